@@ -1,0 +1,1 @@
+"""Small, readable Lisp controllers that learn and evolve."""

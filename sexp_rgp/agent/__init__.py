@@ -1,0 +1,1 @@
+"""Where Lisp meets learning: choices, phenotypes, lifetimes and back-coding."""

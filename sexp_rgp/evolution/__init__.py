@@ -1,0 +1,1 @@
+"""Variation, selection, the compiled engine, run folders and studies."""

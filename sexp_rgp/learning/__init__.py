@@ -1,0 +1,1 @@
+"""Q(lambda) over qstates, as plain functions that the engine also compiles."""

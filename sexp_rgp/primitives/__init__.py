@@ -1,0 +1,1 @@
+"""Each operator's name, types, meaning and help, declared once."""

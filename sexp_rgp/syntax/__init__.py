@@ -1,0 +1,1 @@
+"""Forms with source positions, the reader, the printer and located errors."""

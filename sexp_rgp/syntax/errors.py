@@ -1,0 +1,47 @@
+"""The user's mistakes, kept apart from ours: each has a cause and, where possible, a place."""
+
+from collections.abc import Iterable
+
+from sexp_rgp.syntax.source import Span
+
+EXCERPT_WIDTH = 76
+
+
+class RgpError(Exception):
+    """Bad input. Every door shows `str(error)` and no traceback; the command exits 2."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+
+    def __str__(self) -> str:
+        if self.span is None:
+            return f"error: {self.message}"
+        return f"{self.span}: error: {self.message}\n{excerpt(self.span)}"
+
+
+class IncompleteInput(RgpError):
+    """The text stops inside a form, so a prompt should ask for more."""
+
+
+def excerpt(span: Span) -> str:
+    """The span's first line, cut to fit a terminal, with carets under the span."""
+    text = span.source.text
+    line_end = text.find("\n", span.start)
+    line_end = len(text) if line_end < 0 else line_end
+    first = span.start - span.column + 1
+    if line_end - first > EXCERPT_WIDTH:
+        first = max(first, span.start - EXCERPT_WIDTH // 2)
+    last = min(line_end, first + EXCERPT_WIDTH)
+    shown = "".join(c if c.isprintable() else " " for c in text[first:last]).rstrip()
+    carets = "^" * max(1, min(span.end, last) - span.start)
+    return f"  {shown}\n  {' ' * (span.start - first)}{carets}"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A clause to append to a message about an unknown name; empty if nothing is close."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, sorted(known), n=1)
+    return f"; did you mean `{close[0]}`?" if close else ""

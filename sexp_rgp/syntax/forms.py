@@ -1,0 +1,99 @@
+"""Forms: the symbols and conses that programs, genomes and Lisp data are all made of.
+
+`None` is nil, the empty list. Numbers and strings are Python's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+from sexp_rgp.syntax.source import Span
+
+# A Symbol, Cons, int, Fraction, float, str or None; at run time, also a function or host object.
+Form: TypeAlias = Any
+
+
+class Symbol:
+    """A name, compared by identity. `symbol` interns one; `Symbol(name)` is a fresh gensym."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+_symbols: dict[str, Symbol] = {}
+
+
+def symbol(name: str) -> Symbol:
+    """The one symbol with this name. Names read from text are in lower case."""
+    return _symbols.get(name) or _symbols.setdefault(name, Symbol(name))
+
+
+T = symbol("t")
+
+
+class Cons:
+    """A pair, compared by identity.
+
+    The reader gives a list's first cell the `span` of the whole list, and every cell the
+    `car_span` of its element, since an interned symbol cannot carry its own position.
+    """
+
+    __slots__ = ("car", "car_span", "cdr", "span")
+
+    def __init__(
+        self, car: Form, cdr: Form, span: Span | None = None, car_span: Span | None = None
+    ) -> None:
+        self.car = car
+        self.cdr = cdr
+        self.span = span
+        self.car_span = car_span
+
+    def __iter__(self) -> Iterator[Form]:
+        """The elements, without a dotted tail."""
+        cell = self
+        while type(cell) is Cons:
+            yield cell.car
+            cell = cell.cdr
+
+
+def from_items(items: Iterable[Form], tail: Form = None) -> Form:
+    """The Lisp list of these items."""
+    for item in reversed(list(items)):
+        tail = Cons(item, tail)
+    return tail
+
+
+def call(operator: str, *arguments: Form) -> Cons:
+    """The form `(operator argument ...)`."""
+    return Cons(symbol(operator), from_items(arguments))
+
+
+def operator_of(form: Form) -> str | None:
+    """The name at the head of a list, if there is one."""
+    return form.car.name if type(form) is Cons and type(form.car) is Symbol else None
+
+
+def size(form: Form) -> int:
+    """The count of operators and atoms."""
+    count, waiting = 0, [form]
+    while waiting:
+        form = waiting.pop()
+        if type(form) is Cons:
+            waiting.extend(form)
+        else:
+            count += 1
+    return count
+
+
+def depth(form: Form) -> int:
+    """The count of edges on the longest path from an operator down through its arguments."""
+    levels, level = 0, [form]
+    while level := [part for node in level if type(node) is Cons for part in list(node)[1:]]:
+        levels += 1
+    return levels

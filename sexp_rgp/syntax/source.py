@@ -1,0 +1,29 @@
+"""Source text, and places within it."""
+
+from typing import NamedTuple
+
+
+class Source(NamedTuple):
+    """A text and the name that messages call it by: a path, or a label such as `<prompt>`."""
+
+    name: str
+    text: str
+
+
+class Span(NamedTuple):
+    """The characters `source.text[start:end]`."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"

@@ -1,0 +1,1 @@
+"""Tree-to-tree work: simplify, diff and export."""

@@ -1,0 +1,1 @@
+"""Everything that a person sees: maps, traces, tables, progress and plots."""

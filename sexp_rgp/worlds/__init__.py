@@ -1,0 +1,1 @@
+"""The environments that a controller lives in."""
