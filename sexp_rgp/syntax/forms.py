@@ -6,11 +6,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sexp_rgp.syntax.source import Span
 
-# A Symbol, Cons, int, Fraction, float, str or None; at run time, also a function or host object.
+# A Symbol, Cons, int, Fraction, float, str, Character, list (a vector) or None; at run time, also
+# a function, a hash table or a host object.
 Form: TypeAlias = Any
 
 
@@ -34,7 +35,26 @@ def symbol(name: str) -> Symbol:
     return _symbols.get(name) or _symbols.setdefault(name, Symbol(name))
 
 
+def is_interned(name: Symbol) -> bool:
+    return _symbols.get(name.name) is name
+
+
 T = symbol("t")
+
+# The marks that abbreviate a list of two: 'x is (quote x).
+PREFIXES = {
+    "'": "quote",
+    "#'": "function",
+    "`": "quasiquote",
+    ",": "unquote",
+    ",@": "unquote-splicing",
+}
+
+
+class Character(NamedTuple):
+    """One character, which Lisp keeps apart from a string of length one."""
+
+    text: str
 
 
 class Cons:

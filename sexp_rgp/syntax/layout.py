@@ -1,0 +1,218 @@
+"""Lisp indentation, for the pretty-printer and the formatter alike."""
+
+from collections.abc import Iterator
+
+# Wider than any line: the width of whatever must not be put on one.
+_UNBOUNDED = 10**9
+# Indentation stops this far short of the margin, so a deep tree's text grows only with its size.
+_LEAST_ROOM = 24
+
+# The operators that have a body, with how many arguments come before it.
+_BODY_AFTER = {
+    **dict.fromkeys(["progn"], 0),
+    **dict.fromkeys(["let", "let*", "flet", "labels", "macrolet", "lambda", "block", "catch"], 1),
+    **dict.fromkeys(["when", "unless", "case", "ecase", "typecase", "etypecase", "prog1"], 1),
+    **dict.fromkeys(["dolist", "dotimes", "unwind-protect", "with-output-to-string"], 1),
+    **dict.fromkeys(["defvar", "defparameter", "defconstant", "handler-case"], 1),
+    **dict.fromkeys(["defun", "defmacro", "destructuring-bind", "multiple-value-bind"], 2),
+    **dict.fromkeys(["defprimitive", "do", "do*"], 2),
+}
+_LOOP_CLAUSE = frozenset(
+    [
+        "for",
+        "as",
+        "with",
+        "repeat",
+        "while",
+        "until",
+        "do",
+        "collect",
+        "append",
+        "nconc",
+        "sum",
+        "count",
+        "maximize",
+        "minimize",
+        "when",
+        "unless",
+        "if",
+        "else",
+        "always",
+        "never",
+        "thereis",
+        "initially",
+        "finally",
+        "return",
+    ]
+)
+
+
+class Node:
+    """An atom, a comment, or a list whose `text` is its opening parenthesis with any prefixes."""
+
+    __slots__ = ("children", "is_comment", "is_function", "newlines", "text", "width")
+
+    def __init__(self, text: str, newlines: int) -> None:
+        self.text = text
+        self.newlines = newlines
+        self.children: list[Node] | None = None
+        self.is_comment = False
+        self.is_function = False
+        self.width = _UNBOUNDED if "\n" in text else len(text)
+
+    @property
+    def operator(self) -> str:
+        head = self.children[0] if self.children else None
+        return head.text.lower() if head and head.children is None else ""
+
+
+class Outline:
+    """Gathers a stream of the grammar's terminals into nodes."""
+
+    def __init__(self) -> None:
+        self.forms: list[Node] = []
+        self._open: list[Node] = []
+        self._siblings = [self.forms]
+        self._prefix: list[str] = []
+        self._newlines = 0
+
+    def add(self, kind: str, text: str, newlines: int = 0) -> None:
+        """Take the next terminal, which came after this many line ends in its source."""
+        self._newlines = max(self._newlines, newlines)
+        if kind == "CLOSE":
+            self._siblings.pop()
+            _measure(self._open.pop())
+            self._newlines = 0
+        elif kind in ("PREFIX", "DOT"):
+            self._prefix.append(". " if kind == "DOT" else text)
+        elif kind.endswith("COMMENT"):
+            node = self._append(text)
+            node.is_comment, node.width = True, _UNBOUNDED
+        else:
+            gap = " " if text.startswith("@") and self._prefix[-1:] == [","] else ""
+            node = self._append("".join(self._prefix) + gap + text)
+            self._prefix.clear()
+            if kind == "OPEN":
+                node.children = []
+                self._open.append(node)
+                self._siblings.append(node.children)
+
+    def _append(self, text: str) -> Node:
+        node = Node(text, self._newlines)
+        self._newlines = 0
+        self._siblings[-1].append(node)
+        return node
+
+
+def _measure(node: Node) -> None:
+    children = node.children or []
+    node.width += sum(child.width for child in children) + max(len(children), 1)
+    operator = node.operator
+    if operator in ("flet", "labels", "macrolet") and len(children) > 1:
+        for definition in children[1].children or []:
+            definition.is_function = True
+    if (
+        (operator in ("defun", "defmacro") and len(children) > 3)
+        or (operator == "cond" and len(children) > 2)
+        or (operator == "if" and any(child.operator == "if" for child in children[2:]))
+    ):
+        node.width = _UNBOUNDED
+
+
+class _Page:
+    """Text being written, and the column that it has reached."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        self.deepest = max(width - _LEAST_ROOM, width // 2)
+        self.pieces: list[str] = []
+        self.column = 0
+
+    def put(self, text: str) -> None:
+        self.pieces.append(text)
+        line_end = text.rfind("\n")
+        self.column = self.column + len(text) if line_end < 0 else len(text) - line_end - 1
+
+    def new_line(self, indent: int, blank: bool = False) -> None:
+        self.put("\n" * (1 + blank) + " " * min(indent, self.deepest))
+
+    def fits(self, node: Node, closers: int) -> bool:
+        return self.column + node.width + min(closers, _LEAST_ROOM // 2) <= self.width
+
+
+def lay_out(root: Node, width: int) -> str:
+    """The node's text, with each list on one line where it fits and indented where not."""
+    page = _Page(width)
+    waiting: list[Iterator[tuple[Node, int]]] = [iter([(root, 0)])]
+    while waiting:
+        for node, closers in waiting[-1]:
+            page.put(node.text)
+            if node.children is not None:
+                flat = page.fits(node, closers - len(node.text))
+                waiting.append(_flat(node, page) if flat else _broken(node, closers, page))
+                break
+        else:
+            waiting.pop()
+    return "".join(page.pieces)
+
+
+def _flat(node: Node, page: _Page) -> Iterator[tuple[Node, int]]:
+    for index, child in enumerate(node.children or []):
+        if index:
+            page.put(" ")
+        yield child, 0
+    page.put(")")
+
+
+def _broken(node: Node, closers: int, page: _Page) -> Iterator[tuple[Node, int]]:
+    """Place each child in turn, handing it back to be written with the closers that follow it."""
+    children = node.children or []
+    inside = page.column
+    on_first_line, hanging, body = _style(node, inside, page)
+    filled = all(child.children is None for child in children)
+    position, after_comment = 0, False
+    for index, child in enumerate(children):
+        following = closers + 1 if index == len(children) - 1 else 0
+        indent = hanging if position <= on_first_line else body
+        if child.is_comment and child.newlines == 0 and not after_comment:
+            page.put(" " if index else "")
+        elif child.is_comment or after_comment:
+            page.new_line(indent if position else inside, blank=child.newlines > 1 and index > 0)
+        elif position == 0:
+            if page.column > page.width:
+                page.new_line(inside)
+        elif (position <= on_first_line and (position == 1 or page.fits(child, following + 1))) or (
+            (filled or _continues(node, position, index)) and page.fits(child, following + 1)
+        ):
+            page.put(" ")
+        else:
+            page.new_line(indent, blank=child.newlines > 1)
+        yield child, following
+        after_comment = child.is_comment
+        position += not child.is_comment
+    if after_comment:
+        page.new_line(body)
+    page.put(")")
+
+
+def _style(node: Node, inside: int, page: _Page) -> tuple[int, int, int]:
+    """How many arguments share the operator's line, their indent, and the indent of the rest."""
+    operator = node.operator
+    if node.is_function or operator in _BODY_AFTER:
+        count = 1 if node.is_function else _BODY_AFTER[operator]
+        return (count if inside < page.deepest else 0), inside + 3, inside + 1
+    aligned = inside + len(operator) + 1
+    if not operator or operator[0] in '";#0123456789' or aligned > page.deepest:
+        return 0, inside, inside
+    return 1, aligned, aligned
+
+
+def _continues(node: Node, position: int, index: int) -> bool:
+    """Whether a child belongs with the one before: in a loop clause, an assignment or a keyword."""
+    before, child = (node.children or [])[index - 1 : index + 1]
+    if node.operator == "loop":
+        is_word = before.children is None or child.children is None
+        return is_word and child.text.lower() not in _LOOP_CLAUSE
+    if node.operator in ("setf", "setq"):
+        return position % 2 == 0
+    return before.text.startswith((":", "&")) and not child.text.startswith(":")

@@ -1,0 +1,239 @@
+"""The reader: text becomes forms that know where they came from."""
+
+import gc
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from lark import Lark, UnexpectedToken
+
+from sexp_rgp.syntax.atoms import StrayCharacter, parse_atom
+from sexp_rgp.syntax.errors import IncompleteInput, RgpError
+from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, symbol
+from sexp_rgp.syntax.source import Source, Span
+
+MAX_NESTING = 20_000
+
+_COMMENT_MARK = re.compile(r"#\||\|#")
+
+
+class Token:
+    """A terminal of the grammar, or a finished form. It costs a third of lark's own token."""
+
+    __slots__ = ("form", "span", "type")
+
+    def __init__(self, type: str, span: Span, form: Form = None) -> None:
+        self.type = type
+        self.span = span
+        self.form = form
+
+
+class _Builder:
+    """The inline transformer: one method for each alternative in the grammar."""
+
+    def start(self, parts: list[Any]) -> list[tuple[Form, Span]]:
+        return [(item.form, item.span) for item in parts[0]]
+
+    def no_forms(self, parts: list[Any]) -> list[Token]:
+        return []
+
+    def add_form(self, parts: list[Any]) -> Any:
+        parts[0].append(parts[1])
+        return parts[0]
+
+    def proper_list(self, parts: list[Any]) -> Token:
+        opening, items, closing = parts
+        span = Span(opening.span.source, opening.span.start, closing.span.end)
+        if opening.form == "#(":
+            return Token("compound", span, [item.form for item in items])
+        return _link(items, None, span)
+
+    def dotted_list(self, parts: list[Any]) -> Token:
+        opening, items, dot, tail, closing = parts
+        if not items or opening.form == "#(":
+            raise _misplaced_dot(dot)
+        return _link(items, tail.form, opening.span._replace(end=closing.span.end))
+
+    def prefixed(self, parts: list[Any]) -> Token:
+        prefix, item = parts
+        operator = Token("ATOM", prefix.span, symbol(PREFIXES[prefix.form]))
+        return _link([operator, item], None, prefix.span._replace(end=item.span.end))
+
+
+def _link(items: list[Token], tail: Form, span: Span) -> Token:
+    for item in reversed(items):
+        tail = Cons(item.form, tail, None, item.span)
+    if items:
+        tail.span = span
+    return Token("compound", span, tail)
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files("sexp_rgp.grammar").joinpath("sexp.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    terminals = sorted(_parser().terminals, key=lambda terminal: -terminal.priority)
+    named = "|".join(f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in terminals)
+    return re.compile(rf"\s*+(?:{named}|(?P<UNFINISHED>.))")
+
+
+def tokens(source: Source) -> Iterator[Token]:
+    """The grammar's terminals in order, comments included, each with its text as its form."""
+    next_token, text, end = _token_pattern().match, source.text, 0
+    while match := next_token(text, end):
+        kind: Any = match.lastgroup
+        start, end = match.span(kind)
+        if kind == "BLOCK_COMMENT":
+            end = _block_comment_end(Span(source, start, end))
+        yield Token(kind, Span(source, start, end), text[start:end])
+
+
+def _block_comment_end(opening: Span) -> int:
+    depth = 0
+    for mark in _COMMENT_MARK.finditer(opening.source.text, opening.start):
+        depth += 1 if mark[0] == "#|" else -1
+        if depth == 0:
+            return mark.end()
+    raise IncompleteInput("this comment is never closed; end it with |#", opening)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Build a large tree without Python's cycle collector searching it again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def read_all(source: Source) -> list[tuple[Form, Span]]:
+    """Every form in the source, with its place."""
+    parser = _parser().parse_interactive("")
+    feed: Any = parser.parser_state.feed_token
+    nesting = _Nesting()
+    atoms: dict[str, Form] = {}
+    with collector_paused():
+        for token in tokens(source):
+            if token.type == "ATOM":
+                token.form = atoms[token.form] if token.form in atoms else _atom(token, atoms)
+                if nesting.after_prefix:
+                    nesting.finish_form()
+            elif token.type.endswith("COMMENT"):
+                continue
+            else:
+                nesting.follow(token)
+            try:
+                feed(token)
+            except UnexpectedToken:
+                raise _misplaced_dot(token) from None
+        nesting.finish_text()
+        forms: list[tuple[Form, Span]] = parser.feed_eof()  # type: ignore[no-untyped-call]
+    return forms
+
+
+def read(text: str) -> Form:
+    """The one form that the text holds."""
+    source = Source("<text>", text)
+    forms = read_all(source)
+    if len(forms) != 1:
+        span = forms[1][1] if forms else Span(source, 0, 0)
+        raise RgpError(f"expected one form, but found {len(forms)}", span)
+    return forms[0][0]
+
+
+def _atom(token: Token, known: dict[str, Form]) -> Form:
+    text, span = token.form, token.span
+    try:
+        atom = parse_atom(text)
+    except StrayCharacter as error:
+        start = span.start + error.offset
+        raise RgpError(error.message, Span(span.source, start, start + 1)) from None
+    except RgpError as error:
+        raise RgpError(error.message, span) from None
+    if type(atom) is Symbol and _is_split_name(text, span):
+        raise RgpError(f"the name `{text}` is split across two lines; join its halves", span)
+    if text[0] not in '#"' and text[-1] != "-":
+        known[text] = atom
+    return atom
+
+
+_SPLIT_NAME = re.compile(r"(?<=[^\W\d_]-)[ \t]*+\n\s*+[^\W\d_]")
+
+
+def _is_split_name(text: str, span: Span) -> bool:
+    """Whether a word ends its line in a hyphen and another begins the next, as in a PDF."""
+    return text[-1] == "-" and _SPLIT_NAME.match(span.source.text, span.end) is not None
+
+
+def _misplaced_dot(token: Token) -> RgpError:
+    return RgpError("a dot must stand before the last form of a list, as in (a . b)", token.span)
+
+
+class _Nesting:
+    """The parentheses and prefixes still open, which give a cause where the parser has none."""
+
+    def __init__(self) -> None:
+        self.open: list[Token] = []
+        self.after_prefix = False
+        self.backquotes = 0
+
+    def follow(self, token: Token) -> None:
+        if token.type == "CLOSE":
+            self._close(token)
+        elif token.type == "UNFINISHED":
+            raise _unfinished(token)
+        elif token.type != "DOT":
+            self._open(token)
+
+    def _open(self, token: Token) -> None:
+        if len(self.open) >= MAX_NESTING:
+            raise RgpError(f"nesting is over the limit of {MAX_NESTING:,} levels", token.span)
+        self.open.append(token)
+        self.after_prefix = token.type == "PREFIX"
+        if self.after_prefix:
+            self.backquotes += _backquote_change(token)
+            if self.backquotes < 0:
+                raise RgpError("a comma can stand only inside a backquote", token.span)
+
+    def _close(self, token: Token) -> None:
+        if not self.open:
+            raise RgpError("unbalanced parentheses: this `)` closes nothing", token.span)
+        if self.after_prefix:
+            raise RgpError(f"a form must follow {self.open[-1].form}", self.open[-1].span)
+        self.open.pop()
+        self.finish_form()
+
+    def finish_form(self) -> None:
+        while self.open and self.open[-1].type == "PREFIX":
+            self.backquotes -= _backquote_change(self.open.pop())
+        self.after_prefix = False
+
+    def finish_text(self) -> None:
+        unclosed = [token for token in self.open if token.type == "OPEN"]
+        if unclosed:
+            missing = f"{len(unclosed)} `)` missing"
+            message = f"unbalanced parentheses: this `(` is never closed ({missing})"
+            raise IncompleteInput(message, unclosed[-1].span)
+        if self.open:
+            raise IncompleteInput(f"a form must follow {self.open[-1].form}", self.open[-1].span)
+
+
+def _backquote_change(prefix: Token) -> int:
+    return {"`": 1, ",": -1, ",@": -1}.get(prefix.form, 0)
+
+
+def _unfinished(token: Token) -> IncompleteInput:
+    if token.form == "\\":
+        return IncompleteInput("a character must follow this backslash", token.span)
+    kind = "string" if token.form == '"' else "name"
+    return IncompleteInput(f"this {kind} is never closed; end it with {token.form}", token.span)
