@@ -1,0 +1,159 @@
+"""Every setting, with its default, its limits and its help. The defaults are Table 1's."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta
+
+from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.syntax.source import Span
+
+Algorithm: TypeAlias = Literal["gp", "gp-random", "rgp", "lamarck"]
+ExtraFunction: TypeAlias = Literal["choice-1", "choice-2", "choice-4", "picknum2", "picknum4"]
+
+MAX_SEED = 2**63 - 2**32  # leaves room to add an episode's number
+
+
+def _whole(low: int, high: int, description: str) -> Meta:
+    return Meta(ge=low, le=high, description=description)
+
+
+def _fraction(description: str) -> Meta:
+    return Meta(ge=0, le=1, description=description)
+
+
+class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """From this generation on, a search scores its individuals in another world."""
+
+    generation: Annotated[int, Meta(ge=1)]
+    world: str
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "lambda"}):
+    # A lifetime
+    episodes: Annotated[int, _whole(1, 10**6, "episodes in a lifetime")] = 3
+    max_steps: Annotated[int, _whole(1, 10**7, "steps before an episode times out")] = 50
+    multiple_episodes: Annotated[
+        Literal["mandatory", "optional"],
+        Meta(description="optional: a lifetime ends after an episode with nothing left to chance"),
+    ] = "mandatory"
+
+    # Mazes
+    min_loop: Annotated[int, _whole(0, 10**7, "returning to a cell sooner than this costs 1")] = 21
+    p_o: Annotated[float, _fraction("chance that a door is set open")] = 0.2
+    t_u: Annotated[int, _whole(1, 10**7, "moves between settings of the doors")] = 4
+    random_start: Annotated[bool, Meta(description="start each episode on a random cell")] = False
+
+    # Learning
+    alpha: Annotated[float, _fraction("learning rate")] = 0.1
+    gamma: Annotated[float, _fraction("discount")] = 0.9
+    lambda_: Annotated[float, _fraction("decay of eligibility traces")] = 0.9
+    epsilon: Annotated[float, _fraction("chance of exploring after the free trials")] = 0.0
+    free_trials: Annotated[int, _whole(0, 10**9, "visits for which a choice picks at random")] = 16
+    backup_every: Annotated[int, _whole(0, 10**6, "episodes between full backups; 0: none")] = 0
+    backup_sweeps: Annotated[int, _whole(1, 10**4, "sweeps in each full backup")] = 1
+
+    # Evolution
+    algorithm: Annotated[Algorithm, Meta(description="what learns, and what is inherited")] = "rgp"
+    population: Annotated[int, _whole(2, 10**5, "individuals in a generation")] = 500
+    generations: Annotated[int, _whole(1, 10**8, "generations in a search")] = 400
+    p_cross: Annotated[float, _fraction("chance of subtree crossover")] = 0.7
+    p_mut: Annotated[float, _fraction("chance of subtree mutation")] = 0.5
+    p_lamarck: Annotated[float, _fraction("chance that `lamarck` back-codes an individual")] = 0.2
+    max_depth: Annotated[int, _whole(2, 64, "greatest depth of a tree")] = 7
+    functions: Annotated[
+        tuple[ExtraFunction, ...], Meta(description="learning functions to add to the paper's set")
+    ] = ()
+    changes: Annotated[
+        tuple[Change, ...], Meta(description="generations at which the world is replaced")
+    ] = ()
+
+
+NAMES = Settings.__struct_encode_fields__
+
+
+def as_table(settings: Settings) -> dict[str, Any]:
+    """The settings under the names that users write, as plain JSON values."""
+    table: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
+    return table
+
+
+def changed(
+    settings: Settings, changes: Mapping[str, Any], places: Mapping[str, Span] | None = None
+) -> Settings:
+    """These settings with some replaced. `places` says where each change was written."""
+    for written, value in changes.items():
+        name, span = plain_name(written), (places or {}).get(written)
+        if name not in NAMES:
+            raise RgpError(f"unknown setting `{written}`{did_you_mean(name, NAMES)}", span)
+        try:
+            table = {**as_table(settings), name: _folded(name, value)}
+            settings = msgspec.convert(table, Settings)
+        except msgspec.ValidationError:
+            message = f"`{name}` cannot be {value!r}; it takes {allowed_values(name)}"
+            raise RgpError(message, span) from None
+    return settings
+
+
+def plain_name(written: str) -> str:
+    """`max_steps`, from that or from `MAX-STEPS`."""
+    return written.strip().lower().replace("-", "_")
+
+
+def _folded(name: str, value: Any) -> Any:
+    if name == "functions" and isinstance(value, str):
+        value = value.replace(",", " ").split()
+    if isinstance(value, list | tuple):
+        return [item.lower() if isinstance(item, str) else item for item in value]
+    return value.lower() if isinstance(value, str) else value
+
+
+def allowed_values(name: str) -> str:
+    """What a setting accepts, in words."""
+    schema = _schema(name)
+    if "minimum" in schema:
+        kind = "a whole number" if schema["type"] == "integer" else "a number"
+        return f"{kind} from {schema['minimum']:,} to {schema['maximum']:,}"
+    if "enum" in schema:
+        return "one of " + ", ".join(schema["enum"])
+    if "enum" in schema.get("items", {}):
+        return "a list from " + ", ".join(schema["items"]["enum"])
+    if name == "changes":
+        return 'a list like [{generation = 20, world = "hard-maze"}]'
+    return {"boolean": "true or false", "array": "a list", "object": "a table"}[schema["type"]]
+
+
+def description(name: str) -> str:
+    return str(_schema(name)["description"])
+
+
+def _schema(name: str) -> Any:
+    return msgspec.json.schema(Settings)["$defs"]["Settings"]["properties"][name]
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs from the command line. A value is TOML, or else a bare word."""
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise RgpError(f"--set takes KEY=VALUE, such as episodes=10, not `{assignment}`")
+        text = text.strip()
+        try:
+            changes[name] = tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+        except tomllib.TOMLDecodeError:
+            changes[name] = {"true": True, "false": False}.get(text.lower(), text)
+    return changes
+
+
+def choose_seed(seed: int | None) -> int:
+    """The user's seed, checked, or a fresh one that is short enough to type."""
+    if seed is None:
+        import secrets
+
+        return secrets.randbelow(10**9)
+    if type(seed) is not int or not 0 <= seed <= MAX_SEED:
+        raise RgpError(f"a seed is a whole number from 0 to {MAX_SEED}, not {seed!r}")
+    return seed

@@ -1,0 +1,196 @@
+"""Downing's mazes (sections 4.1 and 4.4): walls, subgoals, doors, and a penalty for loops."""
+
+import math
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.randomness import Stream, below, derive, new_stream, uniform
+from sexp_rgp.syntax.source import Source
+from sexp_rgp.worlds.grids import read_grid
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State, Variable
+
+LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
+FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)
+PENALTY, GOAL_REWARD, SUBGOAL_REWARD = -1.0, 10.0, 2.0
+MOVES = {"move-east": (1, 0), "move-west": (-1, 0), "move-north": (0, 1), "move-south": (0, -1)}
+
+CELL = np.dtype(
+    [
+        ("kind", np.int32),
+        ("x", np.int16),
+        ("y", np.int16),
+        ("occupied_at", np.int64),
+        ("neighbours", np.int32, len(MOVES)),
+    ],
+    align=True,
+)
+WALKER = np.dtype([("cell", np.int64), ("clock", np.int64), ("episode_began", np.int64)])
+
+
+class MazeSimulator(NamedTuple):
+    cells: NDArray[Any]  # row by row, then one more that stands for everything past the edge
+    walker: NDArray[Any]  # a single record
+    doors: NDArray[np.int64]
+    starts: NDArray[np.int64]
+    stream: Stream
+    min_loop: int
+    p_o: float
+    t_u: int
+
+    def reset(self, seed: int, episode: int) -> None:
+        start = 0
+        if len(self.starts) > 1 or len(self.doors) > 0:
+            self.stream[0] = derive(seed, episode)
+            start = below(self.stream, len(self.starts))
+            self.set_doors()
+        self.place(self.starts[start])
+
+    def place(self, cell: int) -> None:
+        walker = self.walker[0]
+        # The clock jumps, so that earlier episodes are forgotten without clearing every cell.
+        walker["clock"] += self.min_loop + 1
+        walker["episode_began"] = walker["clock"]
+        walker["cell"] = cell
+        self.cells[cell]["occupied_at"] = walker["clock"]
+
+    def set_doors(self) -> None:
+        for door in self.doors:
+            self.cells[door]["kind"] = FLOOR if uniform(self.stream) < self.p_o else BLOCKED
+
+    def observe(self, observation: NDArray[np.float64]) -> None:
+        cell = self.cells[self.walker[0]["cell"]]
+        observation[0] = cell["x"]
+        observation[1] = cell["y"]
+
+    def step(self, action: int) -> tuple[float, int]:
+        walker = self.walker[0]
+        clock = walker["clock"] + 1
+        here = walker["cell"]
+        there = self.cells[here]["neighbours"][action]
+        kind, occupied_at = self.cells[there]["kind"], self.cells[there]["occupied_at"]
+        if kind == GOAL:
+            reward = GOAL_REWARD
+        elif kind == SUBGOAL and occupied_at < walker["episode_began"]:
+            reward = SUBGOAL_REWARD
+        else:
+            reward = PENALTY if (kind == BLOCKED) | (clock - occupied_at < self.min_loop) else 0.0
+        here = here if kind == BLOCKED else there
+        walker["cell"], walker["clock"] = here, clock
+        self.cells[here]["occupied_at"] = clock
+        if len(self.doors) > 0 and (clock - walker["episode_began"]) % self.t_u == 0:
+            self.set_doors()
+        return reward, TERMINATED if kind == GOAL else RUNNING
+
+    def state_index(self) -> int:
+        return int(self.walker[0]["cell"])
+
+    def fitness(self, total_reward: float, steps: int, episodes: int) -> float:
+        return math.exp(total_reward / steps)
+
+
+class Maze(FiniteWorld):
+    actions = tuple(MOVES)
+    monitored: ClassVar = {"mve": 0, "mvw": 1, "mvn": 2, "mvs": 3}
+
+    def __init__(self, source: Source) -> None:
+        self.grid = grid = read_grid(source, LEGEND)
+        self.observations = (
+            Variable("x", 0, grid.width - 1, integer=True),
+            Variable("y", 0, grid.height - 1, integer=True),
+        )
+        self.state_count = grid.width * grid.height
+        self.defaults = {"max_steps": max(50, len(grid.find(".SG*D")))}
+        self._cells = self._lay_out()
+        starts = grid.find("S")
+        if not starts:
+            raise grid.error("this maze has no start; mark one cell `S`")
+        if len(starts) > 1:
+            raise grid.error("this is a second start; a maze has one `S`", starts[1])
+        if not grid.find("G"):
+            raise grid.error("this maze has no goal; mark a cell `G`")
+        self._connected = self._connected_to_goal()
+        if self._index(starts[0]) not in self._connected:
+            message = "the goal is unreachable: walls cut it off from the start"
+            raise grid.error(message, grid.find("G")[0])
+
+    def simulator(self) -> MazeSimulator:
+        return self._simulator(self.settings.p_o)
+
+    @property
+    def repeats(self) -> bool:
+        return len(self._start_cells) == 1 and (not len(self._doors) or self.settings.p_o in (0, 1))
+
+    def states(self) -> list[State]:
+        return list(self.grid.find(".S*D"))
+
+    def starts(self) -> list[State]:
+        cells = self.grid.find(".S" if self.settings.random_start else "S")
+        return [cell for cell in cells if self._index(cell) in self._connected]
+
+    def successors(self, state: State, action: int) -> set[State]:
+        found = set()
+        observation = np.zeros(2)
+        for simulator in self._with_doors_fixed:
+            simulator.place(self._index(state))
+            if simulator.step(action)[1] == RUNNING:
+                simulator.observe(observation)
+                found.add(self.state_of(observation))
+        return found
+
+    @cached_property
+    def _with_doors_fixed(self) -> list[MazeSimulator]:
+        """A simulator for each way that the doors can be: all shut, all open."""
+        p_o = self.settings.p_o if len(self._doors) else 0.0
+        simulators = [self._simulator(float(p)) for p in {math.floor(p_o), math.ceil(p_o)}]
+        for simulator in simulators:
+            simulator.set_doors()
+        return [simulator._replace(doors=simulator.doors[:0]) for simulator in simulators]
+
+    @cached_property
+    def _doors(self) -> NDArray[np.int64]:
+        return np.array([self._index(cell) for cell in self.grid.find("D")], np.int64)
+
+    @cached_property
+    def _start_cells(self) -> NDArray[np.int64]:
+        return np.array([self._index(cell) for cell in self.starts()], np.int64)
+
+    def _simulator(self, p_o: float) -> MazeSimulator:
+        return MazeSimulator(
+            cells=self._cells.copy(),
+            walker=np.zeros(1, WALKER),
+            doors=self._doors,
+            starts=self._start_cells,
+            stream=new_stream(),
+            min_loop=self.settings.min_loop,
+            p_o=p_o,
+            t_u=self.settings.t_u,
+        )
+
+    def _index(self, cell: State) -> int:
+        return int(cell[1] * self.grid.width + cell[0])
+
+    def _lay_out(self) -> NDArray[Any]:
+        width, height, outside = self.grid.width, self.grid.height, self.state_count
+        kinds = {"#": BLOCKED, "G": GOAL, "*": SUBGOAL}
+        cells = np.zeros(outside + 1, CELL)
+        cells["kind"] = [kinds.get(cell, FLOOR) for cell in "".join(self.grid.rows) + "#"]
+        cells["y"], cells["x"] = np.divmod(np.arange(outside + 1), width)
+        for action, (east, north) in enumerate(MOVES.values()):
+            x, y = cells["x"].astype(int) + east, cells["y"].astype(int) + north
+            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            cells["neighbours"][:, action] = np.where(inside, y * width + x, outside)
+        return cells
+
+    def _connected_to_goal(self) -> set[int]:
+        kinds, neighbours = self._cells["kind"].tolist(), self._cells["neighbours"].tolist()
+        waiting = [self._index(goal) for goal in self.grid.find("G")]
+        connected = set(waiting)
+        while waiting:
+            for cell in neighbours[waiting.pop()]:
+                if kinds[cell] != BLOCKED and cell not in connected:
+                    connected.add(cell)
+                    waiting.append(cell)
+        return connected

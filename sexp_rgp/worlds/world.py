@@ -1,0 +1,104 @@
+"""What every world offers: a description for people and tools, and a simulator that runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.settings import Settings
+from sexp_rgp.syntax.source import Source
+
+# One value for each observation, in order: ints where the observation is whole.
+State: TypeAlias = tuple[float, ...]
+# An index into `World.actions`, or one number for each of `World.controls`.
+Action: TypeAlias = int | tuple[float, ...]
+
+# How a step leaves its episode.
+RUNNING, TERMINATED, TRUNCATED = range(3)
+
+
+class Variable(NamedTuple):
+    """An observation or a continuous control. The bounds are closed, and may be infinite."""
+
+    name: str
+    low: float
+    high: float
+    integer: bool = False
+
+
+class Simulator(Protocol):
+    """A world's moving parts.
+
+    A compiled world's simulator is a named tuple of arrays and numbers. Python calls its
+    methods as they stand, and the engine compiles the very same methods.
+    """
+
+    def reset(self, seed: int, episode: int) -> None:
+        """Begin an episode. Its luck depends on the two arguments alone."""
+
+    def observe(self, observation: NDArray[np.float64]) -> None:
+        """Write the current state into `observation`."""
+
+    def step(self, action: Any) -> tuple[float, int]:
+        """Act. Gives the reward, and RUNNING, TERMINATED or TRUNCATED."""
+
+    def state_index(self) -> int:
+        """The current state's number, below `World.state_count`; -1 if there is no such count."""
+
+    def fitness(self, total_reward: float, steps: int, episodes: int) -> float:
+        """The worth of a lifetime with these totals."""
+
+
+class World(ABC):
+    """An environment with its settings. Never changed once made, so it can be shared."""
+
+    # The settings that this kind of world prefers to Table 1's.
+    defaults: Mapping[str, Any] = {}
+    # One-way choices with names of their own, such as `mvn`, and the action of each.
+    monitored: ClassVar[Mapping[str, int]] = {}
+
+    observations: tuple[Variable, ...]
+    actions: tuple[str, ...] = ()
+    controls: tuple[Variable, ...] = ()
+    state_count = 0
+
+    # Filled in by `catalog.open_world`.
+    name: str  # what the user called it
+    base: str  # the map file or built-in world beneath any .toml files
+    map: Source | None = None
+    settings: Settings
+
+    @abstractmethod
+    def simulator(self) -> Simulator:
+        """A new simulator, which shares no state with any other."""
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the same actions always make the same episode."""
+        return False
+
+    def state_of(self, observation: NDArray[np.float64]) -> State:
+        pairs = zip(self.observations, observation.tolist(), strict=True)
+        return tuple(int(value) if variable.integer else value for variable, value in pairs)
+
+    def describe(self, state: State) -> str:
+        pairs = zip(self.observations, state, strict=True)
+        return ", ".join(f"{variable.name} = {value:g}" for variable, value in pairs)
+
+
+class FiniteWorld(World):
+    """A world whose states can be listed. For tools that explain; no search may look."""
+
+    @abstractmethod
+    def states(self) -> list[State]:
+        """Every state in which a controller may have to act."""
+
+    @abstractmethod
+    def starts(self) -> list[State]:
+        """Every state in which an episode can begin."""
+
+    @abstractmethod
+    def successors(self, state: State, action: int) -> set[State]:
+        """The states that can follow, leaving out those that end the episode."""
