@@ -1,0 +1,279 @@
+"""What the names in a program mean, and what evaluating a term may do besides giving a value."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+from typing import Any
+
+from sexp_rgp.primitives.operators import BY_NAME, FIXED_CHOICES, RANGE_TESTS
+from sexp_rgp.syntax.forms import Symbol
+from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
+from sexp_rgp.worlds.maze import MOVES, Maze
+from sexp_rgp.worlds.world import Variable, World
+
+# Effects, as bits. A term with none of them can be dropped, repeated or moved.
+FAILS = 1  # may signal an error even when given numbers
+ACTS = 2  # does something that can be seen, or may differ from one call to the next
+WRITES = 4  # may change a variable
+OWNS = 8  # has a qstate of its own, which a copy of it would not share
+LEARNS = 16  # makes a multi-way choice
+DRAWS = 32  # draws random numbers other than for a choice among equal options
+UNKNOWN = FAILS | ACTS | WRITES | LEARNS | DRAWS
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ORDERS = _names("< <= > >= =")
+COMPARISONS = ORDERS | {"/="} | {test.name for test in RANGE_TESTS}
+PREDICATES = COMPARISONS | _names("not null zerop plusp minusp evenp oddp")
+TOTAL_ARITHMETIC = _names("+ - * 1+ 1- abs min max sin cos tanh")
+ARITHMETIC = TOTAL_ARITHMETIC | _names("/ mod rem sqrt exp log expt tan atan signum")
+CONTROL = _names("if and or progn when unless cond")
+CHOICES = {"choice": None} | {choice.name: len(choice.parameters) for choice in FIXED_CHOICES}
+BINDERS = _names("let let* lambda defun")
+SETTERS = _names("setq defvar defparameter defconstant")
+ASSIGNERS = _names("setq setf psetq psetf set incf decf push pushnew pop rotatef shiftf")
+# Common Lisp's other special forms and macros. Their arguments need not be code.
+SEALED = (ASSIGNERS - SETTERS) | _names(
+    """quote function quasiquote unquote unquote-splicing defmacro flet labels macrolet
+    symbol-macrolet case ecase typecase etypecase loop do do* dolist dotimes block return
+    return-from tagbody go catch throw unwind-protect handler-case handler-bind ignore-errors
+    multiple-value-bind multiple-value-list multiple-value-setq multiple-value-call
+    multiple-value-prog1 nth-value destructuring-bind declare declaim the assert check-type
+    prog prog* prog1 prog2 defstruct eval-when with-output-to-string time trace untrace in-world"""
+)
+
+# The least and the most arguments. A call with any other count is left as it is.
+ARITIES: dict[str, tuple[int, float]] = {
+    **dict.fromkeys(ARITHMETIC | PREDICATES, (1, 1)),
+    **dict.fromkeys(ORDERS | _names("/= - / min max when unless choice let let* lambda"), (1, inf)),
+    **dict.fromkeys(_names("+ * and or progn cond setq"), (0, inf)),
+    **dict.fromkeys(_names("mod rem expt"), (2, 2)),
+    **dict.fromkeys(_names("log atan"), (1, 2)),
+    **dict.fromkeys(SETTERS - {"setq"}, (1, 3)),
+    **{p.name: (len(p.parameters),) * 2 for p in (*RANGE_TESTS, *FIXED_CHOICES)},
+    **{"if": (2, 3), "defun": (2, inf), "act": (1, inf), "pickmove": (0, 0), "randmove": (0, 0)},
+}
+# What `Meanings.operator` gives for a call that is not to a known operator.
+FUNCTION, OPAQUE = "<function>", "<opaque>"
+
+
+class Meanings:
+    """The operators and variables that one form of a program sees.
+
+    With no world, the mazes' names for moves keep their meaning, and variables have no bounds.
+    """
+
+    def __init__(self, world: World | None, definitions: Sequence[Term], *forms: Term) -> None:
+        self.world = world
+        self.actions = world.actions if world else tuple(MOVES)
+        self.monitored: Mapping[Any, int] = world.monitored if world else Maze.monitored
+        self._arities = ARITIES | dict.fromkeys((*self.actions, *self.monitored), (0, 0))
+        lists = [term for term in subterms(*definitions, *forms) if term.head]
+        defined = [term for term in lists if term.head in ("defun", "defmacro") and term.args]
+        self.defined = Counter(term.args[0].name for term in defined)
+        self._macros = {term.args[0].name for term in defined if term.head == "defmacro"}
+        self._loads = any(term.head == "load" for term in lists)
+        self._operators: dict[Term, str | None] = {}
+        self._effects: dict[Term, int] = {}
+        self._calls: dict[str | None, int] = {}
+        # A definition's body can see a variable that its caller has bound dynamically.
+        in_definition = any(form in definitions for form in forms)
+        scope = subterms(*forms) if definitions and not in_definition else lists
+        self.unstable = _bound(scope) | self._assigned(lists)
+        self._observations: dict[str | None, Variable] = {}
+        for index, variable in enumerate(world.observations if world else ()):
+            names = (variable.name, f"obs-{index}")
+            if self.unstable.isdisjoint(map(name, names)):
+                self._observations.update(dict.fromkeys(names, variable))
+            else:
+                self.unstable.update(map(name, names))
+        self.program_effects = 0
+        for term in (*definitions, *forms):
+            self._learn_definition(term)
+
+    def _assigned(self, lists: Sequence[Term]) -> set[Term]:
+        targets = [term for term in lists if term.head in ASSIGNERS]
+        places = [term.args if term.head == "rotatef" else _places(term) for term in targets]
+        found = set(subterms(*(place for group in places for place in group)))
+        macros = [term for term in lists if term.head == "defmacro"]
+        if any(term.name in ASSIGNERS for term in subterms(*macros)):
+            found.update(subterms(*(term for term in lists if term.head in self._macros)))
+        return found
+
+    def _learn_definition(self, term: Term) -> None:
+        if term.head in ("in-world", "defmacro"):
+            return
+        self.program_effects |= self.effects(term)
+        if self.operator(term) == "defun" and self.defined[term.args[0].name] == 1:
+            simple = not any(parameter.items for parameter in term.args[1].items)
+            effects = self.effects_of(term.args[2:]) & ~OWNS
+            self._calls[term.args[0].name] = effects if simple else UNKNOWN
+
+    def operator(self, term: Term) -> str | None:
+        """The known operator that a list calls properly, else FUNCTION or OPAQUE."""
+        if not term.items:
+            return None
+        if term not in self._operators:
+            self._operators[term] = self._classify(term)
+        return self._operators[term]
+
+    def _classify(self, term: Term) -> str:
+        head = term.head
+        if head is None or head in self._macros or head in SEALED:
+            return OPAQUE
+        if head in self.defined or head not in self._arities:
+            return OPAQUE if self._loads else FUNCTION
+        least, most = self._arities[head]
+        if not least <= len(term.args) <= most or not _well_formed(term):
+            return OPAQUE
+        if head in COMPARISONS - ORDERS - {"/="}:
+            reads = BY_NAME[head].observes
+            if any(self.variable(name(observation)) is None for observation in reads):
+                return FUNCTION
+        return head
+
+    def means(self, operator: str) -> bool:
+        """Whether a rewrite may bring in this name, the program not having redefined it."""
+        return operator not in self.defined
+
+    def variable(self, term: Term) -> Variable | None:
+        """The range of a variable that holds one real number throughout a step."""
+        if term.name is None or is_constant(term) or term in self.unstable:
+            return None
+        return self._observations.get(term.name) or Variable(term.name, -inf, inf)
+
+    def observation(self, term: Term) -> Variable | None:
+        return self._observations.get(term.name)
+
+    def effects(self, term: Term) -> int:
+        if not term.items:
+            return FAILS if term.size > 1 else 0
+        if term not in self._effects:
+            for part in subterms(term, skip=self._effects.__contains__):
+                self._effects[part] = self._own_effects(part) if part.items else self.effects(part)
+        return self._effects[term]
+
+    def effects_of(self, terms: Iterable[Term]) -> int:
+        effects = 0
+        for term in terms:
+            effects |= self.effects(term)
+        return effects
+
+    def is_steady(self, term: Term) -> bool:
+        """Whether the term gives the same value again, so long as no variable changes."""
+        return not self.effects(term) & ~FAILS
+
+    def _own_effects(self, term: Term) -> int:
+        operator, parts = self.operator(term), term.args
+        if operator == OPAQUE:
+            return 0 if term.head == "quote" and len(parts) == 1 else UNKNOWN | OWNS
+        if operator == "cond":
+            parts = tuple(item for clause in parts for item in clause.items)
+        elif operator in ("let", "let*"):
+            parts = (*(value for pair in parts[0].items for value in pair.args), *parts[1:])
+        elif operator in ("lambda", "defun"):
+            parts = parts[1 + (operator == "defun") :]
+        return self.effects_of(parts) | self.call_effects(term)
+
+    def call_effects(self, term: Term) -> int:
+        """The effects of a call itself, apart from those of its arguments."""
+        operator = self.operator(term)
+        if operator == OPAQUE:
+            return UNKNOWN
+        if operator in PREDICATES or operator in CONTROL or operator in TOTAL_ARITHMETIC:
+            return 0
+        if operator == FUNCTION:
+            return self._calls.get(term.head, UNKNOWN)
+        if operator in CHOICES:
+            draws = DRAWS if len(set(term.args)) > 1 else 0
+            return ACTS | OWNS | draws | (LEARNS if len(term.args) > 1 else 0)
+        if operator in ARITHMETIC:
+            divisors = term.args[1:] if operator in ("/", "mod", "rem") else ()
+            return 0 if divisors and all(d.is_number and d.value for d in divisors) else FAILS
+        if operator in SETTERS or operator in ("lambda", "defun"):
+            return ACTS | WRITES
+        if operator in self.monitored:
+            return ACTS | OWNS
+        others = {"pickmove": ACTS | OWNS | LEARNS | DRAWS, "randmove": ACTS | DRAWS}
+        return 0 if operator in BINDERS else others.get(operator or "", ACTS)
+
+    def is_boolean(self, term: Term) -> bool:
+        """Whether the term's value is surely t or nil."""
+        waiting = [term]
+        while waiting:
+            term = waiting.pop()
+            operator = self.operator(term)
+            if operator in ("and", "or", "if"):
+                waiting += term.args[{"and": -1, "or": 0, "if": 1}[operator] :]
+            elif operator not in PREDICATES and term is not TRUE and term is not NIL:
+                return False
+        return True
+
+    def comparisons(self, term: Term) -> list[tuple[str, tuple[Term, ...]]]:
+        """A test as chains such as ("<=", (low, x, high)), all of which must hold."""
+        operator = self.operator(term)
+        if operator in ORDERS or (operator == "/=" and len(term.args) == 2):
+            return [(str(operator), term.args)]
+        if operator not in COMPARISONS or operator == "/=":
+            return []
+        primitive = BY_NAME[str(operator)]
+        given = dict(zip(primitive.parameters, term.args, strict=True))
+        return [
+            ("<=", tuple(given.get(part) or name(part) for part in parts))
+            for parts in primitive.ranges
+        ]
+
+    def action(self, index: int) -> Term:
+        """The shortest unmonitored call for a discrete action."""
+        action = self.actions[index]
+        return apply(action) if self.means(action) else apply("act", atom(index))
+
+    def action_index(self, term: Term) -> int | None:
+        """Which discrete action an unmonitored call performs."""
+        operator = self.operator(term)
+        if operator in self.actions:
+            return self.actions.index(operator)
+        if operator == "act" and self.world and len(term.args) == 1:
+            index = term.args[0].value
+            if type(index) is int and 0 <= index < len(self.actions):
+                return index
+        return None
+
+
+def is_constant(term: Term) -> bool:
+    """Whether the term is an atom that stands for itself."""
+    if type(term.value) is Symbol:
+        return term is TRUE or term.value.name.startswith(":")
+    return not term.items and term.size == 1
+
+
+def _well_formed(term: Term) -> bool:
+    if term.head == "cond":
+        return all(clause.items for clause in term.args)
+    if term.head in ("let", "let*"):
+        bindings = term.args[0]
+        return bindings is NIL or (
+            bool(bindings.items) and all(len(pair.items) <= 2 for pair in bindings.items)
+        )
+    return term.head != "setq" or len(term.args) % 2 == 0
+
+
+def _places(term: Term) -> tuple[Term, ...]:
+    if term.head in ("push", "pushnew"):
+        return term.args[1:2]
+    return term.args if term.head == "shiftf" else term.args[::2]
+
+
+def _bound(terms: Iterable[Term]) -> set[Term]:
+    """Every name that these lists bind."""
+    found = set()
+    for term in terms:
+        position = term.head == "defun"
+        if term.head in BINDERS and len(term.args) > position:
+            for binding in term.args[position].items:
+                keep = slice(1) if term.head in ("let", "let*") else slice(None)
+                found.update(subterms(*binding.items[keep] or (binding,)))
+    return found

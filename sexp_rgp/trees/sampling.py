@@ -1,0 +1,291 @@
+"""The checker's own small evaluator: what a term may do in one state, with no user code run.
+
+A function that it does not know gives an arbitrary number, true or false, that depends on its
+arguments and on the effects so far. Such calls are recorded, so that one that is dropped,
+repeated or reordered shows.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from sexp_rgp.syntax.printer import brief
+from sexp_rgp.trees.meanings import ACTS, CHOICES, OPAQUE, SETTERS, Meanings, is_constant
+from sexp_rgp.trees.terms import (
+    NIL,
+    NUMBERS,
+    TRUE,
+    Recursion,
+    Term,
+    apply,
+    atom,
+    finish,
+    listed,
+)
+
+# A state in which the choices can fall in more ways than this is not used as a sample.
+MAX_RUNS = 64
+MAX_BITS = 10_000
+
+RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "/=": operator.ne,
+}
+
+
+def _divide(a: Any, b: Any) -> Any:
+    if isinstance(a, float) or isinstance(b, float):
+        return a / b
+    ratio = Fraction(a, b)
+    return ratio.numerator if ratio.denominator == 1 else ratio
+
+
+_FUNCTIONS: dict[str | None, Callable[..., Any]] = {
+    "+": lambda *terms: reduce(operator.add, terms) if terms else 0,
+    "*": lambda *terms: reduce(operator.mul, terms) if terms else 1,
+    "-": lambda *terms: reduce(operator.sub, terms) if terms[1:] else -terms[0],
+    "/": lambda *terms: reduce(_divide, terms if terms[1:] else (1, *terms)),
+    "1+": lambda number: number + 1,
+    "1-": lambda number: number - 1,
+    "min": lambda *terms: min(terms),
+    "max": lambda *terms: max(terms),
+    "abs": abs,
+    "mod": operator.mod,
+    "zerop": lambda number: _truth(number == 0),
+    "plusp": lambda number: _truth(number > 0),
+    "minusp": lambda number: _truth(number < 0),
+    "evenp": lambda number: _truth(number % 2 == 0),
+    "oddp": lambda number: _truth(number % 2 == 1),
+    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "tanh", "sqrt", "exp")},
+}
+
+
+class _False(float):
+    """An unknown function's value that serves as a number in a sum, and as nil in a test."""
+
+
+class Unusable(Exception):
+    """The sample says nothing: a number was wanted and missing, or there was too much to try."""
+
+
+class _Ended(Exception):
+    """An action or an error ends the run."""
+
+
+class Outcomes(NamedTuple):
+    options: frozenset[str]
+    certain: bool  # nothing unknown was called
+
+
+def is_true(value: Any) -> bool:
+    return value is not None and type(value) is not _False
+
+
+def _truth(holds: bool) -> Any:
+    return TRUE.value if holds else None
+
+
+def chain_holds(relation: str, numbers: Sequence[Any]) -> bool:
+    return all(RELATIONS[relation](a, b) for a, b in pairwise(numbers))
+
+
+def as_if(term: Term, meanings: Meanings) -> Term:
+    """`when`, `unless` and `cond`, spelled with `if`."""
+    kind, args = meanings.operator(term), term.args
+    if kind in ("when", "unless"):
+        branches = [apply("progn", *args[1:]), NIL]
+        return apply("if", args[0], *(branches if kind == "when" else branches[::-1]))
+    if kind != "cond":
+        return term
+    term = NIL
+    for test, *body in (clause.items for clause in reversed(args)):
+        term = apply("if", test, apply("progn", *body), term) if body else apply("or", test, term)
+    return term
+
+
+class Evaluator:
+    """Runs terms in one state. `look_up` gives a variable's value there."""
+
+    def __init__(self, meanings: Meanings, look_up: Callable[[Term], Any], seed: int) -> None:
+        self.meanings, self.look_up, self.seed = meanings, look_up, seed
+        self.work = 0
+        self._certain = True
+        self._picks: list[list[int]] = []  # for each choice met: the option taken, and the count
+        self._met = 0
+        self._trace: list[str] = []
+        self._locals: dict[Term, Any] = {}
+
+    def outcomes(self, term: Term) -> Outcomes:
+        """What the term does, for every way that its choices can fall."""
+        found = set()
+        self._picks, self._certain = [], True
+        for _ in range(MAX_RUNS):
+            found.add(self._run(term))
+            while self._picks and self._picks[-1][0] + 1 == self._picks[-1][1]:
+                self._picks.pop()
+            if not self._picks:
+                return Outcomes(frozenset(found), self._certain)
+            self._picks[-1][0] += 1
+        raise Unusable
+
+    def holds(self, test: Term) -> bool:
+        return self.outcomes(apply("if", test, TRUE, NIL)).options == {"t"}
+
+    def _run(self, term: Term) -> str:
+        self._met, self._trace, self._locals = 0, [], {}
+        try:
+            ending = _show(finish(self._evaluate(term)))
+        except _Ended as ended:
+            ending = str(ended)
+        return " ".join([*self._trace, ending])
+
+    def _pick(self, count: int) -> int:
+        if self._met == len(self._picks):
+            self._picks.append([0, count])
+        self._met += 1
+        return self._picks[self._met - 1][0]
+
+    def _atom(self, term: Term) -> Any:
+        if term in self._locals:
+            return self._locals[term]
+        return term.value if is_constant(term) else self.look_up(term)
+
+    def _evaluate(self, term: Term) -> Recursion[Any]:
+        self.work += 1
+        if not term.items:
+            return self._atom(term)
+        kind, args = self.meanings.operator(term), term.args
+        if kind == "if":
+            branch = args[1:2] if is_true((yield self._evaluate(args[0]))) else args[2:]
+            return (yield self._evaluate(branch[0])) if branch else None
+        if kind in ("and", "or", "progn"):
+            value = _truth(kind == "and")
+            for argument in args:
+                value = yield self._evaluate(argument)
+                if kind != "progn" and is_true(value) == (kind == "or"):
+                    break
+            return value
+        if kind in CHOICES:
+            return (yield self._evaluate(args[self._pick(len(args))]))
+        if kind in ("when", "unless", "cond"):
+            self.work += 4 * len(args)
+            return (yield self._evaluate(as_if(term, self.meanings)))
+        if kind in ("let", "let*", "lambda", "defun"):
+            return (yield self._bind(term))
+        if kind in SETTERS:
+            return (yield self._assign(term))
+        if kind == OPAQUE:
+            return self._unknown(term, f"{term!r}#{id(term)}" if term.size > 20 else repr(term))
+        values = []
+        for argument in args:
+            values.append(
+                (yield self._evaluate(argument)) if argument.items else self._atom(argument)
+            )
+        return self._call(term, kind, values)
+
+    def _bind(self, term: Term) -> Recursion[Any]:
+        """A function is tried once, on sampled arguments, and stands for what it then gives."""
+        start = 1 + (term.head == "defun")
+        bound = {}
+        outer = dict(self._locals)
+        for pair in term.args[0].items if term.head in ("let", "let*") else ():
+            variable = pair.items[0] if pair.items else pair
+            bound[variable] = (yield self._evaluate(pair.args[0])) if pair.args else None
+            self._locals.update(bound if term.head == "let*" else {})
+        self._locals.update(bound)
+        body = [form for form in term.args[start:] if form.head != "declare"]
+        value = yield self._evaluate(apply("progn", *body))
+        self._locals = {k: v for k, v in self._locals.items() if k not in bound} | {
+            variable: outer[variable] for variable in bound if variable in outer
+        }
+        return value if term.head in ("let", "let*") else f"{term.head} {_show(value)}"
+
+    def _assign(self, term: Term) -> Recursion[Any]:
+        value = None
+        for variable, form in zip(term.args[::2], term.args[1::2], strict=False):
+            value = self._locals[variable] = yield self._evaluate(form)
+            self._trace.append(f"({term.head} {variable!r} {_show(value)})")
+        return value
+
+    def _call(self, term: Term, kind: str | None, values: list[Any]) -> Any:
+        meanings = self.meanings
+        if kind in ("not", "null"):
+            return _truth(not is_true(values[0]))
+        if kind in _FUNCTIONS:
+            return _calculate(_FUNCTIONS[kind], values)
+        if chains := meanings.comparisons(term):
+            return self._compare(term, chains, values)
+        if kind in ("pickmove", "randmove") and meanings.actions:
+            raise _Ended(repr(meanings.action(self._pick(len(meanings.actions)))))
+        if kind in meanings.monitored:
+            raise _Ended(repr(meanings.action(meanings.monitored[kind])))
+        if kind == "act" or kind in meanings.actions:
+            raise _Ended(self._act(term, values))
+        return self._unknown(term, f"({' '.join([str(term.head), *map(_show, values)])})")
+
+    def _compare(
+        self, term: Term, chains: list[tuple[str, tuple[Term, ...]]], values: list[Any]
+    ) -> Any:
+        # Arguments are matched by position, since two equal ones may have chosen differently.
+        given = iter(_numbers(values))
+        if len(chains) == 1:
+            return _truth(chain_holds(chains[0][0], list(given)))
+        ranges = [(next(given), self._atom(chain[1]), next(given)) for _, chain in chains]
+        return _truth(all(chain_holds("<=", _numbers(numbers)) for numbers in ranges))
+
+    def _act(self, term: Term, values: list[Any]) -> str:
+        world = self.meanings.world
+        if term.args and world and len(world.controls) == len(values):
+            pairs = zip(_numbers(values), world.controls, strict=True)
+            values = [float(min(max(value, c.low), c.high)) + 0.0 for value, c in pairs]
+        call = listed([term.items[0], *(atom(_plain(value)) for value in values)])
+        index = self.meanings.action_index(call)
+        return repr(call if index is None else self.meanings.action(index))
+
+    def _unknown(self, term: Term, call: str) -> Any:
+        if term.head == "quote" and len(term.args) == 1:
+            return None if term.args[0] is NIL else call
+        self._certain = False
+        if self.meanings.call_effects(term) & ACTS:
+            self._trace.append(call)
+        luck = crc32(f"{self.seed} {len(self._trace)} {call}".encode(errors="replace"))
+        return (_False if luck & 256 else float)((luck >> 9) % 4001 / 200 - 10)
+
+
+def _numbers(values: Sequence[Any]) -> Sequence[Any]:
+    if not all(isinstance(value, NUMBERS) for value in values):
+        raise Unusable
+    return values
+
+
+def _calculate(function: Callable[..., Any], values: list[Any]) -> Any:
+    try:
+        value = function(*map(_plain, _numbers(values)))
+    except OverflowError:
+        raise Unusable from None
+    except (ZeroDivisionError, ValueError):
+        raise _Ended("an error") from None
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Unusable
+    if isinstance(value, int | Fraction):
+        if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
+            raise Unusable
+        return value.numerator if value.denominator == 1 else value
+    return value
+
+
+def _plain(value: Any) -> Any:
+    return float(value) if type(value) is _False else value
+
+
+def _show(value: Any) -> str:
+    return brief(_plain(value), 4000)
