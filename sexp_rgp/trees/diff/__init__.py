@@ -1,0 +1,1 @@
+"""How two programs differ: in structure, and in what they do."""
