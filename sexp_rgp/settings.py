@@ -63,15 +63,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     p_mut: Annotated[float, _fraction("chance of subtree mutation")] = 0.5
     p_lamarck: Annotated[float, _fraction("chance that `lamarck` back-codes an individual")] = 0.2
     max_depth: Annotated[int, _whole(2, 64, "greatest depth of a tree")] = 7
+    max_nodes: Annotated[int, _whole(8, 20_000, "greatest size of a tree")] = 2000
     functions: Annotated[
         tuple[ExtraFunction, ...], Meta(description="learning functions to add to the paper's set")
     ] = ()
+    internal_choices: Annotated[
+        bool, Meta(description="evolved choices take whole subtrees as options, not just moves")
+    ] = False
     changes: Annotated[
         tuple[Change, ...], Meta(description="generations at which the world is replaced")
     ] = ()
 
 
 NAMES = Settings.__struct_encode_fields__
+LIFETIME_NAMES = NAMES[: NAMES.index("algorithm")]
 
 
 def as_table(settings: Settings) -> dict[str, Any]:
@@ -84,12 +89,13 @@ def changed(
     settings: Settings, changes: Mapping[str, Any], places: Mapping[str, Span] | None = None
 ) -> Settings:
     """These settings with some replaced. `places` says where each change was written."""
+    table = as_table(settings)
     for written, value in changes.items():
         name, span = plain_name(written), (places or {}).get(written)
         if name not in NAMES:
             raise RgpError(f"unknown setting `{written}`{did_you_mean(name, NAMES)}", span)
         try:
-            table = {**as_table(settings), name: _folded(name, value)}
+            table[name] = _folded(name, value)
             settings = msgspec.convert(table, Settings)
         except msgspec.ValidationError:
             message = f"`{name}` cannot be {value!r}; it takes {allowed_values(name)}"

@@ -11,6 +11,7 @@ class Type(IntEnum):
     TEST = 1
     COORDINATE = 2
     NUMBER = 3
+    MOVE = 4  # a bare action, as the option of a choice at a leaf
 
 
 class Primitive(NamedTuple):
@@ -46,7 +47,7 @@ def _declare(
     return len(PRIMITIVES) - 1
 
 
-_A, _T, _C, _N = Type
+_A, _T, _C, _N, _ = Type
 
 # fmt: off
 IF = _declare("if", _A, "Do one thing or the other.", test=_T, then=_A, otherwise=_A)

@@ -32,7 +32,7 @@ def read_source(path: str | Path) -> Source:
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file in one step: after a crash or a full disk, the old content is whole."""
     target = path.resolve()
-    partial = target.with_name(f".{target.name}.partial")
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

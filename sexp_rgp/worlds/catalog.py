@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sexp_rgp.settings import Settings, as_table, changed
+from sexp_rgp.settings import Settings, as_table, changed, plain_name
 from sexp_rgp.syntax.bundled import bundled
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import read_source
@@ -36,7 +36,7 @@ def open_world(
     `span` say where the changes and the name were written, for errors.
     """
     layers = [(changes or {}, places or {})]
-    base = name
+    base, chosen = name, set(changes or ())
     while map is None and (path := _toml_path(base, folder)):
         source = _read(path, span)
         if len(layers) > MAX_CHAIN:
@@ -46,9 +46,11 @@ def open_world(
         base, folder, span = table.pop("world", None), path.parent, place_of("world", source)
         if not isinstance(base, str):
             raise RgpError('a world file needs a line like world = "rooms.maze"', span)
+        chosen.update(() if path in bundled_worlds().values() else table)
         layers.append((_anchored(table, folder), {key: place_of(key, source) for key in table}))
     world = _make(base, folder, map, span)
     world.name, world.base = name, Path(base).name
+    world.chosen = frozenset(plain_name(key) for key in chosen)
     world.settings = changed(Settings(), world.defaults)
     for layer, layer_places in reversed(layers):
         world.settings = changed(world.settings, layer, layer_places)
@@ -57,9 +59,27 @@ def open_world(
 
 def with_settings(world: World, changes: Mapping[str, Any]) -> World:
     """The same world with some settings changed."""
-    twin = open_world(world.base, {**as_table(world.settings), **changes}, map=world.map)
-    twin.name = world.name
+    table = world_to_table(world)
+    twin = world_from_table({**table, "settings": {**table["settings"], **changes}})
+    twin.chosen = world.chosen | {plain_name(key) for key in changes}
     return twin
+
+
+def world_to_table(world: World) -> dict[str, Any]:
+    """The world as plain JSON values that need no other file."""
+    return {
+        "name": world.name,
+        "base": world.base,
+        "map": world.map and world.map.text,
+        "settings": as_table(world.settings),
+    }
+
+
+def world_from_table(table: Mapping[str, Any]) -> World:
+    map = None if table["map"] is None else Source(table["base"], table["map"])
+    world = open_world(table["base"], table["settings"], map=map)
+    world.name = table["name"]
+    return world
 
 
 def _toml_path(name: str, folder: Path) -> Path | None:

@@ -69,6 +69,7 @@ class World(ABC):
     base: str  # the map file or built-in world beneath any .toml files
     map: Source | None = None
     settings: Settings
+    chosen: frozenset[str] = frozenset()  # the settings that the user gave
 
     @abstractmethod
     def simulator(self) -> Simulator:

@@ -1,0 +1,35 @@
+"""The `rgp` command, also run as `python -m sexp_rgp`."""
+
+import os
+import sys
+
+from sexp_rgp.syntax.errors import RgpError
+
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Nothing here does linear algebra, and starting its threads slows every command.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        from sexp_rgp.cli.app import app
+
+        try:
+            app(prog_name="rgp")
+        finally:
+            sys.stdout.flush()
+    except RgpError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(CLOSED_PIPE)
+
+
+if __name__ == "__main__":
+    main()

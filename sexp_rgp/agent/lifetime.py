@@ -1,0 +1,131 @@
+"""A lifetime of closures: several episodes with one qtable, a move at a time."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TextIO
+
+import numpy as np
+
+from sexp_rgp.agent.choices import Decision, Update
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import Program
+from sexp_rgp.learning.q_lambda import begin_episode, lives_on, reinforce
+from sexp_rgp.lisp.interpreter import Watcher
+from sexp_rgp.syntax.forms import size
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, Action, State, World
+
+
+@dataclass
+class Episode:
+    steps: int = 0
+    total: float = 0.0
+    terminated: bool = False
+    over: bool = False
+
+
+class Move(NamedTuple):
+    episode: int  # from 0
+    step: int  # from 1
+    state: State
+    action: Action
+    reward: float
+    next_state: State
+    events: tuple[Update | Decision, ...]  # in order; empty unless the lifetime explains itself
+
+
+class Lifetime:
+    """Between moves it is always ready for the next: a new episode begins as the last ends."""
+
+    def __init__(
+        self,
+        program: Program,
+        world: World,
+        seed: int,
+        *,
+        watcher: Watcher | None = None,
+        explain: bool = False,
+        output: TextIO | None = None,
+    ) -> None:
+        self.world, self.seed, self.explain = world, seed, explain
+        self.phenotype = Phenotype(program, world, watcher, seed=seed, output=output)
+        self.simulator = world.simulator()
+        self.episodes: list[Episode] = []
+        self._observation = np.zeros(len(world.observations))
+        self.begin_episode()
+
+    @property
+    def over(self) -> bool:
+        return self.episodes[-1].over
+
+    @property
+    def steps(self) -> int:
+        return sum(episode.steps for episode in self.episodes)
+
+    @property
+    def total(self) -> float:
+        total = 0.0
+        for episode in self.episodes:  # `sum` rounds differently from the engine
+            total += episode.total
+        return total
+
+    @property
+    def mean_return(self) -> float:
+        return self.total / len(self.episodes)
+
+    @property
+    def fitness(self) -> float:
+        return self.simulator.fitness(self.total, self.steps, len(self.episodes))
+
+    def summary(self) -> dict[str, Any]:
+        """The results as plain JSON values."""
+        return {
+            "fitness": self.fitness,
+            "mean_return": self.mean_return,
+            "nodes": size(self.phenotype.program.controller),
+            "world": self.world.name,
+            "seed": self.seed,
+            "episodes": [
+                {"steps": episode.steps, "return": episode.total, "terminated": episode.terminated}
+                for episode in self.episodes
+            ],
+        }
+
+    def begin_episode(self) -> None:
+        """Start afresh in the world, keeping what was learned."""
+        self.simulator.reset(self.seed, len(self.episodes))
+        begin_episode(self.phenotype.learner.table)
+        self.episodes.append(Episode())
+        self.state = self._observe()
+
+    def step(self, action: Action | None = None) -> Move:
+        """Make one move: the controller's, or else `action`, which no choice monitors."""
+        learner, settings, episode = self.phenotype.learner, self.world.settings, self.episodes[-1]
+        learner.events = [] if self.explain else None
+        state = self.state
+        if action is None:
+            action = self.phenotype.act(state)
+        reward, status = self.simulator.step(action)
+        reinforce(learner.table, reward)
+        episode.steps += 1
+        episode.total += float(reward)
+        self.state = self._observe()
+        if status != RUNNING or episode.steps >= settings.max_steps:
+            episode.terminated, episode.over = status == TERMINATED, True
+            learner.end_episode(episode.terminated)
+        number, events = len(self.episodes) - 1, tuple(learner.events or ())
+        move = Move(number, episode.steps, state, action, float(reward), self.state, events)
+        optional = settings.multiple_episodes == "optional"
+        if episode.over and lives_on(learner.table, settings.episodes, optional):
+            self.begin_episode()
+        return move
+
+    def _observe(self) -> State:
+        self.simulator.observe(self._observation)
+        return self.world.state_of(self._observation)
+
+
+def live(program: Program, world: World, seed: int, output: TextIO | None = None) -> Lifetime:
+    """A whole lifetime."""
+    lifetime = Lifetime(program, world, seed, output=output)
+    while not lifetime.over:
+        lifetime.step()
+    return lifetime

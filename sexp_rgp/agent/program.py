@@ -1,0 +1,128 @@
+"""A `.sexp` file: definitions, an optional `in-world` form, and last the controller."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.syntax.bundled import bundled
+from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.forms import Form, operator_of
+from sexp_rgp.syntax.printer import pretty
+from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.source import Source, Span
+
+if TYPE_CHECKING:
+    from sexp_rgp.worlds.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Forms together with the text that they were read from, so that edits keep comments."""
+
+    source: Source
+    located_definitions: tuple[tuple[Form, Span], ...]
+    in_world: Form
+    controller: Form
+    span: Span  # the controller's
+    folder: Path  # what paths in the program are relative to
+
+    @staticmethod
+    def of(controller: Form, definitions: Iterable[Form] = (), name: str = "<program>") -> Program:
+        text = "\n\n".join(pretty(form) for form in (*definitions, controller))
+        return parse_program(Source(name, text + "\n"), Path())
+
+    @property
+    def definitions(self) -> tuple[Form, ...]:
+        return tuple(form for form, _ in self.located_definitions)
+
+    def text(self) -> str:
+        return self.source.text.rstrip() + "\n"
+
+    def with_controller(self, controller: Form) -> Program:
+        return self.edited([(self.span, controller)])
+
+    def with_world(self, world: World) -> Program:
+        """This program with an `in-world` form that needs no other file."""
+        from sexp_rgp.agent.in_world import in_world_text
+
+        text, new = self.source.text, in_world_text(world)
+        if self.in_world is not None:
+            start, end = self.in_world.span.start, self.in_world.span.end
+        else:
+            start = end = min([self.span.start, *(s.start for _, s in self.located_definitions)])
+            new += "\n\n"
+        return parse_program(Source(self.source.name, text[:start] + new + text[end:]), self.folder)
+
+    def edited(self, edits: Iterable[tuple[Span, Form]]) -> Program:
+        """This program with a new form in each of these places, which must not overlap."""
+        text, pieces, done = self.source.text, [], 0
+        for span, form in sorted(edits, key=lambda edit: edit[0].start):
+            first, _, rest = pretty(form).partition("\n")
+            indented = "\n" + textwrap.indent(rest, " " * (span.column - 1)) if rest else ""
+            # Indenting would change a string that spans lines.
+            pieces += [text[done : span.start], pretty(form) if '"' in rest else first + indented]
+            done = span.end
+        return parse_program(Source(self.source.name, "".join(pieces) + text[done:]), self.folder)
+
+    def open_world(
+        self, name: str | None = None, changes: Mapping[str, Any] | None = None
+    ) -> World | None:
+        """The world that the user named, or else the program's own, if it has one."""
+        if name is None and self.in_world is None:
+            return None
+        from sexp_rgp.agent.in_world import world_of_form
+        from sexp_rgp.worlds.catalog import open_world
+
+        if name is not None:
+            return open_world(name, changes)
+        return world_of_form(self.in_world, self.folder, changes or {})
+
+    def require_world(
+        self, name: str | None = None, changes: Mapping[str, Any] | None = None
+    ) -> World:
+        world = self.open_world(name, changes)
+        if world is None:
+            advice = 'name one with --world, or add a form like (in-world "small-maze")'
+            raise RgpError(f"this controller has no world; {advice}", self.span)
+        return world
+
+
+def parse_program(source: Source, folder: Path | None = None) -> Program:
+    located = read_all(source)
+    worlds = [form for form, _ in located if operator_of(form) == "in-world"]
+    rest = [(form, span) for form, span in located if operator_of(form) != "in-world"]
+    if len(worlds) > 1:
+        raise RgpError("this is a second `in-world`; a program has one world", worlds[1].span)
+    if not rest:
+        end = len(source.text.rstrip())
+        message = "there is no controller here; a program ends with one, such as (pickmove)"
+        raise RgpError(message, Span(source, end, end))
+    folder = (folder or Path(source.name).parent).absolute()
+    return Program(source, tuple(rest[:-1]), worlds[0] if worlds else None, *rest[-1], folder)
+
+
+def bundled_programs() -> dict[str, Path]:
+    return bundled("controllers", ".sexp")
+
+
+def program_path(name: str | Path) -> Path:
+    """A file, the champion in a run folder, or a bundled controller, in that order."""
+    path = Path(name)
+    if path.is_dir() and (path / "best.sexp").exists():
+        return path / "best.sexp"
+    if path.exists() or str(name) == "-":
+        return path
+    known = bundled_programs()
+    if found := known.get(str(name).lower().removesuffix(".sexp")):
+        return found
+    raise RgpError(f"there is no file or bundled program `{name}`{did_you_mean(str(name), known)}")
+
+
+def load_program(name: str | Path) -> Program:
+    """Read a program. Nothing in it is evaluated."""
+    return parse_program(read_source(program_path(name)))

@@ -1,0 +1,145 @@
+"""The phenotype as a flat array: one run of a genome, from its root to an action.
+
+This is the engine's twin of the closures in `phenotype`. It needs no recursion and no stack:
+on the way down, each test is told which node comes next if it holds, and which if it fails.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.genome import MAX_ARITY, Genome, after, argument
+from sexp_rgp.learning.q_lambda import decide, pick_at_random
+from sexp_rgp.learning.qtable import QTable, add_qstate, new_qtable
+from sexp_rgp.primitives import operators as op
+from sexp_rgp.primitives.operators import between
+from sexp_rgp.worlds.world import World
+
+LINK = np.dtype(
+    [("if_true", np.int32), ("if_false", np.int32), ("qstate", np.int32), ("value", np.float64)],
+    align=True,
+)
+
+
+class Agent(NamedTuple):
+    """What a genome needs in order to run. One serves any number of lifetimes in turn."""
+
+    qtable: QTable
+    links: NDArray[Any]  # one for each node
+    observation: NDArray[np.float64]
+    actions: int
+
+
+def new_agent(world: World, max_nodes: int) -> Agent:
+    settings = world.settings
+    saps = max_nodes * max(1, min(len(world.actions), MAX_ARITY))
+    decisions = settings.episodes * settings.max_steps * max_nodes
+    transitions = min(decisions, saps * (max_nodes + 1)) if settings.backup_every else 0
+    return Agent(
+        new_qtable(settings, max_nodes, saps, transitions),
+        np.zeros(max_nodes, LINK),
+        np.zeros(len(world.observations)),
+        len(world.actions),
+    )
+
+
+def descend(genome: Genome, agent: Agent, node: int) -> int:
+    """From `node`, follow the tests as far as a leaf, a choice, or a test that holds a choice."""
+    links = agent.links
+    while True:
+        code, first = genome[node]["op"], node + 1
+        if code == op.IN_REGION and genome[node]["size"] == 5:
+            x1, x2 = genome[first]["value"], genome[first + 1]["value"]
+            y1, y2 = genome[first + 2]["value"], genome[first + 3]["value"]
+            node = follow(agent, node, in_region(agent, x1, x2, y1, y2))
+        elif code == op.IF:
+            then = after(genome, first)
+            link(agent, first, then, after(genome, then))
+            node = first
+        elif code <= op.NOT:
+            if_true, if_false = links[node]["if_true"], links[node]["if_false"]
+            if code == op.NOT:
+                link(agent, first, if_false, if_true)
+            else:
+                second = after(genome, first)
+                link(agent, second, if_true, if_false)
+                is_and = code == op.AND
+                link(agent, first, second if is_and else if_true, if_false if is_and else second)
+            node = first
+        elif op.BETWEEN <= code <= op.EQUAL:
+            node = follow(agent, node, compare(genome, agent, node))
+        else:
+            return node
+
+
+def perform(genome: Genome, agent: Agent, node: int) -> int:
+    """From where `descend` stopped, make any choices on the way, and give the action."""
+    while True:
+        code = genome[node]["op"]
+        if code == op.ACT:
+            return int(genome[node]["value"])
+        if code == op.RANDMOVE:
+            return pick_at_random(agent.qtable, agent.actions)
+        if code == op.MONITORED or code == op.PICKMOVE:
+            option = choose(agent, node, 1 if code == op.MONITORED else agent.actions)
+            return int(genome[node]["value"]) + option
+        node = pass_inner_choices(genome, agent, node)
+
+
+def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
+    """Go through a choice among subtrees, or an `in-region` that chooses its numbers."""
+    is_region = genome[node]["op"] == op.IN_REGION
+    chosen = node
+    for position in range(4 if is_region else 1):
+        chosen = argument(genome, node, position) if is_region else node
+        while op.CHOICE <= genome[chosen]["op"] <= op.PICKNUM4:
+            chosen = argument(genome, chosen, choose(agent, chosen, genome[chosen]["arity"]))
+        agent.links[node + position]["value"] = genome[chosen]["value"]
+    if is_region:
+        x1, x2 = agent.links[node]["value"], agent.links[node + 1]["value"]
+        y1, y2 = agent.links[node + 2]["value"], agent.links[node + 3]["value"]
+        chosen = follow(agent, node, in_region(agent, x1, x2, y1, y2))
+    return descend(genome, agent, chosen)
+
+
+def choose(agent: Agent, node: int, options: int) -> int:
+    return decide(agent.qtable, qstate_of(agent, node, options))[0]
+
+
+def qstate_of(agent: Agent, node: int, options: int) -> int:
+    """The node's qstate, made on its first visit. A link from a past lifetime fails the check."""
+    table, qstate = agent.qtable, int(agent.links[node]["qstate"])
+    if qstate >= table.ledger[0]["qstates"] or table.qstates[qstate]["choice"] != node:
+        qstate = agent.links[node]["qstate"] = add_qstate(table, node, options)
+    return qstate
+
+
+def link(agent: Agent, test: int, if_true: int, if_false: int) -> None:
+    agent.links[test]["if_true"], agent.links[test]["if_false"] = if_true, if_false
+
+
+def follow(agent: Agent, test: int, holds: bool) -> int:
+    return int(agent.links[test]["if_true"] if holds else agent.links[test]["if_false"])
+
+
+def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
+    """A world that has `x` and `y` has them as its first two observations."""
+    return between(x1, agent.observation[0], x2) & between(y1, agent.observation[1], y2)
+
+
+def compare(genome: Genome, agent: Agent, node: int) -> bool:
+    code, second = genome[node]["op"], after(genome, node + 1)
+    a, b = number(genome, agent, node + 1), number(genome, agent, second)
+    if code == op.LESS:
+        return a < b
+    if code == op.GREATER:
+        return a > b
+    if code == op.BETWEEN:
+        return between(a, b, number(genome, agent, after(genome, second)))
+    return a <= b if code == op.AT_MOST else a >= b if code == op.AT_LEAST else a == b
+
+
+def number(genome: Genome, agent: Agent, node: int) -> float:
+    value = genome[node]["value"]
+    return float(agent.observation[int(value)] if genome[node]["op"] == op.OBSERVATION else value)

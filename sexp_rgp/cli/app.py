@@ -1,0 +1,36 @@
+"""The table of commands. A command's module is imported only when it is needed."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+# Each is the function `command` in the module of this name, in the order that help lists them.
+COMMANDS = {
+    "run": "run",
+    "list": "listing",
+}
+
+
+def app(prog_name: str) -> None:
+    commands = typer.Typer(
+        help="Evolve small, readable Lisp controllers that learn. With no command, the REPL.",
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
+    )
+    commands.callback(invoke_without_command=True)(_options)
+    for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
+        module = import_module(f"sexp_rgp.cli.{COMMANDS[name]}")
+        commands.command(name, epilog=f"Example: {module.EXAMPLE}")(module.command)
+    commands(sys.argv[1:] or ["repl"], prog_name=prog_name)
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib.metadata import version as version_of
+
+        print(f"sexp-rgp {version_of('sexp-rgp')}")
+        raise typer.Exit

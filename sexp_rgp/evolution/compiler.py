@@ -1,0 +1,84 @@
+"""Turns the plain functions of other modules into machine code. The one importer of numba."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event, types
+from numba.extending import overload_method, register_jitable
+
+from sexp_rgp.evolution.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without reference counts, which cost more than the
+# work in a step. Division follows IEEE, which spares a check and a way to raise.
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+_shared: set[Callable[..., Any]] = set()
+
+
+def share(modules: Iterable[ModuleType], apart: Iterable[Callable[..., Any]] = ()) -> None:
+    """Let compiled code call these modules' functions. All are inlined but those `apart`."""
+    for module in modules:
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__ and function not in _shared:
+                _shared.add(function)
+                inline = function not in apart
+                register_jitable(forceinline=inline, no_cfunc_wrapper=True, **OPTIONS)(function)
+
+
+def share_view(function: Callable[..., Any]) -> None:
+    """Share a function that returns a slice. With no reference counts, it must be pasted in."""
+    _shared.add(function)
+    register_jitable(inline="always", _nrt=True)(function)
+
+
+def share_methods(classes: Iterable[type]) -> None:
+    """Let compiled code call these named tuples' methods. Namesakes must take the same names."""
+    methods = {
+        name: method
+        for named_tuple in classes
+        for name, method in inspect.getmembers(named_tuple, inspect.isfunction)
+        if not name.startswith("_")
+    }
+    for name, method in methods.items():
+        _share_method(name, inspect.signature(method))
+
+
+def _share_method(name: str, signature: inspect.Signature) -> None:
+    def choose(self: Any, *_arguments: Any, **_named: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    choose.__signature__ = signature  # type: ignore[attr-defined]
+    options = {"forceinline": True, "no_cfunc_wrapper": True, **OPTIONS}
+    overload_method(types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+
+
+def kernel(function: Function) -> Function:
+    """An entry into compiled code. It releases the GIL, and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher  # type: ignore[no-any-return]
+
+
+@contextmanager
+def announcing(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, just before any compiling that the cache does not spare us."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _event: object) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

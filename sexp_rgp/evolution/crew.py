@@ -1,0 +1,61 @@
+"""Shares a generation's individuals among threads, in blocks short enough to stop between."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from types import TracebackType
+
+from sexp_rgp.evolution.search import Stopped
+
+BLOCK_SECONDS = 0.05
+# Waking a thread costs about a tenth of this, so shorter jobs stay on the calling thread.
+SHARING_SECONDS = 0.0004
+
+# Does individuals `first` to `end` with the tools of one worker: (worker, first, end).
+Task = Callable[[int, int, int], None]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Crew:
+    """Setting `stop` makes the job in hand, and any later one, raise `Stopped`."""
+
+    def __init__(self, workers: int | None = None, stop: threading.Event | None = None) -> None:
+        self.workers = workers or available_cores()
+        self.stop = stop or threading.Event()
+        self._pool = ThreadPoolExecutor(max(1, self.workers - 1))
+        self._seconds_each: dict[str, float] = {}
+
+    def __enter__(self) -> "Crew":
+        return self
+
+    def __exit__(self, _type: object, _error: object, _traceback: TracebackType | None) -> None:
+        self._pool.shutdown()
+
+    def run(self, task: Task, count: int) -> None:
+        """Do all `count` individuals. How they are split must not affect the result."""
+        each = self._seconds_each.get(task.__name__, BLOCK_SECONDS / 4)
+        workers = min(self.workers, count) if each * count > SHARING_SECONDS else 1
+        block = max(1, min(int(BLOCK_SECONDS / each), -(-count // workers)))
+        firsts = iter(range(0, count, block))
+
+        def work(worker: int) -> float:
+            began = time.perf_counter()
+            for first in firsts:
+                if self.stop.is_set():
+                    raise Stopped
+                task(worker, first, min(first + block, count))
+            return time.perf_counter() - began
+
+        others = [self._pool.submit(work, worker) for worker in range(1, workers)]
+        try:
+            seconds = work(0) + sum(other.result() for other in others)
+        except BaseException:
+            list(firsts)  # leave the others nothing more to take
+            wait(others)
+            raise
+        self._seconds_each[task.__name__] = max(seconds / max(count, 1), 1e-9)

@@ -1,0 +1,76 @@
+"""Keeps compiled kernels on disk, under names that change whenever their sources do.
+
+numba's own cache watches only the file that defines a kernel, so it would miss an edit to a
+callee. It also keeps one index for all signatures, which two processes can corrupt.
+"""
+
+import hashlib
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import write_atomically
+
+PACKAGE = Path(__file__).parent.parent
+IMPORT = re.compile(r"^from sexp_rgp([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """numba chooses the folder and what is stored; we choose the file names."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        digest = sources_digest(Path(function.__code__.co_filename))
+        self._cache_file = _Files(Path(self.cache_path), function.__name__, digest)
+
+
+class _Files:
+    def __init__(self, folder: Path, kernel: str, digest: str) -> None:
+        self.folder, self.kernel, self.digest = folder, kernel, digest
+
+    def load(self, key: object) -> Any:
+        try:
+            return pickle.loads(self._path(key).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def save(self, key: object, compiled: object) -> None:
+        # A cache that cannot be written costs the next run some time, and nothing else.
+        with suppress(OSError, RgpError):
+            for path in self.folder.glob(f"{self.kernel}.*.kernel"):
+                if self.digest not in path.name:
+                    path.unlink()
+            write_atomically(self._path(key), serialize.dumps(compiled))
+
+    def _path(self, key: object) -> Path:
+        signature = _digest(f"{key} {sys.version} {numba.__version__}".encode())
+        return self.folder / f"{self.kernel}.{self.digest}.{signature}.kernel"
+
+
+@cache
+def sources_digest(path: Path) -> str:
+    """A digest of this module and of every module of ours that it imports, however indirectly."""
+    texts: dict[Path, str] = {}
+    waiting = [path]
+    while waiting:
+        path = waiting.pop()
+        if path not in texts and path.is_file():
+            texts[path] = path.read_text("utf-8")
+            for module, names in IMPORT.findall(texts[path]):
+                base = PACKAGE.joinpath(*module.split("."))
+                waiting += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
+                waiting.append(base.with_suffix(".py"))
+    return _digest("".join(texts.values()).encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

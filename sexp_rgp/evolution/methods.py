@@ -1,0 +1,15 @@
+"""Which search a job calls for. Importing this imports numba."""
+
+from collections.abc import Callable
+
+from sexp_rgp.evolution.compiler import announcing
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.job import Job
+from sexp_rgp.evolution.paper_search import PaperSearch
+from sexp_rgp.evolution.search import Search
+
+
+def open_search(job: Job, crew: Crew, on_compile: Callable[[], None] = lambda: None) -> Search:
+    """A search at generation 0. `on_compile` is called first if the cache has no kernels."""
+    with announcing(on_compile):
+        return PaperSearch(job, crew)

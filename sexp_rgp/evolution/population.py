@@ -1,0 +1,73 @@
+"""A generation's trees, packed end to end, and how each one fared."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.genome import NODE, Genome, trimmed
+
+OUTCOME = np.dtype(
+    [
+        ("fitness", np.float64),
+        ("total_reward", np.float64),
+        ("steps", np.int64),
+        ("episodes", np.int64),
+        ("steps_taken", np.int64),  # fewer than `steps` where a shortcut spared the world some
+        ("nodes", np.int32),
+        ("active_choices", np.int32),
+        ("active_options", np.int32),
+        ("hard_wired", np.bool_),  # another lifetime is certain to go the same way
+    ],
+    align=True,
+)
+
+
+class Population(NamedTuple):
+    """A thread packs its share from `first * max_nodes` on, so only used pages are touched."""
+
+    nodes: Genome
+    starts: NDArray[np.int64]
+    outcomes: NDArray[Any]
+
+
+def new_population(count: int, max_nodes: int) -> Population:
+    nodes = np.empty(count * max_nodes, NODE)
+    return Population(nodes, np.zeros(count, np.int64), np.zeros(count, OUTCOME))
+
+
+def genome_of(population: Population, individual: int) -> Genome:
+    return population.nodes[population.starts[individual] :]
+
+
+def genomes(population: Population) -> list[Genome]:
+    return [trimmed(genome_of(population, index)) for index in range(len(population.starts))]
+
+
+def packed(trees: Sequence[Genome]) -> Population:
+    """A population of exactly these trees."""
+    starts = np.cumsum([0, *(len(tree) for tree in trees[:-1])], dtype=np.int64)
+    return Population(np.concatenate(trees, dtype=NODE), starts, np.zeros(len(trees), OUTCOME))
+
+
+def put(population: Population, individual: int, tree: Genome) -> None:
+    """Place a tree at the start of the room that is this individual's alone."""
+    start = individual * (len(population.nodes) // len(population.starts))
+    population.starts[individual] = start
+    population.nodes[start : start + len(tree)] = tree
+
+
+def summarise(outcomes: NDArray[Any]) -> tuple[int, float, float, float, float, int]:
+    """The first of the fittest, its fitness, mean fitness, learning effort, mean size, steps."""
+    best, fitness, choices, options, nodes, steps = 0, 0.0, 0, 0, 0, 0
+    for individual in range(len(outcomes)):
+        outcome = outcomes[individual]
+        best = individual if outcome["fitness"] > outcomes[best]["fitness"] else best
+        fitness += outcome["fitness"]
+        choices += outcome["active_choices"]
+        options += outcome["active_options"]
+        nodes += outcome["nodes"]
+        steps += outcome["steps_taken"]
+    count, effort = len(outcomes), options / max(choices, 1)
+    return best, outcomes[best]["fitness"], fitness / count, effort, nodes / count, steps

@@ -1,0 +1,151 @@
+"""The qtable: one agent's qstates, their state-action pairs, and the update that is waiting."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.randomness import Stream, new_stream
+from sexp_rgp.settings import Settings
+
+NONE = -1
+
+QSTATE = np.dtype(
+    [
+        ("choice", np.int32),  # the index of the choice that owns it
+        ("first_sap", np.int32),
+        ("options", np.int32),
+        ("trace", np.int32),  # its place among the traces, if it has one
+        ("visits", np.int64),
+        ("backed_up", np.float64),  # its best value when the current sweep began
+    ],
+    align=True,
+)
+# A state-action pair. `transition` is the first of a linked list, kept for full backups.
+SAP = np.dtype([("value", np.float64), ("tries", np.int64), ("transition", np.int64)], align=True)
+# A qstate has at most one trace, since using one of its pairs resets those of the siblings.
+TRACE = np.dtype([("eligibility", np.float64), ("sap", np.int32), ("qstate", np.int32)], align=True)
+TRANSITION = np.dtype(
+    [
+        ("qstate", np.int64),  # where it led; NONE if the episode terminated
+        ("count", np.int64),
+        ("rewards", np.float64),  # summed over the count, as are the discounts
+        ("discounts", np.float64),
+        ("next", np.int64),
+    ],
+    align=True,
+)
+LEDGER = np.dtype(
+    [
+        # How much of each array is in use.
+        ("qstates", np.int64),
+        ("saps", np.int64),
+        ("traces", np.int64),
+        ("transitions", np.int64),
+        # The last decision, whose update waits for the next qstate, and what has happened since.
+        ("qstate", np.int64),
+        ("sap", np.int64),
+        ("reward", np.float64),
+        ("discount", np.float64),
+        ("decay", np.float64),
+        ("episodes", np.int64),
+        ("chanced", np.bool_),  # this episode met a multi-way choice or a random move
+    ],
+    align=True,
+)
+
+
+class Rates(NamedTuple):
+    alpha: float
+    gamma: float
+    lambda_: float
+    epsilon: float
+    free_trials: int
+    backup_every: int
+    backup_sweeps: int
+
+
+class QTable(NamedTuple):
+    qstates: NDArray[Any]
+    saps: NDArray[Any]
+    traces: NDArray[Any]
+    transitions: NDArray[Any]
+    ledger: NDArray[Any]  # a single record
+    stream: Stream
+    rates: Rates
+
+
+def new_qtable(settings: Settings, qstates: int, saps: int, transitions: int) -> QTable:
+    """An empty qtable with room for this much."""
+    table = QTable(
+        np.zeros(qstates, QSTATE),
+        np.zeros(saps, SAP),
+        np.zeros(qstates, TRACE),
+        np.zeros(transitions, TRANSITION),
+        np.zeros(1, LEDGER),
+        new_stream(),
+        Rates(*(getattr(settings, name) for name in Rates._fields)),
+    )
+    clear(table, 0)
+    return table
+
+
+def with_room(table: QTable, options: int) -> QTable:
+    """The table, or a larger copy if one more qstate or transition would not fit."""
+    ledger = table.ledger[0]
+    needs = {
+        "qstates": ledger["qstates"] + 1,
+        "traces": ledger["qstates"] + 1,
+        "saps": ledger["saps"] + options,
+        "transitions": ledger["transitions"] + 1,
+    }
+    larger: dict[str, Any] = {
+        name: np.resize(getattr(table, name), 2 * needed)
+        for name, needed in needs.items()
+        if len(getattr(table, name)) < needed
+    }
+    return table._replace(**larger) if larger else table
+
+
+def clear(table: QTable, seed: int) -> None:
+    """Forget every qstate, ready for a new lifetime."""
+    ledger = table.ledger[0]
+    ledger["qstates"] = ledger["saps"] = ledger["traces"] = ledger["transitions"] = 0
+    ledger["episodes"] = 0
+    ledger["sap"] = NONE
+    table.stream[0] = seed
+
+
+def add_qstate(table: QTable, choice: int, options: int) -> int:
+    """Register a qstate with all its values at 0, and give its index."""
+    ledger = table.ledger[0]
+    index = int(ledger["qstates"])
+    qstate = table.qstates[index]
+    qstate["choice"], qstate["options"], qstate["first_sap"] = choice, options, ledger["saps"]
+    qstate["visits"] = qstate["trace"] = 0
+    for option in range(options):
+        sap = table.saps[ledger["saps"] + option]
+        sap["value"], sap["tries"], sap["transition"] = 0.0, 0, NONE
+    ledger["qstates"] += 1
+    ledger["saps"] += options
+    return index
+
+
+def best_value(table: QTable, qstate: int) -> float:
+    """The max over a of Q(s, a)."""
+    first = table.qstates[qstate]["first_sap"]
+    best: float = table.saps[first]["value"]
+    for option in range(1, table.qstates[qstate]["options"]):
+        best = max(best, table.saps[first + option]["value"])
+    return best
+
+
+def best_tried_option(table: QTable, qstate: int) -> int:
+    """What back-coding keeps: the best of the options tried, the first on a tie; else NONE."""
+    first = table.qstates[qstate]["first_sap"]
+    best, highest = NONE, -np.inf
+    for option in range(table.qstates[qstate]["options"]):
+        sap = table.saps[first + option]
+        if sap["tries"] > 0 and (best == NONE or sap["value"] > highest):
+            best, highest = option, sap["value"]
+    return best

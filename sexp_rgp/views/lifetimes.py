@@ -1,0 +1,28 @@
+"""How a lifetime went."""
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from sexp_rgp.agent.lifetime import Lifetime
+from sexp_rgp.syntax.forms import size
+
+SHOWN_EPISODES = 20
+
+
+def lifetime_view(lifetime: Lifetime) -> RenderableType:
+    table = Table(box=None, pad_edge=False)
+    for heading in ("episode", "steps", "return", "ending"):
+        table.add_column(heading, justify="left" if heading == "ending" else "right")
+    half, count = SHOWN_EPISODES // 2, len(lifetime.episodes)
+    for number, episode in enumerate(lifetime.episodes, 1):
+        if count <= SHOWN_EPISODES or not half < number <= count - half:
+            ending = "terminated" if episode.terminated else "timed out"
+            table.add_row(str(number), str(episode.steps), f"{episode.total:.6g}", ending)
+        elif number == half + 1:
+            table.add_row("...")
+    nodes = size(lifetime.phenotype.program.controller)
+    return Group(
+        table,
+        f"fitness {lifetime.fitness:.4f}, mean return {lifetime.mean_return:.6g}, {nodes} nodes"
+        f" ({lifetime.world.name}, seed {lifetime.seed})",
+    )

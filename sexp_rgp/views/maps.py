@@ -1,0 +1,84 @@
+"""Maps in the terminal, with anything at all written in their cells."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.measure import Measurement
+from rich.text import Text
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.grids import Grid
+from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.world import Action
+
+Cell = tuple[int, int]
+
+ARROWS = "\u2192\u2190\u2191\u2193"  # in the order of a maze's actions
+TO_ASCII = str.maketrans(ARROWS + "\u2588\u00b7", "><^v#.")
+LANDMARKS = {"S": "bold cyan", "G": "bold green", "F": "bold green", "*": "yellow", "D": "magenta"}
+
+
+@dataclass
+class MapView:
+    """A cell is two characters: its landmark, if any, then its mark. Marks come with a style."""
+
+    grid: Grid
+    marks: Mapping[Cell, tuple[str, str]] = field(default_factory=dict)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in self.lines():
+            if options.ascii_only:
+                line.plain = line.plain.translate(TO_ASCII)
+            yield line
+
+    def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
+        width = self._margin + 1 + self._cell_width * self.grid.width
+        return Measurement(width, width)
+
+    @property
+    def _margin(self) -> int:
+        return len(str(self.grid.height - 1))
+
+    @property
+    def _cell_width(self) -> int:
+        return 3 if self.grid.width <= 12 else 2
+
+    def lines(self) -> list[Text]:
+        lines, width = [], self._cell_width
+        for y in reversed(range(self.grid.height)):
+            line = Text(no_wrap=True, overflow="crop")
+            line.append(f"{y:>{self._margin}} ", "dim")
+            for x, kind in enumerate(self.grid.rows[y]):
+                if kind == "#" and (x, y) not in self.marks:
+                    line.append("\u2588" * width, "bright_black")
+                    continue
+                mark, style = self.marks.get(
+                    (x, y), (" " if kind in LANDMARKS else "\u00b7", "dim")
+                )
+                line.append(kind if kind in LANDMARKS else " ", LANDMARKS.get(kind))
+                line.append(mark[: width - 1].ljust(width - 1), style)
+            lines.append(line)
+        step = 1 if self.grid.width <= 12 else 5
+        ruler = "".join(f"{x:<{width * step}}" for x in range(0, self.grid.width, step))
+        ruler = " " * (self._margin + 2) + ruler.rstrip()
+        return [*lines, Text(ruler, "dim", no_wrap=True, overflow="crop")]
+
+
+def arrow(options: Iterable[Action]) -> str:
+    """The move's arrow, or `?` where there is more than one that the controller may take."""
+    first, *others = options
+    return "?" if others or not isinstance(first, int) else ARROWS[first]
+
+
+def policy_view(phenotype: Phenotype, maze: Maze, route: Iterable[Cell] = ()) -> MapView:
+    """What a controller would do in each cell, by what it has learned. `!` marks an error."""
+    on_route, marks = set(route), {}
+    for cell in maze.grid.find(".S*D"):
+        try:
+            mark = arrow(phenotype.greedy_options_at(cell))
+        except RgpError:
+            mark = "!"
+        marks[cell] = (mark, "bold green" if cell in on_route else "dim" if on_route else "")
+    return MapView(maze.grid, marks)
