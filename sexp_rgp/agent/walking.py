@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import MAX_ARITY, Genome, after, argument
 from sexp_rgp.learning.q_lambda import decide, pick_at_random
-from sexp_rgp.learning.qtable import QTable, add_qstate, new_qtable
+from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import between
 from sexp_rgp.worlds.world import World
@@ -73,18 +73,30 @@ def descend(genome: Genome, agent: Agent, node: int) -> int:
             return node
 
 
-def perform(genome: Genome, agent: Agent, node: int) -> int:
-    """From where `descend` stopped, make any choices on the way, and give the action."""
-    while True:
-        code = genome[node]["op"]
-        if code == op.ACT:
-            return int(genome[node]["value"])
-        if code == op.RANDMOVE:
-            return pick_at_random(agent.qtable, agent.actions)
-        if code == op.MONITORED or code == op.PICKMOVE:
-            option = choose(agent, node, 1 if code == op.MONITORED else agent.actions)
-            return int(genome[node]["value"]) + option
+def is_settled(genome: Genome, node: int) -> bool:
+    """Whether this is a leaf that needs no draw to name its qstate and action."""
+    code = genome[node]["op"]
+    return bool(code == op.MONITORED or code == op.PICKMOVE or code == op.ACT)
+
+
+def open_leaf(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
+    """From where `descend` stopped, go through any inner choices, and say what the leaf offers.
+
+    That is its qstate, or NONE if it has none, and its first action. See `take`.
+    """
+    while not is_settled(genome, node):
+        if genome[node]["op"] == op.RANDMOVE:
+            return NONE, pick_at_random(agent.qtable, agent.actions)
         node = pass_inner_choices(genome, agent, node)
+    code, action = genome[node]["op"], int(genome[node]["value"])
+    if code == op.ACT:
+        return NONE, action
+    return qstate_of(agent, node, 1 if code == op.MONITORED else agent.actions), action
+
+
+def take(agent: Agent, qstate: int, first_action: int) -> int:
+    """The action to perform, from what a leaf offers."""
+    return first_action if qstate == NONE else first_action + decide(agent.qtable, qstate)[0]
 
 
 def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
@@ -94,17 +106,14 @@ def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
     for position in range(4 if is_region else 1):
         chosen = argument(genome, node, position) if is_region else node
         while op.CHOICE <= genome[chosen]["op"] <= op.PICKNUM4:
-            chosen = argument(genome, chosen, choose(agent, chosen, genome[chosen]["arity"]))
+            qstate = qstate_of(agent, chosen, genome[chosen]["arity"])
+            chosen = argument(genome, chosen, decide(agent.qtable, qstate)[0])
         agent.links[node + position]["value"] = genome[chosen]["value"]
     if is_region:
         x1, x2 = agent.links[node]["value"], agent.links[node + 1]["value"]
         y1, y2 = agent.links[node + 2]["value"], agent.links[node + 3]["value"]
         chosen = follow(agent, node, in_region(agent, x1, x2, y1, y2))
     return descend(genome, agent, chosen)
-
-
-def choose(agent: Agent, node: int, options: int) -> int:
-    return decide(agent.qtable, qstate_of(agent, node, options))[0]
 
 
 def qstate_of(agent: Agent, node: int, options: int) -> int:

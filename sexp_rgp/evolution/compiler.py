@@ -3,20 +3,56 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event, types
+from numba.core import event, ir, types
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.typed_passes import InlineOverloads
 from numba.extending import overload_method, register_jitable
 
 from sexp_rgp.evolution.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
+    """Treats every index into an array as unsigned. Kernels never count from the end.
+
+    numba would otherwise test each index for a sign, which doubles the length of a step.
+    """
+
+    _name = "sexp_rgp_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for site, signature in list(state.calltypes.items()):
+            if isinstance(site, ir.SetItem) or getattr(site, "op", None) == "getitem":
+                array, index, *value = signature.args
+                if isinstance(array, types.Array) and isinstance(index, types.Integer):
+                    del state.calltypes[site]
+                    state.calltypes[site] = signature.replace(args=(array, types.uintp, *value))
+        return True
+
+
+class _Compiler(CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        self.state.flags.noalias = self.state.flags.release_gil
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.add_pass_after(_UnsignedIndices, InlineOverloads)
+        pipeline.finalize()
+        return [pipeline]
+
+
 # Kernels allocate nothing, so they can do without reference counts, which cost more than the
 # work in a step. Division follows IEEE, which spares a check and a way to raise.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "pipeline_class": _Compiler}
 
 _shared: set[Callable[..., Any]] = set()
 
@@ -58,10 +94,13 @@ def _share_method(name: str, signature: inspect.Signature) -> None:
     overload_method(types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
 
 
-def kernel(function: Function) -> Function:
-    """An entry into compiled code. It releases the GIL, and is cached on disk."""
+def kernel(function: Function, home: str) -> Function:
+    """An entry into compiled code, which releases the GIL.
+
+    It is cached on disk until the file `home`, or anything that `home` imports, changes.
+    """
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    dispatcher._cache = KernelCache(function, Path(home))
     return dispatcher  # type: ignore[no-any-return]
 
 

@@ -27,10 +27,9 @@ IMPORT = re.compile(r"^from sexp_rgp([\w.]*) import (\([^)]*\)|.*)", re.MULTILIN
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """numba chooses the folder and what is stored; we choose the file names."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], home: Path) -> None:
         super().__init__(function)
-        digest = sources_digest(Path(function.__code__.co_filename))
-        self._cache_file = _Files(Path(self.cache_path), function.__name__, digest)
+        self._cache_file = _Files(Path(self.cache_path), function.__name__, sources_digest(home))
 
 
 class _Files:

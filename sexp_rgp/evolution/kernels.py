@@ -19,7 +19,7 @@ share(
 )
 share_methods([maze.MazeSimulator])
 
-breed = kernel(breeding.breed)
-score = kernel(scoring.score)
-summarise = kernel(population.summarise)
-derive = kernel(randomness.derive)
+breed = kernel(breeding.breed, __file__)
+score = kernel(scoring.score, __file__)
+summarise = kernel(population.summarise, __file__)
+derive = kernel(randomness.derive, __file__)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome, after, argument, copy_nodes, resize_ancestors
-from sexp_rgp.agent.walking import Agent, descend, new_agent, perform, qstate_of
+from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
@@ -14,8 +14,9 @@ from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World
 
-# Where a state leads in the tree before any choice is made. Good for one lifetime.
-MEMO = np.dtype([("lifetime", np.int64), ("node", np.int64)])
+# What the tree offers in a state. Where no choice lies on the way, it is good for a lifetime.
+MEMO = np.dtype([("lifetime", np.int64), ("qstate", np.int64), ("action", np.int64)])
+UNSETTLED = -1  # how a rehearsal ends when it meets something left to chance
 
 
 class Arena(NamedTuple):
@@ -23,7 +24,7 @@ class Arena(NamedTuple):
 
     simulator: Simulator
     agent: Agent
-    memos: NDArray[Any]  # by state
+    memos: NDArray[Any]  # first one for states that have no number, then one for each number
     lifetimes: NDArray[np.int64]  # a single count
     episodes: int
     max_steps: int
@@ -36,7 +37,7 @@ def new_arena(world: World, max_nodes: int) -> Arena:
     return Arena(
         world.simulator(),
         new_agent(world, max_nodes),
-        np.zeros(world.state_count, MEMO),
+        np.zeros(world.state_count + 1, MEMO),
         np.zeros(1, np.int64),
         settings.episodes,
         settings.max_steps,
@@ -61,76 +62,66 @@ def score(
 
 
 def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
+    """One lifetime. In a world that repeats, it starts as a rehearsal.
+
+    An agent that never meets a multi-way choice has no use for what it learns, and there all
+    its episodes are the same. So a rehearsal that gets to its end stands for the whole lifetime.
+    """
     table = arena.agent.qtable
     arena.lifetimes[0] += 1
     clear(table, derive(seed, AGENT))
-    outcome["total_reward"] = 0.0
-    outcome["steps"] = outcome["episodes"] = outcome["steps_taken"] = 0
-    outcome["hard_wired"] = arena.repeats and live_hard_wired(arena, genome, outcome)
-    going_on = not outcome["hard_wired"]
+    total_reward, all_steps, episodes = 0.0, 0, 0
+    rehearsing, going_on = arena.repeats, True
     while going_on:
-        arena.simulator.reset(seed, outcome["episodes"])
-        run_episode(arena, genome, outcome)
-        going_on = lives_on(table, arena.episodes, arena.optional_episodes)
-    outcome["fitness"] = arena.simulator.fitness(
-        outcome["total_reward"], outcome["steps"], outcome["episodes"]
-    )
-    outcome["nodes"] = genome[0]["size"]
+        arena.simulator.reset(seed, episodes)
+        total, steps, status = run_episode(arena, genome, rehearsing)
+        if status == UNSETTLED:
+            rehearsing = False
+            continue
+        total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
+        going_on = not rehearsing and lives_on(table, arena.episodes, arena.optional_episodes)
+    outcome["steps_taken"], outcome["hard_wired"] = all_steps, rehearsing
+    while rehearsing and episodes < arena.episodes and not arena.optional_episodes:
+        total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
+    outcome["total_reward"], outcome["steps"] = total_reward, all_steps
+    outcome["episodes"], outcome["nodes"] = episodes, genome[0]["size"]
+    outcome["fitness"] = arena.simulator.fitness(total_reward, all_steps, episodes)
     outcome["active_choices"] = table.ledger[0]["qstates"]
     outcome["active_options"] = table.ledger[0]["saps"]
 
 
-def run_episode(arena: Arena, genome: Genome, outcome: Any) -> None:
-    table = arena.agent.qtable
+def run_episode(arena: Arena, genome: Genome, rehearsing: bool) -> tuple[float, int, int]:
+    """The return, the steps and how it ended. A rehearsal learns nothing and draws nothing."""
+    agent, table = arena.agent, arena.agent.qtable
     begin_episode(table)
     total, steps, status = 0.0, 0, RUNNING
     while status == RUNNING and steps < arena.max_steps:
-        action = perform(genome, arena.agent, classify(arena, genome))
-        reward, status = arena.simulator.step(action)
-        reinforce(table, reward)
+        memo = arena.memos[arena.simulator.state_index() + 1]
+        if memo["lifetime"] != arena.lifetimes[0] and not classify(arena, genome, memo, rehearsing):
+            return total, steps, UNSETTLED
+        if rehearsing:
+            reward, status = arena.simulator.step(memo["action"])
+        else:
+            reward, status = arena.simulator.step(take(agent, memo["qstate"], memo["action"]))
+            reinforce(table, reward)
         total += reward
         steps += 1
-    end_episode(table, status == TERMINATED)
-    outcome["total_reward"] += total
-    outcome["steps"] += steps
-    outcome["steps_taken"] += steps
-    outcome["episodes"] += 1
+    if not rehearsing:
+        end_episode(table, status == TERMINATED)
+    return total, steps, status
 
 
-def live_hard_wired(arena: Arena, genome: Genome, outcome: Any) -> bool:
-    """The shortcut for a world that repeats. False as soon as anything is left to chance.
-
-    An agent that never meets a multi-way choice has no use for what it learns, and all its
-    episodes are the same. So it runs one, without learning.
-    """
-    arena.simulator.reset(0, 0)
-    total, steps, status = 0.0, 0, RUNNING
-    while status == RUNNING and steps < arena.max_steps:
-        node = classify(arena, genome)
-        if genome[node]["op"] == op.MONITORED:
-            qstate_of(arena.agent, node, 1)  # it still counts as an active choice
-        elif genome[node]["op"] != op.ACT:
-            return False
-        reward, status = arena.simulator.step(int(genome[node]["value"]))
-        total += reward
-        steps += 1
-    outcome["episodes"] = 1 if arena.optional_episodes else arena.episodes
-    for _ in range(outcome["episodes"]):
-        outcome["total_reward"] += total
-    outcome["steps"], outcome["steps_taken"] = steps * outcome["episodes"], steps
-    return True
-
-
-def classify(arena: Arena, genome: Genome) -> int:
-    """Where the current state leads in the tree. A numbered state is walked once a lifetime."""
-    state = arena.simulator.state_index()
+def classify(arena: Arena, genome: Genome, memo: Any, rehearsing: bool) -> bool:
+    """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     arena.simulator.observe(arena.agent.observation)
-    if state != NONE and arena.memos[state]["lifetime"] == arena.lifetimes[0]:
-        return int(arena.memos[state]["node"])
     node = descend(genome, arena.agent, 0)
-    if state != NONE:
-        arena.memos[state]["lifetime"], arena.memos[state]["node"] = arena.lifetimes[0], node
-    return node
+    settled = is_settled(genome, node)
+    if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
+        return False
+    memo["qstate"], memo["action"] = open_leaf(genome, arena.agent, node)
+    if settled and arena.simulator.state_index() != NONE:
+        memo["lifetime"] = arena.lifetimes[0]
+    return True
 
 
 def back_code(genome: Genome, agent: Agent) -> None:

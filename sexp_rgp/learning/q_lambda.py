@@ -119,14 +119,14 @@ def pick_greedily(table: QTable, qstate: int) -> int:
     """The option with the highest value; on a tie, any of them with equal chance."""
     first, options = table.qstates[qstate]["first_sap"], table.qstates[qstate]["options"]
     highest, best, ties = best_value(table, qstate), 0, 0
-    for option in range(options):
-        is_best = table.saps[first + option]["value"] == highest
-        ties += is_best
-        best = option if is_best else best
-    if ties > 1:
-        skip = below(table.stream, ties)
-        for best in range(options):
+    # A loop that leaves early lets the processor guess the option and run ahead of the update.
+    while table.saps[first + best]["value"] < highest:
+        best += 1
+    for option in range(best + 1, options):
+        ties += table.saps[first + option]["value"] == highest
+    if ties > 0:
+        skip = below(table.stream, ties + 1)
+        while skip > 0:
+            best += 1
             skip -= table.saps[first + best]["value"] == highest
-            if skip < 0:
-                break
     return best
