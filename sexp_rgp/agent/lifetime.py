@@ -69,7 +69,12 @@ class Lifetime:
 
     @property
     def mean_return(self) -> float:
-        return self.total / len(self.episodes)
+        return self.world.rounded(self.total) / len(self.episodes)
+
+    @property
+    def cost(self) -> float | None:
+        """What all the episodes cost together, in a world that counts costs."""
+        return None if self.world.cost_digits is None else -self.world.rounded(self.total)
 
     @property
     def fitness(self) -> float:
@@ -80,11 +85,16 @@ class Lifetime:
         return {
             "fitness": self.fitness,
             "mean_return": self.mean_return,
+            **({} if self.cost is None else {"cost": self.cost}),
             "nodes": size(self.phenotype.program.controller),
             "world": self.world.name,
             "seed": self.seed,
             "episodes": [
-                {"steps": episode.steps, "return": episode.total, "terminated": episode.terminated}
+                {
+                    "steps": episode.steps,
+                    "return": self.world.rounded(episode.total),
+                    "terminated": episode.terminated,
+                }
                 for episode in self.episodes
             ],
         }

@@ -21,8 +21,9 @@ def lifetime_view(lifetime: Lifetime) -> RenderableType:
         elif number == half + 1:
             table.add_row("...")
     nodes = size(lifetime.phenotype.program.controller)
+    cost = "" if lifetime.cost is None else f"cost {lifetime.cost}, "
     return Group(
         table,
-        f"fitness {lifetime.fitness:.4f}, mean return {lifetime.mean_return:.6g}, {nodes} nodes"
-        f" ({lifetime.world.name}, seed {lifetime.seed})",
+        f"{cost}fitness {lifetime.fitness:.4f}, mean return {lifetime.mean_return:.6g},"
+        f" {nodes} nodes ({lifetime.world.name}, seed {lifetime.seed})",
     )

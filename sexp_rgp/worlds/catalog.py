@@ -11,9 +11,10 @@ from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
 
-MAP_KINDS: dict[str, Callable[[Source], World]] = {".maze": Maze}
+MAP_KINDS: dict[str, Callable[[Source], World]] = {".maze": Maze, ".track": Racetrack}
 MAX_CHAIN = 16  # .toml files that name one another
 
 

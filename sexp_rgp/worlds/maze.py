@@ -120,8 +120,9 @@ class Maze(FiniteWorld):
         return self._simulator(self.settings.p_o)
 
     @property
-    def repeats(self) -> bool:
-        return len(self._start_cells) == 1 and (not len(self._doors) or self.settings.p_o in (0, 1))
+    def period(self) -> int:
+        doors_move = len(self._doors) > 0 and 0 < self.settings.p_o < 1
+        return int(len(self._start_cells) == 1 and not doors_move)
 
     def states(self) -> list[State]:
         return list(self.grid.find(".S*D"))

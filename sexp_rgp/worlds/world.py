@@ -58,6 +58,8 @@ class World(ABC):
     defaults: Mapping[str, Any] = {}
     # One-way choices with names of their own, such as `mvn`, and the action of each.
     monitored: ClassVar[Mapping[str, int]] = {}
+    # Where every reward is minus a cost, the decimal places that a cost has.
+    cost_digits: ClassVar[int | None] = None
 
     observations: tuple[Variable, ...]
     actions: tuple[str, ...] = ()
@@ -76,9 +78,18 @@ class World(ABC):
         """A new simulator, which shares no state with any other."""
 
     @property
+    def period(self) -> int:
+        """The n for which the same actions make episode i repeat episode i modulo n; else 0."""
+        return 0
+
+    @property
     def repeats(self) -> bool:
         """Whether the same actions always make the same episode."""
-        return False
+        return self.period == 1
+
+    def rounded(self, total: float) -> float:
+        """A sum of rewards, without the rounding errors of summing where those can be known."""
+        return total if self.cost_digits is None else round(total, self.cost_digits)
 
     def state_of(self, observation: NDArray[np.float64]) -> State:
         pairs = zip(self.observations, observation.tolist(), strict=True)
