@@ -9,6 +9,8 @@ import typer
 # Each is the function `command` in the module of this name, in the order that help lists them.
 COMMANDS = {
     "run": "run",
+    "simplify": "simplify",
+    "diff": "diff",
     "list": "listing",
 }
 

@@ -8,7 +8,7 @@ finds whether any field is full, which makes a box empty. An opaque test is an a
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from operator import and_
+from operator import and_, or_
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.trees.meanings import Meanings
@@ -56,7 +56,7 @@ class Axis:
     """A number's range, cut into cells. One that is not `ordered` has a last cell for NaN."""
 
     def __init__(
-        self, variable: Variable, constants: Iterable[float], offset: int, ordered: bool
+        self, variable: Variable, constants: set[float], offset: int, ordered: bool
     ) -> None:
         self.variable, self.offset, self.ordered = variable, offset, ordered
         first = self._snap((variable.low, ABOVE if variable.low == -math.inf else BELOW))
@@ -66,6 +66,7 @@ class Axis:
         self.cells = len(self.edges) - 1
         self.width = self.cells + (not ordered)
         self.field = ((1 << self.width) - 1) << offset
+        self._constants = constants
         self._positions = {cut: index for index, cut in enumerate(self.edges)}
 
     def _snap(self, cut: Cut) -> Cut:
@@ -74,8 +75,11 @@ class Axis:
             return cut
         return (math.ceil(value) if side == BELOW else math.floor(value) + 1), BELOW
 
+    def is_cut_at(self, value: float) -> bool:
+        return value in self._constants
+
     def cells_below(self, value: float, side: int) -> int:
-        """How many cells lie below this cut. A KeyError if the axis is not cut there."""
+        """How many cells lie below this cut, which is beside one of the axis's constants."""
         cut = self._snap((value, side))
         return self._positions[min(max(cut, self.edges[0]), self.edges[-1])]
 
@@ -123,6 +127,9 @@ class Space:
             axis = self.axes[subject] = Axis(bounds, constants, self._width, variable is not None)
             self._add_field(axis.width)
         self._merged = [axis.field for axis in self.axes.values()][:MERGED_AXES]
+        steady = {subject: axis.field for subject, axis in self.axes.items() if axis.ordered}
+        self._never_bound = sum(steady.values())
+        self._observed = sum(steady[subject] for subject in steady if meanings.observation(subject))
 
     def _thresholds(self, roots: Iterable[Term]) -> dict[Term, set[float]]:
         found: dict[Term, set[float]] = {}
@@ -175,6 +182,19 @@ class Space:
                         outside.append(box | (field ^ left_out))
                         box |= left_out
         return inside, self.limited(outside)
+
+    def meets(self, region: Region, slabs: Iterable[Slab]) -> bool:
+        """Whether any of the region is within all the slabs."""
+        within = reduce(or_, (slab.left_out for slab in slabs), EVERYWHERE)
+        return any(not ((box | within) + self._ones) & self._carries for box in region)
+
+    def after_writing(self, region: Region) -> Region:
+        """What is still known once any variable may have changed. Observations cannot."""
+        return list(dict.fromkeys(box & self._observed for box in region))
+
+    def within_binding(self, region: Region) -> Region:
+        """What is still known inside a `let`."""
+        return list(dict.fromkeys(box & self._never_bound for box in region))
 
     def merged(self, region: Region) -> Region:
         """The same region, with boxes joined where they differ along one axis alone."""

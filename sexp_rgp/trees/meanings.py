@@ -29,7 +29,9 @@ ORDERS = _names("< <= > >= =")
 COMPARISONS = ORDERS | {"/="} | {test.name for test in RANGE_TESTS}
 PREDICATES = COMPARISONS | _names("not null zerop plusp minusp evenp oddp")
 TOTAL_ARITHMETIC = _names("+ - * 1+ 1- abs min max sin cos tanh")
-ARITHMETIC = TOTAL_ARITHMETIC | _names("/ mod rem sqrt exp log expt tan atan signum")
+ARITHMETIC = TOTAL_ARITHMETIC | _names(
+    "/ mod rem sqrt exp log expt tan atan signum floor ceiling round truncate float"
+)
 CONTROL = _names("if and or progn when unless cond")
 CHOICES = {"choice": None} | {choice.name: len(choice.parameters) for choice in FIXED_CHOICES}
 BINDERS = _names("let let* lambda defun")
@@ -51,7 +53,7 @@ ARITIES: dict[str, tuple[int, float]] = {
     **dict.fromkeys(ORDERS | _names("/= - / min max when unless choice let let* lambda"), (1, inf)),
     **dict.fromkeys(_names("+ * and or progn cond setq"), (0, inf)),
     **dict.fromkeys(_names("mod rem expt"), (2, 2)),
-    **dict.fromkeys(_names("log atan"), (1, 2)),
+    **dict.fromkeys(_names("log atan floor ceiling round truncate float"), (1, 2)),
     **dict.fromkeys(SETTERS - {"setq"}, (1, 3)),
     **{p.name: (len(p.parameters),) * 2 for p in (*RANGE_TESTS, *FIXED_CHOICES)},
     **{"if": (2, 3), "defun": (2, inf), "act": (1, inf), "pickmove": (0, 0), "randmove": (0, 0)},
@@ -74,15 +76,17 @@ class Meanings:
         lists = [term for term in subterms(*definitions, *forms) if term.head]
         defined = [term for term in lists if term.head in ("defun", "defmacro") and term.args]
         self.defined = Counter(term.args[0].name for term in defined)
+        self.redefines = not self._arities.keys().isdisjoint(self.defined)
         self._macros = {term.args[0].name for term in defined if term.head == "defmacro"}
-        self._loads = any(term.head == "load" for term in lists)
+        self.called = {term.head for term in lists}
         self._operators: dict[Term, str | None] = {}
         self._effects: dict[Term, int] = {}
         self._calls: dict[str | None, int] = {}
         # A definition's body can see a variable that its caller has bound dynamically.
         in_definition = any(form in definitions for form in forms)
         scope = subterms(*forms) if definitions and not in_definition else lists
-        self.unstable = _bound(scope) | self._assigned(lists)
+        self.assigned = self._assigned(lists)
+        self.unstable = _bound(scope) | self.assigned
         self._observations: dict[str | None, Variable] = {}
         for index, variable in enumerate(world.observations if world else ()):
             names = (variable.name, f"obs-{index}")
@@ -124,8 +128,12 @@ class Meanings:
         head = term.head
         if head is None or head in self._macros or head in SEALED:
             return OPAQUE
-        if head in self.defined or head not in self._arities:
-            return OPAQUE if self._loads else FUNCTION
+        if head in self.defined:
+            return FUNCTION
+        if head not in self._arities:
+            # A file that is loaded may define macros, and by custom these names are macros.
+            macro = "load" in self.called or head.startswith(("with-", "do-", "def"))
+            return OPAQUE if macro else FUNCTION
         least, most = self._arities[head]
         if not least <= len(term.args) <= most or not _well_formed(term):
             return OPAQUE
@@ -151,10 +159,11 @@ class Meanings:
     def effects(self, term: Term) -> int:
         if not term.items:
             return FAILS if term.size > 1 else 0
-        if term not in self._effects:
-            for part in subterms(term, skip=self._effects.__contains__):
-                self._effects[part] = self._own_effects(part) if part.items else self.effects(part)
-        return self._effects[term]
+        known = self._effects
+        if term not in known:
+            for part in subterms(term, skip=lambda part: not part.items or part in known):
+                known[part] = self._own_effects(part)
+        return known[term]
 
     def effects_of(self, terms: Iterable[Term]) -> int:
         effects = 0

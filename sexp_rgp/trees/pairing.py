@@ -157,7 +157,10 @@ class Pairing:
         if any(meanings.operator(term) == OPAQUE for term in (*lefts, *rights)):
             return
         for left, right in zip(lefts, rights, strict=True):
-            region = [EVERYWHERE] if left.head in BINDERS else pair.region
+            region = pair.region
+            if left.head in BINDERS:
+                now = left.head in ("let", "let*")
+                region = self.space.within_binding(region) if now else [EVERYWHERE]
             for position, (a, b) in enumerate(zip(left.args, right.args, strict=True)):
                 if left.head == "if" and position == 0 and a is not b:
                     yield from self._tests_in_step(a, b, region)
@@ -166,7 +169,7 @@ class Pairing:
                 else:
                     yield Pair((a,), (b,), region)
                 if meanings.effects(a) & WRITES and (left.head != "if" or position == 0):
-                    region = [EVERYWHERE]
+                    region = self.space.after_writing(region)
 
     def _tests_in_step(self, left: Term, right: Term, region: Region) -> Iterable[Pair]:
         pair = Pair((left,), (right,), region)

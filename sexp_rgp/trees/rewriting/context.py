@@ -1,0 +1,159 @@
+"""Reasoning from context: where in a region a test holds, and the simplest test that agrees."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sexp_rgp.trees.boxes import ABOVE, BELOW, Axis, Interval, Region, Slab, Space, hull
+from sexp_rgp.trees.meanings import WRITES, is_constant
+from sexp_rgp.trees.spelling import spell_box
+from sexp_rgp.trees.terms import NIL, Term, apply, subterms
+
+# Compound tests up to this size are split again or rebuilt. Past it, a walk would not be linear.
+SMALL_TEST = 64
+
+# Where a test may hold, and where it may fail.
+Sides = tuple[Region, Region]
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "/=": "/="}
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+class Context:
+    def __init__(self, space: Space) -> None:
+        self.space, self.meanings = space, space.meanings
+        self._slabs: dict[Term, list[Slab] | None] = {}
+
+    def after(self, term: Term, region: Region) -> Region:
+        """What is still known once the term has been evaluated."""
+        if term.items and self.meanings.effects(term) & WRITES:
+            return self.space.after_writing(region)
+        return region
+
+    def split_simple(self, test: Term, region: Region) -> Sides:
+        """The sides of a test, without looking inside `and`, `or` or `not`."""
+        if is_constant(test):
+            return ([], region) if test is NIL else (region, [])
+        if not self.meanings.is_steady(test):
+            region = self.after(test, region)
+            return region, region
+        slabs = self.slabs(test)
+        return ([], region) if slabs is None else self.space.split(region, slabs)
+
+    def slabs(self, test: Term) -> list[Slab] | None:
+        """The slabs within which a simple test holds; None if it holds nowhere."""
+        if test not in self._slabs:
+            self._slabs[test] = self._read(test)
+        return self._slabs[test]
+
+    def split(self, test: Term, region: Region) -> Sides:
+        """The sides of a test that has been simplified already."""
+        kind = self.meanings.operator(test)
+        if test.size > SMALL_TEST:
+            return region, region
+        if kind == "not":
+            return self.split(test.args[0], region)[::-1]
+        if kind not in ("and", "or"):
+            return self.split_simple(test, region)
+        settled: Region = []
+        for part in test.args:
+            region, done = self.split(part, region)[:: 1 if kind == "and" else -1]
+            settled = self.space.limited(settled + done)
+        return (region, settled) if kind == "and" else (settled, region)
+
+    def is_empty(self, test: Term) -> bool:
+        """Whether a range test is reversed, or compares constants that are out of order."""
+        for relation, chain in self.meanings.comparisons(test):
+            numbers = [part.value for part in chain if part.is_number]
+            if not all(_in_order(relation, a, b) for a, b in pairwise(numbers)):
+                return True
+        return False
+
+    def _read(self, test: Term) -> list[Slab] | None:
+        chains = self.meanings.comparisons(test)
+        if not chains:
+            return [self.space.holds(test)]
+        if self.is_empty(test):
+            return None
+        slabs = []
+        for relation, chain in chains:
+            for a, b in pairwise(chain):
+                if a is b and self.meanings.variable(a):
+                    if not _in_order(relation, 0, 0):
+                        return None
+                elif not (a.is_number and b.is_number):
+                    slabs.append(self._slab(relation, a, b))
+        return slabs
+
+    def _slab(self, relation: str, a: Term, b: Term) -> Slab:
+        if a.is_number or (relation in (">", ">=") and not b.is_number):
+            relation, a, b = _MIRRORED[relation], b, a
+        axis = self.space.axis(a) if b.is_number else None
+        if axis and axis.is_cut_at(b.value):
+            below, through = axis.cells_below(b.value, BELOW), axis.cells_below(b.value, ABOVE)
+            start = {">": through, "<": 0, "<=": 0}.get(relation, below)
+            stop = {"<": below, ">": axis.cells, ">=": axis.cells}.get(relation, through)
+            return (
+                axis.span(start, stop).complement() if relation == "/=" else axis.span(start, stop)
+            )
+        if relation == "<=" and self.meanings.variable(a) and self.meanings.variable(b):
+            return self.space.holds(apply("<", b, a)).complement()
+        return self.space.holds(apply(relation, a, b))
+
+    def simpler_tests(self, test: Term, holds: Region, fails: Region) -> Iterator[Term]:
+        """Tests for one box that tell the two sides apart as well as `test` does."""
+        subjects = self._subjects(test)
+        for inside, outside in ((holds, fails), (fails, holds)) if subjects else ():
+            simpler = self._separator(subjects, hull(inside), outside)
+            if simpler and inside is holds:
+                yield simpler
+            elif simpler and self.meanings.means("not"):
+                yield apply("not", simpler)
+
+    def _subjects(self, test: Term) -> dict[Axis, Term]:
+        found = {}
+        for term in subterms(test, skip=lambda term: not term.items):
+            for _, chain in self.meanings.comparisons(term):
+                for part in chain:
+                    axis = self.space.axis(part) if part.name else None
+                    if axis and axis.ordered:
+                        found[axis] = part
+        return found
+
+    def _separator(self, subjects: dict[Axis, Term], box: int, outside: Region) -> Term | None:
+        """The test for `box`, with every side left open that `outside` does not need shut."""
+        spans = {}
+        for axis in subjects:
+            kept = axis.kept(box)
+            spans[axis] = ((kept & -kept).bit_length() - 1, kept.bit_length())
+        if self._meets(outside, spans):
+            return None
+        tight = dict(spans)
+        for axis, (start, stop) in tight.items():
+            for wider in ((0, axis.cells), (0, stop), (start, axis.cells)):
+                if not self._meets(outside, spans | {axis: wider}):
+                    spans[axis] = wider
+                    break
+        needed = {
+            subjects[a]: _opened(a, *span) for a, span in spans.items() if span != (0, a.cells)
+        }
+        bounds = {subjects[axis]: axis.interval(*span) for axis, span in spans.items()}
+        return spell_box(needed, bounds, self.meanings) if needed else None
+
+    def _meets(self, region: Region, spans: dict[Axis, tuple[int, int]]) -> bool:
+        slabs: Sequence[Slab] = [axis.span(*span) for axis, span in spans.items()]
+        return self.space.meets(region, slabs)
+
+
+def _opened(axis: Axis, start: int, stop: int) -> Interval:
+    """The interval, with no end where it reaches the variable's own bound."""
+    interval = axis.interval(start, stop)
+    if start == 0:
+        interval = interval._replace(low=-math.inf)
+    return interval._replace(high=math.inf) if stop == axis.cells else interval
+
+
+def _in_order(relation: str, a: float, b: float) -> bool:
+    if a == b:
+        return relation in ("<=", ">=", "=")
+    return relation == "/=" or relation in (("<", "<=") if a < b else (">", ">="))

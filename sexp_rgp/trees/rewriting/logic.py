@@ -1,0 +1,191 @@
+"""Rules for `not`, `and`, `or` and `if`, applied once their parts are simplified.
+
+Where only a term's truth matters, `truth` is set. Elsewhere its value must be kept: in Lisp
+`(not (not v))` is t or nil, and v may be anything.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from sexp_rgp.trees.boxes import Region
+from sexp_rgp.trees.meanings import LEARNS, OWNS, WRITES
+from sexp_rgp.trees.rewriting.context import OPPOSITE, Context
+from sexp_rgp.trees.rewriting.ledger import Ledger, Rule
+from sexp_rgp.trees.terms import NIL, TRUE, Term, apply
+
+DUAL = {"and": "or", "or": "and"}
+# How many later parts of an `and`, or nested `if`s, are looked at for one rewrite.
+LOOK_AHEAD = 6
+
+
+class Logic:
+    def __init__(self, context: Context, ledger: Ledger, merge_freely: bool) -> None:
+        self.context, self.meanings, self.ledger = context, context.meanings, ledger
+        self._keeps_qstates = not merge_freely and self.meanings.program_effects & LEARNS
+        self._may_write = all(map(self.meanings.means, ("and", "or", "not", "if", "progn")))
+
+    def can_stand_for_truth(self, term: Term, truth: bool) -> bool:
+        return truth or self.meanings.is_boolean(term)
+
+    def can_merge(self, term: Term) -> bool:
+        """Whether two copies of the term may become one, with nothing left to notice."""
+        return not (self._keeps_qstates and self.meanings.effects(term) & OWNS)
+
+    def negation(self, term: Term, truth: bool) -> Term:
+        """Simplify `(not ...)`."""
+        inner = term.args[0]
+        if not self._may_write:
+            return term
+        opposite = self.opposite(inner)
+        if not self.can_stand_for_truth(opposite, truth):
+            return term
+        rules = {"not": Rule.DOUBLE_NEGATION, "and": Rule.DE_MORGAN, "or": Rule.DE_MORGAN}
+        return self.ledger.replace(
+            rules.get(inner.head or "", Rule.NEGATED_COMPARISON), term, opposite
+        )
+
+    def opposite(self, test: Term) -> Term:
+        """The shortest test with the other truth."""
+        kind = self.meanings.operator(test)
+        if kind in DUAL and self._cost_of_negating(test) < 1:
+            return apply(DUAL[kind], *map(self._negated, test.args))
+        return self._negated(test)
+
+    def _cost_of_negating(self, test: Term) -> int:
+        parts = test.args if self.meanings.operator(test) in DUAL else (test,)
+        costs = (-1 if self.meanings.operator(p) == "not" else not self._turns(p) for p in parts)
+        return min(1, sum(costs))
+
+    def _negated(self, test: Term) -> Term:
+        if self.meanings.operator(test) == "not":
+            return test.args[0]
+        if self._turns(test):
+            return apply(OPPOSITE[str(test.head)], *test.args)
+        return apply("not", test)
+
+    def _turns(self, test: Term) -> bool:
+        """Whether another comparison is this one's opposite. A computed NaN would fail both."""
+        meanings = self.meanings
+        return (
+            meanings.operator(test) in OPPOSITE
+            and len(test.args) == 2
+            and all(part.is_number or meanings.variable(part) for part in test.args)
+            and meanings.means(OPPOSITE[str(test.head)])
+        )
+
+    def junction(self, kind: str, reached: Sequence[tuple[Term, Region]], truth: bool) -> Term:
+        """Simplify `and` or `or`, given each part with the region in which it is reached."""
+        parts = self._needed_parts(kind, reached, truth)
+        if len(parts) < 2:
+            self.ledger.save(Rule.BOOLEAN_IDENTITY, len(parts))
+            return parts[0] if parts else TRUE if kind == "and" else NIL
+        term = apply(kind, *parts)
+        if (
+            self._may_write
+            and self._cost_of_negating(term) < -1
+            and self.can_stand_for_truth(term, truth)
+        ):
+            return self.ledger.replace(Rule.DE_MORGAN, term, apply("not", self.opposite(term)))
+        return term
+
+    def _needed_parts(
+        self, kind: str, reached: Sequence[tuple[Term, Region]], truth: bool
+    ) -> list[Term]:
+        later: list[Term] = []
+        movable = True  # the later parts may be evaluated where they were not
+        for position in reversed(range(len(reached))):
+            part, region = reached[position]
+            pure = not self.meanings.effects(part)
+            if part is (TRUE if kind == "and" else NIL):
+                gives_value = kind == "and" and not later
+                previous = reached[position - 1][0] if position else TRUE
+                if not gives_value or self.can_stand_for_truth(previous, truth):
+                    self.ledger.save(Rule.BOOLEAN_IDENTITY, 1)
+                    continue
+            elif pure and later and movable and self._is_implied(kind, part, region, later, truth):
+                rule = Rule.REDUNDANT_CONJUNCT if kind == "and" else Rule.REDUNDANT_DISJUNCT
+                self.ledger.save(rule, part.size)
+                continue
+            later.append(part)
+            movable &= pure
+        return later[::-1]
+
+    def _is_implied(
+        self, kind: str, part: Term, region: Region, later: list[Term], truth: bool
+    ) -> bool:
+        """Whether the later parts settle the matter wherever this one would have."""
+        goes_on = int(kind == "or")
+        rest = later[: -LOOK_AHEAD - 1 : -1]
+        if goes_on and not all(self.can_stand_for_truth(term, truth) for term in (part, *rest)):
+            return False
+        region = self.context.split(part, region)[1 - goes_on]
+        for other in rest:
+            region = self.context.split(other, region)[goes_on]
+        return not region
+
+    def conditional(self, term: Term, holds: Region, fails: Region, truth: bool) -> Term:
+        """Simplify an `if` whose test may go either way."""
+        if len(term.args) == 3 and self._may_write:
+            for rule, shorter in self._equal_conditionals(term, holds, fails, truth):
+                if shorter.size < term.size:
+                    return self.ledger.replace(rule, term, shorter)
+        return term
+
+    def _equal_conditionals(
+        self, term: Term, holds: Region, fails: Region, truth: bool
+    ) -> Iterator[tuple[Rule, Term]]:
+        test, then, otherwise = term.args
+        effects = self.meanings.effects(test)
+        if then is otherwise and self.can_merge(then):
+            if not effects:
+                yield Rule.EQUAL_BRANCHES, then
+            elif effects & WRITES:  # else it holds a choice, and a genome has no `progn`
+                yield Rule.EQUAL_BRANCHES, apply("progn", test, then)
+        if otherwise is NIL:
+            yield Rule.BOOLEAN_IDENTITY, apply("and", test, then)
+        if then is TRUE and self.can_stand_for_truth(test, truth):
+            yield Rule.BOOLEAN_IDENTITY, apply("or", test, otherwise)
+        if then is test and not effects:
+            yield Rule.BOOLEAN_IDENTITY, apply("or", test, otherwise)
+        if then is NIL and otherwise is TRUE:
+            yield Rule.BOOLEAN_IDENTITY, apply("not", test)
+        if then is NIL:
+            yield Rule.BOOLEAN_IDENTITY, apply("and", self.opposite(test), otherwise)
+        for shared, nested, region in ((then, otherwise, holds), (otherwise, then, fails)):
+            if self._is_if(nested) and self.can_merge(shared):
+                if not effects and self._leads_to(nested, region, shared):
+                    yield Rule.COVERED_BRANCH, nested
+                if shared in nested.args[1:]:
+                    yield Rule.SHARED_BRANCH, self._joined(test, shared is then, shared, nested)
+        if self._cost_of_negating(test) < 0:
+            yield Rule.FLIPPED_BRANCHES, apply("if", self.opposite(test), otherwise, then)
+
+    def _is_if(self, term: Term) -> bool:
+        return self.meanings.operator(term) == "if" and len(term.args) == 3
+
+    def _leads_to(self, term: Term, region: Region, branch: Term) -> bool:
+        """Whether, throughout the region, the term's first few tests all lead to the branch."""
+        for _ in range(LOOK_AHEAD):
+            if (
+                term.size <= branch.size
+                or not self._is_if(term)
+                or self.meanings.effects(term.args[0])
+            ):
+                break
+            holds, fails = self.context.split(term.args[0], region)
+            if holds and fails:
+                break
+            term = term.args[1 if holds else 2]
+        return term is branch
+
+    def _joined(self, test: Term, shared_first: bool, shared: Term, nested: Term) -> Term:
+        """One `if` for two that have a branch in common."""
+        inner, then, otherwise = nested.args
+        other = otherwise if then is shared else then
+        if (then is shared) != shared_first:
+            if self._cost_of_negating(test) < self._cost_of_negating(inner):
+                test, shared_first = self.opposite(test), not shared_first
+            else:
+                inner = self.opposite(inner)
+        if shared_first:
+            return apply("if", apply("or", test, inner), shared, other)
+        return apply("if", apply("and", test, inner), other, shared)
