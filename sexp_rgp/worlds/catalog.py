@@ -10,11 +10,22 @@ from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
+from sexp_rgp.worlds.acrobot import Acrobot
+from sexp_rgp.worlds.cartpole import CartPole
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.mountain_car import MountainCar
+from sexp_rgp.worlds.pursuit import Pursuit
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
 
 MAP_KINDS: dict[str, Callable[[Source], World]] = {".maze": Maze, ".track": Racetrack}
+# Each of these has a bundled .toml file of the same name, which gives its settings.
+BUILT_IN: dict[str, Callable[[], World]] = {
+    "cartpole": CartPole,
+    "mountain-car": MountainCar,
+    "acrobot": Acrobot,
+    "pursuit": Pursuit,
+}
 MAX_CHAIN = 16  # .toml files that name one another
 
 
@@ -49,6 +60,8 @@ def open_world(
             raise RgpError('a world file needs a line like world = "rooms.maze"', span)
         chosen.update(() if path in bundled_worlds().values() else table)
         layers.append((_anchored(table, folder), {key: place_of(key, source) for key in table}))
+        if base in BUILT_IN and path == bundled_worlds()[base]:
+            break
     world = _make(base, folder, map, span)
     world.name, world.base = name, Path(base).name
     world.chosen = frozenset(plain_name(key) for key in chosen)
@@ -99,6 +112,8 @@ def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _make(name: str, folder: Path, map: Source | None, span: Span | None) -> World:
+    if name in BUILT_IN:
+        return BUILT_IN[name]()
     kind = MAP_KINDS.get(Path(name).suffix.lower())
     if kind is None:
         advice = did_you_mean(name, bundled_worlds()) or (

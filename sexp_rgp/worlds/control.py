@@ -1,0 +1,28 @@
+"""What the compiled worlds of real numbers share."""
+
+import numpy as np
+
+from sexp_rgp.randomness import WORLD, Stream, derive, uniform
+from sexp_rgp.worlds.world import Variable
+
+
+def single(value: float) -> float:
+    """Rounded to single precision, as Gymnasium's observations are."""
+    return float(np.float32(value))
+
+
+def within(name: str, low: float, high: float) -> Variable:
+    """An observation of a quantity in this range. Rounding can carry it past either end."""
+    return Variable(name, single(low), single(high))
+
+
+def clipped(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+def seed_episode(stream: Stream, seed: int, episode: int) -> None:
+    stream[0] = derive(derive(seed, WORLD), episode)
+
+
+def draw(stream: Stream, low: float, high: float) -> float:
+    return low + (high - low) * uniform(stream)
