@@ -9,8 +9,11 @@ import typer
 # Each is the function `command` in the module of this name, in the order that help lists them.
 COMMANDS = {
     "run": "run",
+    "evolve": "evolve",
+    "resume": "resume",
     "simplify": "simplify",
     "diff": "diff",
+    "export": "export",
     "list": "listing",
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import TracebackType
 
+from sexp_rgp.evolution.pools import Pool
 from sexp_rgp.evolution.search import Stopped
 
 BLOCK_SECONDS = 0.05
@@ -24,17 +25,29 @@ def available_cores() -> int:
 class Crew:
     """Setting `stop` makes the job in hand, and any later one, raise `Stopped`."""
 
-    def __init__(self, workers: int | None = None, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        workers: int | None = None,
+        stop: threading.Event | None = None,
+        scheduler: str | None = None,
+    ) -> None:
         self.workers = workers or available_cores()
         self.stop = stop or threading.Event()
-        self._pool = ThreadPoolExecutor(max(1, self.workers - 1))
+        self.hurried = False  # the user is waiting to leave, so a verdict must be quick
+        self.pool = Pool(self.workers, self.stop, scheduler)  # for work that holds the GIL
+        self._threads = ThreadPoolExecutor(max(1, self.workers - 1))
         self._seconds_each: dict[str, float] = {}
 
     def __enter__(self) -> "Crew":
         return self
 
     def __exit__(self, _type: object, _error: object, _traceback: TracebackType | None) -> None:
-        self._pool.shutdown()
+        self._threads.shutdown()
+        self.pool.close()
+
+    def interrupt(self) -> None:
+        self.hurried = True
+        self.stop.set()
 
     def run(self, task: Task, count: int) -> None:
         """Do all `count` individuals. How they are split must not affect the result."""
@@ -51,7 +64,7 @@ class Crew:
                 task(worker, first, min(first + block, count))
             return time.perf_counter() - began
 
-        others = [self._pool.submit(work, worker) for worker in range(1, workers)]
+        others = [self._threads.submit(work, worker) for worker in range(1, workers)]
         try:
             seconds = work(0) + sum(other.result() for other in others)
         except BaseException:

@@ -30,7 +30,7 @@ class PaperSearch:
     def __init__(self, job: Job, crew: Crew) -> None:
         self.job, self.crew = job, crew
         self.settings = settings = job.world.settings
-        self.generation = 0
+        self.generation, self.planned = 0, settings.generations
         self.front: Front[Genome] = Front()
         self.parents = new_population(settings.population, settings.max_nodes)
         self._children = new_population(settings.population, settings.max_nodes)

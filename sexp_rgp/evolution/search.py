@@ -1,6 +1,6 @@
 """What every search offers to the loop that runs it."""
 
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -43,7 +43,10 @@ class Stopped(Exception):
     """A generation was abandoned on request. The search is as it was before that generation."""
 
 
-class Search(Protocol):
+Row = TypeVar("Row", covariant=True)  # a named tuple: one line of the history
+
+
+class SearchOf(Protocol[Row]):
     """A search. Making one compiles what it needs, so that `advance` can be timed."""
 
     @property
@@ -51,10 +54,14 @@ class Search(Protocol):
         """How many generations are complete."""
 
     @property
+    def planned(self) -> int | None:
+        """How many generations it will run at most, or None if it stops when it sees fit."""
+
+    @property
     def finished(self) -> bool:
         """Whether it has run all its generations, or has stopped improving."""
 
-    def advance(self) -> Generation:
+    def advance(self) -> Row:
         """Run one generation, wholly or, if it raises, not at all."""
 
     def snapshot(self) -> Snapshot: ...
@@ -63,4 +70,10 @@ class Search(Protocol):
         """Take up a snapshot. It is checked first, since compiled code checks no bounds."""
 
     def verdict(self) -> Verdict:
-        """The best so far. Needs one generation, and changes nothing in the search."""
+        """The best so far. Needs one generation, and changes nothing in the search.
+
+        It should take well under a second when the crew is `hurried`.
+        """
+
+
+Search: TypeAlias = SearchOf[Generation]

@@ -86,13 +86,14 @@ def world_to_table(world: World) -> dict[str, Any]:
         "base": world.base,
         "map": world.map and world.map.text,
         "settings": as_table(world.settings),
+        "chosen": sorted(world.chosen),
     }
 
 
 def world_from_table(table: Mapping[str, Any]) -> World:
     map = None if table["map"] is None else Source(table["base"], table["map"])
     world = open_world(table["base"], table["settings"], map=map)
-    world.name = table["name"]
+    world.name, world.chosen = table["name"], frozenset(table["chosen"])
     return world
 
 

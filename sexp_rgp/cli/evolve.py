@@ -1,0 +1,68 @@
+"""`rgp evolve`: one search."""
+
+from typing import Annotated
+
+import typer
+
+from sexp_rgp.cli import options, searching
+
+EXAMPLE = "rgp evolve small-maze --seed 1 --out runs/first"
+
+
+def command(
+    world: options.WorldArgument,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Downing's method exactly, for all its generations.")
+    ] = False,
+    algorithm: Annotated[
+        str | None, typer.Option(metavar="NAME", help="gp, gp-random, rgp or lamarck.")
+    ] = None,
+    population: Annotated[
+        int | None, typer.Option(metavar="N", help="Individuals in a generation.")
+    ] = None,
+    generations: Annotated[
+        int | None, typer.Option(metavar="N", help="Generations to run, at most.")
+    ] = None,
+    time_limit: searching.TimeLimitOption = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    scheduler: searching.SchedulerOption = None,
+    starters: Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="PROGRAM", help="Put this in the first generation."),
+    ] = None,
+    out: searching.OutOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Evolve a controller, show it, and write a run folder."""
+    from sexp_rgp.agent.program import load_program
+    from sexp_rgp.evolution.job import new_job
+    from sexp_rgp.evolution.runs.evolving import evolve
+    from sexp_rgp.evolution.runs.folders import fresh_folder
+    from sexp_rgp.evolution.runs.loop import check_time_limit
+    from sexp_rgp.settings import choose_seed
+    from sexp_rgp.views.progress import RunMeter
+    from sexp_rgp.worlds.catalog import open_world
+
+    check_time_limit(time_limit)
+    changes = options.setting_changes(
+        assignments, algorithm=algorithm, population=population, generations=generations
+    )
+    programs = tuple(load_program(name) for name in starters or ())
+    job = new_job(open_world(world, changes), choose_seed(seed), paper, programs)
+    folder = out or fresh_folder(world)
+    with RunMeter() as meter:
+        meter.say(f"Evolving in {world} with seed {job.seed}, into {folder}")
+        run = evolve(job, folder, time_limit, searching.controls(meter, workers, scheduler))
+    searching.report(run, json)
+
+
+def resume(request: searching.Resumption) -> None:
+    from sexp_rgp.evolution.runs import evolving
+    from sexp_rgp.views.progress import RunMeter
+
+    with RunMeter() as meter:
+        controls = searching.controls(meter, request.workers, request.scheduler)
+        run = evolving.resume(request.folder, request.worlds, controls, request.recover)
+    searching.report(run, request.json)

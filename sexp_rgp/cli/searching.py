@@ -1,0 +1,77 @@
+"""What the commands that search have in common: options, progress, and the ending."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from sexp_rgp.cli.options import print_json
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from sexp_rgp.evolution.runs.plans import Controls, Run
+    from sexp_rgp.views.progress import Meter, RunMeter
+
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="The folder to write. By default a new one in runs/."
+    ),
+]
+TimeLimitOption = Annotated[
+    float | None,
+    typer.Option("--time-limit", metavar="S", help="Seconds of search, apart from compiling."),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
+]
+
+
+class Resumption(NamedTuple):
+    """What `rgp resume` passes to the function `resume` of the command that made the folder."""
+
+    folder: Path
+    worlds: list[str]
+    workers: int | None
+    scheduler: str | None
+    recover: bool
+    json: bool
+
+
+def announce_compile(meter: Meter) -> None:
+    # Python would hear Ctrl-C only when LLVM next returned, and there is nothing yet to save.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    meter.compiling()
+
+
+def controls(meter: RunMeter, workers: int | None, scheduler: str | None) -> Controls:
+    from sexp_rgp.evolution.runs.plans import Controls
+
+    return Controls(
+        workers=workers,
+        scheduler=scheduler,
+        on_compile=lambda: announce_compile(meter),
+        on_progress=meter.progress,
+    )
+
+
+def report(run: Run, json: bool, view: Callable[[Run], RenderableType] | None = None) -> None:
+    """Print the result. After Ctrl-C that is the best so far, and the exit status says so."""
+    from sexp_rgp.evolution.runs.results import summary
+    from sexp_rgp.views.runs import ending_notes, run_view
+    from sexp_rgp.views.terminal import results
+
+    if json:
+        print_json(summary(run))
+        print(*ending_notes(run), sep="\n", file=sys.stderr)
+    else:
+        results().print((view or run_view)(run), crop=False)
+    if run.ending == "interrupted":
+        raise KeyboardInterrupt

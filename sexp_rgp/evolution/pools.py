@@ -1,0 +1,197 @@
+"""Maps a function over tasks in other processes: local ones, or those of a Dask scheduler."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+from sexp_rgp.evolution.search import Stopped
+from sexp_rgp.syntax.errors import RgpError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+POLL_SECONDS = 0.05  # how soon a request to stop is noticed
+MAX_RESTARTS = 3  # with no task done in between
+CONNECT_SECONDS, FIRST_WORKER_SECONDS = 3, 20
+WAITING_TASKS = 1024  # sent and not yet done, so that a huge job does not sit in a queue
+
+# In a worker this is never set, since the parent kills its workers instead.
+_inline = threading.local()
+
+
+def stop_event() -> threading.Event:
+    """For a long task to watch. It is the pool's own when the task runs in this process."""
+    return getattr(_inline, "stop", None) or threading.Event()
+
+
+class Pool:
+    """Workers start at the first call and stay warm until `close`. One worker means inline.
+
+    Setting `stop` makes the call in hand raise `Stopped`. A task may run twice, if its worker
+    dies, so it must be a pure function of its argument.
+    """
+
+    def __init__(self, workers: int, stop: threading.Event, scheduler: str | None = None) -> None:
+        self.stop, self._workers = stop, workers
+        self._client = _connect(scheduler) if scheduler is not None else None
+        self._executor = self._client and self._client.get_executor(pure=False)
+
+    @property
+    def workers(self) -> int:
+        """How many tasks can run at once."""
+        return max(1, sum(self._client.nthreads().values())) if self._client else self._workers
+
+    @property
+    def inline(self) -> bool:
+        return self._workers == 1 and not self._client
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        """The results, in order. The function must be at the top level of a module."""
+        results = dict(self.completed(function, tasks))
+        return [results[index] for index in range(len(results))]
+
+    def completed(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[tuple[int, Result]]:
+        """Each task's index and result, as they come."""
+        if not self.inline:
+            yield from self._sent_away(function, enumerate(tasks))
+            return
+        for index, task in enumerate(tasks):
+            if self.stop.is_set():
+                raise Stopped
+            _inline.stop = self.stop
+            yield index, function(task)
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close(timeout=CONNECT_SECONDS)
+        else:
+            self._kill_workers()
+
+    def _sent_away(
+        self, function: Callable[[Task], Result], tasks: Iterator[tuple[int, Task]]
+    ) -> Iterator[tuple[int, Result]]:
+        running: dict[Future[Result], tuple[int, Task]] = {}
+        unsent, restarts = deque(islice(tasks, WAITING_TASKS)), 0
+        try:
+            while running or unsent:
+                if self.stop.is_set():
+                    raise Stopped
+                try:
+                    while unsent:
+                        running[self._submit(function, unsent[0][1])] = unsent[0]
+                        unsent.popleft()
+                    for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                        result, restarts = self._result(future), 0
+                        unsent.extend(islice(tasks, 1))
+                        yield running.pop(future)[0], result
+                    self._check_scheduler()
+                except BrokenExecutor:
+                    if (restarts := restarts + 1) > MAX_RESTARTS:
+                        raise RgpError(_KEEPS_DYING) from None
+                    self._kill_workers()
+                    unsent, running = deque([*running.values(), *unsent]), {}
+        finally:
+            if running and not self._client:
+                self._kill_workers()
+            for future in running if self._client else ():
+                future.cancel()
+
+    def _submit(self, function: Callable[[Task], Result], task: Task) -> Future[Result]:
+        if self._executor is None:
+            self._executor = _local_executor(self._workers)
+        future: Future[Result] = self._executor.submit(function, task)
+        return future
+
+    def _result(self, future: Future[Result]) -> Result:
+        if not self._client:
+            return future.result()
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except KilledWorker:
+            raise RgpError(_KEEPS_DYING) from None
+        except CancelledError:
+            raise RgpError(_SCHEDULER_LOST) from None
+
+    def _check_scheduler(self) -> None:
+        if self._client and self._client.status != "running":
+            raise RgpError(_SCHEDULER_LOST)
+
+    def _kill_workers(self) -> None:
+        if self._executor is not None:
+            executor, self._executor = self._executor, None
+            executor.shutdown(kill_workers=True)
+
+
+_KEEPS_DYING = "worker processes keep dying; the world may be crashing, or memory running out"
+_SCHEDULER_LOST = "the Dask scheduler has gone away, or has cancelled the work"
+
+
+def _local_executor(workers: int) -> Any:
+    """Fresh interpreters, never forks, which do not run the caller's `__main__` again."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+    with _interrupts_held():
+        executor.submit(int)  # the first task starts them all
+    return executor
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C goes to the whole process group. A worker born in here never receives it."""
+    if os.name != "posix":
+        yield
+        return
+    from multiprocessing.resource_tracker import ensure_running
+
+    ensure_running()  # starting the tracker would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(parent: int) -> None:
+    """Make this worker leave Ctrl-C to its parent, and end when its parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        advice = 'in a clone of sexp-rgp, run: pip install ".[cluster]"'
+        raise RgpError(f"a scheduler needs Dask, which is not installed; {advice}") from None
+    advice = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
+    if not address.strip():  # Dask would start a cluster of its own
+        raise RgpError(f"the scheduler's address is empty; {advice}")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError):
+        raise RgpError(f"no Dask scheduler answers at {address}; {advice}") from None
+    try:
+        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+    except TimeoutError:
+        client.close()
+        advice = f"start one with `dask worker {address}`"
+        raise RgpError(f"the scheduler at {address} has no workers; {advice}") from None
+    return client

@@ -1,0 +1,71 @@
+"""Evolution as a run: what `rgp evolve`, the REPL and the API all call."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.job import Job, job_from_table, job_to_table
+from sexp_rgp.evolution.runs import loop
+from sexp_rgp.evolution.runs.folders import read_record
+from sexp_rgp.evolution.runs.plans import Controls, Run
+from sexp_rgp.evolution.search import Generation, Search
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.world import World
+
+
+class Evolution:
+    """A `Job` as a `Plan`."""
+
+    command = "evolve"
+    columns: tuple[str, ...] = Generation._fields
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.seed = job, job.seed
+
+    def to_table(self) -> dict[str, Any]:
+        return job_to_table(self.job)
+
+    def world_at(self, generation: int) -> World:
+        return self.job.world_at(generation)
+
+    def open(self, crew: Crew, on_compile: Callable[[], None]) -> Search:
+        from sexp_rgp.evolution.methods import open_search
+
+        return open_search(self.job, crew, on_compile)
+
+    def tally(self, rows: Sequence[Generation]) -> dict[str, int]:
+        return {
+            "lifetimes": sum(row.lifetimes for row in rows),
+            "steps": sum(row.steps for row in rows),
+            "nodes": sum(round(row.mean_nodes * row.lifetimes) for row in rows),
+        }
+
+    def figures(self, run: Run) -> dict[str, Any]:
+        lifetimes = run.totals["lifetimes"]
+        return {
+            "lifetimes": lifetimes,
+            "steps": run.totals["steps"],
+            "mean_nodes": run.totals["nodes"] / max(lifetimes, 1),
+        }
+
+
+def evolve(
+    job: Job,
+    folder: Path | None = None,
+    time_limit: float | None = None,
+    controls: Controls | None = None,
+) -> Run:
+    return loop.start(Evolution(job), folder, time_limit, controls)
+
+
+def resume(
+    folder: Path,
+    worlds: Sequence[str] = (),
+    controls: Controls | None = None,
+    recover: bool = False,
+) -> Run:
+    """A world that imports a module must be among `worlds`, which the user has named."""
+    if (command := read_record(folder).command) != Evolution.command:
+        raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
+    return loop.resume(lambda table: Evolution(job_from_table(table)), folder, controls, recover)

@@ -1,0 +1,165 @@
+"""The folder of a run or a study: claiming it, locking it, and the settings that it holds."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import read_source, write_atomically
+
+FORMAT = 1
+SETTINGS, LOCK = "settings.json", ".lock"
+DEFAULT_PARENT = Path("runs")
+
+Shape = TypeVar("Shape")
+
+
+class Damaged(RgpError):
+    """One of our own files is not as we wrote it."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is damaged: {cause}")
+
+
+class Record(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """What `settings.json` holds: enough to do the work again from nothing."""
+
+    format: int = FORMAT
+    version: str
+    command: str  # the one that made the folder
+    seed: int
+    time_limit: Annotated[float, Meta(gt=0)] | None = None
+    stopped_at: Annotated[int, Meta(ge=1)] | None = None  # the generations that the limit allowed
+    job: dict[str, Any]
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def new_record(
+    command: str, seed: int, job: dict[str, Any], time_limit: float | None = None
+) -> Record:
+    from importlib.metadata import version
+
+    ours = version("sexp-rgp")
+    return Record(version=ours, command=command, seed=seed, time_limit=time_limit, job=job)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / SETTINGS
+    with file_errors("read", folder):
+        if not folder.is_dir():
+            raise RgpError(f"there is no folder {folder}")
+        if not path.is_file():
+            advice = "one that was stopped before it began must be started again"
+            raise RgpError(f"{folder} has no {SETTINGS}, so it is not a run or a study; {advice}")
+    return decode(read_source(path).text, Record, path)
+
+
+def decode(text: str | bytes, shape: type[Shape], path: Path) -> Shape:
+    """JSON of this shape, in a format that we know."""
+    try:
+        found = msgspec.json.decode(text, type=_Versioned).format
+        if found == FORMAT:
+            return msgspec.json.decode(text, type=shape)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise Damaged(path, str(error)) from None
+    raise RgpError(f"{path} is in format {found}; this version of rgp reads format {FORMAT}")
+
+
+@contextmanager
+def file_errors(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RgpError(f"cannot {verb} {path}: {error.strerror}") from None
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Within this, bad input can only have come from that file."""
+    try:
+        yield
+    except RgpError as error:
+        raise Damaged(path, error.message) from None
+
+
+def fresh_folder(name: str, parent: Path = DEFAULT_PARENT) -> Path:
+    """A new, empty folder such as runs/small-maze-3, which no other process will be given."""
+    stem = Path(name).stem if Path(name).suffix[1:].isalpha() else Path(name).name
+    stem = re.sub(r"\W+", "-", stem).strip("-")[:40] or "run"
+    with file_errors("make a folder in", parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (folder := parent / f"{stem}-{number}").mkdir()
+                break
+    return folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out. The system lets go of the lock however this one ends."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / LOCK, blocking=False)
+    with file_errors("write in", folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise RgpError(f"another process is working in {folder}; let it end first") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def claimed(folder: Path, record: Record, names: Iterable[str]) -> Iterator[None]:
+    """Lock a folder for new work that will write these files, and save its settings."""
+    with file_errors("make the folder", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        if (folder / SETTINGS).exists():
+            advice = f"name another folder, or go on with `{resume_command(folder)}`"
+            raise RgpError(f"{folder} already holds a run, which is never overwritten; {advice}")
+        if clash := next((name for name in names if (folder / name).exists()), None):
+            raise RgpError(f"{folder / clash} already exists; name another folder")
+        write_json(folder / SETTINGS, record)
+        yield
+
+
+def abandon(folder: Path) -> None:
+    """Undo `claimed`, for work that was refused before it began."""
+    with suppress(OSError):
+        (folder / SETTINGS).unlink()
+        (folder / LOCK).unlink(missing_ok=True)
+        folder.rmdir()
+
+
+@contextmanager
+def reopened(folder: Path) -> Iterator[Record]:
+    """Lock a folder to go on with its work, and clear away what a killed process half wrote."""
+    read_record(folder)  # so that no lock is left in a folder that is not ours
+    with locked(folder):
+        with file_errors("write in", folder):
+            for path in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
+                path.unlink()
+        yield read_record(folder)
+
+
+def resume_command(folder: Path) -> str:
+    import shlex
+
+    return f"rgp resume {shlex.quote(str(folder))}"

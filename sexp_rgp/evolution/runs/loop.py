@@ -1,0 +1,212 @@
+"""The loop that runs any search, from its seed or from a checkpoint."""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.runs import checkpoints, folders, results
+from sexp_rgp.evolution.runs.history import HISTORY, check_history
+from sexp_rgp.evolution.runs.interrupts import on_interrupt
+from sexp_rgp.evolution.runs.journal import Journal, State
+from sexp_rgp.evolution.runs.plans import Controls, Ending, Plan, Progress, Run, RunFailed
+from sexp_rgp.evolution.search import SearchOf, Snapshot, Stopped
+from sexp_rgp.syntax.errors import RgpError
+
+TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs next to nothing
+CHECKPOINT_SECONDS = 1.0
+CHECKPOINT_SHARE = 0.02  # of the time, at most, which spaces out large checkpoints
+MAX_TIME_LIMIT = 10**8
+FILES = (HISTORY, checkpoints.LATEST, checkpoints.PREVIOUS, *results.FILES)
+
+
+def start(
+    plan: Plan,
+    folder: Path | None = None,
+    time_limit: float | None = None,
+    controls: Controls | None = None,
+) -> Run:
+    """Run a search, and write its folder if it has one.
+
+    Ctrl-C gives the best so far, with `ending` "interrupted", or raises if there is none yet.
+    """
+    check_time_limit(time_limit)
+    record = folders.new_record(plan.command, plan.seed, plan.to_table(), time_limit)
+    controls = controls or Controls()
+    with ExitStack() as stack:
+        if folder:
+            stack.enter_context(folders.claimed(folder, record, FILES))
+        try:
+            crew = stack.enter_context(_crew(controls))
+            search = plan.open(crew, controls.on_compile)
+        except RgpError:
+            if folder:
+                folders.abandon(folder)
+            raise
+        journal = Journal(plan, record, folder, State(job=checkpoints.job_digest(record)))
+        return _Sitting(search, crew, journal, controls).run()
+
+
+def resume(
+    read_plan: Callable[[dict[str, Any]], Plan],
+    folder: Path,
+    controls: Controls | None = None,
+    recover: bool = False,
+) -> Run:
+    """Go on with a run, to the result of an unbroken one. One that is over is only read."""
+    controls = controls or Controls()
+    with folders.reopened(folder) as record, _crew(controls) as crew:
+        plan = read_plan(record.job)
+
+        def take_up(path: Path | None) -> "Run | _Sitting":
+            state, snapshot = State(job=checkpoints.job_digest(record)), Snapshot()
+            if path:
+                state, snapshot = checkpoints.read_archive(path, State, record)
+            journal = Journal(plan, record, folder, state)
+            if path and state.verdict is not None:
+                with folders.blaming(path):
+                    return journal.saved_run()
+            check_history(folder / HISTORY, state.history)
+            search = plan.open(crew, controls.on_compile)
+            if path:
+                with folders.blaming(path):
+                    _restore(search, snapshot, state)
+            return _Sitting(search, crew, journal, controls)
+
+        found = checkpoints.load_checkpoint(folder, take_up, recover) or take_up(None)
+        return found if isinstance(found, Run) else found.run()
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds <= MAX_TIME_LIMIT:
+        limits = f"more than 0 and at most {MAX_TIME_LIMIT:,} seconds"
+        raise RgpError(f"a time limit is {limits}, not {seconds}")
+
+
+def _crew(controls: Controls) -> Crew:
+    return Crew(controls.workers, scheduler=controls.scheduler)
+
+
+def _restore(search: SearchOf[Any], snapshot: Snapshot, state: State) -> None:
+    search.restore(snapshot)
+    if not search.generation == state.generation > 0:
+        raise RgpError("its counts of generations disagree")
+
+
+class _Sitting:
+    """One stretch of a run, from a start or a resume to the next stop."""
+
+    def __init__(
+        self, search: SearchOf[Any], crew: Crew, journal: Journal, controls: Controls
+    ) -> None:
+        self.search, self.crew, self.journal, self.controls = search, crew, journal, controls
+        record = journal.record
+        self.last_generation = record.stopped_at or math.inf
+        self.time_limit = math.inf if record.stopped_at else record.time_limit or math.inf
+        self.origin = perf_counter() - journal.state.seconds
+        self.next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+        self.rows: list[Any] = []  # since the last tick
+        self.latest: Any = None
+
+    def run(self) -> Run:
+        with on_interrupt(self.crew.interrupt), self.journal.opened():
+            failure = self._advance()
+            ending = "failed" if failure else self._ending()
+            self._tick()
+            if ending == "time limit":
+                self.journal.note_time_up()
+            self.journal.checkpoint(self.search)
+            if failure:
+                raise self._kept(failure)
+            if not self.search.generation:
+                raise KeyboardInterrupt
+            return self._conclude(ending)
+
+    def _advance(self) -> Exception | None:
+        """Run generations until there is a reason to stop. Gives the search's error, if any."""
+        search, rows, stop, over = self.search, self.rows, self.crew.stop, threading.Event()
+        deadline, next_tick = self.origin + self.time_limit, 0.0
+        watchman = threading.Thread(target=self._watch, args=(deadline, over), daemon=True)
+        watchman.start()
+        try:
+            while not (
+                search.finished or stop.is_set() or search.generation >= self.last_generation
+            ):
+                if (now := perf_counter()) >= deadline and search.generation:
+                    break
+                if now >= next_tick and rows:
+                    self._tick()
+                    self._checkpoint_if_due()
+                    next_tick = perf_counter() + TICK_SECONDS
+                try:
+                    rows.append(search.advance())
+                except Stopped:
+                    break
+                except Exception as error:
+                    return error
+        finally:
+            over.set()
+            watchman.join()
+        return None
+
+    def _watch(self, deadline: float, over: threading.Event) -> None:
+        """Cut a long generation short when the time is up, or when the caller asks."""
+        while not over.wait(TICK_SECONDS):
+            if self.controls.stop and self.controls.stop.is_set():
+                self.crew.interrupt()
+            elif perf_counter() >= deadline and self.search.generation:
+                self.crew.stop.set()
+
+    def _ending(self) -> Ending:
+        if self.search.finished:
+            return "finished"
+        timed_out = self.search.generation and perf_counter() >= self.origin + self.time_limit
+        counted_out = self.search.generation >= self.last_generation
+        return "time limit" if timed_out or counted_out else "interrupted"
+
+    def _tick(self) -> None:
+        seconds = perf_counter() - self.origin
+        self.latest = self.rows[-1] if self.rows else self.latest
+        self.journal.add(self.rows, seconds)
+        if self.latest is not None:
+            done, planned = self.search.generation, self.search.planned
+            left = min(planned or math.inf, self.last_generation) / done * seconds - seconds
+            left = max(0.0, min(left, self.time_limit - seconds))
+            estimate = None if math.isinf(left) else left
+            self.controls.on_progress(Progress(done, self.latest, planned, seconds, estimate))
+
+    def _checkpoint_if_due(self) -> None:
+        if (began := perf_counter()) >= self.next_checkpoint:
+            self.journal.checkpoint(self.search)
+            cost = perf_counter() - began
+            self.next_checkpoint = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
+
+    def _conclude(self, ending: Ending) -> Run:
+        """Hold the finals. If Ctrl-C comes before they end, they are hurried and do not count."""
+        self.crew.stop.clear()
+        if not self.crew.hurried:
+            with suppress(Stopped):
+                verdict = self.search.verdict()
+                if not self.crew.hurried:
+                    return self.journal.conclude(self.search, verdict, ending)
+            self.crew.stop.clear()
+        return self.journal.conclude(self.search, self.search.verdict(), "interrupted")
+
+    def _kept(self, failure: Exception) -> Exception:
+        """The search's error, once all that can be saved of the run has been."""
+        run, folder, done = None, self.journal.folder, self.search.generation
+        if done:
+            self.crew.hurried = True
+            with suppress(Exception):  # the world may well fail again
+                run = self.journal.conclude(self.search, self.search.verdict(), "failed")
+        if not isinstance(failure, RgpError):
+            return failure
+        note = f"\nThe run is kept up to generation {done:,}" if done and folder else ""
+        note += (
+            f"; `{folders.resume_command(folder)}` goes on from there" if note and folder else ""
+        )
+        return RunFailed(failure, note, run)

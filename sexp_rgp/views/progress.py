@@ -1,0 +1,85 @@
+"""Live progress on standard error: one moving line on a terminal, and a few plain ones if not."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Self
+
+from rich.console import Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from sexp_rgp.evolution.runs.plans import Progress
+from sexp_rgp.evolution.search import Generation
+from sexp_rgp.views.terminal import messages
+
+FIRST_GAP, LONGEST_GAP = 2.0, 300.0  # seconds between plain lines, doubling each time
+BAR_WIDTH = 24
+COMPILING = "Compiling the engine. This takes some 15 seconds, once; later runs use the cache."
+
+
+class Meter:
+    """Shows a heading, a bar and a line of detail. Use it as a context manager."""
+
+    def __init__(self) -> None:
+        self.console = messages()
+        self._live = Live(console=self.console, transient=True, auto_refresh=False)
+        self._gap, self._due = FIRST_GAP, 0.0
+        self._unshown: str | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self._live.is_started:
+            self._live.stop()
+        if self._unshown:
+            self.say(self._unshown)
+
+    def say(self, message: str) -> None:
+        self.console.print(message, soft_wrap=True)
+
+    def compiling(self) -> None:
+        self.say(COMPILING)
+
+    def show(self, heading: str, detail: str, seconds: float, left: float | None) -> None:
+        timing = duration(seconds) + (f", {duration(left)} left" if left else "")
+        self._unshown = f"{heading}: {detail} ({timing})"
+        if self.console.is_terminal and not self.console.is_dumb_terminal:
+            total = None if left is None else seconds + left
+            line = Table.grid(padding=(0, 1))
+            line.add_row(Text(heading), ProgressBar(total, seconds, BAR_WIDTH), Text(timing))
+            self._live.start()
+            self._live.update(Group(line, Text(detail)), refresh=True)
+        elif (now := time.monotonic()) >= self._due:
+            self.say(self._unshown)
+            self._unshown, self._due = None, now + self._gap
+            self._gap = min(2 * self._gap, LONGEST_GAP)
+
+
+def describe_generation(row: Generation) -> str:
+    fitness = f"best {row.best_fitness:.5g}, mean {row.mean_fitness:.5g}"
+    return f"{fitness}, learning effort {row.learning_effort:.2f}, size {row.mean_nodes:.0f}"
+
+
+class RunMeter(Meter):
+    """Give `progress` and `compiling` to a run's `Controls`."""
+
+    def __init__(
+        self, describe: Callable[[Any], str] = describe_generation, unit: str = "generation"
+    ) -> None:
+        super().__init__()
+        self.describe, self.unit = describe, unit
+
+    def progress(self, progress: Progress) -> None:
+        heading = f"{self.unit} {progress.generation:,}"
+        heading += f" of {progress.planned:,}" if progress.planned else ""
+        self.show(heading, self.describe(progress.row), progress.seconds, progress.seconds_left)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
