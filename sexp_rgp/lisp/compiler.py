@@ -1,0 +1,314 @@
+"""The compiler: a core form becomes a tree of closures, once, with every local name resolved."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sexp_rgp.lisp import inline, nodes, tracing
+from sexp_rgp.lisp.errors import FAILURES, LispError, located
+from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, Variable
+from sexp_rgp.lisp.scope import Address, Frame, Node, Scope, reader, writer
+from sexp_rgp.lisp.signature import is_keyword
+from sexp_rgp.lisp.values import Header, Reference, all_values
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of, symbol
+from sexp_rgp.syntax.source import Span
+
+# The work that each of these costs at run time, over the one unit that any expression does.
+_CALL_WORK = 3
+_FRAME_WORK = 4
+_CLOSURE_WORK = 40
+_EXIT_WORK = 20
+
+
+class Compiled(NamedTuple):
+    """Code to run with no frame, and the global names that it uses."""
+
+    run: Node
+    references: list[Reference]
+
+
+def compile_core(lisp: Runtime, core: Form, span: Span | None) -> Compiled:
+    compiler = _Compiler(lisp)
+    return Compiled(compiler.compile(core, span, False), compiler.references)
+
+
+class _Compiler:
+    """Each method takes `single`: whether the result must be one value, as an argument must."""
+
+    def __init__(self, lisp: Runtime) -> None:
+        self.lisp = lisp
+        self.scope = Scope()
+        self.references: list[Reference] = []
+        self.local_headers: dict[Symbol, list[Header]] = {}
+        # The work on the longest path through the function or loop being compiled.
+        self.work = 0
+
+    def compile(self, form: Form, span: Span | None, single: bool = True) -> Node:
+        self.work += 1
+        if type(form) is Cons:
+            return _RULES.get(form.car, _Compiler.call)(self, form, form.span or span, single)
+        if type(form) is not Symbol or form is T or is_keyword(form):
+            return nodes.constant(form)
+        if address := self.scope.find(form):
+            self.work += address.hops // 2
+            return reader(address)
+        self.references.append(Reference("read", form, span))
+        return nodes.global_reader(self.lisp, self.lisp.variable(form), span)
+
+    def each(self, cell: Form, span: Span | None, last_single: bool = True) -> list[Node]:
+        compiled = []
+        while cell is not None:
+            single = last_single or cell.cdr is not None
+            compiled.append(self.compile(cell.car, cell.car_span or span, single))
+            cell = cell.cdr
+        return compiled
+
+    def body(self, cell: Form, span: Span | None, single: bool) -> Node:
+        steps = self.each(cell, span, single) or [nodes.constant(None)]
+        return nodes.sequence(steps[:-1], steps[-1]) if len(steps) > 1 else steps[0]
+
+    def branches(self, cell: Form, span: Span | None, single: bool) -> list[Node]:
+        before, longest, compiled = self.work, self.work, []
+        while cell is not None:
+            self.work = before
+            compiled.append(self.compile(cell.car, cell.car_span or span, single))
+            longest, cell = max(longest, self.work), cell.cdr
+        self.work = longest
+        return compiled
+
+    def call(self, form: Cons, span: Span | None, single: bool) -> Node:
+        name, arguments = form.car, self.each(form.cdr, span)
+        self.work += _CALL_WORK
+        if self.local_headers.get(name):
+            header = self.local_headers[name][-1]
+            self.references.append(Reference("call", name, span, form, header))
+            return nodes.local_call(self.local_function(name), arguments, span, single)
+        operator = self.lisp.operator(name)
+        is_builtin = operator.function and operator.function.header.origin == "builtin"
+        if (
+            is_builtin
+            and name.name in inline.NAMES
+            and (quick := self.inline(form, arguments, span))
+        ):
+            return quick
+        self.references.append(Reference("call", name, span, form))
+        return nodes.global_call(operator, arguments, span, single)
+
+    def inline(self, form: Cons, arguments: list[Node], span: Span | None) -> Node | None:
+        operator = self.lisp.operator(form.car)
+        self.work += CONS_WORK if form.car.name == "cons" else -2
+        if len(arguments) == 2 and type(form.cdr.car) is Symbol and type(form.cdr.cdr.car) is int:
+            address = self.scope.find(form.cdr.car)
+            if address and address.hops == 0:
+                quick = inline.local_with_integer(operator, address.slot, form.cdr.cdr.car, span)
+                if quick:
+                    return quick
+        return inline.short_cut(operator, arguments, span)
+
+    def address(self, namespace: str, name: Form) -> Address:
+        address = self.scope.find((namespace, name))
+        assert address is not None, "expansion has checked that the name is in scope"
+        self.work += address.hops // 2
+        return address
+
+    def local_function(self, name: Symbol) -> Node:
+        return reader(self.address("function", name))
+
+    def quote(self, form: Cons, span: Span | None, single: bool) -> Node:
+        return nodes.constant(form.cdr.car)
+
+    def function(self, form: Cons, span: Span | None, single: bool) -> Node:
+        name, lisp = form.cdr.car, self.lisp
+        if self.local_headers.get(name):
+            return self.local_function(name)
+        self.references.append(Reference("call", name, span))
+        self.work += _CALL_WORK
+        return nodes.guarded(lambda frame: lisp.function(name), span)
+
+    def if_(self, form: Cons, span: Span | None, single: bool) -> Node:
+        test = self.compile(form.cdr.car, form.cdr.car_span or span)
+        then, *rest = self.branches(form.cdr.cdr, span, single)
+        return nodes.conditional(test, then, rest[0] if rest else nodes.constant(None))
+
+    def progn(self, form: Cons, span: Span | None, single: bool) -> Node:
+        return self.body(form.cdr, span, single)
+
+    def and_(self, form: Cons, span: Span | None, single: bool) -> Node:
+        tests = self.each(form.cdr, span, single) or [nodes.constant(T)]
+        return nodes.conjunction(tests[:-1], tests[-1])
+
+    def or_(self, form: Cons, span: Span | None, single: bool) -> Node:
+        tests = self.each(form.cdr, span, single) or [nodes.constant(None)]
+        return nodes.disjunction(tests[:-1], tests[-1])
+
+    def select(self, form: Cons, span: Span | None, single: bool) -> Node:
+        self.work += _CLOSURE_WORK
+        options = self.branches(form.cdr.cdr, span, single)
+        return nodes.guarded(nodes.selection(form.cdr.car, options), span)
+
+    def watch(self, form: Cons, span: Span | None, single: bool) -> Node:
+        # Watching is free, so that a program stops at the same point with a watcher as without.
+        self.work -= 1
+        inner, watcher = self.body(form.cdr.cdr, span, single), self.lisp.watcher
+        source = form.cdr.car
+        return nodes.watched(watcher, source.form, source.span, inner) if watcher else inner
+
+    def while_(self, form: Cons, span: Span | None, single: bool) -> Node:
+        before = self.work
+        test = self.compile(form.cdr.car, form.cdr.car_span or span)
+        body = self.body(form.cdr.cdr, span, True)
+        return nodes.guarded(nodes.repetition(self.lisp, test, body, self.work - before + 1), span)
+
+    def multiple_value_list(self, form: Cons, span: Span | None, single: bool) -> Node:
+        inner, lisp = self.body(form.cdr, span, False), self.lisp
+        return nodes.guarded(lambda frame: lisp.make_list(all_values(inner(frame))), span)
+
+    def setq(self, form: Cons, span: Span | None, single: bool) -> Node:
+        name, value = form.cdr.car, self.body(form.cdr.cdr, span, True)
+        if address := self.scope.find(name):
+            self.work += 1 + address.hops // 2
+            return writer(address, value)
+        self.work += 2
+        self.references.append(Reference("assign", name, span))
+        return nodes.guarded(nodes.global_writer(self.lisp.variable(name), value), span)
+
+    def defvar(self, form: Cons, span: Span | None, single: bool) -> Node:
+        name, source, help = form.cdr
+        variable = self.lisp.variable(name)
+        try:
+            variable.check_assignable()
+        except FAILURES as error:
+            raise located(error, span) from None
+        variable.is_special, variable.source = True, source
+        variable.help = help if type(help) is str else variable.help
+        return nodes.constant(name)
+
+    def block(self, form: Cons, span: Span | None, single: bool) -> Node:
+        self.work += _FRAME_WORK
+        self.scope.open()
+        self.scope.add(("block", form.cdr.car), 0)
+        body = self.body(form.cdr.cdr, span, single)
+        self.scope.close()
+        return nodes.block(body, single)
+
+    def return_from(self, form: Cons, span: Span | None, single: bool) -> Node:
+        self.work += _EXIT_WORK
+        hops = self.address("block", form.cdr.car).hops
+        return nodes.block_exit(hops, self.body(form.cdr.cdr, span, False), span)
+
+    def bind(
+        self, name: Symbol, slot: int, declared: list[Symbol], span: Span | None
+    ) -> Variable | None:
+        """Bring a variable into scope. If it is special, return it for a dynamic binding."""
+        variable = self.lisp.variable(name) if name in declared else self.lisp.variables.get(name)
+        if variable is not None and variable.is_constant:
+            raise LispError(f"`{name}` is a constant, so it cannot be a variable", span)
+        is_special = variable is not None and (variable.is_special or name in declared)
+        self.scope.add(name, None if is_special else slot)
+        self.work += _FRAME_WORK if is_special else 1
+        return variable if is_special else None
+
+    def bound_body(self, names: list[Symbol], cell: Form, span: Span | None, single: bool) -> Node:
+        """A body, to run in a new frame that already holds the values of these names."""
+        declared, cell = _declaration(cell)
+        self.scope.open()
+        steps: list[tuple[int, Node, Variable | None]] = [
+            (slot, reader(Address(0, slot)), variable)
+            for slot, name in enumerate(names)
+            if (variable := self.bind(name, slot, declared, span))
+        ]
+        body = self.finish_frame(declared, cell, span, single)
+        return nodes.dynamic_let(steps, body) if steps else body
+
+    def finish_frame(
+        self, declared: list[Symbol], cell: Form, span: Span | None, single: bool
+    ) -> Node:
+        self.work += _FRAME_WORK
+        for name in declared:
+            self.scope.add(name, None)
+        body = self.body(cell, span, single)
+        self.scope.close()
+        return body
+
+    def let(self, form: Cons, span: Span | None, single: bool) -> Node:
+        bindings = list(form.cdr.car or [])
+        values = [self.body(binding.cdr, span, True) for binding in bindings]
+        names = [binding.car for binding in bindings]
+        return nodes.parallel_let(values, self.bound_body(names, form.cdr.cdr, span, single))
+
+    def let_star(self, form: Cons, span: Span | None, single: bool) -> Node:
+        declared, cell = _declaration(form.cdr.cdr)
+        self.scope.open()
+        steps = [
+            (slot, self.body(binding.cdr, span, True), self.bind(binding.car, slot, declared, span))
+            for slot, binding in enumerate(form.cdr.car or [])
+        ]
+        body = self.finish_frame(declared, cell, span, single)
+        if any(variable for _, _, variable in steps):
+            blanks = [nodes.constant(None)] * len(steps)
+            return nodes.parallel_let(blanks, nodes.dynamic_let(steps, body))
+        return nodes.sequential_let([value for _, value, _ in steps], body)
+
+    def lambda_(self, form: Cons, span: Span | None, single: bool) -> Node:
+        header, names = form.cdr.car, list(form.cdr.cdr.car or [])
+        outer_work, self.work = self.work, 0 if header.signature.is_simple else _EXIT_WORK
+        body = self.bound_body(names, form.cdr.cdr.cdr, span, False)
+        work, self.work = self.work, outer_work + _CLOSURE_WORK
+        return nodes.closure(self.lisp, header, body, work)
+
+    def define(self, form: Cons, span: Span | None, single: bool) -> Node:
+        name, code = form.cdr
+        header, lisp = code.cdr.car, self.lisp
+        self.references.append(Reference("define", name, span, None, header))
+        outer_references, self.references = self.references, []
+        function = self.compile(code, span)
+        header.references, self.references = self.references, outer_references
+
+        def run(frame: Frame) -> Form:
+            return tracing.define(lisp, name, function(frame))
+
+        return run
+
+    def flet(self, form: Cons, span: Span | None, single: bool) -> Node:
+        definitions = [(each.car, each.cdr.car) for each in form.cdr.car or []]
+        is_recursive = form.car.name == "labels"
+        functions = [self.compile(code, span) for _, code in definitions if not is_recursive]
+        self.scope.open()
+        for slot, (name, code) in enumerate(definitions):
+            self.scope.add(("function", name), slot)
+            self.local_headers.setdefault(name, []).append(code.cdr.car)
+        functions += [self.compile(code, span) for _, code in definitions if is_recursive]
+        body = self.finish_frame([], form.cdr.cdr, span, single)
+        for name, _ in definitions:
+            self.local_headers[name].pop()
+        return (nodes.sequential_let if is_recursive else nodes.parallel_let)(functions, body)
+
+
+def _declaration(body: Form) -> tuple[list[Symbol], Form]:
+    """The names that a core body declares special, and its forms."""
+    if body is not None and operator_of(body.car) == "declare":
+        return list(body.car.cdr.car.cdr), body.cdr
+    return [], body
+
+
+_RULES: dict[Symbol, Callable[[_Compiler, Cons, Span | None, bool], Node]] = {
+    symbol("quote"): _Compiler.quote,
+    symbol("function"): _Compiler.function,
+    symbol("if"): _Compiler.if_,
+    symbol("progn"): _Compiler.progn,
+    symbol("and"): _Compiler.and_,
+    symbol("or"): _Compiler.or_,
+    symbol("setq"): _Compiler.setq,
+    symbol("let"): _Compiler.let,
+    symbol("let*"): _Compiler.let_star,
+    symbol("flet"): _Compiler.flet,
+    symbol("labels"): _Compiler.flet,
+    symbol("block"): _Compiler.block,
+    symbol("return-from"): _Compiler.return_from,
+    symbol("multiple-value-list"): _Compiler.multiple_value_list,
+    symbol("%lambda"): _Compiler.lambda_,
+    symbol("%define"): _Compiler.define,
+    symbol("%defvar"): _Compiler.defvar,
+    symbol("%while"): _Compiler.while_,
+    symbol("%select"): _Compiler.select,
+    symbol("%watch"): _Compiler.watch,
+}

@@ -1,0 +1,199 @@
+"""The expansion pass: it checks shapes and expands macros, until only core forms are left.
+
+It recurses by plain Python calls alone, which use no C stack, so that deep source is safe.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
+from sexp_rgp.lisp.runtime import Runtime
+from sexp_rgp.lisp.signature import is_keyword
+from sexp_rgp.lisp.values import Function, Header
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
+from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.source import Span
+
+MAX_EXPANSION_DEPTH = 60_000
+# What it costs to expand and then compile a list, each of its elements, and a use of a macro.
+_FORM_WORK = 50
+_ELEMENT_WORK = 12
+_MACRO_WORK = 100
+
+
+class SpecialForm(NamedTuple):
+    """An operator that the pass itself knows. `rule` returns a core form."""
+
+    header: Header
+    rule: Callable[["Expander", Cons, Span | None], Form]
+
+    def instantiate(self, lisp: Runtime) -> Function:
+        return Function(self.header, lambda arguments: arguments[0])
+
+
+class Watched(NamedTuple):
+    """The expression, as the user wrote it, that a `%watch` form reports."""
+
+    form: Form
+    span: Span
+
+
+class Expander:
+    """One expansion, with the local functions, macros and blocks that are in scope."""
+
+    def __init__(self, lisp: Runtime, watching: bool = False, in_prelude: bool = False) -> None:
+        self.lisp = lisp
+        self.watching = watching
+        self.in_prelude = in_prelude
+        self.local_operators: defaultdict[Symbol, list[Function | None]] = defaultdict(list)
+        self.blocks_used: defaultdict[Form, list[bool]] = defaultdict(list)
+        # The form being evaluated at top level, or what macros have made of it so far.
+        self.top_level: Form = None
+        self._depth = 0
+
+    def expand(self, form: Form, span: Span | None) -> Form:
+        """The core form of an expression. `span` is an atom's own, or else the nearest known."""
+        if type(form) is not Cons:
+            return form
+        span = form.span or span
+        self._depth += 1
+        try:
+            core = self._expand_list(form, span)
+        except FAILURES as error:
+            raise located(error, span) from None
+        self._depth -= 1
+        if type(core) is Cons and core.span is None:
+            core.span = span
+        return self._watch(form, form.span, core) if self.watching else core
+
+    def expand_each(self, cell: Form, span: Span | None) -> Form:
+        """The list of the core forms of a proper list of expressions."""
+        head = last = Cons(None, None)
+        while cell is not None:
+            item = cell.car
+            if type(item) is Cons:
+                item = self.expand(item, span)
+            elif self.watching and type(item) is Symbol and item is not T and not is_keyword(item):
+                item = self._watch(item, cell.car_span, item)
+            last.cdr = last = Cons(item, None, None, cell.car_span)
+            cell = cell.cdr
+        return head.cdr
+
+    def _watch(self, form: Form, span: Span | None, core: Form) -> Form:
+        if span is None:
+            return core
+        return Cons(symbol("%watch"), Cons(Watched(form, span), Cons(core, None)), span)
+
+    def _expand_list(self, form: Cons, span: Span | None) -> Form:
+        if self._depth > MAX_EXPANSION_DEPTH:
+            _runaway(form)
+        count = self.count(form) - 1
+        head = form.car
+        if type(head) is not Symbol:
+            return self.expand(_lambda_call(form), span)
+        operator = self.lisp.builtins.get(head)
+        if type(operator) is SpecialForm:
+            operator.header.signature.check_count(head.name, count)
+            return operator.rule(self, form, span)
+        local = self.local_operators.get(head)
+        function = local[-1] if local else self.lisp.operator(head).function
+        if function is None or function.header.kind == "function":
+            return Cons(head, self.expand_each(form.cdr, span), span, form.car_span)
+        return self.expand(self._expand_macro(function, form), span)
+
+    def count(self, form: Form) -> int:
+        """The length of a list of code, which must be a proper one."""
+        try:
+            length = len(self.lisp.items(form))
+            self.lisp.spend(_FORM_WORK + _ELEMENT_WORK * length)
+        except LimitError:
+            _runaway(form)
+        except LispError:
+            raise LispError(f"expected a list without a dot, not {brief(form)}") from None
+        return length
+
+    def _expand_macro(self, macro: Function, use: Cons) -> Form:
+        self.lisp.work_left -= _MACRO_WORK
+        expansion = self.lisp.invoke(macro, [use])
+        if use.cdr is not None:
+            _carry_spans(self.lisp, use, expansion)
+        if self.lisp.on_expand and macro.header.kind == "macro" and not self.in_prelude:
+            expansion = self.lisp.on_expand(use, expansion)
+        if use is self.top_level:
+            self.top_level = expansion
+        return expansion
+
+
+def macroexpand_1(lisp: Runtime, form: Form) -> tuple[Form, bool]:
+    """One step of expansion by a global macro, and whether there was one to take."""
+    if type(form) is Cons and type(form.car) is Symbol:
+        macro = lisp.operator(form.car).function
+        if macro is not None and macro.header.kind == "macro":
+            lisp.spend(_MACRO_WORK + len(lisp.items(form)))
+            return lisp.invoke(macro, [form]), True
+    return form, False
+
+
+def _runaway(form: Form) -> NoReturn:
+    message = f"expansion is over the limit at {brief(form, 40)}; does a macro expand for ever?"
+    raise LimitError(message) from None
+
+
+def _lambda_call(form: Cons) -> Cons:
+    if operator_of(form.car) != "lambda":
+        hint = "; is there a `(` too many?" if type(form.car) is Cons else "; quote a list of data"
+        message = f"a call must start with a function's name, not {brief(form.car)}{hint}"
+        raise LispError(message, form.car_span)
+    return Cons(symbol("funcall"), Cons(call("function", form.car), form.cdr))
+
+
+def _carry_spans(lisp: Runtime, use: Cons, expansion: Form) -> None:
+    """Give the names that a macro moved into new conses the places that they had in its use.
+
+    A list keeps its own span wherever it goes, but a name's span belongs to the cons that held it.
+    """
+    if use.cdr.car_span is None:
+        return
+    kept: set[int] = set()
+    moved: list[Cons] = []
+    for cell in _cells_in_order(lisp, expansion, lambda cell: _place(cell) is None):
+        if place := _place(cell):
+            kept.add(place.start)
+        elif type(cell.car) is Symbol:
+            moved.append(cell)
+
+    def is_lost(cell: Cons) -> bool:
+        return cell.car_span is not None and cell.car_span.start not in kept
+
+    places = defaultdict(list)
+    for cell in _cells_in_order(lisp, use.cdr, is_lost):
+        if type(cell.car) is Symbol and is_lost(cell):
+            places[cell.car].append(cell.car_span)
+    seen: Counter[Symbol] = Counter()
+    for cell in moved:
+        if known := places.get(cell.car):
+            cell.car_span = known[min(seen[cell.car], len(known) - 1)]
+            seen[cell.car] += 1
+
+
+def _place(cell: Cons) -> Span | None:
+    return cell.car_span or (cell.car.span if type(cell.car) is Cons else None)
+
+
+def _cells_in_order(lisp: Runtime, form: Form, opens: Callable[[Cons], bool]) -> list[Cons]:
+    """The conses of a tree from left to right, inside only the elements that `opens` accepts."""
+    found, waiting = [], [form]
+    while waiting:
+        cell = waiting.pop()
+        while type(cell) is Cons:
+            found.append(cell)
+            if len(found) % 1000 == 0:
+                lisp.spend(8000)
+            if type(cell.car) is Cons and operator_of(cell.car) != "quote" and opens(cell):
+                waiting.append(cell.cdr)
+                cell = cell.car
+            else:
+                cell = cell.cdr
+    lisp.work_left -= 8 * (len(found) % 1000)
+    return found

@@ -1,0 +1,21 @@
+"""The builtins written in Python. Importing each topic's module registers its operators."""
+
+from sexp_rgp.lisp.library import (  # noqa: F401
+    characters,
+    control,
+    lists,
+    loop,
+    mapping,
+    numbers,
+    output,
+    places,
+    predicates,
+    reflection,
+    searching,
+    sequences,
+    strings,
+    tables,
+)
+from sexp_rgp.lisp.library.registry import BUILTINS
+
+__all__ = ["BUILTINS"]

@@ -1,0 +1,325 @@
+"""Arithmetic on integers, ratios and floats."""
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import pairwise
+
+from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
+from sexp_rgp.lisp.inline import COMPARISONS, Operation
+from sexp_rgp.lisp.library.arguments import words
+from sexp_rgp.lisp.library.registry import Code, builtin, define
+from sexp_rgp.lisp.runtime import Runtime
+from sexp_rgp.lisp.values import Values, truth
+from sexp_rgp.syntax.atoms import MAX_DIGITS
+from sexp_rgp.syntax.forms import Form
+
+_MAX_BITS = int(MAX_DIGITS * math.log2(10))
+# Multiplying or dividing takes about one unit of work for this many pairs of words.
+_WORD_PAIRS = 12
+
+
+def _check_size(bits: float) -> None:
+    if bits > _MAX_BITS:
+        raise LimitError(f"a number has grown over the limit of {MAX_DIGITS:,} digits")
+
+
+def _result(number: Form) -> Form:
+    """The number in its simplest type, if it is within range."""
+    if type(number) is int:
+        _check_size(number.bit_length())
+    elif type(number) is Fraction:
+        _check_size(max(number.numerator.bit_length(), number.denominator.bit_length()))
+        return number.numerator if number.denominator == 1 else number
+    elif not math.isfinite(number):
+        raise OverflowError
+    return number
+
+
+def _combine(lisp: Runtime, operation: Operation, a: Form, b: Form) -> Form:
+    if type(a) is not float and type(b) is not float:
+        is_linear = operation in (operator.add, operator.sub) and type(a) is type(b) is int
+        lisp.spend(words(a) + words(b) + (0 if is_linear else words(a) * words(b) // _WORD_PAIRS))
+    return _result(operation(a, b))
+
+
+def _divide(a: Form, b: Form) -> Form:
+    return Fraction(a, b) if type(a) is int and type(b) is int else a / b
+
+
+def _fold(operation: Operation, identity: int) -> Code:
+    def fold(lisp: Runtime, numbers: list[Form]) -> Form:
+        total = numbers[0] if numbers else identity
+        for number in numbers[1:]:
+            total = _combine(lisp, operation, total, number)
+        return total
+
+    return fold
+
+
+define("+", "&rest numbers", "The sum.", _fold(operator.add, 0))
+define("*", "&rest numbers", "The product.", _fold(operator.mul, 1))
+define("1+", "number", "One more.", lambda lisp, number: _result(number + 1))
+define("1-", "number", "One less.", lambda lisp, number: _result(number - 1))
+define("abs", "number", "The absolute value.", lambda lisp, number: abs(number))
+define("logand", "&rest integers", "Bitwise and.", _fold(operator.and_, -1))
+define("logior", "&rest integers", "Bitwise or.", _fold(operator.or_, 0))
+define("logxor", "&rest integers", "Bitwise exclusive or.", _fold(operator.xor, 0))
+define("lognot", "integer", "Bitwise not.", lambda lisp, integer: ~integer)
+define(
+    "logcount", "integer", "The count of bits unlike the sign.", lambda _, n: max(n, ~n).bit_count()
+)
+define(
+    "integer-length",
+    "integer",
+    "The count of bits, without a sign.",
+    lambda _, n: max(n, ~n).bit_length(),
+)
+
+
+@builtin("-", "number &rest numbers", "The first less the others; or, of one, its negation.")
+def _subtract(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+    return _fold(operator.sub, 0)(lisp, [number, *numbers]) if numbers else -number
+
+
+@builtin("/", "number &rest numbers", "The first over the others; or, of one, its reciprocal.")
+def _quotient(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+    return _fold(_divide, 1)(lisp, [number, *numbers] if numbers else [1, number])
+
+
+@builtin("gcd", "&rest integers", "The greatest common divisor.")
+def _gcd(lisp: Runtime, integers: list[Form]) -> Form:
+    return _fold(math.gcd, 0)(lisp, [0, *integers])
+
+
+@builtin("lcm", "&rest integers", "The least common multiple.")
+def _lcm(lisp: Runtime, integers: list[Form]) -> Form:
+    return _fold(math.lcm, 1)(lisp, [1, *integers])
+
+
+def _pay_for_comparing(lisp: Runtime, numbers: list[Form]) -> None:
+    for number in numbers:
+        if type(number) is Fraction:
+            lisp.spend(20 + words(number) * max(map(words, numbers)) // _WORD_PAIRS + len(numbers))
+
+
+def _ordering(holds: Operation) -> Code:
+    def compare(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+        _pay_for_comparing(lisp, [number, *numbers])
+        return truth(all(holds(a, b) for a, b in pairwise([number, *numbers])))
+
+    return compare
+
+
+def _extreme(pick: Callable[[list[Form]], Form]) -> Code:
+    def extreme(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+        _pay_for_comparing(lisp, [number, *numbers])
+        return pick([number, *numbers])
+
+    return extreme
+
+
+for _name, _order in [
+    ("=", "equal"),
+    ("<", "increasing"),
+    (">", "decreasing"),
+    ("<=", "increasing or equal"),
+    (">=", "decreasing or equal"),
+]:
+    define(
+        _name,
+        "number &rest numbers",
+        f"Whether the numbers are {_order}.",
+        _ordering(COMPARISONS[_name]),
+    )
+define("min", "number &rest numbers", "The least.", _extreme(min))
+define("max", "number &rest numbers", "The greatest.", _extreme(max))
+
+
+@builtin("/=", "number &rest numbers", "Whether the numbers are all different.")
+def _different(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+    _pay_for_comparing(lisp, [number, *numbers])
+    return truth(all(a != b for a, b in pairwise(sorted([number, *numbers]))))
+
+
+define("zerop", "number", "Whether it is zero.", lambda lisp, number: truth(number == 0))
+define("plusp", "number", "Whether it is above zero.", lambda lisp, number: truth(number > 0))
+define("minusp", "number", "Whether it is below zero.", lambda lisp, number: truth(number < 0))
+define("evenp", "integer", "Whether it is even.", lambda lisp, integer: truth(not integer & 1))
+define("oddp", "integer", "Whether it is odd.", lambda lisp, integer: truth(integer & 1))
+
+
+@builtin("signum", "number", "-1, 0 or 1, by the number's sign.")
+def _signum(lisp: Runtime, number: Form) -> Form:
+    sign = (number > 0) - (number < 0)
+    return (float(sign) or number) if type(number) is float else sign
+
+
+def _division(rounding: Callable[[Form], int]) -> Code:
+    def divide(lisp: Runtime, number: Form, divisor: Form) -> Values:
+        if type(number) is int and type(divisor) is int and rounding is math.floor:
+            lisp.spend(words(number) * words(divisor) // _WORD_PAIRS)
+            return Values(list(divmod(number, divisor)))
+        quotient = rounding(_combine(lisp, _divide, number, divisor))
+        return Values([quotient, _combine(lisp, operator.sub, number, quotient * divisor)])
+
+    return divide
+
+
+def _float_division(divide: Code) -> Code:
+    def float_divide(lisp: Runtime, number: Form, divisor: Form) -> Values:
+        quotient, remainder = divide(lisp, number, divisor).all
+        return Values([float(quotient), remainder])
+
+    return float_divide
+
+
+_ROUNDINGS: list[tuple[str, Callable[[Form], int], str]] = [
+    ("floor", math.floor, "down"),
+    ("ceiling", math.ceil, "up"),
+    ("truncate", math.trunc, "toward zero"),
+    ("round", round, "to the nearest, or to even"),
+]
+for _name, _rounding, _way in _ROUNDINGS:
+    _parameters, _code = "number &optional (divisor 1)", _division(_rounding)
+    define(_name, _parameters, f"The quotient rounded {_way}, and the remainder.", _code)
+    define(f"f{_name}", _parameters, f"As {_name}, with a float quotient.", _float_division(_code))
+
+_floor, _truncate = _division(math.floor), _division(math.trunc)
+define(
+    "mod", "number divisor", "The remainder of floor.", lambda lisp, a, b: _floor(lisp, a, b).all[1]
+)
+define(
+    "rem",
+    "number divisor",
+    "The remainder of truncate.",
+    lambda lisp, a, b: _truncate(lisp, a, b).all[1],
+)
+
+
+@builtin("expt", "base power", "The base raised to the power.")
+def _expt(lisp: Runtime, base: Form, power: Form) -> Form:
+    if type(power) is not int or type(base) is float:
+        return _real(float(base) ** (power if type(power) is int else float(power)), "expt")
+    exact = Fraction(base)
+    largest = max(abs(exact.numerator), exact.denominator)
+    if largest == 1:
+        return _result(exact ** (power and (2 - power % 2) * (1 if power > 0 else -1)))
+    _check_size(abs(power))
+    _check_size(bits := abs(power) * math.log2(largest))
+    lisp.spend(30 + (bits / 64) ** 1.5)
+    return _result(exact**power)
+
+
+def _real(number: float | complex, name: str) -> Form:
+    if isinstance(number, complex):
+        raise _not_real(name)
+    return _result(number)
+
+
+def _not_real(name: str) -> LispError:
+    message = f"`{name}` has no real result here, and complex numbers are not supported"
+    return LispError(message, kind="arithmetic-error")
+
+
+def _real_function(name: str, function: Callable[[Form], float]) -> Code:
+    def apply(lisp: Runtime, number: Form) -> Form:
+        try:
+            return function(number)
+        except ValueError:
+            raise _not_real(name) from None
+
+    return apply
+
+
+for _name, _help in {
+    "sqrt": "The square root.",
+    "exp": "e raised to this power.",
+    "sin": "The sine of an angle in radians.",
+    "cos": "The cosine of an angle in radians.",
+    "tan": "The tangent of an angle in radians.",
+    "asin": "The arc sine, in radians.",
+    "acos": "The arc cosine, in radians.",
+    "sinh": "The hyperbolic sine.",
+    "cosh": "The hyperbolic cosine.",
+    "tanh": "The hyperbolic tangent.",
+}.items():
+    define(_name, "number", _help, _real_function(_name, getattr(math, _name)))
+
+
+@builtin("atan", "number1 &optional number2", "The arc tangent of the first, or of their ratio.")
+def _atan(lisp: Runtime, y: Form, x: Form) -> Form:
+    return math.atan(y) if x is None else math.atan2(y, x)
+
+
+@builtin("log", "number &optional base", "The logarithm; natural, unless a base is given.")
+def _log(lisp: Runtime, number: Form, base: Form) -> Form:
+    if number == 0:
+        raise ZeroDivisionError
+    exact: dict[Form, Callable[[Form], float]] = {None: math.log, 2: math.log2, 10: math.log10}
+    return _real_function("log", exact.get(base, lambda n: math.log(n, base)))(lisp, number)
+
+
+@builtin("isqrt", "integer", "The square root, rounded down.")
+def _isqrt(lisp: Runtime, integer: int) -> Form:
+    lisp.spend(words(integer) ** 2 // _WORD_PAIRS)
+    return _real_function("isqrt", math.isqrt)(lisp, integer)
+
+
+@builtin("ash", "integer1 integer2", "The first shifted left by the second, in bits.")
+def _ash(lisp: Runtime, integer: int, shift: int) -> Form:
+    if shift <= 0 or integer == 0:
+        return integer >> min(abs(shift), _MAX_BITS)
+    _check_size(integer.bit_length() + shift)
+    lisp.spend(shift >> 6)
+    return integer << shift
+
+
+define("float", "number &optional prototype", "The number as a float.", lambda _, n, like: float(n))
+
+
+@builtin("rational", "number", "The number as an exact integer or ratio.")
+def _rational(lisp: Runtime, number: Form) -> Form:
+    return _result(Fraction(_result(number)))
+
+
+@builtin("rationalize", "number", "The simplest ratio that is the same float.")
+def _rationalize(lisp: Runtime, number: Form) -> Form:
+    if type(number) is not float or _result(number).is_integer():
+        return _rational(lisp, number)
+    lisp.spend(5000)
+    slack = Fraction(math.ulp(number)) / 2
+    return _result(_simplest_between(Fraction(number) - slack, Fraction(number) + slack))
+
+
+def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
+    whole = math.floor(low)
+    if whole == low or whole + 1 < high:
+        return Fraction(math.ceil(low))
+    return whole + 1 / _simplest_between(1 / (high - whole), 1 / (low - whole))
+
+
+def _exact(number: Form) -> Form:
+    if type(number) is float:
+        raise WrongType(number, "an integer or a ratio")
+    return number
+
+
+define("numerator", "number", "The top of a ratio.", lambda _, n: _exact(n).numerator)
+define("denominator", "number", "The bottom of a ratio.", lambda _, n: _exact(n).denominator)
+
+
+@builtin("random", "limit", "A random number from zero to below the limit, of the same type.")
+def _random(lisp: Runtime, limit: Form) -> Form:
+    if limit <= 0 or type(limit) is Fraction:
+        raise WrongType(limit, "a positive integer or float")
+    if type(limit) is float:
+        return lisp.random() * limit
+    # Each draw gives 53 bits, and a long limit takes as many draws as it needs.
+    draws = 1 + limit.bit_length() // 40
+    lisp.spend(draws * (5 + words(limit)))
+    fraction = 0
+    for _ in range(draws):
+        fraction = fraction << 53 | int(lisp.random() * 2**53)
+    return fraction * limit >> 53 * draws

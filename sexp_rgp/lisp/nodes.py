@@ -1,0 +1,265 @@
+"""The closures that compiled code is made of: one maker for each core form.
+
+They call one another directly, never through `*arguments`, a generator or a C function. Such
+calls use no C stack, which is what makes deep Lisp recursion safe.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from sexp_rgp.lisp.errors import FAILURES, LispError, located
+from sexp_rgp.lisp.runtime import MAX_DEPTH, Operator, Runtime, Variable, Watcher
+from sexp_rgp.lisp.scope import Frame, Node, outer_frame
+from sexp_rgp.lisp.signature import MISSING
+from sexp_rgp.lisp.values import Function, Header, Values, primary
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Span
+
+
+class Exit(Exception):
+    """A jump out to the block or `catch` that is `target`."""
+
+    def __init__(self, target: object, value: Form) -> None:
+        self.target = target
+        self.value = value
+
+
+def constant(value: Form) -> Node:
+    return lambda frame: value
+
+
+def guarded(action: Node, span: Span | None) -> Node:
+    """The action, with its errors placed at the span."""
+
+    def run(frame: Frame) -> Form:
+        try:
+            return action(frame)
+        except FAILURES as error:
+            raise located(error, span) from None
+
+    return run
+
+
+def global_reader(lisp: Runtime, variable: Variable, span: Span | None) -> Node:
+    def read(frame: Frame) -> Form:
+        if (value := variable.value) is not MISSING:
+            return value
+        try:
+            return variable.read() if variable.read else lisp.value_of(variable)
+        except FAILURES as error:
+            raise located(error, span) from None
+
+    return read
+
+
+def global_writer(variable: Variable, value: Node) -> Node:
+    def assign(frame: Frame) -> Form:
+        result = value(frame)
+        variable.check_assignable()
+        variable.value = result
+        return result
+
+    return assign
+
+
+def conditional(test: Node, then: Node, otherwise: Node) -> Node:
+    return lambda frame: otherwise(frame) if test(frame) is None else then(frame)
+
+
+def sequence(leading: list[Node], last: Node) -> Node:
+    def run(frame: Frame) -> Form:
+        for step in leading:
+            step(frame)
+        return last(frame)
+
+    return run
+
+
+def conjunction(leading: list[Node], last: Node) -> Node:
+    def run(frame: Frame) -> Form:
+        for test in leading:
+            if test(frame) is None:
+                return None
+        return last(frame)
+
+    return run
+
+
+def disjunction(leading: list[Node], last: Node) -> Node:
+    def run(frame: Frame) -> Form:
+        for test in leading:
+            if (value := test(frame)) is not None:
+                return value
+        return last(frame)
+
+    return run
+
+
+def selection(pick: Callable[[], int], options: list[Node]) -> Node:
+    return lambda frame: options[pick()](frame)
+
+
+def repetition(lisp: Runtime, test: Node, body: Node, work: int) -> Node:
+    def run(frame: Frame) -> None:
+        while test(frame) is not None:
+            body(frame)
+            lisp.work_left -= work
+            if lisp.work_left < 0.0:
+                lisp.stop()
+
+    return run
+
+
+def watched(watcher: Watcher, form: Form, span: Span, inner: Node) -> Node:
+    def run(frame: Frame) -> Form:
+        watcher.enter(form, span)
+        result = inner(frame)
+        watcher.leave(form, span, primary(result))
+        return result
+
+    return run
+
+
+def block(body: Node, single: bool) -> Node:
+    """The block's own frame stands for this entry to it, and says whether it is still open."""
+
+    def run(frame: Frame) -> Form:
+        entry = [True, frame]
+        try:
+            return body(entry)
+        except Exit as jump:
+            if jump.target is not entry:
+                raise
+            return primary(jump.value) if single else jump.value
+        finally:
+            entry[0] = False
+
+    return run
+
+
+def block_exit(hops: int, value: Node, span: Span | None) -> Node:
+    def run(frame: Frame) -> Form:
+        entry, result = outer_frame(frame, hops), value(frame)
+        if not entry[0]:
+            raise LispError("the block that this returns from has already ended", span)
+        raise Exit(entry, result)
+
+    return run
+
+
+def parallel_let(values: list[Node], body: Node) -> Node:
+    def run(frame: Frame) -> Form:
+        inner = []
+        for value in values:
+            inner.append(value(frame))
+        inner.append(frame)
+        return body(inner)
+
+    return run
+
+
+def sequential_let(values: list[Node], body: Node) -> Node:
+    """Each value is computed in the new frame, so that it sees those before it."""
+    steps, blank = list(enumerate(values)), [None] * len(values)
+
+    def run(frame: Frame) -> Form:
+        inner = [*blank, frame]
+        for slot, value in steps:
+            inner[slot] = value(inner)
+        return body(inner)
+
+    return run
+
+
+def dynamic_let(steps: list[tuple[int, Node, Variable | None]], body: Node) -> Node:
+    """Fill slots of the current frame, or bind the special variables that stand in for them."""
+
+    def run(frame: Frame) -> Form:
+        saved = []
+        try:
+            for slot, value, variable in steps:
+                frame[slot] = value(frame)
+                if variable is not None:
+                    saved.append((variable, variable.value))
+                    variable.value = frame[slot]
+            return body(frame)
+        finally:
+            for variable, outer_value in reversed(saved):
+                variable.value = outer_value
+
+    return run
+
+
+def closure(lisp: Runtime, header: Header, body: Node, work: int) -> Node:
+    """A node that makes a function. Each call pays for the longest path through its body."""
+    signature, name = header.signature, header.name
+    is_macro = header.kind == "macro"
+    plain_count = 1 if is_macro else signature.least if signature.is_simple else -1
+
+    def arrange(arguments: list[Form]) -> list[Form]:
+        slots = signature.match(name, arguments)
+        if signature.rest:
+            slots[signature.positional] = lisp.make_list(slots[signature.positional])
+        return slots
+
+    def make(frame: Frame) -> Function:
+        def call(arguments: list[Form]) -> Form:
+            inner = arguments if len(arguments) == plain_count else arrange(arguments)
+            inner.append(frame)
+            depth = lisp.depth
+            lisp.depth = depth + 1
+            left = lisp.work_left = lisp.work_left - work
+            try:
+                if left < 0.0 or depth >= MAX_DEPTH:
+                    lisp.stop()
+                return body(inner)
+            except LispError as error:
+                if header.origin == "user":
+                    given = arguments[:-1] if inner is arguments else arguments
+                    error.leave_call(name, [] if is_macro else given)
+                raise
+            finally:
+                lisp.depth = depth
+
+        return Function(header, call)
+
+    return make
+
+
+def global_call(operator: Operator, arguments: list[Node], span: Span | None, single: bool) -> Node:
+    """A call by a global name. With `single`, only the first value is wanted."""
+    several: Any = Values if single else None
+    if len(arguments) != 1:
+
+        def run(frame: Frame) -> Form:
+            values = []
+            for argument in arguments:
+                values.append(argument(frame))
+            try:
+                result = operator.call(values)
+            except FAILURES as error:
+                raise located(error, span) from None
+            return result.first if type(result) is several else result
+
+        return run
+    only = arguments[0]
+
+    def run_with_one(frame: Frame) -> Form:
+        try:
+            result = operator.call([only(frame)])
+        except FAILURES as error:
+            raise located(error, span) from None
+        return result.first if type(result) is several else result
+
+    return run_with_one
+
+
+def local_call(function: Node, arguments: list[Node], span: Span | None, single: bool) -> Node:
+    def run(frame: Frame) -> Form:
+        try:
+            result = function(frame).call([argument(frame) for argument in arguments])
+        except FAILURES as error:
+            raise located(error, span) from None
+        return primary(result) if single else result
+
+    return run
