@@ -1,0 +1,189 @@
+"""Where two controllers offer different options, and how each of them scores."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from io import StringIO
+from random import Random
+from typing import Literal, NamedTuple, TypeAlias
+
+from sexp_rgp.agent.inlining import inline
+from sexp_rgp.agent.lifetime import Lifetime
+from sexp_rgp.agent.lowering import lower
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import Program
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import from_items, operator_of
+from sexp_rgp.trees import equivalence
+from sexp_rgp.trees.boxes import Interval
+from sexp_rgp.trees.terms import from_form, name, subterms
+from sexp_rgp.worlds.world import Action, FiniteWorld, State, Variable, World
+
+# How many states to try from the two lifetimes, and as many again at random, with no proof.
+SAMPLES = 2000
+# With none of these, and no global variable, a program has no way to remember or to draw.
+_UNSTEADY = frozenset(map(name, ["random", "defvar", "defparameter", "boundp", "get", "eval"]))
+
+# The actions that a controller may take in a state. There are none where it signals an error.
+Options: TypeAlias = frozenset[Action]
+Verdict: TypeAlias = Literal["proven", "sampled", "different"]
+
+
+class Change(NamedTuple):
+    """A state where the options differ. In a world of real numbers it may stand for a region."""
+
+    state: State
+    a: Options
+    b: Options
+    reached: bool  # by either controller: at all in a finite world, or else in its lifetime
+    region: str | None = None
+
+
+class Score(NamedTuple):
+    fitness: float | None
+    mean_return: float | None
+    error: str | None = None  # what cut the lifetime short
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    world: World
+    seed: int
+    scores: tuple[Score, Score]
+    learns: bool  # whether either controller has a multi-way choice
+    verdict: Verdict
+    changes: list[Change]
+    complete: bool  # it is proven that the options are equal outside the changes
+    states_tried: int
+
+    @property
+    def same(self) -> bool:
+        return not self.changes
+
+
+def compare_behaviour(a: Program, b: Program, world: World, seed: int) -> Behaviour:
+    left, right = sides = _Side(a, world, seed), _Side(b, world, seed)
+    if isinstance(world, FiniteWorld):
+        states = world.states()
+        reached = left.reachable(world) | right.reachable(world)
+        changes = list(_changes(sides, states, reached))
+        complete, tried = left.is_steady() and right.is_steady(), len(states)
+    else:
+        changes, complete, tried = _over_boxes(sides, world, seed)
+    verdict: Verdict = "different" if changes else "proven" if complete else "sampled"
+    scores, learns = (left.score, right.score), left.learns or right.learns
+    return Behaviour(world, seed, scores, learns, verdict, changes, complete, tried)
+
+
+class _Side:
+    """One controller, and the lifetime that it lived."""
+
+    def __init__(self, program: Program, world: World, seed: int) -> None:
+        self.program, self.world = program, world
+        self.phenotype = Phenotype(program, world, seed=seed, output=StringIO())
+        self.learns = any(len(choice.options) > 1 for choice in self.phenotype.choices)
+        self.visited: dict[State, None] = {}
+        self._options: dict[State, Options] = {}
+        lifetime = Lifetime(program, world, seed, output=StringIO())
+        try:
+            while not lifetime.over:
+                self.visited[lifetime.state] = None
+                lifetime.step()
+            self.score = Score(lifetime.fitness, lifetime.mean_return)
+        except RgpError as error:
+            self.score = Score(None, None, error.message)
+
+    def options(self, state: State) -> Options:
+        if state not in self._options:
+            try:
+                self._options[state] = self.phenotype.options_at(state)
+            except RgpError:
+                self._options[state] = frozenset()
+        return self._options[state]
+
+    def reachable(self, world: FiniteWorld) -> set[State]:
+        found = set(waiting := list(world.starts()))
+        while waiting:
+            state = waiting.pop()
+            for action in self.options(state):
+                assert isinstance(action, int)
+                new = world.successors(state, action) - found
+                found |= new
+                waiting += new
+        return found
+
+    def is_steady(self) -> bool:
+        """Whether the options depend on the state alone, and not on memory or on luck."""
+        program = self.program
+        everything = from_form(from_items([*program.definitions, program.controller]))
+        only_code = all(operator_of(form) in ("defun", "defmacro") for form in program.definitions)
+        if only_code and _UNSTEADY.isdisjoint(subterms(everything)):
+            return True
+        try:
+            lower(program, self.world, program.controller)
+        except RgpError:
+            return False
+        return True
+
+
+def _changes(
+    sides: tuple[_Side, _Side], states: Iterable[State], reached: set[State]
+) -> Iterator[Change]:
+    for state in states:
+        a, b = (side.options(state) for side in sides)
+        if a != b:
+            yield Change(state, a, b, state in reached)
+
+
+def _over_boxes(
+    sides: tuple[_Side, _Side], world: World, seed: int
+) -> tuple[list[Change], bool, int]:
+    """The changes, whether they are all that there are, and how many states were tried."""
+    try:
+        a, b = (inline(side.program, world) for side in sides)
+    except RgpError:
+        comparison = equivalence.Comparison("sampled", complete=False)
+    else:
+        comparison = equivalence.compare(a, b, world)
+    if comparison.verdict == "proven":
+        return [], True, 0
+    visited = list(sides[0].visited | sides[1].visited)
+    tried = visited[:: math.ceil(len(visited) / SAMPLES)]
+    met = list(_changes(sides, tried, set(tried)))
+    changes = []
+    for difference in comparison.differences:
+        state = tuple(difference.state[variable.name] for variable in world.observations)
+        # A state that was met shows that a box is reached only if the box is the whole region.
+        inside = (change for change in met if _contains(difference.box, change.state, world))
+        reached = not difference.conditions and any(inside)
+        for change in _changes(sides, [state], {state} if reached else set()):
+            changes.append(change._replace(region=difference.where()))
+    complete = bool(changes) and comparison.complete and len(changes) == len(comparison.differences)
+    if not any(change.reached for change in changes):
+        changes += met[:1]
+    if not changes:
+        anywhere = _random_states(world, visited, Random(seed))
+        changes, tried = list(_changes(sides, anywhere, set()))[:1], tried + anywhere
+    return changes, complete, comparison.samples + len(tried)
+
+
+def _contains(box: dict[str, Interval], state: State, world: World) -> bool:
+    for variable, value in zip(world.observations, state, strict=True):
+        low, high, has_low, has_high = box.get(variable.name, Interval(-math.inf, math.inf))
+        if not (low < value < high or (has_low and value == low) or (has_high and value == high)):
+            return False
+    return True
+
+
+def _random_states(world: World, visited: list[State], random: Random) -> list[State]:
+    """States within the bounds. An unbounded observation strays from a value that was met."""
+
+    def value(variable: Variable, near: float) -> float:
+        low, high = variable.low, variable.high
+        if random.random() < 0.5 and math.isfinite(high - low):
+            number = random.uniform(low, high)
+        else:
+            number = min(max(random.gauss(near, 10.0 ** random.randint(-2, 1)), low), high)
+        return round(number) if variable.integer else float(number)
+
+    return [tuple(map(value, world.observations, random.choice(visited))) for _ in range(SAMPLES)]

@@ -1,0 +1,98 @@
+"""The whole difference between two programs: in structure and, given a world, in behaviour."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.diff.edits import Edit, Side
+from sexp_rgp.trees.diff.structure import Structure
+
+if TYPE_CHECKING:
+    from sexp_rgp.trees.diff.behaviour import Behaviour
+    from sexp_rgp.worlds.world import World
+
+
+@dataclass(frozen=True)
+class Difference:
+    sources: tuple[Source, Source]
+    structure: Structure
+    behaviour: Behaviour | None = None
+
+    @property
+    def edits(self) -> list[Edit]:
+        return self.structure.edits
+
+    def __bool__(self) -> bool:
+        return bool(self.edits or (self.behaviour and self.behaviour.changes))
+
+    @cached_property
+    def _line_starts(self) -> list[list[int]]:
+        return [[0, *(end.end() for end in re.finditer("\n", s.text))] for s in self.sources]
+
+    def place(self, side: Side, file: int) -> tuple[int, int]:
+        """The line and column of one side of an edit, in file 0 or file 1."""
+        starts, offset = self._line_starts[file], side.span.start if side.span else 0
+        line = bisect_right(starts, offset)
+        return line, offset - starts[line - 1] + 1
+
+    def summary(self) -> dict[str, Any]:
+        """The difference as plain values, for JSON."""
+        edits = [
+            {
+                "kind": edit.kind.value,
+                "old": self._side(edit.old, 0),
+                "new": self._side(edit.new, 1),
+            }
+            for edit in self.edits
+        ]
+        if (behaviour := self.behaviour) is None:
+            return {"edits": edits, "changed_states": None, "behaviour": None}
+        changes = [
+            {**change._asdict(), "a": sorted(change.a), "b": sorted(change.b)}
+            for change in behaviour.changes
+        ]
+        return {
+            "edits": edits,
+            "changed_states": [list(change.state) for change in behaviour.changes],
+            "behaviour": {
+                "world": behaviour.world.name,
+                "verdict": behaviour.verdict,
+                "complete": behaviour.complete,
+                "changes": changes,
+                "seed": behaviour.seed,
+                "scores": [score._asdict() for score in behaviour.scores],
+            },
+        }
+
+    def _side(self, side: Side | None, file: int) -> dict[str, Any] | None:
+        if side is None:
+            return None
+        line, column = self.place(side, file)
+        return {"form": write(side.form), "line": line, "column": column}
+
+
+def diff(
+    a: Program | Source, b: Program | Source, world: World | None = None, seed: int = 0
+) -> Difference:
+    """What changed from A to B. With no world, either may be the source of any s-expressions."""
+    old, new = (each.source if isinstance(each, Program) else each for each in (a, b))
+    difference = Difference((old, new), Structure(read_all(old), read_all(new)))
+    return difference if world is None else with_behaviour(difference, world, seed)
+
+
+def with_behaviour(difference: Difference, world: World, seed: int = 0) -> Difference:
+    """The same difference, with the two files run as controllers in this world."""
+    from sexp_rgp.trees.diff.behaviour import compare_behaviour
+
+    a, b = map(parse_program, difference.sources)
+    return Difference(
+        difference.sources, difference.structure, compare_behaviour(a, b, world, seed)
+    )

@@ -1,0 +1,1 @@
+"""A controller as a file that needs nothing of ours: Python, C99 or Graphviz DOT."""

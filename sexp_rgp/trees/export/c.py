@@ -1,0 +1,237 @@
+"""C99. Numbers are doubles, nil among numbers is NaN, and a program with ratios gets a struct."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import ClassVar
+
+from sexp_rgp.agent.lowering import REAL_FUNCTIONS
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Span
+from sexp_rgp.trees.export import c_library, kinds
+from sexp_rgp.trees.export.dialect import (
+    ANY,
+    ATOM,
+    COMPARISON,
+    CONDITIONAL,
+    INDENT,
+    INFIX,
+    LOGIC,
+    SIGN,
+    SUM,
+    Code,
+    Dialect,
+    Function,
+    Template,
+)
+from sexp_rgp.trees.export.kinds import REAL, TRUTH, Kind
+from sexp_rgp.trees.export.names import comment
+
+LARGEST_EXACT = 2**53
+_ROUND = {"floor": "floor", "ceiling": "ceil", "truncate": "trunc", "round": "rint"}
+_LOGIC = {
+    "if": Template("{0} ? {1} : {2}", CONDITIONAL, (COMPARISON, COMPARISON, CONDITIONAL)),
+    "not": Template("!{0}", SIGN, (ATOM,)),
+}
+
+
+class NeedsRatios(Exception):
+    """Plain doubles would give other answers, as where the program divides whole numbers."""
+
+
+class C(Dialect):
+    templates: ClassVar[Mapping[str, Template]] = {
+        **INFIX,
+        **_LOGIC,
+        **{name: Template(f"{name}({{0}})") for name in REAL_FUNCTIONS},
+        **{name: Template(f"{function}({{0}})") for name, function in _ROUND.items()},
+        **{
+            f"{n}/2": Template(f"{f}({{0}} / {{1}})", ATOM, (SIGN, SIGN)) for n, f in _ROUND.items()
+        },
+        **{name: Template(f"lisp_{name}({{0}}, {{1}})") for name in ("min", "max", "or")},
+        "atan/2": Template("atan2({0}, {1})"),
+        "log/2": Template("lisp_log({0}, {1})"),
+        "abs": Template("fabs({0})"),
+        "float": Template("{0}", ATOM, (ATOM,)),
+        "mod": Template("lisp_mod({0}, {1})"),
+        "rem": Template("lisp_rem({0}, {1})"),
+        "power": Template("pow({0}, {1})"),
+        "expt": Template("pow({0}, {1})"),
+        "signum": Template("lisp_signum({0})"),
+        "is-true": Template("!isnan({0})", SIGN),
+        "as-number": Template("{0} ? 1.0 : NAN", CONDITIONAL, (COMPARISON,)),
+    }
+    helpers: ClassVar[Mapping[str, str]] = c_library.FOR_DOUBLES
+    reserved = c_library.RESERVED
+    prefix = "rgp_"
+    truths = "0", "1"
+    connectives: ClassVar = {"and": "&&", "or": "||"}
+    block: ClassVar = "if ({0}) {{", "} else {", ["}"]
+    nothing = "/* no action */"
+    give = "return {0};"
+    no_action = "return -1;"
+    number_type = "double"
+    makes_integers = takes_angles = False
+
+    def check(self, kind: Kind, span: Span | None) -> None:
+        if max(kind.top, kind.bottom) > LARGEST_EXACT:
+            message = "whole numbers here may pass 2^53, where C would round them and Lisp not"
+            raise RgpError(f"{message}; write a float, such as 2.0 for 2", span)
+        if kind.bottom > 1 and self.number_type == "double":
+            raise NeedsRatios
+
+    def apply(self, operator: str, arguments: Sequence[Code], kind: Kind) -> Code:
+        # An integer held in a double can come out as -0.0, which `atan2` tells from 0.
+        self.makes_integers |= kind.exact
+        self.takes_angles |= operator == "atan" and len(arguments) == 2
+        if self.makes_integers and self.takes_angles and self.number_type == "double":
+            raise NeedsRatios
+        return super().apply(operator, arguments, kind)
+
+    def number(self, value: Form, name: str | None = None) -> Code:
+        text = name or repr(float(value))
+        return Code(text, SIGN if text[0] == "-" else ATOM, kinds.of_constant(value))
+
+    def as_double(self, code: Code) -> str:
+        return code.text
+
+    def compare(self, relation: str, a: Code, b: Code) -> str:
+        return f"{a.within(SUM)} {relation} {b.within(SUM)}"
+
+    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
+        tests = [self.compare(relation, a, b) for a, b in pairwise(numbers)]
+        return Code(" && ".join(tests), LOGIC if tests[1:] else COMPARISON, TRUTH)
+
+    def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
+        return f"{name}({', '.join([*arguments, *self._output(acts, 'action')])})"
+
+    def _output(self, acts: bool, text: str) -> list[str]:
+        return [text] if acts and self.world.controls else []
+
+    def _type(self, kind: Kind | None) -> str:
+        return self.number_type if kind and kind.is_number else "int"
+
+    def bind(self, name: str, value: Code, is_used: bool) -> list[str]:
+        line = f"const {self._type(value.kind)} {name} = {value.text};"
+        return [line] if is_used else [line, *self.ignore(name)]
+
+    def perform(self, index: int | Code) -> str:
+        if isinstance(index, Code):
+            return f"return (int) ({self.as_double(index)});"
+        return f"return {index}; /* {comment(self.world.actions[index])} */"
+
+    def control(self, values: Sequence[Code]) -> list[str]:
+        lines = []
+        for index, (value, control) in enumerate(zip(values, self.world.controls, strict=True)):
+            bounds = f"{_bound(control.low)}, {_bound(control.high)}"
+            template = Template(f"action[{index}] = lisp_clip({{0}}, {bounds});")
+            lines.append(self.fill(template, [Code(self.as_double(value), ANY, REAL)], REAL).text)
+        return [*lines, "return 0;"]
+
+    def attempt(self, call: str, name: str) -> list[str]:
+        return [
+            f"const int {name} = {call};",
+            f"if ({name} >= 0) {{",
+            f"{INDENT}return {name};",
+            "}",
+        ]
+
+    def ignore(self, name: str) -> list[str]:
+        return [f"(void) {name};"]
+
+    def constant(self, name: str, value: Form) -> str:
+        return f"static const double {name} = {float(value)!r};"
+
+    def function(self, name: str, function: Function) -> str:
+        parameters = [f"{self._type(each.kind)} {each.text}" for each in function.parameters]
+        output = self._output(function.result is None, "double action[]")
+        declared = ", ".join(parameters + output) or "void"
+        head = f"static {self._type(function.result)} {name}({declared})"
+        return self._definition(function.help, head, function.lines, bool(output))
+
+    def _definition(self, help: str, head: str, lines: list[str], has_output: bool) -> str:
+        if has_output and not any("action[" in line or "action)" in line for line in lines):
+            lines = self.ignore("action") + lines
+        body = [INDENT + line for line in lines]
+        return "\n".join([*[f"/* {help} */"] * bool(help), head, "{", *body, "}"])
+
+    def observation(self, index: int) -> str:
+        return f"observation[{index}]"
+
+    def file(
+        self,
+        about: list[str],
+        definitions: list[str],
+        observed: Mapping[int, str],
+        lines: list[str],
+        may_return: bool,
+    ) -> str:
+        unpacking = [
+            f"const {self.number_type} {name} = {self.observation(index)};"
+            for index, name in observed.items()
+        ]
+        lines = (unpacking or self.ignore("observation")) + lines + [self.no_action] * may_return
+        parameters = ["const double observation[]", *self._output(True, "double action[]")]
+        head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)
+        help = "Fills in `action` and gives 0" if is_box else "The action's index"
+        act = self._definition(f"{help}, or -1 if there is no action.", head, lines, is_box)
+        helpers = self.used_helpers()
+        header = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
+        includes = ["#include <math.h>"] * bool(self.words & c_library.FROM_MATH)
+        parts = [header, *includes, c_library.NO_CONTRACTION, *helpers, *definitions, act]
+        return "\n\n".join(parts) + "\n"
+
+
+def _bound(bound: float) -> str:
+    return repr(float(bound)).replace("inf", "INFINITY")
+
+
+def _of_doubles(maker: str, text: str) -> Template:
+    """A template for doubles, as one for Lisp's numbers."""
+    return Template(f"{maker}({text.format('lisp_real({0})', 'lisp_real({1})')})")
+
+
+_BINARY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "power": "expt"}
+_BINARY |= {name: name for name in ("min", "max", "mod", "rem", "expt", "or")}
+
+
+class CWithRatios(C):
+    """Every number is a `lisp_number`: a float, or else an exact numerator and denominator."""
+
+    templates: ClassVar[Mapping[str, Template]] = {
+        **_LOGIC,
+        **{
+            key: _of_doubles("lisp_float", C.templates[key].text)
+            for key in (*REAL_FUNCTIONS, "atan/2", "log/2", "float")
+        },
+        **{name: _of_doubles("lisp_whole", C.templates[name].text) for name in _ROUND},
+        **{
+            f"{name}/2": Template(f"lisp_whole({function}(lisp_real(lisp_divide({{0}}, {{1}}))))")
+            for name, function in _ROUND.items()
+        },
+        **{key: Template(f"lisp_{name}({{0}}, {{1}})") for key, name in _BINARY.items()},
+        **{name: Template(f"lisp_{name}({{0}})") for name in ("abs", "signum")},
+        "-/1": Template("lisp_negate({0})"),
+        "is-true": Template("!isnan(lisp_real({0}))", SIGN),
+        "as-number": Template("lisp_float({0} ? 1.0 : NAN)", ATOM, (COMPARISON,)),
+    }
+    helpers: ClassVar[Mapping[str, str]] = c_library.FOR_RATIOS
+    number_type = "lisp_number"
+
+    def number(self, value: Form, name: str | None = None) -> Code:
+        kind = kinds.of_constant(value)
+        if kind.bottom > 1:
+            text = f"lisp_ratio({value.numerator}.0, {value.denominator}.0)"
+        else:
+            text = f"lisp_{'float' if kind.real else 'whole'}({name or float(value)})"
+        return self.fill(Template(text), [], kind)
+
+    def as_double(self, code: Code) -> str:
+        return self.fill(Template("lisp_real({0})"), [code], REAL).text
+
+    def compare(self, relation: str, a: Code, b: Code) -> str:
+        return self.fill(Template(f"lisp_compare({{0}}, {{1}}) {relation} 0"), [a, b], TRUTH).text
+
+    def observation(self, index: int) -> str:
+        maker = "lisp_whole" if self.world.observations[index].integer else "lisp_float"
+        return self.fill(Template(f"{maker}(observation[{index}])"), [], REAL).text

@@ -1,0 +1,142 @@
+"""What a target language must spell, and the pieces of code that it is given."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Span
+from sexp_rgp.trees.export.kinds import Kind
+from sexp_rgp.worlds.world import World
+
+# How tightly a piece of code binds.
+ANY, CONDITIONAL, LOGIC, NEGATION, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(9)
+INDENT = "    "
+
+
+class Code(NamedTuple):
+    text: str
+    precedence: int
+    kind: Kind
+
+    def within(self, precedence: int) -> str:
+        """The text, in parentheses unless it binds at least this tightly."""
+        return self.text if self.precedence >= precedence else f"({self.text})"
+
+
+class Template(NamedTuple):
+    """A format string, how tightly it binds, and how tightly each argument must."""
+
+    text: str
+    precedence: int = ATOM
+    needs: tuple[int, ...] = (ANY, ANY, ANY)
+
+
+class Function(NamedTuple):
+    help: str
+    parameters: list[Code]
+    result: Kind | None  # None: it gives an action, or else says that it took none
+    lines: list[str]
+
+
+# No operator is reassociated, since floating point would notice.
+INFIX = {
+    "+": Template("{0} + {1}", SUM, (SUM, PRODUCT)),
+    "-": Template("{0} - {1}", SUM, (SUM, PRODUCT)),
+    "*": Template("{0} * {1}", PRODUCT, (PRODUCT, SIGN)),
+    "/": Template("{0} / {1}", PRODUCT, (PRODUCT, SIGN)),
+    "-/1": Template("-{0}", SIGN, (ATOM,)),
+}
+RELATIONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "=": "==", "/=": "!=", "eql": "=="}
+
+
+class Dialect(ABC):
+    """A template's key is an operator, or `operator/count` where the count of arguments matters.
+
+    Beyond Lisp's operators there are "is-true" (of a number or nil), "as-number" (of t or nil) and
+    "power" (`expt` to a whole constant that is not negative). "or" is of numbers or nil.
+    """
+
+    templates: ClassVar[Mapping[str, Template]]
+    helpers: ClassVar[Mapping[str, str]]  # by name, each after those that it uses
+    reserved: ClassVar[frozenset[str]]
+    prefix: ClassVar[str]  # of every global name that comes from the program
+    truths: ClassVar[tuple[str, str]]  # nil and t
+    connectives: ClassVar[Mapping[str, str]]
+    # Statements: a test that opens a block, the start of its other branch, and its end.
+    block: ClassVar[tuple[str, str, list[str]]]
+    nothing: ClassVar[str]
+    give: ClassVar[str]
+    no_action: ClassVar[str]
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.words: set[str] = set()  # those in the templates that were used
+
+    def template(self, operator: str, arguments: Sequence[Code]) -> Template:
+        return self.templates.get(f"{operator}/{len(arguments)}") or self.templates[operator]
+
+    def apply(self, operator: str, arguments: Sequence[Code], kind: Kind) -> Code:
+        return self.fill(self.template(operator, arguments), arguments, kind)
+
+    def fill(self, template: Template, arguments: Sequence[Code], kind: Kind) -> Code:
+        self.words.update(re.findall(r"\w+", template.text))
+        texts = [code.within(need) for code, need in zip(arguments, template.needs, strict=False)]
+        return Code(template.text.format(*texts), template.precedence, kind)
+
+    def used_helpers(self) -> list[str]:
+        for name in reversed(list(self.helpers)):
+            if name in self.words:
+                self.words.update(re.findall(r"\w+", self.helpers[name]))
+        return [text.strip() for name, text in self.helpers.items() if name in self.words]
+
+    def check(self, kind: Kind, span: Span | None) -> None:  # noqa: B027
+        """Refuse numbers that the language cannot hold."""
+
+    @abstractmethod
+    def number(self, value: Form, name: str | None = None) -> Code:
+        """A constant, which has been defined as `name` if that is given."""
+
+    @abstractmethod
+    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
+        """The test that each number stands in this relation to the next."""
+
+    @abstractmethod
+    def call(self, name: str, arguments: Sequence[str], acts: bool) -> str: ...
+
+    @abstractmethod
+    def bind(self, name: str, value: Code, is_used: bool) -> list[str]: ...
+
+    @abstractmethod
+    def perform(self, index: int | Code) -> str:
+        """The statement that gives a discrete action."""
+
+    @abstractmethod
+    def control(self, values: Sequence[Code]) -> list[str]:
+        """The statements that give a continuous action, clipped to its bounds."""
+
+    @abstractmethod
+    def attempt(self, call: str, name: str) -> list[str]:
+        """The statements that give the call's action, if it takes one. `name` is free to use."""
+
+    @abstractmethod
+    def ignore(self, name: str) -> list[str]:
+        """Whatever keeps a compiler from warning of an unused parameter."""
+
+    @abstractmethod
+    def constant(self, name: str, value: Form) -> str: ...
+
+    @abstractmethod
+    def function(self, name: str, function: Function) -> str: ...
+
+    @abstractmethod
+    def file(
+        self,
+        about: list[str],
+        definitions: list[str],
+        observed: Mapping[int, str],
+        lines: list[str],
+        may_return: bool,
+    ) -> str:
+        """The whole file. `lines` are the controller's, and use the `observed` variables."""

@@ -1,0 +1,119 @@
+"""From a program to the text of a file that needs nothing of ours."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+
+from sexp_rgp.agent.expressions import Expression, Routine
+from sexp_rgp.agent.program import Program
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.trees.export.dot import to_dot
+from sexp_rgp.trees.export.names import MAX_COMMENT, comment
+
+if TYPE_CHECKING:
+    from sexp_rgp.trees.export.hardwiring import Score
+    from sexp_rgp.worlds.world import World
+
+Language: TypeAlias = Literal["python", "c", "dot"]
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    program: Program  # with its choices back-coded, except in DOT
+    before: Score | None = None
+    after: Score | None = None
+    learned: int = 0  # multi-way choices that were back-coded
+    unvisited: int = 0  # those that were never met, and take their first option
+
+    def report(self) -> list[str]:
+        """What became of the choices and the score, in lines for a person."""
+        if self.before is None:
+            return []
+        lines = []
+        if self.learned:
+            lines.append(f"Learned and back-coded {_choices(self.learned)}.")
+        if self.unvisited:
+            lines.append(f"Fixed {_choices(self.unvisited)}, never visited, to the first option.")
+        lines = lines or ["There are no choices to learn."]
+        return [*lines, f"Before: {self.before}", f"After:  {self.after}"]
+
+
+def export(
+    program: Program, world: World | None, language: Language, seed: int = 0, force: bool = False
+) -> Export:
+    """The program in another language. `force` accepts a clear loss of score from back-coding."""
+    if language not in get_args(Language):
+        raise RgpError(f"cannot export to `{language}`; choose {', '.join(get_args(Language))}")
+    if language == "dot":
+        return Export(to_dot(program), program)
+    from sexp_rgp.trees.export import hardwiring
+
+    world = world or program.require_world()
+    # Whatever cannot be exported is refused before any time goes into learning.
+    text = to_code(program, world, language)
+    wired = hardwiring.hardwire(program, world, seed)
+    if wired.is_clear_loss and not force:
+        raise RgpError(
+            "with its choices fixed, this controller clearly does worse\n"
+            f"  before: {wired.before}\n  after:  {wired.after}\n"
+            f"  The loss is over {hardwiring.STANDARD_ERRORS} standard errors and over "
+            f"{hardwiring.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
+            "  or export it anyway with --force."
+        )
+    return Export(to_code(wired.program, world, language) if wired.learned else text, *wired)
+
+
+def to_code(program: Program, world: World, language: Language) -> str:
+    """The program in Python or C, with each choice taking its first option."""
+    from sexp_rgp.agent.lowering import lower
+    from sexp_rgp.trees.export.c import C, CWithRatios, NeedsRatios
+    from sexp_rgp.trees.export.python import Python
+    from sexp_rgp.trees.export.translation import translate
+
+    controller, about = lower(program, world, program.controller), _about(program, world)
+    _refuse_randmove(controller)
+    if not controller.acts:
+        raise RgpError("this controller never performs an action", program.span)
+    if language == "python":
+        return translate(controller, Python(world), about)
+    try:
+        return translate(controller, C(world), about)
+    except NeedsRatios:
+        return translate(controller, CWithRatios(world), about)
+
+
+def _refuse_randmove(controller: Expression) -> None:
+    waiting, seen = [controller], set()
+    while waiting:
+        form = waiting.pop()
+        if form.operator == "action" and form.value == "randmove":
+            message = "`randmove` cannot be exported: it is random, and nothing learns it"
+            raise RgpError(f"{message}; (pickmove) would be learned", form.span)
+        if isinstance(form.value, Routine) and form.value not in seen:
+            seen.add(form.value)
+            waiting.append(form.value.body)
+        waiting.extend(part for part in reversed(form.arguments) if part.acts)
+
+
+def _about(program: Program, world: World) -> list[str]:
+    """The lines at the head of a file: where it came from, and what goes in and out."""
+
+    def listed(title: str, names: list[str]) -> list[str]:
+        text = ", ".join(f"{index} {comment(name)}" for index, name in enumerate(names))
+        return textwrap.wrap(f"{title}: {text}.", MAX_COMMENT, break_on_hyphens=False)
+
+    name, place = comment(Path(program.source.name).name), comment(Path(world.name).name)
+    controls = [control.name for control in world.controls]
+    return [
+        f"The controller {name} for {place}, exported by sexp-rgp.",
+        *listed("Observations", [variable.name for variable in world.observations]),
+        *(listed("Controls", controls) if controls else listed("Actions", list(world.actions))),
+    ]
+
+
+def _choices(count: int) -> str:
+    return f"{count:,} choice{'s' * (count != 1)}"

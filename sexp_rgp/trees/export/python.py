@@ -1,0 +1,208 @@
+"""Python. Its integers, fractions and floats mix just as the interpreter's do."""
+
+import builtins
+import keyword
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import ClassVar
+
+from sexp_rgp.agent.lowering import REAL_FUNCTIONS, ROUNDINGS
+from sexp_rgp.syntax.atoms import spell_atom
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.trees.export import kinds
+from sexp_rgp.trees.export.dialect import (
+    ATOM,
+    COMPARISON,
+    CONDITIONAL,
+    INDENT,
+    INFIX,
+    LOGIC,
+    NEGATION,
+    PRODUCT,
+    SIGN,
+    SUM,
+    Code,
+    Dialect,
+    Function,
+    Template,
+)
+from sexp_rgp.trees.export.kinds import TRUTH, Kind
+from sexp_rgp.trees.export.names import comment
+from sexp_rgp.worlds.world import World
+
+_ROUND = {"floor": "math.floor", "ceiling": "math.ceil", "truncate": "math.trunc", "round": "round"}
+# Python's own operators agree with Lisp's for exact numbers, though not always for floats.
+_OF_EXACT = {
+    "mod": Template("{0} % {1}", PRODUCT, (PRODUCT, SIGN)),
+    "floor": Template("{0} // {1}", PRODUCT, (PRODUCT, SIGN)),
+}
+
+_HELPERS = {
+    "_divide": '''
+def _divide(a, b):
+    """As in Lisp, the quotient of two exact numbers is exact."""
+    return a / b if isinstance(a, float) or isinstance(b, float) else Fraction(a, b)
+''',
+    "_mod": """
+def _mod(a, b):
+    return a - math.floor(_divide(a, b)) * b
+""",
+    "_rem": """
+def _rem(a, b):
+    return a - math.trunc(_divide(a, b)) * b
+""",
+    "_log": """
+def _log(a, base):
+    return math.log2(a) if base == 2 else math.log10(a) if base == 10 else math.log(a, base)
+""",
+    "_power": """
+def _power(base, exponent):
+    if isinstance(base, float) or isinstance(exponent, float) or exponent.denominator > 1:
+        return math.pow(base, exponent)
+    return Fraction(base) ** int(exponent)
+""",
+    "_sign": """
+def _sign(number):
+    return type(number)((number > 0) - (number < 0)) if number else number
+""",
+    "_numbers": '''
+def _numbers(value):
+    """The numbers in an observation, in order: from a number, an array, a tuple or a dict."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, (list, tuple)):
+        return [number for part in value for number in _numbers(part)]
+    return [value]
+''',
+}
+
+
+class Python(Dialect):
+    templates: ClassVar = {
+        **INFIX,
+        **{name: Template(f"math.{name}({{0}})") for name in REAL_FUNCTIONS},
+        **{name: Template(f"{_ROUND[name]}({{0}})") for name in ROUNDINGS},
+        **{f"{name}/2": Template(f"{_ROUND[name]}(_divide({{0}}, {{1}}))") for name in ROUNDINGS},
+        **{name: Template(f"{name}({{0}})") for name in ("abs", "float")},
+        **{name: Template(f"{name}({{0}}, {{1}})") for name in ("min", "max")},
+        "atan/2": Template("math.atan2({0}, {1})"),
+        "log/2": Template("_log({0}, {1})"),
+        "mod": Template("_mod({0}, {1})"),
+        "rem": Template("_rem({0}, {1})"),
+        "power": Template("{0} ** {1}", SIGN, (ATOM, ATOM)),
+        "expt": Template("_power({0}, {1})"),
+        "signum": Template("_sign({0})"),
+        "if": Template("{1} if {0} else {2}", CONDITIONAL, (LOGIC, LOGIC, CONDITIONAL)),
+        "or": Template("found if (found := {0}) is not None else {1}", CONDITIONAL),
+        "not": Template("not {0}", NEGATION, (SUM,)),
+        "is-true": Template("{0} is not None", COMPARISON, (SUM,)),
+        "as-number": Template("{0} or None", LOGIC, (NEGATION,)),
+    }
+    helpers: ClassVar = _HELPERS
+    reserved = frozenset(
+        [*keyword.kwlist, *dir(builtins), "math", "act", "observation", "numbers", "found"]
+    )
+    prefix = ""
+    truths = "False", "True"
+    connectives: ClassVar = {"and": "and", "or": "or"}
+    block: ClassVar = "if {0}:", "else:", []
+    nothing = "pass"
+    give = "return {0}"
+    no_action = "return None"
+
+    def template(self, operator: str, arguments: Sequence[Code]) -> Template:
+        if operator == "/" and all(code.kind.exact for code in arguments):
+            return Template("_divide({0}, {1})")
+        if len(arguments) == 2 and not any(code.kind.real for code in arguments):
+            return _OF_EXACT.get(operator) or super().template(operator, arguments)
+        return super().template(operator, arguments)
+
+    def number(self, value: Form, name: str | None = None) -> Code:
+        kind = kinds.of_constant(value)
+        if isinstance(value, Fraction):
+            parts = f"{_literal(value.numerator)}, {_literal(value.denominator)}"
+            return self.fill(Template(f"Fraction({parts})"), [], kind)
+        text = name or _literal(value)
+        return Code(text, SIGN if text[0] == "-" else ATOM, kind)
+
+    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
+        return Code(f" {relation} ".join(code.within(SUM) for code in numbers), COMPARISON, TRUTH)
+
+    def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
+        return f"{name}({', '.join(arguments)})"
+
+    def bind(self, name: str, value: Code, is_used: bool) -> list[str]:
+        return [f"{name} = {value.text}"]
+
+    def perform(self, index: int | Code) -> str:
+        if isinstance(index, Code):
+            return f"return int({index.text})"
+        return f"return {index}  # {comment(self.world.actions[index])}"
+
+    def control(self, values: Sequence[Code]) -> list[str]:
+        numbers = []
+        for value, control in zip(values, self.world.controls, strict=True):
+            text = value.text
+            for function, bound in ("max", control.low), ("min", control.high):
+                text = f"{function}({text}, {float(bound)!r})" if math.isfinite(bound) else text
+            numbers.append(f"float({text})")
+        return [f"return [{', '.join(numbers)}]"]
+
+    def attempt(self, call: str, name: str) -> list[str]:
+        return [f"{name} = {call}", f"if {name} is not None:", f"{INDENT}return {name}"]
+
+    def ignore(self, name: str) -> list[str]:
+        return []
+
+    def constant(self, name: str, value: Form) -> str:
+        return f"{name} = {_literal(value)}"
+
+    def function(self, name: str, function: Function) -> str:
+        parameters = ", ".join(parameter.text for parameter in function.parameters)
+        lines = [f'"""{function.help}"""'] * bool(function.help) + function.lines
+        return f"\n{INDENT}".join([f"def {name}({parameters}):", *lines])
+
+    def file(
+        self,
+        about: list[str],
+        definitions: list[str],
+        observed: Mapping[int, str],
+        lines: list[str],
+        may_return: bool,
+    ) -> str:
+        self.words.add("_numbers")
+        failure = ['raise ValueError(f"the controller takes no action at {observation}")']
+        lines = _unpacking(self.world, observed) + lines + failure * may_return
+        help = "The action for this observation, as `env.step` takes it."
+        act = self.function("act", Function(help, [Code("observation", ATOM, Kind())], None, lines))
+        helpers = self.used_helpers()
+        imports = ["import math"] * ("math" in self.words)
+        imports += ["from fractions import Fraction"] * ("Fraction" in self.words)
+        header = "\n".join(
+            ['"""' + about[0], "", *about[1:], '"""', *[""] * bool(imports), *imports]
+        )
+        return "\n\n\n".join([header, *definitions, act, *helpers]) + "\n"
+
+
+def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
+    """The lines that take an observation apart. A float32 becomes a double before any sum."""
+    count = len(world.observations)
+    lines = [
+        "numbers = _numbers(observation)",
+        f"if len(numbers) != {count}:",
+        f'{INDENT}raise ValueError(f"expected {count} numbers, not {{observation}}")',
+    ]
+    for index, name in observed.items():
+        convert = "int" if world.observations[index].integer else "float"
+        lines.append(f"{name} = {convert}(numbers[{index}])")
+    return lines
+
+
+def _literal(number: float) -> str:
+    if isinstance(number, float):
+        return repr(number)
+    # Python refuses to read very long decimal integers.
+    return spell_atom(number) if number.bit_length() < 1000 else hex(number)

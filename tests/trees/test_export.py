@@ -1,0 +1,265 @@
+"""Exported Python and C, run against the interpreter state by state; and DOT, read by Graphviz."""
+
+import ctypes
+import json
+import shutil
+import subprocess
+from itertools import count
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+from small_worlds import Drift, Thrust
+from support import maze, program, rgp
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import load_program, parse_program
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.export.exporting import export, to_code
+from sexp_rgp.worlds.catalog import open_world
+from sexp_rgp.worlds.world import Variable
+
+STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shared", "-fPIC"]
+MAZE = maze(".....G ...... ...... S.....")
+_libraries = count()
+
+
+def python_policy(text):
+    namespace = {}
+    exec(compile(text.encode(), "exported.py", "exec"), namespace)
+    return namespace["act"]
+
+
+def c_policy(text, world, flags=()):
+    # A name is used once, since the loader would hand back the library that it already has.
+    library = Path(f"exported{next(_libraries)}.so").resolve()
+    Path("exported.c").write_text(text)
+    command = [*STRICT, *flags, "exported.c", "-o", library, "-lm"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr + text
+    act = ctypes.CDLL(str(library)).act
+
+    def policy(state):
+        action = (ctypes.c_double * len(world.controls))()
+        index = act((ctypes.c_double * len(state))(*state), action)
+        return list(action) if world.controls and index == 0 else index
+
+    return policy
+
+
+def drift_states():
+    random = Random(0)
+    reals = [0.0, 0.5, -0.5, 1.5, 2.5, -2.5, 1.0, -3.0, 0.1, 1 / 3]
+    reals += [random.uniform(-4, 4) for _ in range(10)]
+    return [(random.choice(reals), random.choice(reals), k % 19 - 9) for k in range(76)]
+
+
+def check(source, world, flags=()):
+    """Both exports give the interpreter's action wherever it has one. Gives how often it had."""
+    source = program(source) if isinstance(source, str) else source
+    python, c = (to_code(source, world, language) for language in ("python", "c"))
+    policies = python_policy(python), c_policy(c, world, flags)
+    phenotype, compared = Phenotype(source, world), 0
+    for state in drift_states() if isinstance(world, Drift) else world.states():
+        try:
+            (action,) = phenotype.options_at(state)
+        except RgpError:
+            continue
+        compared += 1
+        for policy, text in zip(policies, (python, c), strict=True):
+            found = policy(state)
+            assert found == (list(action) if world.controls else action), (state, text)
+            assert type(found) in (int, list)
+    return compared
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(mvn)",
+        "(if (in-region 3 1 0 3) (mvn) (if (between 1 (+ x y) 4) (mve) (act 3)))",
+        "(if (- x x) (mvn) (mve))",
+        "(act (mod (- y x 7) 4))",
+        "(if (= (+ (/ x 10) (/ y 10)) 3/10) (mvn) (if (< 0 (/ x 2) 1) (mve) (mvs)))",
+        "(act (* 2 (/ y 2)))",
+        "(case (floor x 2) (0 (mvn)) ((1 5) (mve)) (otherwise (mvs)))",
+        "(defun dodge (k) (when (= x k) (mvn))) (progn (dodge 1) (or (dodge y) (mve)))",
+        "(progn (if (< x 3) (when (oddp y) (mvn)) (unless (> y 1) (mvw))) (mvs))",
+        "(defun pick (a unused) (cond ((< a 1) 0) ((< a 3) 1))) (act (or (pick x y) (and y 2)))",
+        "(defun same (a) a) (if (same (< x 2)) (act (same y)) (mve))",
+        "(let ((x y) (y x)) (if (let ((d (- x y))) (in-region d 5 0 (* d d))) (mvn) (mve)))",
+        "(defvar *edge* 2) (defmacro past (v) `(> ,v *edge*)) (if (past x) (mvn) (mve))",
+        "(let ((a 1)) (flet ((f (b &optional (c 1)) (< a b (+ c y)))) (if (f x) (mvn) (mve))))",
+        "(if (/= x y 2) (mvn) (if (< x) (mve) (mvs)))",
+    ],
+)
+def test_maze_programs(text):
+    assert check(text, MAZE) == len(MAZE.states())
+
+
+UNARY = "- abs signum floor ceiling round truncate sqrt exp log sin cos tanh atan float 1+ /"
+BINARY = "+ - * / min max mod rem floor ceiling round truncate atan"
+
+
+def random_number(random, depth, ratios):
+    if depth == 0:
+        return random.choice(["u", "v", "k", "k", "2", "-3", "0.5", "0.1"] + ["2/3"] * ratios)
+    a, b, c = (random_number(random, random.randrange(depth), ratios) for _ in range(3))
+    operators = UNARY.split() if (luck := random.random()) < 0.3 else BINARY.split()
+    operator = random.choice(operators)
+    if not ratios and operator == "/":
+        a = f"(float {a})"
+    if luck < 0.3:
+        return f"({operator} {a})"
+    if luck < 0.8:
+        return f"({operator} {a} {b})"
+    if luck < 0.87:
+        return f"(expt {a} {random.choice([2, 3, 0.5] + [-2] * ratios)})"
+    return f"(if ({random.choice(['<', '<=', '=', '>'])} {a} {b}) {c} {a})"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_arithmetic_gives_the_same_bits(seed):
+    random, world = Random(seed), Thrust()
+    world.controls = tuple(Variable(f"c{n}", -np.inf, np.inf) for n in range(3))
+    compared = 0
+    for _ in range(5):
+        numbers = [random_number(random, 3, ratios=seed % 2) for _ in world.controls]
+        compared += check(f"(act {' '.join(numbers)})", world)
+    assert compared > 50
+
+
+def test_an_optimising_compiler_fuses_no_multiply_and_add():
+    flags = ["-std=gnu99", "-O2", "-march=native"]
+    assert check("(act (+ (* 0.3 u) (* 0.1 v) 0.01) (- (* u v) 0.7))", Thrust(), flags) == 76
+
+
+def test_box_actions_are_clipped_in_functions_too():
+    text = "(defun hard (a) (when (> a 1) (act 9 a))) (progn (hard u) (hard v) (act k (* 2 v)))"
+    assert check(text, Thrust()) == 76
+
+
+def test_python_takes_observations_as_gymnasium_gives_them():
+    act = python_policy(export(program("(if (> u 0.1) (left) (right))"), Drift(), "python").text)
+    # As a double, the float32 nearest 0.1 is above it. Compared as a float32, it would not be.
+    assert act(np.array([0.1, 0, 0], np.float32)) == 0
+    assert act((0.1, np.array([0.0]), np.int64(1))) == 2
+    assert act({"b": [0.0, 1], "a": np.float32(3)}) == 0
+    with pytest.raises(ValueError, match="expected 3"):
+        act([1.0])
+    world = Drift()
+    world.observations = world.observations[2:]
+    act = python_policy(to_code(program("(act (mod obs-0 3))"), world, "python"))
+    assert [act(5), act(np.int64(4)), act(np.array(3))] == [2, 1, 0]
+
+
+def test_a_state_with_no_action_is_an_error():
+    source = program("(when (< x 1) (mvn))")
+    assert c_policy(to_code(source, MAZE, "c"), MAZE)((2, 0)) == -1
+    with pytest.raises(ValueError, match="no action"):
+        python_policy(to_code(source, MAZE, "python"))((2, 0))
+
+
+DEEP = {
+    "else": "(if (< x -1) (mvn) " * 600 + "(act y)" + ")" * 600,
+    "then": "(if (> x -1) " * 600 + "(act y)" + " (mvn))" * 600,
+    "when": "(progn " + "(when (> x 0) " * 600 + "(act y)" + ")" * 600 + " (mvs))",
+    "test": "(if " + "(not (and (< y 9) " * 400 + "(< x 2)" + "))" * 400 + " (mvn) (mve))",
+    "sum": "(act (mod (+ " + "x y " * 2000 + "y) 4))",
+}
+
+
+@pytest.mark.parametrize("shape", DEEP)
+def test_deep_trees(shape):
+    assert check(DEEP[shape], MAZE) == len(MAZE.states())
+
+
+ODD = ["a-b", "a_b", "|a b|", "class", "int", "|*/|", '|"""|', "|x\ny|", "\u00e9t\u00e9", "\u03bb"]
+ODD += ["y1", "isnan", "math", "observation", "|1st|", "main", "found", "none", "|??/|", "lisp-min"]
+
+
+def odd_program():
+    functions = "".join(
+        f'(defun {name} ({name} act) "*/ \\"\\"\\" \\\\ ??/\n coding: x \\\\" (min {name} act y))'
+        for name in ODD
+    )
+    constants = "(defvar *nan* 1) (defvar +nan+ 2)"
+    calls = " ".join(f"({name} x *nan*)" for name in ODD)
+    text = f"{constants} {functions} (act (mod (+ {calls} +nan+) 4))"
+    return parse_program(Source('coding=a */ """ \\N{ \n\u00e9 &amp; \\', text))
+
+
+def test_odd_names_break_no_code():
+    assert check(odd_program(), MAZE) == len(MAZE.states())
+
+
+def drawn(text):
+    """The lines of text that Graphviz draws in the graph's boxes, and the count of its edges."""
+    done = subprocess.run(["dot", "-Tjson"], input=text.encode(), capture_output=True, check=True)
+    assert not done.stderr
+    graph = json.loads(done.stdout)
+    texts = [op["text"] for node in graph["objects"] for op in node["_ldraw_"] if "text" in op]
+    return texts, len(graph.get("edges", []))
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
+def test_dot_shows_choices_and_odd_names_as_they_stand():
+    texts, edges = drawn(rgp("export", "figure-8-simplified", "--to", "dot").stdout)
+    assert (texts.count("(pickmove)"), len(texts), edges) == (1, 11, 10)
+    source = program(r'(cond ((|A"B| "\\N &lt; <b>") (randmove)) (t (choice-2 (if a b c) d)))')
+    texts, edges = drawn(export(source, None, "dot").text)
+    assert r'(|A"B| "\\N &lt; <b>")' in texts
+    assert edges == 6
+    assert drawn(export(odd_program(), None, "dot").text)[1] == 0
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+def test_the_papers_controller_is_learned_and_exported(language):
+    done = rgp("export", "figure-8-evolved", "--to", language)
+    assert done.returncode == 0
+    assert "After:  fitness 3.5706" in done.stderr
+    world = open_world("small-maze")
+    policy = python_policy(done.stdout) if language == "python" else c_policy(done.stdout, world)
+    exported = export(load_program("figure-8-evolved"), world, language)
+    assert exported.text == done.stdout
+    phenotype = Phenotype(exported.program, world)
+    phenotype.learner.script = lambda choice: 0
+    assert all(policy(state) == phenotype.act(state) for state in world.states())
+
+
+def test_choices_are_learned_and_unvisited_ones_are_reported():
+    source = program("(if (< x 9) (pickmove) (choice (move-south) (move-north)))")
+    exported = export(source, maze("G..S", episodes=10), "python")
+    act = python_policy(exported.text)
+    assert (act((2, 0)), act((9, 0))) == (1, 3)
+    assert (exported.learned, exported.unvisited) == (1, 1)
+    assert exported.after.fitness > exported.before.fitness
+    assert "never visited" in " ".join(exported.report())
+
+
+def test_a_clear_loss_is_refused_unless_forced():
+    # No one move reaches this goal, though a random walk soon does.
+    Path("corner.maze").write_text(".G\nS.\n")
+    arguments = "export", "-", "--world", "corner.maze"
+    done = rgp(*arguments, input="(pickmove)")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "clearly does worse" in done.stderr
+    assert "def act" in rgp(*arguments, "--force", input="(pickmove)").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "words"),
+    [
+        ("(defun f () (randmove)) (if (< x 1) (mvn) (f))", "python", "1:13: error: `randmove`"),
+        ("(defun f (n) (if (< n 1) 0 (f (1- n)))) (act (f x))", "c", "`f` .* recursive"),
+        ("(if (< (* x 9007199254740993) 1) (mvn) (mve))", "c", "2\\^53"),
+        ("(act 4)", "c", "from 0 to 3"),
+        ("(+ x 1)", "python", "never performs an action"),
+        ("(mvn)", "rust", "python, c, dot"),
+    ],
+)
+def test_refusals(text, language, words):
+    with pytest.raises(RgpError, match=words):
+        export(program(text), MAZE, language)
