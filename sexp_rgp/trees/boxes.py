@@ -23,6 +23,8 @@ Region: TypeAlias = list[Box]
 EVERYWHERE: Box = 0
 # Boxes are joined exactly along this many axes; more would cost more than it saves.
 MERGED_AXES = 4
+# A tree whose regions keep outgrowing their limit gains little from many boxes, and pays much.
+MAX_BLURS, FEW_BOXES = 12, 4
 
 
 class Interval(NamedTuple):
@@ -99,7 +101,7 @@ class Axis:
         return Interval(low, high, low_side == BELOW, high_side == ABOVE)
 
     def intervals(self, box: Box) -> Iterator[Interval]:
-        kept = self.kept(box)
+        kept = self.kept(box) & ((1 << self.cells) - 1)
         while kept:
             lowest = kept & -kept
             beyond = (kept + lowest) & ~kept
@@ -118,7 +120,7 @@ class Space:
         self.meanings, self.max_boxes = meanings, max_boxes
         self.axes: dict[Term, Axis] = {}
         self.opaque: dict[Term, Slab] = {}
-        self.blurred = False
+        self.blurred = 0  # how many times
         self.work = 0
         self._ones = self._carries = self._width = 0
         for subject, constants in self._thresholds(roots).items():
@@ -211,7 +213,9 @@ class Space:
         if len(region) > self.max_boxes:
             region = self.merged(region)
             if len(region) > self.max_boxes * 3 // 4:
-                self.blurred = True
+                self.blurred += 1
+                if self.blurred > MAX_BLURS:
+                    self.max_boxes, self._merged = FEW_BOXES, []
                 return [hull(region[at : at + 8]) for at in range(0, len(region), 8)]
         return region
 

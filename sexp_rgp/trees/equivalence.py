@@ -10,17 +10,18 @@ from typing import Any, Literal, NamedTuple
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Box, Interval, Space
+from sexp_rgp.trees.checking.fingerprints import SAMPLES, respelled
+from sexp_rgp.trees.checking.pairing import Pair, Pairing
+from sexp_rgp.trees.checking.sampling import Evaluator, Unusable, sample
 from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
-from sexp_rgp.trees.pairing import Pair, Pairing
-from sexp_rgp.trees.sampling import Evaluator, Unusable
-from sexp_rgp.trees.terms import TRUE, Term, from_form, name, subterms, to_form
+from sexp_rgp.trees.terms import TRUE, Term, apply, atom, from_form, name, subterms, to_form
 from sexp_rgp.worlds.world import Variable, World
 
 # One unit of work is one box tested; a node evaluated costs about this many.
 EVALUATION_WORK = 12
+PLACE_WORK = 4000  # to spell out one box and run both trees in it
 DEFAULT_WORK = 4_000_000
 MAX_DIFFERENCES = 1000
-MAX_CONDITIONS = 64
 # Samples in all, and in one box, before it is taken that no difference will be found there.
 MAX_SAMPLES, SAMPLES_PER_BOX = 4000, 200
 
@@ -69,18 +70,26 @@ def compare(
     return compare_terms(*terms, meanings, work)
 
 
-def compare_terms(left: Term, right: Term, meanings: Meanings, work: int) -> Comparison:
+def compare_terms(
+    left: Term, right: Term, meanings: Meanings, work: int, *, same_sums: bool = False
+) -> Comparison:
+    """`same_sums` says that sums are expected to differ in spelling alone, as after rewriting."""
     if left is right:
         return Comparison("proven")
-    pairing = Pairing(meanings, left, right)
-    doubts = pairing.doubts(left, right, work)
+    paired = respelled(left, right, meanings) if same_sums else (left, right)
+    by_boxes_alone = paired == (left, right)
+    pairing = Pairing(meanings, *paired)
+    doubts = pairing.doubts(*paired, work)
     if not doubts:
-        return Comparison("proven")
-    search = _Search(left, right, pairing.space, work)
-    places = list(islice(_places(doubts, pairing.space), MAX_DIFFERENCES + 1))
-    found = search.within(places[:MAX_DIFFERENCES])
-    complete = len(found) == len(places) and pairing.finished and not pairing.space.blurred
+        return Comparison("proven") if by_boxes_alone else Comparison("sampled", (), False, SAMPLES)
+    search = _Search(left, right, pairing.space, work // 2)
+    most = min(MAX_DIFFERENCES, work // PLACE_WORK)
+    places = list(islice(_places(doubts, pairing.space), most + 1))
+    found = search.within(places[:most])
+    exact = by_boxes_alone and pairing.finished and not pairing.space.blurred
+    complete = exact and len(found) == len(places) > 0
     if not found:
+        search.work = work // 2
         found = search.anywhere()
     return Comparison("different" if found else "sampled", tuple(found), complete, search.samples)
 
@@ -96,20 +105,28 @@ def _places(doubts: Sequence[Pair], space: Space) -> Iterator[_Place]:
     for left, right, region in doubts:
         regions.setdefault((frozenset(left), frozenset(right)), []).extend(region)
     boxes = dict.fromkeys(box for region in regions.values() for box in space.merged(region))
-    tests = {slab.field.bit_length() - 2: test for test, slab in space.opaque.items()}
-    any_test = sum(slab.field for slab in space.opaque.values())
-    axes = [axis for axis in space.axes.values() if axis.ordered]
     for box in boxes:
-        conditions: list[tuple[Term, bool]] = []
-        decided = box & any_test
-        while decided and len(conditions) < MAX_CONDITIONS:
-            bit = decided.bit_length() - 1
-            conditions.append((tests[bit], True) if bit in tests else (tests[bit - 1], False))
-            decided ^= 1 << bit
-        cut = [axis for axis in axes if box & axis.field]
-        names = [axis.variable.name for axis in cut]
-        for intervals in product(*(axis.intervals(box) for axis in cut)):
-            yield _Place(dict(zip(names, intervals, strict=True)), tuple(reversed(conditions)))
+        opaque = [
+            (test, bool(box & slab.left_out))
+            for test, slab in space.opaque.items()
+            if box & slab.field
+        ]
+        cut = {subject: axis for subject, axis in space.axes.items() if box & axis.field}
+        for intervals in product(*(axis.intervals(box) for axis in cut.values())):
+            place, sums = {}, []
+            for (subject, axis), interval in zip(cut.items(), intervals, strict=True):
+                if axis.ordered:
+                    place[axis.variable.name] = interval
+                else:
+                    sums += [(test, True) for test in _within(subject, interval)]
+            yield _Place(place, (*sums, *opaque))
+
+
+def _within(subject: Term, interval: Interval) -> Iterator[Term]:
+    if interval.low > -math.inf:
+        yield apply(">=" if interval.has_low else ">", subject, atom(interval.low))
+    if interval.high < math.inf:
+        yield apply("<=" if interval.has_high else "<", subject, atom(interval.high))
 
 
 class _Search:
@@ -124,7 +141,8 @@ class _Search:
         tests = {t.args[0] for t in lists if t.head in ("if", "when", "unless", "not", "null")}
         tests.update(part for t in lists if t.head in ("and", "or") for part in t.args)
         numeric = ARITHMETIC | COMPARISONS
-        self._flags = tests - {part for t in lists if t.head in numeric for part in t.args}
+        operands = {part for t in lists if t.head in numeric for part in t.args}
+        self._flags, self._numeric = tests - operands, {part.head for part in operands}
 
     def within(self, places: Sequence[_Place]) -> list[Difference]:
         found: dict[int, Difference] = {}
@@ -139,7 +157,7 @@ class _Search:
 
     def anywhere(self) -> list[Difference]:
         """A last few samples, which heed no conditions and so never go to waste."""
-        for attempt in range(SAMPLES_PER_BOX // 4):
+        for attempt in range(SAMPLES_PER_BOX):
             if self.work < 0 and attempt >= 4:
                 break
             if difference := self._try(_Place({}, ()), central=False):
@@ -151,13 +169,15 @@ class _Search:
         state: dict[str, Any] = {}
 
         def look_up(term: Term) -> Any:
-            variable = self.meanings.observation(term) or Variable(repr(term), -math.inf, math.inf)
+            variable = self.meanings.observation(term) or Variable(
+                term.name or repr(term), -math.inf, math.inf
+            )
             if variable.name not in state:
                 state[variable.name] = self._value(term, variable, place, central)
             return state[variable.name]
 
         self._attempts += 1
-        evaluator = Evaluator(self.meanings, look_up, self._attempts)
+        evaluator = Evaluator(self.meanings, look_up, self._numeric, self._attempts)
         try:
             if any(evaluator.holds(test) != holds for test, holds in place.conditions):
                 return None
@@ -186,30 +206,7 @@ class _Search:
             cell = self._random.randrange(axis.cells)
             interval = axis.interval(cell, cell + 1)
         with suppress(OverflowError):
-            value = _sample(interval, variable.integer, central, self._random)
+            value = sample(interval, variable.integer, central, self._random)
             whole = not observed and value == int(value) and self._random.random() < 0.5
             return int(value) if variable.integer or whole else value
         raise Unusable
-
-
-def _sample(interval: Interval, integer: bool, central: bool, random: Random) -> float:
-    """A number in the interval, often at an end or at zero, where mistakes gather."""
-    low, high = float(interval.low), float(interval.high)
-    reach = 1.0 if central else 10.0 ** random.randint(-1, 2)
-    if low == -math.inf:
-        low = min(0.0, high) - reach * max(1.0, abs(high) if high < math.inf else 0.0)
-    elif not interval.has_low or low < interval.low:
-        low = math.nextafter(low, math.inf)
-    if high == math.inf:
-        high = max(0.0, low) + reach * max(1.0, abs(low))
-    elif not interval.has_high or high > interval.high:
-        high = math.nextafter(high, -math.inf)
-    if low > high:
-        raise Unusable
-    share = 0.5 if central else random.random()
-    inside = min(max(low * (1 - share) + high * share, low), high)
-    if integer:
-        return min(max(round(inside), math.ceil(low)), math.floor(high))
-    others = [] if central else [low, high, 0.0, -0.0, float(round(inside)), inside, inside]
-    wanted = [round(inside, 6), inside][: 1 + (not central)] + others
-    return random.choice([value for value in wanted if low <= value <= high] or [inside])

@@ -130,6 +130,8 @@ class Meanings:
             return OPAQUE
         if head in self.defined:
             return FUNCTION
+        if (head in self.monitored or head == "pickmove") and not self.has_moves():
+            return OPAQUE
         if head not in self._arities:
             # A file that is loaded may define macros, and by custom these names are macros.
             macro = "load" in self.called or head.startswith(("with-", "do-", "def"))
@@ -146,6 +148,10 @@ class Meanings:
     def means(self, operator: str) -> bool:
         """Whether a rewrite may bring in this name, the program not having redefined it."""
         return operator not in self.defined
+
+    def has_moves(self) -> bool:
+        """Whether what `mvn` and `pickmove` expand to has its usual meaning."""
+        return all(map(self.means, ("choice", *self.actions)))
 
     def variable(self, term: Term) -> Variable | None:
         """The range of a variable that holds one real number throughout a step."""

@@ -1,23 +1,29 @@
 """Simplifying a program or a form: rewrite, rebuild if asked, and check before returning."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Form
-from sexp_rgp.syntax.printer import pretty
-from sexp_rgp.syntax.reader import collector_paused, tokens
-from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.trees.equivalence import Comparison, compare_terms
-from sexp_rgp.trees.meanings import LEARNS, Meanings
+from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
+from sexp_rgp.trees.rewriting.editing import with_terms
 from sexp_rgp.trees.rewriting.ledger import Ledger, Rule, Step
 from sexp_rgp.trees.rewriting.passes import rewrite_program
 from sexp_rgp.trees.terms import Term, from_form, to_form
 from sexp_rgp.worlds.world import World
 
 # The checker's work: so much for any tree, and so much more for each node.
-CHECK_WORK, CHECK_WORK_PER_NODE = 100_000, 60
+CHECK_WORK, CHECK_WORK_PER_NODE = 60_000, 18
+
+_DIFFERS = "The rules were not applied: the checker found that their result would differ ({})."
+_MERGED = "Its qstates may be merged or split, so it may learn differently from the original."
+_NOT_MERGED = "Its qstates may be merged, but it has no multi-way choice that could notice."
+_NO_SMALLER = "Rebuilding found nothing smaller than the rules did, so no qstates were merged."
+_LEAST = "Its size is proven least: no tree of `if`s with one simple test each is smaller."
+_NOT_LEAST = "Its size is not proven least."
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class SimplifiedForm:
     before: int
     after: int
     steps: tuple[Step, ...]
-    check: Comparison  # of the rules' result with the original
+    check: Comparison  # with the original
     merged: bool = False  # rebuilt with other qstates, so that it may learn differently
     proven_least: bool | None = None  # None unless `minimal` was asked for
     notes: tuple[str, ...] = ()  # sentences that a user must be shown
@@ -61,11 +67,10 @@ def simplify(
     """
     with collector_paused():
         old = [from_form(form) for form in (*program.definitions, program.controller)]
-        result, new = _simplify(old, world, program if minimal else None, budget, True)
-        spans = [*(span for _, span in program.located_definitions), program.span]
-        kept: list[Term | None] = [*[None] * (len(old) - len(new)), *new]
-        edits = [(span, b) for span, a, b in zip(spans, old, kept, strict=True) if a is not b]
-        return Simplified(**vars(result), program=_edited(program, edits) if edits else program)
+        job = _Job(old, world, with_definitions=True)
+        if minimal:
+            job.rebuild(program, budget)
+        return Simplified(**vars(job.result()), program=with_terms(program, old, job.terms))
 
 
 def simplify_form(
@@ -78,62 +83,64 @@ def simplify_form(
 ) -> SimplifiedForm:
     """The same for any one form. `definitions` say what its names mean, and are not changed."""
     definitions = list(definitions)
-    program = Program.of(form, definitions) if minimal else None
     with collector_paused():
-        terms = [from_form(each) for each in (*definitions, form)]
-        return _simplify(terms, world, program, budget, False)[0]
+        job = _Job(
+            [from_form(each) for each in (*definitions, form)], world, with_definitions=False
+        )
+        if minimal:
+            job.rebuild(Program.of(form, definitions), budget)
+        return job.result()
 
 
-def _simplify(
-    old: Sequence[Term],
-    world: World | None,
-    to_rebuild: Program | None,
-    budget: int,
-    with_definitions: bool,
-) -> tuple[SimplifiedForm, Sequence[Term]]:
-    """The result, and its terms: the definitions that are still needed, and the controller."""
+class _Job:
+    """`terms` are the definitions and the controller, as far as they have been simplified."""
 
-    def size(terms: Sequence[Term]) -> int:
-        return sum(term.size for term in (terms if with_definitions else terms[-1:]))
+    def __init__(self, old: Sequence[Term], world: World | None, with_definitions: bool) -> None:
+        self.world, self.with_definitions = world, with_definitions
+        self.before = self._size(old)
+        self.ledger = Ledger(self.before)
+        self.terms = rewrite_program(old, world, self.ledger, with_definitions)
+        self.check = _check(old, self.terms, world)
+        self.merged = False
+        self.proven_least: bool | None = None
+        self.notes: list[str] = []
+        if not self.check.same:
+            self.notes.append(_DIFFERS.format(self.check.differences[0].where()))
+            self.terms, self.ledger = old, Ledger(self.before)
 
-    ledger = Ledger(size(old))
-    definitions, controller = rewrite_program(
-        old[:-1], old[-1], world, ledger, with_definitions=with_definitions
-    )
-    new: Sequence[Term] = [*definitions, controller]
-    check, notes = _check(old, new, world), []
-    if not check.same:
-        where = check.differences[0].where()
-        notes.append(f"Not simplified: the checker found that the result would differ ({where}).")
-        new, ledger = old, Ledger(size(old))
-    merged, proven_least = False, None
-    if to_rebuild is not None:
+    def _size(self, terms: Sequence[Term]) -> int:
+        return sum(term.size for term in (terms if self.with_definitions else terms[-1:]))
+
+    def rebuild(self, program: Program, budget: int) -> None:
         from sexp_rgp.trees.minimal.rebuilding import rebuild
 
-        smallest = rebuild(to_rebuild, new, world, budget, with_definitions)
-        if size(smallest.terms) < size(new):
-            ledger.save(Rule.MINIMAL_TREE, size(new) - size(smallest.terms))
-            merged = bool(Meanings(world, new[:-1], new[-1]).program_effects & LEARNS)
-            new = smallest.terms
-            notes.append(smallest.scope)
-            notes.append(_MERGED if merged else _NOT_MERGED)
-        proven_least = smallest.least is not None and size(new) <= smallest.least
-        notes += [*smallest.remarks, _LEAST if proven_least else _NOT_LEAST]
-    result = SimplifiedForm(to_form(new[-1]), size(old), size(new), tuple(ledger.steps), check)
-    return replace(result, merged=merged, proven_least=proven_least, notes=tuple(notes)), new
+        smallest = rebuild(program, self.terms, self.world, budget, self.with_definitions)
+        saved = self.ledger.size - self._size(smallest.terms)
+        if saved > 0:
+            self.ledger.save(Rule.MINIMAL_TREE, saved)
+            self.terms, self.merged = smallest.terms, smallest.learns
+            self.check = _weakest([self.check, smallest.check])
+            self.notes += [smallest.scope, _MERGED if self.merged else _NOT_MERGED]
+        else:
+            self.notes.append(_NO_SMALLER)
+        self.proven_least = smallest.least is not None and self.ledger.size <= smallest.least
+        self.notes += [*smallest.remarks, _LEAST if self.proven_least else _NOT_LEAST]
 
-
-_MERGED = "Its qstates may be merged or split, so it may learn differently from the original."
-_NOT_MERGED = "Its qstates may be merged, but it has no multi-way choice to learn differently."
-_LEAST = (
-    "Its size is proven least: no tree of `if`s, each with one comparison of a variable with a"
-    " constant, `between`, `in-region` or other test of the original's, is smaller."
-)
-_NOT_LEAST = "Its size is not proven least."
+    def result(self) -> SimplifiedForm:
+        return SimplifiedForm(
+            form=to_form(self.terms[-1]),
+            before=self.before,
+            after=self._size(self.terms),
+            steps=tuple(self.ledger.steps),
+            check=self.check,
+            merged=self.merged,
+            proven_least=self.proven_least,
+            notes=tuple(self.notes),
+        )
 
 
 def _check(old: Sequence[Term], new: Sequence[Term], world: World | None) -> Comparison:
-    """Compare each form with what it became. The verdict is that of the weakest."""
+    """Compare each form with what it became."""
     comparisons = []
     changed = [(a, b) for a, b in zip(old[:-1], new[:-1], strict=True) if a is not b]
     groups = [(Meanings(world, old, *old[:-1]), changed)] if changed else []
@@ -142,23 +149,10 @@ def _check(old: Sequence[Term], new: Sequence[Term], world: World | None) -> Com
     for meanings, pairs in groups:
         for a, b in pairs:
             work = CHECK_WORK // len(pairs) + CHECK_WORK_PER_NODE * a.size
-            comparisons.append(compare_terms(a, b, meanings, work))
+            comparisons.append(compare_terms(a, b, meanings, work, same_sums=True))
+    return _weakest(comparisons)
+
+
+def _weakest(comparisons: Iterable[Comparison]) -> Comparison:
     order = ("different", "sampled", "proven")
     return min(comparisons, key=lambda c: order.index(c.verdict), default=Comparison("proven"))
-
-
-def _edited(program: Program, edits: Sequence[tuple[Span, Term | None]]) -> Program:
-    """The program with these forms replaced or removed. Comments from within go above them."""
-    text, pieces, done = program.source.text, [], 0
-    for span, term in edits:
-        inner = text[span.start : span.end]
-        pieces.append(text[done : span.start])
-        if ";" in inner or "#|" in inner:
-            found = tokens(Source(program.source.name, inner))
-            pieces += [f"{token.form}\n" for token in found if token.type.endswith("COMMENT")]
-        done = span.end
-        if term is None:
-            done += len(text[done:]) - len(text[done:].lstrip())
-        else:
-            pieces.append(pretty(to_form(term)))
-    return parse_program(Source(program.source.name, "".join(pieces) + text[done:]), program.folder)

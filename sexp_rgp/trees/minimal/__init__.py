@@ -1,4 +1,4 @@
 """The smallest tree for a table of states, found within a budget of work."""
 
 # One unit is about one count of a set of rows. This many take a second or two.
-DEFAULT_BUDGET = 6_000_000
+DEFAULT_BUDGET = 5_000_000

@@ -22,10 +22,12 @@ def build(problem: Problem, meanings: Meanings, budget: int) -> tuple[Term, int 
     """A small term for the problem, and, if it is proven, the size that no plain tree is below."""
     with deep_recursion():
         if len(problem.lows) <= MAX_SEARCHED_ROWS:
-            tree, proven = Search(problem).run(budget)
+            least, proven = tree, _ = Search(problem).run(budget)
+            if proven and not problem.is_closed():
+                least, proven = Search(problem._replace(all_closed=True)).run(budget // 2)
         else:
-            tree, proven = _build_large(problem, budget)
-        return _spell(tree, problem, meanings), tree.size if proven else None
+            least, proven = tree, _ = _build_large(problem, budget)
+        return _spell(tree, problem, meanings), least.size if proven else None
 
 
 def _build_large(problem: Problem, budget: int) -> tuple[Tree, bool]:

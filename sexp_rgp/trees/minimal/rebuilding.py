@@ -9,8 +9,8 @@ from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.equivalence import DEFAULT_WORK, compare_terms
-from sexp_rgp.trees.meanings import LEARNS, WRITES, Meanings
+from sexp_rgp.trees.equivalence import DEFAULT_WORK, Comparison, compare_terms
+from sexp_rgp.trees.meanings import CHOICES, DRAWS, LEARNS, WRITES, Meanings
 from sexp_rgp.trees.minimal import cells
 from sexp_rgp.trees.minimal.states import term_from_table
 from sexp_rgp.trees.rewriting.passes import polish
@@ -18,15 +18,19 @@ from sexp_rgp.trees.terms import Term, apply, from_form
 from sexp_rgp.worlds.world import Action, FiniteWorld, State, World
 
 _STATEFUL = (
-    "Its options may depend on more than the state, since it assigns a variable or calls a"
-    " function whose effects are unknown, so unreachable states were not left out."
+    "Its options may depend on more than the state, through a variable or a function whose"
+    " effects are unknown, so unreachable states were not left out."
 )
+# A definition that calls one of these may give a variable another value under another seed.
+_SEEDED = frozenset({"random", "load", "eval", *CHOICES})
 
 
 class Smallest(NamedTuple):
     terms: Sequence[Term]  # the definitions that it needs, and the controller
     least: int | None  # the size that no plain tree is below, if that is proven
     scope: str  # where it is the same as the original
+    learns: bool  # the original may make a multi-way choice
+    check: Comparison
     remarks: tuple[str, ...] = ()
 
 
@@ -41,21 +45,30 @@ def rebuild(
     meanings = Meanings(world, terms[:-1], terms[-1])
     if not isinstance(world, FiniteWorld) or (meanings.redefines and not drops_definitions):
         return _over_cells(terms, meanings, budget)
-    plain = _as_function_of_state(program, terms[-1], meanings)
+    plain = _as_function_of_state(program, terms, meanings)
     if plain is None:
         return _over_cells(terms, meanings, budget)._replace(least=None, remarks=(_STATEFUL,))
     options = _reachable_options(Phenotype(program, world, output=sys.stderr), world)
     leaves = {offered: [_leaf_for(offered, plain)] for offered in set(options.values())}
     table = {state: leaves[offered] for state, offered in options.items()}
     term, least = term_from_table(table, world, budget)
-    scope = f"It has the same options in the {len(table):,} states that it can reach."
-    return Smallest([term], least, scope)
+    states = "one state" if len(table) == 1 else f"{len(table):,} states"
+    scope = f"It has the same options in the {states} that it can reach, and may differ elsewhere."
+    return Smallest([term], least, scope, _learns(plain), Comparison("proven"))
+
+
+def _learns(meanings: Meanings) -> bool:
+    return bool(meanings.program_effects & LEARNS)
 
 
 def _as_function_of_state(
-    program: Program, controller: Term, meanings: Meanings
+    program: Program, terms: Sequence[Term], meanings: Meanings
 ) -> Meanings | None:
-    """The meanings of the controller, inlined if need be; None if it may have a memory."""
+    """The controller's meanings, inlined if need be; None if more than the state may sway it."""
+    *definitions, controller = terms
+    run_once = [term for term in definitions if term.head not in ("defun", "defmacro")]
+    if meanings.effects_of(run_once) & DRAWS and not _SEEDED.isdisjoint(meanings.called):
+        return None
     if not meanings.effects(controller) & WRITES:
         return meanings
     with suppress(RgpError):
@@ -70,11 +83,13 @@ def _over_cells(terms: Sequence[Term], meanings: Meanings, budget: int) -> Small
     *definitions, controller = terms
     term, least = cells.rebuild(controller, meanings, budget)
     term = polish(term, meanings.world, definitions)
-    if not compare_terms(controller, term, meanings, DEFAULT_WORK // 4).same:
-        term, least = controller, None
-    if definitions:
-        least = None  # they might be made smaller, or done without
-    return Smallest([*definitions, term], least, "It has the same options in every state.")
+    check = compare_terms(controller, term, meanings, DEFAULT_WORK // 16, same_sums=True)
+    if not check.same:
+        term = controller
+    if definitions or not check.same:
+        least = None  # definitions might be made smaller, or done without
+    scope = "It has the same options in every state."
+    return Smallest([*definitions, term], least, scope, _learns(meanings), check)
 
 
 def _reachable_options(phenotype: Phenotype, world: FiniteWorld) -> dict[State, frozenset[Action]]:
@@ -92,7 +107,7 @@ def _reachable_options(phenotype: Phenotype, world: FiniteWorld) -> dict[State, 
 
 def _leaf_for(options: frozenset[Any], original: Meanings) -> Term:
     """The shortest leaf with these options, monitored if the original's leaves were."""
-    learns = bool(original.program_effects & LEARNS)
+    learns = _learns(original)
     calls = [apply(original.actions[action]) for action in sorted(options)]
     if len(options) > 1:
         everything = apply("pickmove" if learns else "randmove")

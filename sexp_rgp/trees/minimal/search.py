@@ -103,7 +103,7 @@ class Search:
         if self._widths.get(rows, 0) >= width or self._is_settled(rows):
             return
         self._widths[rows] = width
-        if self._best[rows].size <= EXACT_SIZE:
+        if self._best[rows].size <= EXACT_SIZE or self.table.leaf(rows):
             self._solve(rows, self._best[rows].size)
             return
         slices = self.table.slices(rows)
@@ -152,15 +152,13 @@ class Search:
                 continue
             others = rows & ~accepting
             for index, values in enumerate(slices):
-                for span, held in _clear_runs(index, values, rows, others):
-                    found.setdefault(held, Test(BETWEEN, (span,)))
+                for span, held in _clear_runs(index, values[1:-1], rows, others):
+                    found.setdefault(held, self.table.range_test(span))
             for test, held in self._clear_regions(slices, others):
                 found.setdefault(held, test)
         for test, held in self.table.comparisons(slices):
-            if held in found:
-                found[held] = test
-            elif rows ^ held in found:
-                del found[rows ^ held]
+            if self.table.leaf(held) or self.table.leaf(rows ^ held):
+                found.pop(rows ^ held, None)
                 found[held] = test
         self._spend(LISTING_WORK * len(found))
         best = nsmallest(
@@ -184,7 +182,7 @@ class Search:
                 runs = list(_clear_runs(up, slices[up], strip, others))
                 for span, held in runs:
                     if held & first.rows and held & last.rows:
-                        yield Test(REGION, (Span(across, first.low, last.high), span)), held
+                        yield self.table.range_test(Span(across, first.low, last.high), span), held
                 if not any(held & first.rows for _, held in runs):
                     break
 

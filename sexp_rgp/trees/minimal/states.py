@@ -12,15 +12,15 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.trees.boxes import Interval
+from sexp_rgp.trees.checking.sampling import RELATIONS
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.building import build
 from sexp_rgp.trees.minimal.table import Column, Problem
 from sexp_rgp.trees.rewriting.passes import polish
-from sexp_rgp.trees.sampling import RELATIONS
 from sexp_rgp.trees.spelling import PLANE, has_regions
 from sexp_rgp.trees.terms import Term, from_form, name, to_form
-from sexp_rgp.worlds.world import State, World
+from sexp_rgp.worlds.world import State, Variable, World
 
 
 class Rebuilt(NamedTuple):
@@ -29,11 +29,15 @@ class Rebuilt(NamedTuple):
 
 
 def tree_from_table(
-    table: Mapping[State, Form], world: World, budget: int = DEFAULT_BUDGET
+    table: Mapping[State, Form],
+    world: World,
+    budget: int = DEFAULT_BUDGET,
+    edges: Sequence[Sequence[float]] | None = None,
 ) -> Rebuilt:
     """A small tree that gives each state its leaf. Other states may get any leaf.
 
-    An entry is a form, or a Python tuple or list of forms of which any will do.
+    An entry is a form, or a Python tuple or list of forms of which any will do. With `edges`, a
+    sorted list for each observation, a key numbers cells: k is from edge k - 1 to just below k.
     """
     terms: dict[int, Term] = {}
     rows = {}
@@ -41,56 +45,83 @@ def tree_from_table(
         forms = entry if type(entry) in (tuple, list) else (entry,)
         rows[state] = [terms.get(id(f)) or terms.setdefault(id(f), from_form(f)) for f in forms]
     with collector_paused():
-        term, least = term_from_table(rows, world, budget)
-        return Rebuilt(to_form(term), least is not None)
+        term, least = term_from_table(rows, world, budget, edges)
+        return Rebuilt(to_form(term), least is not None and term.size <= least)
 
 
 def term_from_table(
-    table: Mapping[State, Sequence[Term]], world: World, budget: int
+    table: Mapping[State, Sequence[Term]],
+    world: World,
+    budget: int,
+    edges: Sequence[Sequence[float]] | None = None,
 ) -> tuple[Term, int | None]:
     """The tree, and the size that no plain tree is below if that is proven."""
-    states = _checked_states(table, world)
     meanings = Meanings(world, ())
-    leaves = {leaf: None for entry in table.values() for leaf in entry}
+    columns, ranks = _columns(list(table), world, edges)
+    leaves = list(dict.fromkeys(leaf for entry in table.values() for leaf in entry))
     numbers = {leaf: number for number, leaf in enumerate(leaves)}
     accepts = np.zeros((len(table), len(leaves)), bool)
-    for row, entry in enumerate(table.values()):
-        accepts[row, [numbers[leaf] for leaf in entry]] = True
-    columns, ranks = [], []
-    for variable, observed in zip(world.observations, states.T, strict=True):
-        values, rank = np.unique(observed, return_inverse=True)
-        points = values.astype(int if variable.integer else float).tolist()
-        columns.append(Column(name(variable.name), [Interval(point, point) for point in points]))
-        ranks.append(rank)
-    subjects = [column.subject for column in columns]
-    plane = tuple(map(subjects.index, PLANE)) if has_regions(meanings) else ()
-    stacked = np.stack(ranks, axis=1)
-    problem = Problem(columns, plane, list(leaves), stacked, stacked, accepts)
-    term, least = build(problem, meanings, budget)
-    # The rules may respell a leaf, and the leaves are the caller's: then they are not used.
-    for candidate in (polish(term, world), term):
-        if _follows(
-            candidate, dict(zip(subjects, states.T, strict=True)), numbers, accepts, meanings
-        ):
-            return candidate, least
-    raise AssertionError("the rebuilt tree does not follow its table")
-
-
-def _checked_states(table: Mapping[State, Sequence[Term]], world: World) -> NDArray[np.float64]:
-    if not table:
-        raise RgpError("the table is empty; a tree needs at least one state")
-    for state, entry in table.items():
+    for row, (state, entry) in enumerate(table.items()):
         if not entry:
             raise RgpError(f"the table has no leaf for the state {state}")
-        if len(state) != len(world.observations) or not all(
-            variable.low <= value <= variable.high
-            and math.isfinite(value)
-            and not (variable.integer and value % 1)
-            for variable, value in zip(world.observations, state, strict=True)
-        ):
-            wanted = ", ".join(f"{v.name} from {v.low} to {v.high}" for v in world.observations)
-            raise RgpError(f"{state} is no state of this world, which has {wanted}")
-    return np.array(list(table), float)
+        accepts[row, [numbers[leaf] for leaf in entry]] = True
+    subjects = [column.subject for column in columns]
+    plane = tuple(map(subjects.index, PLANE)) if has_regions(meanings) else ()
+    term, least = build(Problem(columns, plane, leaves, ranks, ranks, accepts), meanings, budget)
+    corners = [_corner(columns, ranks, world, top) for top in (False, True)[: 1 + bool(edges)]]
+    # The rules may respell a leaf, and the leaves are the caller's: then they are not used.
+    for candidate in (polish(term, world), term):
+        if all(_follows(candidate, corner, numbers, accepts, meanings) for corner in corners):
+            return candidate, least
+    raise RgpError("the table has rows that no state within the world's bounds can tell apart")
+
+
+def _columns(
+    states: Sequence[State], world: World, edges: Sequence[Sequence[float]] | None
+) -> tuple[list[Column], NDArray[np.int64]]:
+    """A column for each observation, and each state's rank in each."""
+    keyed = world.observations
+    if edges is not None:
+        if len(edges) != len(keyed) or not all(a < b for e in edges for a, b in pairwise(e)):
+            raise RgpError(f"`edges` takes {len(keyed)} rising lists, one for each observation")
+        keyed = tuple(Variable(v.name, 0, len(e), True) for v, e in zip(keyed, edges, strict=True))
+    _check_states(states, keyed)
+    columns, ranks = [], []
+    for index, (variable, keys) in enumerate(zip(keyed, np.array(states, float).T, strict=True)):
+        found, rank = np.unique(keys, return_inverse=True)
+        points = found.astype(int if variable.integer else float).tolist()
+        values = [Interval(point, point) for point in points]
+        if edges is not None:
+            ends = [-math.inf, *map(float, edges[index]), math.inf]
+            values = [Interval(ends[cell], ends[cell + 1], cell > 0, False) for cell in points]
+        columns.append(Column(name(variable.name), values))
+        ranks.append(rank)
+    return columns, np.stack(ranks, axis=1)
+
+
+def _check_states(states: Sequence[State], variables: Sequence[Variable]) -> None:
+    def holds(variable: Variable, value: float) -> bool:
+        within = variable.low <= value <= variable.high and math.isfinite(value)
+        return within and not (variable.integer and value % 1)
+
+    if not states:
+        raise RgpError("the table is empty; a tree needs at least one state")
+    for state in states:
+        if len(state) != len(variables) or not all(map(holds, variables, state)):
+            wanted = ", ".join(f"{v.name} from {v.low} to {v.high}" for v in variables)
+            raise RgpError(f"{state} is no state of this table, which has {wanted}")
+
+
+def _corner(
+    columns: Sequence[Column], ranks: NDArray[np.int64], world: World, top: bool
+) -> dict[Term, NDArray[np.float64]]:
+    """The least or the greatest observations that each row stands for."""
+    corner = {}
+    for (subject, values), rank, variable in zip(columns, ranks.T, world.observations, strict=True):
+        highs = [v.high if v.has_high else math.nextafter(v.high, -math.inf) for v in values]
+        ends = np.array(highs if top else [value.low for value in values], float)
+        corner[subject] = ends.clip(variable.low, variable.high)[rank]
+    return corner
 
 
 def _follows(

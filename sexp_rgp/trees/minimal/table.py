@@ -12,8 +12,8 @@ from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.terms import Term
 
 Rows: TypeAlias = int
-# Nodes in `(< x 3)`, `(between 1 x 2)` and `(in-region 1 2 3 4)`.
-COMPARISON, BETWEEN, REGION = 3, 4, 5
+# Nodes in `(< x 3)`, `(between 1 x 2)`, `(in-region 1 2 3 4)` and `(and (>= v 1) (< v 2))`.
+COMPARISON, BETWEEN, REGION, HALF_OPEN = 3, 4, 5, 7
 
 
 class Column(NamedTuple):
@@ -31,6 +31,11 @@ class Problem(NamedTuple):
     lows: NDArray[np.int64]
     highs: NDArray[np.int64]
     accepts: NDArray[np.bool_]  # for each row and leaf
+    # Count every range as closed. It could be, with a constant such as 0.49999999999999994.
+    all_closed: bool = False
+
+    def is_closed(self) -> bool:
+        return all(v.has_low and v.has_high for column in self.columns for v in column.values)
 
     def part(self, rows: NDArray[np.bool_]) -> Problem:
         return self._replace(
@@ -105,6 +110,7 @@ class Table:
     def __init__(self, problem: Problem) -> None:
         self.columns, self.plane = problem.columns, problem.plane
         self.everything: Rows = (1 << len(problem.lows)) - 1
+        self._all_closed = problem.all_closed or problem.is_closed()
         self.work = 0
         used = np.flatnonzero(problem.accepts.any(axis=0)).tolist()
         used.sort(key=lambda leaf: problem.leaves[leaf].size)
@@ -148,10 +154,22 @@ class Table:
                 if position and column.values[low].low == column.values[high].high:
                     yield Test(COMPARISON, (Span(index, low, high),)), rows
 
+    def range_test(self, *spans: Span) -> Test:
+        """The test for one range, or for the two that `in-region` reads."""
+        ends = [] if self._all_closed else list(map(self._closed_ends, spans))
+        if ends.count(2) == len(ends):
+            return Test(REGION if spans[1:] else BETWEEN, spans)
+        sizes = [HALF_OPEN if closed == 1 else BETWEEN for closed in ends]
+        return Test(sum(sizes) + len(spans) - 1, spans)
+
+    def _closed_ends(self, span: Span) -> int:
+        values = self.columns[span.column].values
+        return values[span.low or 0].has_low + values[span.high or 0].has_high
+
     def betweens(self, slices: list[list[Slice]]) -> Iterator[Split]:
         for index, values in enumerate(slices):
             for span, rows in _runs(index, values[1:-1]):
-                yield Test(BETWEEN, (span,)), rows
+                yield self.range_test(span), rows
 
     def regions(self, slices: list[list[Slice]]) -> Iterator[Split]:
         if self.plane:
@@ -164,7 +182,7 @@ class Table:
                     if (part := rows & strip)
                 ]
                 for y_span, rows in _runs(up, cut):
-                    yield Test(REGION, (x_span, y_span)), rows
+                    yield self.range_test(x_span, y_span), rows
 
 
 def _runs(column: int, values: Sequence[Slice]) -> Iterator[tuple[Span, Rows]]:

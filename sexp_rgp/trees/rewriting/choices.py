@@ -27,7 +27,7 @@ def _named(options: tuple[Term, ...], meanings: Meanings) -> Term | None:
     actions = list(map(meanings.action_index, options))
     names = {name: [action] for name, action in meanings.monitored.items()}
     names["pickmove"] = list(range(len(meanings.actions)))
-    if not all(map(meanings.means, ("choice", *meanings.actions))):
+    if not meanings.has_moves():
         return None
     found = [name for name in names if names[name] == actions and meanings.means(name)]
     return apply(found[0]) if found else None

@@ -15,25 +15,27 @@ MAX_POLISHED_SIZE = 5000
 
 
 def rewrite_program(
-    definitions: Sequence[Term],
-    controller: Term,
-    world: World | None,
-    ledger: Ledger,
-    *,
-    with_definitions: bool,
-) -> tuple[Sequence[Term], Term]:
-    """Each pass starts afresh, so a result that one leaves alone is left alone by any later."""
+    terms: Sequence[Term], world: World | None, ledger: Ledger, with_definitions: bool
+) -> Sequence[Term]:
+    """Simplify definitions and, last, a controller.
+
+    Each pass starts afresh, so what one leaves alone is left alone by a later call too.
+    """
     for _ in range(MAX_PASSES):
-        before = (*definitions, controller)
+        before = terms
+        *definitions, controller = terms
         if definitions and with_definitions:
-            meanings = Meanings(world, before, *definitions)
+            meanings = Meanings(world, terms, *definitions)
             # A rewrite keeps a function's first value, but may pass on others that it did not.
-            if not any("value" in str(head) for head in meanings.called):
+            if not any(
+                str(head).startswith(("multiple-value-", "nth-value")) for head in meanings.called
+            ):
                 definitions = rewrite(definitions, meanings, ledger)
-        [controller] = rewrite([controller], Meanings(world, definitions, controller), ledger)
-        if (*definitions, controller) == before:
+        meanings = Meanings(world, definitions, controller)
+        terms = [*definitions, *rewrite([controller], meanings, ledger)]
+        if terms == list(before):
             break
-    return definitions, controller
+    return terms
 
 
 def polish(tree: Term, world: World | None, definitions: Sequence[Term] = ()) -> Term:

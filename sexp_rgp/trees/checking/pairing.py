@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.trees.boxes import ABOVE, BELOW, EVERYWHERE, Axis, Region, Slab, Space
+from sexp_rgp.trees.checking.sampling import as_if, chain_holds
 from sexp_rgp.trees.meanings import (
     BINDERS,
     CHOICES,
@@ -18,7 +19,6 @@ from sexp_rgp.trees.meanings import (
     Meanings,
     is_constant,
 )
-from sexp_rgp.trees.sampling import as_if, chain_holds
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, atom, finish
 
 MAX_BOXES = 256
@@ -215,7 +215,7 @@ class Pairing:
                 continue
             axis = self.space.axis(subjects.pop())
             constants = sorted({part.value for part in chain if part.is_number})
-            if subjects or not constants or axis is None or not axis.ordered:
+            if subjects or not constants or axis is None:
                 return [self.space.holds(test)]
             slabs.append(_try_out(relation, chain, constants, axis))
         return slabs
@@ -241,6 +241,8 @@ def _try_out(relation: str, chain: tuple[Term, ...], constants: list[float], axi
             relation, [p.value if p.is_number else probe for p in chain]
         ):
             left_out &= axis.span(start, stop).left_out
+    if not axis.ordered and relation == "/=":  # the one comparison that a NaN passes
+        left_out &= axis.span(axis.cells, axis.width).left_out
     return Slab(left_out, axis.field)
 
 

@@ -1,20 +1,22 @@
 """The checker's own small evaluator: what a term may do in one state, with no user code run.
 
-A function that it does not know gives an arbitrary number, true or false, that depends on its
+A function that it does not know gives nil or an arbitrary number, in a way that depends on its
 arguments and on the effects so far. Such calls are recorded, so that one that is dropped,
 repeated or reordered shows.
 """
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
+from random import Random
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.meanings import ACTS, CHOICES, OPAQUE, SETTERS, Meanings, is_constant
 from sexp_rgp.trees.terms import (
     NIL,
@@ -31,6 +33,7 @@ from sexp_rgp.trees.terms import (
 # A state in which the choices can fall in more ways than this is not used as a sample.
 MAX_RUNS = 64
 MAX_BITS = 10_000
+_NUMBER_TYPES = frozenset(NUMBERS)
 
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -49,7 +52,7 @@ def _divide(a: Any, b: Any) -> Any:
     return ratio.numerator if ratio.denominator == 1 else ratio
 
 
-_FUNCTIONS: dict[str | None, Callable[..., Any]] = {
+FUNCTIONS: dict[str | None, Callable[..., Any]] = {
     "+": lambda *terms: reduce(operator.add, terms) if terms else 0,
     "*": lambda *terms: reduce(operator.mul, terms) if terms else 1,
     "-": lambda *terms: reduce(operator.sub, terms) if terms[1:] else -terms[0],
@@ -69,25 +72,17 @@ _FUNCTIONS: dict[str | None, Callable[..., Any]] = {
 }
 
 
-class _False(float):
-    """An unknown function's value that serves as a number in a sum, and as nil in a test."""
-
-
 class Unusable(Exception):
     """The sample says nothing: a number was wanted and missing, or there was too much to try."""
 
 
-class _Ended(Exception):
+class Ended(Exception):
     """An action or an error ends the run."""
 
 
 class Outcomes(NamedTuple):
     options: frozenset[str]
     certain: bool  # nothing unknown was called
-
-
-def is_true(value: Any) -> bool:
-    return value is not None and type(value) is not _False
 
 
 def _truth(holds: bool) -> Any:
@@ -113,10 +108,16 @@ def as_if(term: Term, meanings: Meanings) -> Term:
 
 
 class Evaluator:
-    """Runs terms in one state. `look_up` gives a variable's value there."""
+    """Runs terms in one state, which `look_up` reads. `numeric` functions never give nil."""
 
-    def __init__(self, meanings: Meanings, look_up: Callable[[Term], Any], seed: int) -> None:
-        self.meanings, self.look_up, self.seed = meanings, look_up, seed
+    def __init__(
+        self,
+        meanings: Meanings,
+        look_up: Callable[[Term], Any],
+        numeric: Container[str | None],
+        seed: int,
+    ) -> None:
+        self.meanings, self.look_up, self.numeric, self.seed = meanings, look_up, numeric, seed
         self.work = 0
         self._certain = True
         self._picks: list[list[int]] = []  # for each choice met: the option taken, and the count
@@ -144,7 +145,7 @@ class Evaluator:
         self._met, self._trace, self._locals = 0, [], {}
         try:
             ending = _show(finish(self._evaluate(term)))
-        except _Ended as ended:
+        except Ended as ended:
             ending = str(ended)
         return " ".join([*self._trace, ending])
 
@@ -165,13 +166,13 @@ class Evaluator:
             return self._atom(term)
         kind, args = self.meanings.operator(term), term.args
         if kind == "if":
-            branch = args[1:2] if is_true((yield self._evaluate(args[0]))) else args[2:]
+            branch = args[2:] if (yield self._evaluate(args[0])) is None else args[1:2]
             return (yield self._evaluate(branch[0])) if branch else None
         if kind in ("and", "or", "progn"):
             value = _truth(kind == "and")
             for argument in args:
                 value = yield self._evaluate(argument)
-                if kind != "progn" and is_true(value) == (kind == "or"):
+                if kind != "progn" and (value is None) == (kind == "and"):
                     break
             return value
         if kind in CHOICES:
@@ -219,17 +220,17 @@ class Evaluator:
     def _call(self, term: Term, kind: str | None, values: list[Any]) -> Any:
         meanings = self.meanings
         if kind in ("not", "null"):
-            return _truth(not is_true(values[0]))
-        if kind in _FUNCTIONS:
-            return _calculate(_FUNCTIONS[kind], values)
+            return _truth(values[0] is None)
+        if kind in FUNCTIONS:
+            return calculate(FUNCTIONS[kind], values)
         if chains := meanings.comparisons(term):
             return self._compare(term, chains, values)
         if kind in ("pickmove", "randmove") and meanings.actions:
-            raise _Ended(repr(meanings.action(self._pick(len(meanings.actions)))))
+            raise Ended(repr(meanings.action(self._pick(len(meanings.actions)))))
         if kind in meanings.monitored:
-            raise _Ended(repr(meanings.action(meanings.monitored[kind])))
+            raise Ended(repr(meanings.action(meanings.monitored[kind])))
         if kind == "act" or kind in meanings.actions:
-            raise _Ended(self._act(term, values))
+            raise Ended(self._act(term, values))
         return self._unknown(term, f"({' '.join([str(term.head), *map(_show, values)])})")
 
     def _compare(
@@ -247,7 +248,7 @@ class Evaluator:
         if term.args and world and len(world.controls) == len(values):
             pairs = zip(_numbers(values), world.controls, strict=True)
             values = [float(min(max(value, c.low), c.high)) + 0.0 for value, c in pairs]
-        call = listed([term.items[0], *(atom(_plain(value)) for value in values)])
+        call = listed([term.items[0], *map(atom, values)])
         index = self.meanings.action_index(call)
         return repr(call if index is None else self.meanings.action(index))
 
@@ -258,34 +259,55 @@ class Evaluator:
         if self.meanings.call_effects(term) & ACTS:
             self._trace.append(call)
         luck = crc32(f"{self.seed} {len(self._trace)} {call}".encode(errors="replace"))
-        return (_False if luck & 256 else float)((luck >> 9) % 4001 / 200 - 10)
+        is_nil = luck & 256 and term.head not in self.numeric
+        return None if is_nil else (luck >> 9) % 4001 / 200 - 10
 
 
 def _numbers(values: Sequence[Any]) -> Sequence[Any]:
-    if not all(isinstance(value, NUMBERS) for value in values):
+    if not _NUMBER_TYPES.issuperset(map(type, values)):
         raise Unusable
     return values
 
 
-def _calculate(function: Callable[..., Any], values: list[Any]) -> Any:
+def calculate(function: Callable[..., Any], values: Sequence[Any]) -> Any:
     try:
-        value = function(*map(_plain, _numbers(values)))
+        value = function(*_numbers(values))
     except OverflowError:
         raise Unusable from None
     except (ZeroDivisionError, ValueError):
-        raise _Ended("an error") from None
-    if isinstance(value, float) and not math.isfinite(value):
-        raise Unusable
-    if isinstance(value, int | Fraction):
+        raise Ended("an error") from None
+    if type(value) is float:
+        if not math.isfinite(value):
+            raise Unusable
+    elif type(value) in NUMBERS:
         if max(value.numerator.bit_length(), value.denominator.bit_length()) > MAX_BITS:
             raise Unusable
         return value.numerator if value.denominator == 1 else value
     return value
 
 
-def _plain(value: Any) -> Any:
-    return float(value) if type(value) is _False else value
-
-
 def _show(value: Any) -> str:
-    return brief(_plain(value), 4000)
+    return brief(value, 4000)
+
+
+def sample(interval: Interval, integer: bool, central: bool, random: Random) -> float:
+    """A number in the interval, often at an end or at zero, where mistakes gather."""
+    low, high = float(interval.low), float(interval.high)
+    reach = 1.0 if central else 10.0 ** random.randint(-1, 2)
+    if low == -math.inf:
+        low = min(0.0, high) - reach * max(1.0, abs(high) if high < math.inf else 0.0)
+    elif not interval.has_low or low < interval.low:
+        low = math.nextafter(low, math.inf)
+    if high == math.inf:
+        high = max(0.0, low) + reach * max(1.0, abs(low))
+    elif not interval.has_high or high > interval.high:
+        high = math.nextafter(high, -math.inf)
+    if low > high:
+        raise Unusable
+    share = 0.5 if central else random.random()
+    inside = min(max(low * (1 - share) + high * share, low), high)
+    if integer:
+        return min(max(round(inside), math.ceil(low)), math.floor(high))
+    others = [] if central else [low, high, 0.0, -0.0, float(round(inside)), inside, inside]
+    wanted = [round(inside, 6), inside][: 1 + (not central)] + others
+    return random.choice([value for value in wanted if low <= value <= high] or [inside])

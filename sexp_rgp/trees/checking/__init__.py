@@ -1,0 +1,1 @@
+"""The parts of the checker in `equivalence`. None of them knows the simplifier's rules."""

@@ -1,0 +1,76 @@
+"""Arithmetic on samples: sums that agree in every bit at each sample are given one spelling.
+
+After that, two trees that differ only in how they write their sums can be paired over boxes.
+"""
+
+from random import Random
+from typing import Any
+
+from sexp_rgp.trees.boxes import Interval
+from sexp_rgp.trees.checking.sampling import FUNCTIONS, Ended, Unusable, calculate, sample
+from sexp_rgp.trees.meanings import ARITHMETIC, Meanings
+from sexp_rgp.trees.terms import Term, atom, listed, subterms
+from sexp_rgp.worlds.world import Variable
+
+SAMPLES = 16
+_ANY_NUMBER = Variable("", float("-inf"), float("inf"))
+
+
+def respelled(left: Term, right: Term, meanings: Meanings) -> tuple[Term, Term]:
+    """The two trees, with each sum replaced by the first in `right` that has its values."""
+    spellings = _Spellings(meanings)
+    done: dict[Term, Term] = {}
+    terms = subterms(right, left)
+    if not any(term.head in ARITHMETIC for term in terms):
+        return left, right
+    for term in terms:
+        if term.is_number:
+            spellings.values(term)
+    for term in terms:
+        items = tuple(done[item] for item in term.items)
+        rebuilt = term if items == term.items else listed(items)
+        done[term] = spellings.first_like(rebuilt) if term.head in ARITHMETIC else rebuilt
+    return done[left], done[right]
+
+
+class _Spellings:
+    def __init__(self, meanings: Meanings) -> None:
+        self.meanings = meanings
+        self._random = Random(0)
+        self._values: dict[Term, list[Any]] = {}
+        self._first: dict[object, Term] = {}
+
+    def first_like(self, term: Term) -> Term:
+        function = FUNCTIONS.get(self.meanings.operator(term))
+        if function is None or not term.args or not self.meanings.is_steady(term):
+            return term
+        operands = list(map(self.values, term.args))
+        try:
+            values = [calculate(function, numbers) for numbers in zip(*operands, strict=True)]
+        except (Unusable, Ended):
+            return term
+        if all(part.is_number for part in term.args):
+            return atom(values[0])
+        return self._note(term, values)
+
+    def values(self, term: Term) -> list[Any]:
+        """A term's value at each sample. One that is no sum may have any."""
+        if term not in self._values:
+            self._note(term, [term.value] * SAMPLES if term.is_number else self._arbitrary(term))
+        return self._values[term]
+
+    def _note(self, term: Term, values: list[Any]) -> Term:
+        self._values[term] = values
+        # The type and the sign tell 1 from 1.0, and 0.0 from -0.0.
+        key = tuple(value.hex() if type(value) is float else value for value in values)
+        return self._first.setdefault(key, term)
+
+    def _arbitrary(self, term: Term) -> list[Any]:
+        variable = self.meanings.observation(term) or _ANY_NUMBER
+        bounds = Interval(variable.low, variable.high)
+        values = [sample(bounds, variable.integer, False, self._random) for _ in range(SAMPLES)]
+        if not variable.integer and variable.low <= 0 <= variable.high:
+            values[0] = -0.0
+        if variable is _ANY_NUMBER:
+            values[1:4] = [0, *map(round, values[2:4])]
+        return values

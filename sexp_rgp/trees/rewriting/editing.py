@@ -1,0 +1,51 @@
+"""Putting rewritten forms back into a program's text, with no comment lost."""
+
+from collections.abc import Iterator, Sequence
+
+from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.reader import tokens
+from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.trees.terms import Term, to_form
+
+
+def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Program:
+    """The program with its definitions and controller replaced. `new` may have no definitions."""
+    dropped = len(old) - len(new)
+    kept = zip(_located(program)[dropped:], old[dropped:], new, strict=True)
+    changes = [list(_changes(form, span, before, after)) for (form, span), before, after in kept]
+    edits = [(span, to_form(term)) for edits in changes for span, term in edits]
+    comments = ["".join(_comments(span) for span, _ in edits) for edits in changes]
+    program = program.edited(edits) if edits else program
+    if not dropped and not any(comments):
+        return program
+    text, pieces, done = program.source.text, [], 0
+    for index, (_, span) in enumerate(_located(program)):
+        pieces.append(text[done : span.start])
+        if index < dropped:
+            done = len(text) - len(text[span.end :].lstrip())
+        else:
+            pieces.append(comments[index - dropped])
+            done = span.start
+    return parse_program(Source(program.source.name, "".join(pieces) + text[done:]), program.folder)
+
+
+def _located(program: Program) -> list[tuple[Form, Span]]:
+    return [*program.located_definitions, (program.controller, program.span)]
+
+
+def _changes(form: Form, span: Span, old: Term, new: Term) -> Iterator[tuple[Span, Term]]:
+    """The places to print afresh. A function keeps the text of its heading."""
+    if old.head == "defun":
+        for before, after in zip(old.items, new.items, strict=True):
+            if before is not after:
+                yield form.car_span, after
+            form = form.cdr
+    elif old is not new:
+        yield span, new
+
+
+def _comments(span: Span) -> str:
+    text = span.source.text[span.start : span.end]
+    found = tokens(Source(span.source.name, text)) if ";" in text or "#|" in text else ()
+    return "".join(f"{token.form}\n" for token in found if token.type.endswith("COMMENT"))
