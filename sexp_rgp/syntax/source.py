@@ -8,6 +8,7 @@ class Source(NamedTuple):
 
     name: str
     text: str
+    first_line: int = 1  # where the text is one piece of a longer stream
 
 
 class Span(NamedTuple):
@@ -19,7 +20,7 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.start) + 1
+        return self.source.text.count("\n", 0, self.start) + self.source.first_line
 
     @property
     def column(self) -> int:
