@@ -1,5 +1,6 @@
 """Every setting, with its default, its limits and its help. The defaults are Table 1's."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeAlias
@@ -45,6 +46,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     p_o: Annotated[float, _fraction("chance that a door is set open")] = 0.2
     t_u: Annotated[int, _whole(1, 10**7, "moves between settings of the doors")] = 4
     random_start: Annotated[bool, Meta(description="start each episode on a random cell")] = False
+
+    # Gymnasium, and names
+    kwargs: Annotated[dict[str, Any], Meta(description="keyword arguments of a gym: world")] = {}
+    observations: Annotated[tuple[str, ...], Meta(description="names for the observations")] = ()
+    actions: Annotated[tuple[str, ...], Meta(description="names for the actions")] = ()
 
     # Learning
     alpha: Annotated[float, _fraction("learning rate")] = 0.1
@@ -96,11 +102,33 @@ def changed(
             raise RgpError(f"unknown setting `{written}`{did_you_mean(name, NAMES)}", span)
         try:
             table[name] = _folded(name, value)
+            if name == "kwargs":
+                table[name] = {**settings.kwargs, **_keyword_arguments(value, span)}
             settings = msgspec.convert(table, Settings)
         except msgspec.ValidationError:
             message = f"`{name}` cannot be {value!r}; it takes {allowed_values(name)}"
             raise RgpError(message, span) from None
     return settings
+
+
+def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """Two sets of changes as one. Keyword arguments add up; any other setting is replaced."""
+    lower, upper = ({plain_name(k): v for k, v in each.items()} for each in (lower, upper))
+    if "kwargs" in lower and "kwargs" in upper:
+        below, above = (_keyword_arguments(each["kwargs"], None) for each in (lower, upper))
+        upper["kwargs"] = below | above
+    return {**lower, **upper}
+
+
+def _keyword_arguments(value: Any, span: Span | None) -> dict[str, Any]:
+    """From a table or its JSON text. They must survive a run folder, which is JSON."""
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, allow_nan=False)
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
+        kinds = "finite numbers, strings, booleans, lists and tables"
+        message = f"`kwargs` takes a table of {kinds}, such as {{is_slippery = false}}"
+        raise RgpError(message, span) from None
 
 
 def plain_name(written: str) -> str:
@@ -109,7 +137,7 @@ def plain_name(written: str) -> str:
 
 
 def _folded(name: str, value: Any) -> Any:
-    if name == "functions" and isinstance(value, str):
+    if name in ("functions", "observations", "actions") and isinstance(value, str):
         value = value.replace(",", " ").split()
     if isinstance(value, list | tuple):
         return [item.lower() if isinstance(item, str) else item for item in value]
@@ -126,6 +154,8 @@ def allowed_values(name: str) -> str:
         return "one of " + ", ".join(schema["enum"])
     if "enum" in schema.get("items", {}):
         return "a list from " + ", ".join(schema["items"]["enum"])
+    if name in ("observations", "actions"):
+        return 'a list of names, like ["left", "right"]'
     if name == "changes":
         return 'a list like [{generation = 20, world = "hard-maze"}]'
     return {"boolean": "true or false", "array": "a list", "object": "a table"}[schema["type"]]
@@ -151,6 +181,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             changes[name] = tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
         except tomllib.TOMLDecodeError:
             changes[name] = {"true": True, "false": False}.get(text.lower(), text)
+        table, dot, key = name.partition(".")
+        if dot and plain_name(table) == "kwargs":
+            argument = {"kwargs": {key.strip(): changes.pop(name)}}
+            changes = overlaid(changes, argument)
     return changes
 
 

@@ -75,12 +75,14 @@ class Program:
         """The world that the user named, or else the program's own, if it has one."""
         if name is None and self.in_world is None:
             return None
-        from sexp_rgp.agent.in_world import world_of_form
+        from sexp_rgp.agent.in_world import kept_settings, world_of_form
+        from sexp_rgp.settings import overlaid
         from sexp_rgp.worlds.catalog import open_world
 
-        if name is not None:
-            return open_world(name, changes)
-        return world_of_form(self.in_world, self.folder, changes or {})
+        if name is None:
+            return world_of_form(self.in_world, self.folder, changes or {})
+        kept = {} if self.in_world is None else kept_settings(self.in_world, self.folder, name)
+        return open_world(name, overlaid(kept, changes) if kept and changes else kept or changes)
 
     def require_world(
         self, name: str | None = None, changes: Mapping[str, Any] | None = None
@@ -93,7 +95,12 @@ class Program:
 
 
 def parse_program(source: Source, folder: Path | None = None) -> Program:
-    located = read_all(source)
+    return program_of_forms(source, read_all(source), folder)
+
+
+def program_of_forms(
+    source: Source, located: list[tuple[Form, Span]], folder: Path | None = None
+) -> Program:
     worlds = [form for form, _ in located if operator_of(form) == "in-world"]
     rest = [(form, span) for form, span in located if operator_of(form) != "in-world"]
     if len(worlds) > 1:

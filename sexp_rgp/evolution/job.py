@@ -44,9 +44,9 @@ def new_job(world: World, seed: int, paper: bool, starters: tuple[Program, ...] 
 
 def _replacement(world: World, name: str) -> World:
     """A later world. It keeps the settings that suit its size, unless the user chose them."""
-    own = {"max_steps", "min_loop"} - world.chosen
+    own = {"max_steps", "min_loop"} - world.chosen | {"kwargs"}
     settings = {key: value for key, value in as_table(world.settings).items() if key not in own}
-    replacement = open_world(name, settings)
+    replacement = open_world(name, settings, trusted=world.trusted)
     if type(replacement) is not type(world) or replacement.actions != world.actions:
         raise RgpError(f"`changes` cannot swap {world.name} for {name}, another kind of world")
     return replacement

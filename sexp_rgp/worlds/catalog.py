@@ -1,10 +1,12 @@
 """From what a user calls a world to the world itself, with its settings."""
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sexp_rgp.settings import Settings, as_table, changed, plain_name
+from sexp_rgp.settings import Settings, as_table, changed, overlaid, plain_name
 from sexp_rgp.syntax.bundled import bundled
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import read_source
@@ -12,8 +14,10 @@ from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.acrobot import Acrobot
 from sexp_rgp.worlds.cartpole import CartPole
+from sexp_rgp.worlds.gym import PREFIX, GymWorld, is_gym, needs_trust
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.mountain_car import MountainCar
+from sexp_rgp.worlds.names import rename
 from sexp_rgp.worlds.pursuit import Pursuit
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
@@ -33,6 +37,43 @@ def bundled_worlds() -> dict[str, Path]:
     return bundled("worlds", ".toml")
 
 
+class Layer(NamedTuple):
+    """Changes to settings, and where each was written."""
+
+    changes: Mapping[str, Any]
+    places: Mapping[str, Span]
+    chosen: bool = True  # by the user, as against a bundled file
+
+
+class Lineage(NamedTuple):
+    """What lies beneath a world's name. Working this out opens no environment."""
+
+    base: str
+    folder: Path
+    span: Span | None  # where the base was named
+    layers: tuple[Layer, ...]  # the .toml files' settings, the weakest first
+
+
+def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Lineage:
+    base: Any = name
+    layers: tuple[Layer, ...] = ()
+    while not is_gym(base) and (path := _toml_path(base, folder)):
+        source = _read(path, span)
+        if len(layers) >= MAX_CHAIN:
+            raise RgpError("these world files name each other in a circle", span)
+        table = read_table(source)
+        table.pop("about", None)
+        base, folder, span = table.pop("world", None), path.parent, place_of("world", source)
+        if not isinstance(base, str):
+            raise RgpError('a world file needs a line like world = "rooms.maze"', span)
+        base, places = base.strip(), {key: place_of(key, source) for key in table}
+        is_bundled = path in bundled_worlds().values()
+        layers = (Layer(_anchored(table, folder), places, not is_bundled), *layers)
+        if is_bundled and base in BUILT_IN:
+            break
+    return Lineage(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
+
+
 def open_world(
     name: str,
     changes: Mapping[str, Any] | None = None,
@@ -41,41 +82,36 @@ def open_world(
     map: Source | None = None,
     places: Mapping[str, Span] | None = None,
     span: Span | None = None,
+    trusted: bool = True,
 ) -> World:
     """The world of this name, with `changes` made to its settings.
 
     A path is relative to `folder`. `map` stands in for the file of that name. `places` and
-    `span` say where the changes and the name were written, for errors.
+    `span` say where the changes and the name were written, for errors. Only a name that the
+    user gave is `trusted`; any other may not import a module.
     """
-    layers = [(changes or {}, places or {})]
-    base, chosen = name, set(changes or ())
-    while map is None and (path := _toml_path(base, folder)):
-        source = _read(path, span)
-        if len(layers) > MAX_CHAIN:
-            raise RgpError("these world files name each other in a circle", span)
-        table = read_table(source)
-        table.pop("about", None)
-        base, folder, span = table.pop("world", None), path.parent, place_of("world", source)
-        if not isinstance(base, str):
-            raise RgpError('a world file needs a line like world = "rooms.maze"', span)
-        chosen.update(() if path in bundled_worlds().values() else table)
-        layers.append((_anchored(table, folder), {key: place_of(key, source) for key in table}))
-        if base in BUILT_IN and path == bundled_worlds()[base]:
-            break
-    world = _make(base, folder, map, span)
-    world.name, world.base = name, Path(base).name
-    world.chosen = frozenset(plain_name(key) for key in chosen)
-    world.settings = changed(Settings(), world.defaults)
-    for layer, layer_places in reversed(layers):
-        world.settings = changed(world.settings, layer, layer_places)
+    lineage = trace(name, folder, span) if map is None else Lineage(name, folder, span, ())
+    layers = (*lineage.layers, Layer(changes or {}, places or {}))
+    if needs_trust(lineage.base) and not trusted:
+        cause = f"{lineage.base} imports Python code, which a file may not ask for by itself"
+        advice = f"if you trust that code, add --world {shlex.quote(lineage.base)}"
+        raise RgpError(f"{cause}; {advice}", span)
+    world = _make(lineage, map, _applied(layers, Settings()).kwargs)
+    world.name, world.folder, world.trusted = name, lineage.folder.absolute(), trusted
+    world.base = lineage.base if is_gym(lineage.base) else Path(lineage.base).name
+    world.chosen = frozenset(plain_name(k) for layer in layers if layer.chosen for k in layer[0])
+    world.settings = _applied(layers, changed(Settings(), world.defaults))
+    _give_names(world, {plain_name(k): at for layer in layers for k, at in layer.places.items()})
     return world
 
 
 def with_settings(world: World, changes: Mapping[str, Any]) -> World:
     """The same world with some settings changed."""
-    table = world_to_table(world)
-    twin = world_from_table({**table, "settings": {**table["settings"], **changes}})
-    twin.chosen = world.chosen | {plain_name(key) for key in changes}
+    settings = overlaid(as_table(world.settings), changes)
+    twin = open_world(
+        world.base, settings, folder=world.folder, map=world.map, trusted=world.trusted
+    )
+    twin.name, twin.chosen = world.name, world.chosen | {plain_name(key) for key in changes}
     return twin
 
 
@@ -90,11 +126,38 @@ def world_to_table(world: World) -> dict[str, Any]:
     }
 
 
-def world_from_table(table: Mapping[str, Any]) -> World:
-    map = None if table["map"] is None else Source(table["base"], table["map"])
-    world = open_world(table["base"], table["settings"], map=map)
+def world_from_table(
+    table: Mapping[str, Any], *, trusted: bool = False, named: Iterable[str] = ()
+) -> World:
+    """A table from a file is not `trusted`, unless its world is among those the user `named`."""
+    base = table["base"]
+    folders = [lineage.folder for name in named if (lineage := trace(name)).base == base]
+    world = open_world(
+        base,
+        table["settings"],
+        folder=folders[0] if folders else Path(),
+        map=None if table["map"] is None else Source(base, table["map"]),
+        trusted=trusted or bool(folders),
+    )
     world.name, world.chosen = table["name"], frozenset(table["chosen"])
     return world
+
+
+def _applied(layers: Iterable[Layer], settings: Settings) -> Settings:
+    for layer in layers:
+        settings = changed(settings, layer.changes, layer.places)
+    return settings
+
+
+def _give_names(world: World, places: Mapping[str, Span]) -> None:
+    if world.settings.kwargs and not is_gym(world.base):
+        message = f"`kwargs` is for gym: worlds, and {world.base} is not one"
+        raise RgpError(message, places.get("kwargs"))
+    for kind in ("observations", "actions"):
+        if names := getattr(world.settings, kind):
+            if world.map is not None:
+                raise RgpError(f"a map's `{kind}` cannot be renamed", places.get(kind))
+            rename(world, kind, names, places.get(kind))
 
 
 def _toml_path(name: str, folder: Path) -> Path | None:
@@ -107,18 +170,23 @@ def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The table, with the paths in its `changes` made relative to the file that holds them."""
     changes = table.get("changes")
     for change in changes if isinstance(changes, list) else ():
-        if isinstance(change, dict) and Path(str(change.get("world", ""))).suffix:
-            change["world"] = str(folder / str(change["world"]))
+        name = str(change.get("world", "")) if isinstance(change, dict) else ""
+        if Path(name).suffix and not is_gym(name):
+            change["world"] = str(folder / name)
     return table
 
 
-def _make(name: str, folder: Path, map: Source | None, span: Span | None) -> World:
+def _make(lineage: Lineage, map: Source | None, kwargs: Mapping[str, Any]) -> World:
+    name, folder, span, _ = lineage
+    if is_gym(name):
+        with _placed(span):
+            return GymWorld(name, kwargs, folder)
     if name in BUILT_IN:
         return BUILT_IN[name]()
     kind = MAP_KINDS.get(Path(name).suffix.lower())
     if kind is None:
         advice = did_you_mean(name, bundled_worlds()) or (
-            f"; give a name from `rgp list`, or a {', '.join(MAP_KINDS)} or .toml file"
+            f"; give a name from `rgp list`, or a {', '.join(MAP_KINDS)} or .toml file, or gym:ID"
         )
         raise RgpError(f"unknown world `{name}`{advice}", span)
     source = map or _read(folder / name, span)
@@ -128,8 +196,14 @@ def _make(name: str, folder: Path, map: Source | None, span: Span | None) -> Wor
 
 
 def _read(path: Path, span: Span | None) -> Source:
-    try:
+    with _placed(span):
         return read_source(path)
+
+
+@contextmanager
+def _placed(span: Span | None) -> Iterator[None]:
+    try:
+        yield
     except RgpError as error:
         error.span = error.span or span
         raise

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -14,6 +15,9 @@ from sexp_rgp.syntax.source import Source
 State: TypeAlias = tuple[float, ...]
 # An index into `World.actions`, or one number for each of `World.controls`.
 Action: TypeAlias = int | tuple[float, ...]
+
+# The keys and indices that lead to one number within an environment's observation.
+Subscripts: TypeAlias = tuple[int | str, ...]
 
 # How a step leaves its episode.
 RUNNING, TERMINATED, TRUNCATED = range(3)
@@ -66,12 +70,20 @@ class World(ABC):
     controls: tuple[Variable, ...] = ()
     state_count = 0
 
+    # An outside environment's own conventions.
+    stated_bounds: tuple[tuple[float, float], ...] = ()  # of each observation; often overstepped
+    first_action = 0
+    action_shape: tuple[int, ...] = ()
+    action_dtype = "int64"
+
     # Filled in by `catalog.open_world`.
     name: str  # what the user called it
     base: str  # the map file or built-in world beneath any .toml files
     map: Source | None = None
     settings: Settings
     chosen: frozenset[str] = frozenset()  # the settings that the user gave
+    folder = Path()  # where the file that named `base` lies
+    trusted = False  # whether the user named it, so that it may import a module
 
     @abstractmethod
     def simulator(self) -> Simulator:
@@ -90,6 +102,18 @@ class World(ABC):
     def rounded(self, total: float) -> float:
         """A sum of rewards, without the rounding errors of summing where those can be known."""
         return total if self.cost_digits is None else round(total, self.cost_digits)
+
+    @property
+    def paths(self) -> tuple[Subscripts, ...]:
+        """Where each observation is found in what Gymnasium gives."""
+        return tuple((index,) for index in range(len(self.observations)))
+
+    def raw_action(self, action: Action) -> Any:
+        """The action as Gymnasium's `step` takes it."""
+        if not isinstance(action, tuple):
+            return self.first_action + action
+        numbers = np.rint(action) if self.controls[0].integer else np.array(action)
+        return numbers.astype(self.action_dtype).reshape(self.action_shape)
 
     def state_of(self, observation: NDArray[np.float64]) -> State:
         pairs = zip(self.observations, observation.tolist(), strict=True)

@@ -68,11 +68,9 @@ def _sign(number):
 """,
     "_numbers": '''
 def _numbers(value):
-    """The numbers in an observation, in order: from a number, an array, a tuple or a dict."""
+    """The numbers in an observation, in order: from a number, an array or a tuple."""
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
     if isinstance(value, (list, tuple)):
         return [number for part in value for number in _numbers(part)]
     return [value]
@@ -138,9 +136,10 @@ class Python(Dialect):
         return [f"{name} = {value.text}"]
 
     def perform(self, index: int | Code) -> str:
+        first = self.world.first_action
         if isinstance(index, Code):
-            return f"return int({index.text})"
-        return f"return {index}  # {comment(self.world.actions[index])}"
+            return f"return int({index.text})" + (f" + {first}" if first else "")
+        return f"return {first + index}  # {comment(self.world.actions[index])}"
 
     def control(self, values: Sequence[Code]) -> list[str]:
         numbers = []
@@ -148,8 +147,11 @@ class Python(Dialect):
             text = value.text
             for function, bound in ("max", control.low), ("min", control.high):
                 text = f"{function}({text}, {float(bound)!r})" if math.isfinite(bound) else text
-            numbers.append(f"float({text})")
-        return [f"return [{', '.join(numbers)}]"]
+            numbers.append(f"{'round' if control.integer else 'float'}({text})")
+        for length in reversed(self.world.action_shape):
+            rows = (numbers[start : start + length] for start in range(0, len(numbers), length))
+            numbers = [f"[{', '.join(row)}]" for row in rows]
+        return [f"return {numbers[0]}"]
 
     def attempt(self, call: str, name: str) -> list[str]:
         return [f"{name} = {call}", f"if {name} is not None:", f"{INDENT}return {name}"]
@@ -173,7 +175,7 @@ class Python(Dialect):
         lines: list[str],
         may_return: bool,
     ) -> str:
-        self.words.add("_numbers")
+        self.words.update(["_numbers"] * _is_flat(self.world))
         failure = ['raise ValueError(f"the controller takes no action at {observation}")']
         lines = _unpacking(self.world, observed) + lines + failure * may_return
         help = "The action for this observation, as `env.step` takes it."
@@ -187,6 +189,10 @@ class Python(Dialect):
         return "\n\n\n".join([header, *definitions, act, *helpers]) + "\n"
 
 
+def _is_flat(world: World) -> bool:
+    return all(path in ((), (index,)) for index, path in enumerate(world.paths))
+
+
 def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
     """The lines that take an observation apart. A float32 becomes a double before any sum."""
     count = len(world.observations)
@@ -195,9 +201,13 @@ def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
         f"if len(numbers) != {count}:",
         f'{INDENT}raise ValueError(f"expected {count} numbers, not {{observation}}")',
     ]
+    places = [f"numbers[{index}]" for index in range(count)]
+    if not _is_flat(world):
+        lines = []
+        places = ["observation" + "".join(f"[{key!r}]" for key in path) for path in world.paths]
     for index, name in observed.items():
         convert = "int" if world.observations[index].integer else "float"
-        lines.append(f"{name} = {convert}(numbers[{index}])")
+        lines.append(f"{name} = {convert}({places[index]})")
     return lines
 
 

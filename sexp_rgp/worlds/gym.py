@@ -1,0 +1,182 @@
+"""Any Gymnasium environment as a world: `gym:ID`, or `gym:module:ID` for a user's own."""
+
+import dataclasses
+import importlib
+import math
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.acrobot import Acrobot
+from sexp_rgp.worlds.cartpole import CartPole
+from sexp_rgp.worlds.gym_simulator import (
+    FAILURES,
+    GymSimulator,
+    NumberedSimulator,
+    VectorSimulator,
+    account_of,
+)
+from sexp_rgp.worlds.mountain_car import MountainCar
+from sexp_rgp.worlds.names import count_of, named, names_from, rename
+from sexp_rgp.worlds.world import Subscripts, Variable, World
+
+PREFIX = "gym:"
+INSTALL = 'in a clone of sexp-rgp, run: pip install ".[gym]"'
+STEPS_WITHOUT_A_LIMIT = 1000
+MAX_NUMBERED_STATES = 10**6
+LARGEST_EXACT = 2**53  # whole numbers past this do not survive as doubles
+
+# Environments with a compiled twin, whose names and proven bounds they take.
+TWINS: dict[str, Callable[[], World]] = {
+    "CartPole-v1": CartPole,
+    "MountainCar-v0": MountainCar,
+    "Acrobot-v1": Acrobot,
+}
+NAMES = {
+    "LunarLander-v3": {
+        "observations": "pos-x pos-y vel-x vel-y angle spin left-leg right-leg",
+        "actions": "coast fire-left fire-main fire-right",
+    },
+    "Pendulum-v1": {"observations": "cos-angle sin-angle spin", "actions": "torque"},
+}
+
+
+def is_gym(name: str) -> bool:
+    return name.lower().startswith(PREFIX)
+
+
+def needs_trust(name: str) -> bool:
+    """Whether opening this world imports Python that the name, or a keyword argument, picks."""
+    rest = name[len(PREFIX) :]
+    # Gymnasium's adapters for old Gym hand their `env_id` argument to an importer.
+    return is_gym(name) and (":" in rest or rest.startswith(("GymV21", "GymV26")))
+
+
+class GymWorld(World):
+    """It can be pickled for a worker, even if its environment was defined in a notebook."""
+
+    def __init__(self, name: str, kwargs: Mapping[str, Any], folder: Path) -> None:
+        self.base = name
+        self._module, _, env_id = name[len(PREFIX) :].rpartition(":")
+        self._folders = [str(folder.absolute()), str(Path.cwd())]
+        self._kwargs = {**kwargs, "disable_env_checker": True}
+        with self._opening():
+            import gymnasium
+            from gymnasium.envs.registration import load_env_creator
+
+            self._import_module()
+            with gymnasium.make(env_id, **self._kwargs) as env:
+                self._describe(env)
+                spec = gymnasium.spec(env.unwrapped.spec.id)  # type: ignore[union-attr]
+            creator: Any = spec.entry_point
+            creator = load_env_creator(creator) if isinstance(creator, str) else creator
+            self._spec = dataclasses.replace(spec, entry_point=creator, order_enforce=False)
+        self._take_known_names(spec.id)
+
+    def simulator(self, **kwargs: Any) -> GymSimulator:
+        """`kwargs`, such as `render_mode`, are added to the world's own."""
+        import gymnasium
+
+        with self._opening():
+            # The time limit is `max_steps`, which every loop over steps applies for itself.
+            env = gymnasium.make(self._spec, **{**self._kwargs, **kwargs, "max_episode_steps": -1})
+        return self._simulator_class(env, self, self._parts)
+
+    @property
+    def paths(self) -> tuple[Subscripts, ...]:
+        return tuple((*p.path, *index) for p in self._parts for index in np.ndindex(*p.shape))
+
+    def __getstate__(self) -> dict[str, Any]:
+        import cloudpickle
+
+        try:
+            return {**vars(self), "_spec": cloudpickle.dumps(self._spec)}
+        except Exception as error:
+            cause = f"{self.base} cannot be sent to a worker ({account_of(error)})"
+            raise RgpError(f"{cause}; use one worker, or put it in a module") from error
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with self._opening():
+            self._import_module()
+            self._spec = pickle.loads(state["_spec"])
+
+    def _import_module(self) -> None:
+        if self._module:
+            # Last, so that no file in these folders stands in for a library.
+            sys.path += [folder for folder in self._folders if folder not in sys.path]
+            importlib.invalidate_caches()
+            importlib.import_module(self._module)
+
+    def _describe(self, env: Any) -> None:
+        from sexp_rgp.worlds.spaces import action_layout, observation_parts
+
+        self._parts = parts = observation_parts(env.observation_space)
+        stated = [(variable, part.is_box) for part in parts for variable in part.variables]
+        sure = [_unbounded(variable) if is_box else variable for variable, is_box in stated]
+        self.observations = named(sure, names_from(self.paths))
+        self.stated_bounds = tuple((variable.low, variable.high) for variable, _ in stated)
+
+        numbers, controls = action_layout(env.action_space)
+        self.actions = tuple(f"act-{index}" for index in range(len(numbers)))
+        self.controls = named(controls, [f"control-{index}" for index in range(len(controls))])
+        self.first_action = numbers.start
+        self.action_shape, self.action_dtype = env.action_space.shape, env.action_space.dtype.name
+
+        limit = env.spec and env.spec.max_episode_steps
+        self.defaults = {"max_steps": int(limit or STEPS_WITHOUT_A_LIMIT)}
+        self._simulator_class = GymSimulator
+        if not parts[0].path:
+            _, low, high, integer = self.observations[0]
+            if len(parts[0].shape) == 1 and not integer:
+                self._simulator_class = VectorSimulator
+            elif not parts[0].shape and high - low < MAX_NUMBERED_STATES:
+                self._simulator_class, self.state_count = NumberedSimulator, int(high - low + 1)
+
+    def _take_known_names(self, env_id: str) -> None:
+        if self._module:
+            return
+        if env_id in TWINS:
+            twin = TWINS[env_id]()
+            self.observations, self.actions = twin.observations, twin.actions
+        for kind, names in NAMES.get(env_id, {}).items():
+            if len(names.split()) == count_of(self, kind):  # a keyword argument can change it
+                rename(self, kind, names.split())
+
+    @contextmanager
+    def _opening(self) -> Iterator[None]:
+        """Runs other people's code. Its chatter is no result, and its failures are not ours."""
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        except FAILURES as error:
+            raise RgpError(f"cannot open {self.base}: {self._cause(error)}") from error
+
+    def _cause(self, error: BaseException) -> str:
+        if isinstance(error, RgpError):
+            return error.message
+        missing = error.name if isinstance(error, ModuleNotFoundError) else None
+        if missing == "gymnasium":
+            return f"Gymnasium is not installed; {INSTALL}"
+        if missing and f"{self._module}.".startswith(f"{missing}."):
+            places = "the current folder, beside the world's .toml file, or installed"
+            return f"there is no Python module `{self._module}` in {places}"
+        if type(error).__module__ != "gymnasium.error":
+            return account_of(error)
+        if type(error).__name__ == "DependencyNotInstalled" and "box2d" in str(error).lower():
+            return f"Box2D is not installed; {INSTALL}"
+        if type(error).__name__ in ("NameNotFound", "NamespaceNotFound") and not self._module:
+            return f"{error} (for an environment of your own, use gym:MODULE:ID)"
+        return str(error)
+
+
+def _unbounded(variable: Variable) -> Variable:
+    """A Box's bounds are advice that many environments overstep, so no proof may rest on them."""
+    most = LARGEST_EXACT if variable.integer else math.inf
+    return variable._replace(low=-most, high=most)

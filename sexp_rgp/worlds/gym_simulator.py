@@ -1,0 +1,149 @@
+"""A Gymnasium environment behind the simulator protocol.
+
+A search calls `step` and `observe` on every step, so they do as little as they safely can.
+"""
+
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from math import isfinite
+from operator import getitem
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
+
+if TYPE_CHECKING:
+    from sexp_rgp.worlds.spaces import Part
+
+# An environment that calls `sys.exit` has failed like any other.
+FAILURES = (Exception, SystemExit)
+
+
+def account_of(error: BaseException) -> str:
+    """Someone else's exception in one line, with the place that raised it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    place = ""
+    if frames and Path(frames[-1].filename).parent != Path(__file__).parent:
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})"
+    return f"{type(error).__name__}: {error}{place}"
+
+
+class GymSimulator:
+    """For any observation. Its subclasses take short cuts for the two commonest kinds."""
+
+    def __init__(self, env: Any, world: World, parts: Sequence["Part"]) -> None:
+        self.env, self._world, self._parts = env, world, parts
+        self._step = env.step
+        self._raw_action: Callable[[Any], Any] = world.raw_action
+        if world.actions:
+            start = world.first_action
+            self._raw_action = tuple(range(start, start + len(world.actions))).__getitem__
+        elif len(world.action_shape) == 1 and not world.controls[0].integer:
+            self._raw_action = partial(np.array, dtype=world.action_dtype)
+        self._bounded = [
+            (index, variable)
+            for index, variable in enumerate(world.observations)
+            if variable.integer
+        ]
+        self._seed = 0
+        self.latest: Any = None  # the observation, as the environment gave it
+
+    def reset(self, seed: int, episode: int) -> None:
+        self._seed = int(seed) + int(episode)
+        try:
+            result = self.env.reset(seed=self._seed)
+        except FAILURES as error:
+            raise self._failure(f"failed in reset: {account_of(error)}") from error
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise self._failure("did not return (observation, info) from reset")
+        self.latest = result[0]
+        # In full, once an episode: the short cuts would let a wrong shape through.
+        GymSimulator.observe(self, np.zeros(len(self._world.observations)))
+
+    def observe(self, observation: NDArray[np.float64]) -> None:
+        values: list[float] = []
+        try:
+            for part in self._parts:
+                value = reduce(getitem, part.path, self.latest)
+                if isinstance(value, int | float) and len(part.variables) == 1:
+                    values.append(value)
+                    continue
+                numbers = np.asarray(value).ravel().tolist()
+                if len(numbers) != len(part.variables):
+                    raise ValueError(f"{len(numbers)} numbers in place of {len(part.variables)}")
+                values += numbers
+            suspect = not isfinite(sum(values))
+            observation[:] = values
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
+            cause = f"gave an observation that does not fit its space: {account_of(error)}"
+            raise self._failure(cause) from error
+        if suspect:
+            for variable, value in zip(self._world.observations, values, strict=True):
+                if not isfinite(value):
+                    raise self._not_finite(f"observation `{variable.name}`", value)
+        for index, (name, low, high, _) in self._bounded:
+            if not low <= values[index] <= high or values[index] % 1:
+                wanted = f"its space has whole numbers from {low} to {high}"
+                raise self._failure(f"gave {values[index]} as observation `{name}`, but {wanted}")
+
+    def step(self, action: Any) -> tuple[float, int]:
+        try:
+            self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
+            reward = float(reward)
+            status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
+        except FAILURES as error:
+            raise self._failure(f"failed in step: {account_of(error)}") from error
+        if not isfinite(reward):
+            raise self._not_finite("a reward", reward)
+        return reward, status
+
+    def state_index(self) -> int:
+        return -1
+
+    def fitness(self, total_reward: float, steps: int, episodes: int) -> float:
+        return total_reward / episodes
+
+    def _not_finite(self, what: str, value: float) -> RgpError:
+        shown = "NaN" if value != value else value
+        return self._failure(f"gave {shown} as {what}, which must be a finite number")
+
+    def _failure(self, cause: str) -> RgpError:
+        return RgpError(f"{self._world.base} {cause}; the episode was reset with seed {self._seed}")
+
+
+class VectorSimulator(GymSimulator):
+    """For an observation that is one row of real numbers."""
+
+    def observe(self, observation: NDArray[np.float64]) -> None:
+        try:
+            observation[:] = latest = self.latest
+            if len(latest) == len(observation) and isfinite(sum(latest.tolist())):
+                return
+        except (AttributeError, TypeError, ValueError):
+            pass  # the full version copes, or says what is wrong
+        super().observe(observation)
+
+
+class NumberedSimulator(GymSimulator):
+    """For a Discrete observation."""
+
+    def __init__(self, env: Any, world: World, parts: Sequence["Part"]) -> None:
+        super().__init__(env, world, parts)
+        self._first = int(world.observations[0].low)
+        self._states = range(self._first, self._first + world.state_count)
+
+    def observe(self, observation: NDArray[np.float64]) -> None:
+        observation[0] = self.state_index() + self._first
+
+    def state_index(self) -> int:
+        try:
+            return self._states.index(self.latest.__index__())
+        except (AttributeError, TypeError, ValueError):
+            observation = np.zeros(1)
+            super().observe(observation)
+            return int(observation[0]) - self._first

@@ -1,0 +1,85 @@
+"""Gymnasium's spaces as rows of numbers: what each number is, and where it is found."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.world import Subscripts, Variable
+
+MAX_OBSERVATIONS, MAX_ACTIONS = 4096, 1024
+
+
+class Part(NamedTuple):
+    """A number or an array within an observation."""
+
+    path: Subscripts
+    shape: tuple[int, ...]
+    variables: tuple[Variable, ...]  # in row-major order, with the bounds that the space states
+    is_box: bool
+
+
+def observation_parts(space: spaces.Space[Any]) -> list[Part]:
+    """Depth first, with a Dict's keys in the space's own order."""
+    leaves = list(_leaves(space, ()))
+    count = sum(math.prod(leaf.shape or ()) for _, leaf in leaves)
+    if not 0 < count <= MAX_OBSERVATIONS:
+        limit = f"a controller takes from 1 to {MAX_OBSERVATIONS:,}"
+        raise RgpError(f"its observation has {count:,} numbers, and {limit}")
+    return [
+        Part(path, leaf.shape or (), _variables(leaf), isinstance(leaf, spaces.Box))
+        for path, leaf in leaves
+    ]
+
+
+def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]]:
+    """The numbers of the discrete actions, or else the continuous controls."""
+    if not isinstance(space, spaces.Discrete | spaces.Box):
+        kind = type(space).__name__
+        raise RgpError(f"its {kind} action space is not supported; use Discrete or Box")
+    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
+    if not 0 < count <= MAX_ACTIONS:
+        raise RgpError(f"it has {count:,} actions, and a controller takes 1 to {MAX_ACTIONS:,}")
+    if isinstance(space, spaces.Discrete):
+        return range(int(space.start), int(space.start) + count), ()
+    return range(0), _variables(space)
+
+
+def _leaves(
+    space: spaces.Space[Any], path: Subscripts
+) -> Iterator[tuple[Subscripts, spaces.Space[Any]]]:
+    if isinstance(space, spaces.Dict):
+        for key, part in space.spaces.items():
+            if type(key) not in (str, int):
+                raise RgpError(f"its Dict space has the key {key!r}; use strings or whole numbers")
+            yield from _leaves(part, (*path, key))
+    elif isinstance(space, spaces.Tuple):
+        for index, part in enumerate(space.spaces):
+            yield from _leaves(part, (*path, index))
+    elif isinstance(
+        space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+    ):
+        yield path, space
+    else:
+        raise RgpError(
+            f"its {type(space).__name__} observation space is not supported; use Box, Discrete,"
+            " MultiDiscrete or MultiBinary, or a Tuple or Dict of them"
+        )
+
+
+def _variables(space: Any) -> tuple[Variable, ...]:
+    if isinstance(space, spaces.Box):
+        low, high = space.low, space.high
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = np.zeros(space.shape, int), np.ones(space.shape, int)
+    else:
+        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
+        low = np.asarray(space.start, np.int64)
+        high = low + np.asarray(counts, np.int64) - 1
+    integer = space.dtype.kind != "f"
+    number = int if integer else float
+    bounds = zip(np.ravel(low), np.ravel(high), strict=True)
+    return tuple(Variable("", number(least), number(most), integer) for least, most in bounds)
