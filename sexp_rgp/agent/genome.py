@@ -1,5 +1,6 @@
 """A tree as a flat typed array, in prefix order, so that each subtree is a slice."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,14 +10,14 @@ NODE = np.dtype(
     [
         ("op", np.int8),
         ("type", np.int8),
-        ("arity", np.int8),
-        ("depth", np.int8),  # edges from the root
-        ("size", np.int32),  # nodes in the subtree that starts here
+        ("arity", np.int16),
+        ("depth", np.int16),  # edges from the root
+        ("size", np.int16),  # nodes in the subtree that starts here
         ("value", np.float64),  # a leaf's number, observation or action
     ],
     align=True,
 )
-MAX_ARITY = MAX_DEPTH = 127
+MAX_NODES = 20_000
 
 # A tree's first node gives its size, so the array may run on past its end.
 Genome: TypeAlias = NDArray[Any]
@@ -35,9 +36,15 @@ def argument(genome: Genome, node: int, position: int) -> int:
 
 
 def measure(genome: Genome, length: int) -> None:
-    """Work out every size from the arities."""
+    """Work out every size and depth from the arities."""
     for node in range(length - 1, -1, -1):
         genome[node]["size"] = argument(genome, node, genome[node]["arity"]) - node
+    genome[0]["depth"] = 0
+    for node in range(length):
+        child = node + 1
+        while child < after(genome, node):
+            genome[child]["depth"] = genome[node]["depth"] + 1
+            child = after(genome, child)
 
 
 def copy_nodes(source: Genome, target: Genome, count: int) -> None:
@@ -60,3 +67,8 @@ def resize_ancestors(genome: Genome, site: int, growth: int) -> None:
 def trimmed(genome: Genome) -> Genome:
     """A copy of just the tree."""
     return genome[: genome[0]["size"]].copy()
+
+
+def join_trees(trees: Sequence[Genome]) -> Genome:
+    """The trees end to end. Joining their bytes spares numpy comparing each one's fields."""
+    return np.frombuffer(bytearray().join(tree.tobytes() for tree in trees), NODE)

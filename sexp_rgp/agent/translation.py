@@ -1,12 +1,14 @@
 """Between a tree's two shapes: the form that people read, and the array that the engine breeds."""
 
+from fractions import Fraction
+
 import numpy as np
 
-from sexp_rgp.agent.genome import MAX_ARITY, MAX_DEPTH, NODE, Genome, measure
+from sexp_rgp.agent.genome import MAX_NODES, NODE, Genome, measure
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import BY_NAME, PRIMITIVES, Type
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.world import World
 
@@ -34,18 +36,17 @@ def to_form(genome: Genome, world: World) -> Form:
     return done[0]
 
 
-def to_genome(form: Form, world: World) -> Genome:
+def to_genome(form: Form, world: World, type_: Type = Type.ACTION) -> Genome:
     """The array for a plain tree of primitives. Anything else is refused by name."""
     nodes = []
-    waiting = [(form, Type.ACTION, 0)]
+    waiting = [(form, type_)]
     while waiting:
-        part, type_, depth = waiting.pop()
+        part, type_ = waiting.pop()
         code, value, arguments = _read(part, type_, world)
-        if depth > MAX_DEPTH or len(arguments) > MAX_ARITY:
-            message = f"the engine takes trees up to depth {MAX_DEPTH} and {MAX_ARITY} options"
-            raise RgpError(message, getattr(part, "span", None))
-        nodes.append((code, type_, len(arguments), depth, 0, value))
-        waiting.extend((argument, wanted, depth + 1) for argument, wanted in reversed(arguments))
+        nodes.append((code, type_, len(arguments), 0, 0, value))
+        waiting.extend(reversed(arguments))
+        if len(nodes) + len(waiting) > MAX_NODES:
+            raise RgpError(f"this tree is over the engine's limit of {MAX_NODES:,} nodes")
     genome = np.array(nodes, NODE)
     measure(genome, len(genome))
     return genome
@@ -54,6 +55,8 @@ def to_genome(form: Form, world: World) -> Genome:
 def _read(form: Form, type_: Type, world: World) -> Reading:
     if type(form) is Cons:
         reading = _read_leaf(form, type_, world) or _read_operator(form, type_, world)
+    elif type_ == Type.TEST and (form is None or form is T):
+        reading = op.LESS, 0, [(0, Type.NUMBER), (int(form is T), Type.NUMBER)]
     else:
         reading = _read_atom(form, type_, world)
     if reading is None:
@@ -64,8 +67,12 @@ def _read(form: Form, type_: Type, world: World) -> Reading:
 
 
 def _read_atom(form: Form, type_: Type, world: World) -> Reading | None:
-    if type(form) in (int, float) and type_ in (Type.COORDINATE, Type.NUMBER) and abs(form) < 2**53:
-        return op.COORDINATE if type_ == Type.COORDINATE else op.CONSTANT, form, []
+    if (
+        type(form) in (int, float, Fraction)
+        and type_ in (Type.COORDINATE, Type.NUMBER)
+        and abs(form) < 2**53
+    ):
+        return op.COORDINATE if type_ == Type.COORDINATE else op.CONSTANT, float(form), []
     if type(form) is Symbol and type_ == Type.NUMBER:
         for index, variable in enumerate(world.observations):
             if form.name in (variable.name, f"obs-{index}"):
@@ -93,16 +100,27 @@ def _read_operator(form: Cons, type_: Type, world: World) -> Reading | None:
     name, arguments = operator_of(form) or "", list(form)[1:]
     if name not in BY_NAME:
         return None
-    primitive = BY_NAME[name]
-    code = PRIMITIVES.index(primitive)
+    if name == "if" and type_ == Type.TEST and len(arguments) == 3:
+        test, then, otherwise = arguments
+        branches = call("and", test, then), call("and", call("not", test), otherwise)
+        return op.OR, 0, [(branch, Type.TEST) for branch in branches]
+    code = op.SELECT if (name, type_) == ("if", Type.NUMBER) else PRIMITIVES.index(BY_NAME[name])
     if op.CHOICE <= code <= op.PICKNUM4 and type_ in (Type.ACTION, Type.COORDINATE) and arguments:
         are_moves = all(_action(argument, world) is not None for argument in arguments)
         return code, 0, [(argument, Type.MOVE if are_moves else type_) for argument in arguments]
     if code in (op.AND, op.OR) and len(arguments) > 2:
         arguments = [arguments[0], call(name, *arguments[1:])]
-    if primitive.result != type_ or len(arguments) != len(primitive.arguments):
+    if op.LESS <= code <= op.EQUAL and len(arguments) > 2:
+        pairs = call(name, *arguments[:2]), call(name, *arguments[1:])
+        return op.AND, 0, [(pair, Type.TEST) for pair in pairs]
+    if name in ("and", "or") and len(arguments) == 1 and type_ == Type.TEST:
+        return _read(arguments[0], type_, world)
+    types = op.takes(code, len(arguments))
+    if types is None or PRIMITIVES[code].result != type_:
         return None
-    return code, 0, list(zip(arguments, primitive.arguments, strict=True))
+    if code == op.CONTROL and len(arguments) != len(world.controls):
+        return None
+    return code, 0, list(zip(arguments, types, strict=True))
 
 
 def _action(form: Form, world: World) -> int | None:

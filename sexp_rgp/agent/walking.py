@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import MAX_ARITY, Genome, after, argument
+from sexp_rgp.agent.genome import Genome, after, argument
 from sexp_rgp.learning.q_lambda import decide, pick_at_random
 from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
 from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import between
+from sexp_rgp.primitives.operators import between, combine, transform
 from sexp_rgp.worlds.world import World
 
 LINK = np.dtype(
@@ -28,18 +28,20 @@ class Agent(NamedTuple):
     qtable: QTable
     links: NDArray[Any]  # one for each node
     observation: NDArray[np.float64]
+    controls: NDArray[np.float64]  # the last continuous action, not yet clipped
     actions: int
 
 
 def new_agent(world: World, max_nodes: int) -> Agent:
     settings = world.settings
-    saps = max_nodes * max(1, min(len(world.actions), MAX_ARITY))
+    saps = max_nodes * max(1, len(world.actions))
     decisions = settings.episodes * settings.max_steps * max_nodes
     transitions = min(decisions, saps * (max_nodes + 1)) if settings.backup_every else 0
     return Agent(
         new_qtable(settings, max_nodes, saps, transitions),
         np.zeros(max_nodes, LINK),
         np.zeros(len(world.observations)),
+        np.zeros(len(world.controls)),
         len(world.actions),
     )
 
@@ -68,7 +70,7 @@ def descend(genome: Genome, agent: Agent, node: int) -> int:
                 link(agent, first, second if is_and else if_true, if_false if is_and else second)
             node = first
         elif op.BETWEEN <= code <= op.EQUAL:
-            node = follow(agent, node, compare(genome, agent, node))
+            node = follow(agent, node, number(genome, agent, node) != 0.0)
         else:
             return node
 
@@ -87,6 +89,9 @@ def open_leaf(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
     while not is_settled(genome, node):
         if genome[node]["op"] == op.RANDMOVE:
             return NONE, pick_at_random(agent.qtable, agent.actions)
+        if genome[node]["op"] == op.CONTROL:
+            set_controls(genome, agent, node)
+            return NONE, 0
         node = pass_inner_choices(genome, agent, node)
     code, action = genome[node]["op"], int(genome[node]["value"])
     if code == op.ACT:
@@ -137,18 +142,36 @@ def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
     return between(x1, agent.observation[0], x2) & between(y1, agent.observation[1], y2)
 
 
-def compare(genome: Genome, agent: Agent, node: int) -> bool:
-    code, second = genome[node]["op"], after(genome, node + 1)
-    a, b = number(genome, agent, node + 1), number(genome, agent, second)
-    if code == op.LESS:
-        return a < b
-    if code == op.GREATER:
-        return a > b
-    if code == op.BETWEEN:
-        return between(a, b, number(genome, agent, after(genome, second)))
-    return a <= b if code == op.AT_MOST else a >= b if code == op.AT_LEAST else a == b
-
-
 def number(genome: Genome, agent: Agent, node: int) -> float:
-    value = genome[node]["value"]
-    return float(agent.observation[int(value)] if genome[node]["op"] == op.OBSERVATION else value)
+    """The value of a subtree with no choices, from its last node back. A test gives 1 or 0."""
+    links = agent.links
+    for part in range(after(genome, node) - 1, node - 1, -1):
+        code, value = genome[part]["op"], genome[part]["value"]
+        if code == op.OBSERVATION:
+            value = agent.observation[int(value)]
+        elif genome[part]["arity"] == 1:
+            value = transform(code, links[part + 1]["value"])
+        elif genome[part]["arity"] > 1:
+            value = apply(genome, agent, part)
+        links[part]["value"] = value
+    return float(links[node]["value"])
+
+
+def apply(genome: Genome, agent: Agent, node: int) -> float:
+    """An operator of several arguments, whose values are in their links."""
+    links, code, child = agent.links, genome[node]["op"], after(genome, node + 1)
+    a: float = links[node + 1]["value"]
+    if code == op.BETWEEN or code == op.SELECT or code == op.IN_REGION:
+        third = after(genome, child)
+        b, c = float(links[child]["value"]), float(links[third]["value"])
+        if code == op.IN_REGION:
+            return 1.0 * in_region(agent, a, b, c, links[after(genome, third)]["value"])
+        return 1.0 * between(a, b, c) if code == op.BETWEEN else b if a else c
+    while child < after(genome, node):
+        a, child = combine(code, a, links[child]["value"]), after(genome, child)
+    return a
+
+
+def set_controls(genome: Genome, agent: Agent, node: int) -> None:
+    for index in range(len(agent.controls)):
+        agent.controls[index] = number(genome, agent, argument(genome, node, index))

@@ -2,73 +2,164 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome
 from sexp_rgp.agent.program import Program
 from sexp_rgp.agent.translation import to_form
-from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.front import Front
-from sexp_rgp.evolution.population import Population, genomes, packed
-from sexp_rgp.evolution.scoring import new_arena
 from sexp_rgp.evolution.search import Finalist, Verdict
+from sexp_rgp.evolution.trials import Trials
+from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import FRESH, derive
-from sexp_rgp.syntax.forms import size
-from sexp_rgp.worlds.world import World
+from sexp_rgp.syntax.forms import Form, size
+from sexp_rgp.trees.simplify import simplify
 
-LIFETIMES = 200  # for each score, where the budget of steps allows
-STEP_BUDGET = 200_000
+# The episodes for one score, and the steps that those may take at most.
+COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
+OUTSIDE_EPISODES = 30
 BACK_CODINGS = 8  # lifetimes from which a contender is back-coded
-BACK_CODING_ROUND, CHOOSING_ROUND, REPORTING_ROUND = range(3)
+MAX_FRONT = 12
+BACK_CODING_ROUND, VERSION_ROUND, CHOOSING_ROUND, REPORTING_ROUND = range(4)
 
 
-class Judge:
-    def __init__(self, world: World, seed: int) -> None:
-        self.world, self.seed = world, derive(seed, FRESH)
-        self.arena = new_arena(world, world.settings.max_nodes)
-        steps = world.settings.episodes * world.settings.max_steps
-        self.lifetimes = max(2, min(LIFETIMES, STEP_BUDGET // steps))
-
-    def score(self, genome: Genome, round_: int) -> tuple[float, float]:
-        """Mean fitness and its standard error. Within a round, all meet the same luck."""
-        outcome = self._live(genome, 1, round_, 0.0).outcomes[0]
-        if outcome["hard_wired"]:
-            return float(outcome["fitness"]), 0.0
-        fitness = self._live(genome, self.lifetimes, round_, 0.0).outcomes["fitness"]
-        if fitness.min() == fitness.max():
-            return float(fitness[0]), 0.0
-        return float(fitness.mean()), float(fitness.std(ddof=1) / math.sqrt(len(fitness)))
-
-    def best_version(self, genome: Genome) -> tuple[float, Genome]:
-        """The genome back-coded, unless every back-coding scores worse than it does."""
-        count = min(BACK_CODINGS, self.lifetimes)
-        versions = [*genomes(self._live(genome, count, BACK_CODING_ROUND, 1.0)), genome]
-        scored = [(self.score(tree, CHOOSING_ROUND)[0], tree) for tree in distinct(versions)]
-        return max(scored, key=lambda pair: pair[0])
-
-    def _live(self, genome: Genome, count: int, round_: int, p_lamarck: float) -> Population:
-        clones = packed([genome] * count)
-        kernels.score(self.arena, clones, 0, count, derive(self.seed, round_), p_lamarck)
-        return clones
+class Score(NamedTuple):
+    mean: float
+    standard_error: float
 
 
-def distinct(trees: Sequence[Genome]) -> list[Genome]:
-    return list({tree.tobytes(): tree for tree in trees}.values())
+class Contender(NamedTuple):
+    genome: Genome  # what `form` runs as
+    form: Form
+    evolved: Form  # before any back-coding
+    score: Score  # from the search, which stands in if there is no time for a fresh one
+    definitions: tuple[Form, ...] = ()
 
 
-def hold_finals(contenders: Sequence[Genome], world: World, seed: int) -> Verdict:
-    judge = Judge(world, seed)
-    front: Front[tuple[Genome, Genome]] = Front()
-    for evolved in distinct(contenders):
-        score, final = judge.best_version(evolved)
-        front.offer(len(final), score, (evolved, final))
-    # Simplifying changes the sizes, and so which of these deserve their place.
-    simplified: Front[Finalist] = Front()
-    for score, (evolved, final) in zip(front.scores, front.members, strict=True):
-        program = Program.of(to_form(final, world))
-        nodes = size(program.controller)
-        as_evolved = Program.of(to_form(evolved, world)).with_world(world)
-        reported = judge.score(final, REPORTING_ROUND)
-        simplified.offer(
-            nodes, score, Finalist(program.with_world(world), as_evolved, nodes, *reported)
+def score_of(fitness: NDArray[np.float64]) -> Score:
+    if fitness.min() == fitness.max():
+        return Score(float(fitness[0]), 0.0)
+    return Score(float(fitness.mean()), float(fitness.std(ddof=1) / math.sqrt(len(fitness))))
+
+
+def learns(genome: Genome) -> bool:
+    is_choice = (genome["op"] >= op.CHOICE) & (genome["op"] <= op.PICKNUM4)
+    return bool((genome["op"] == op.PICKMOVE).any() or (genome["arity"][is_choice] > 1).any())
+
+
+def is_certain(genome: Genome, trials: Trials) -> bool:
+    """Whether one lifetime tells all that there is to know about this tree."""
+    return trials.world.period > 0 and not learns(genome) and op.RANDMOVE not in genome["op"]
+
+
+def usual_lifetimes(trials: Trials) -> int:
+    settings = trials.world.settings
+    episodes = OUTSIDE_EPISODES
+    if trials.compiled:
+        steps = HURRIED_STEPS if trials.crew.hurried else COMPILED_STEPS
+        # A maze's episodes are all alike, so its score settles sooner.
+        episodes = min(
+            COMPILED_EPISODES // (5 if trials.world.state_count else 1), steps // settings.max_steps
         )
-    return Verdict(world, simplified.members[-1], simplified.members)
+    return max(2, episodes // settings.episodes)
+
+
+def fresh_scores(
+    trees: Sequence[Genome], trials: Trials, seed: int, round_: int, lifetimes: int
+) -> list[Score]:
+    counts = [1 if is_certain(tree, trials) else lifetimes for tree in trees]
+    outcomes = trials.compare(trees, counts, derive(derive(seed, FRESH), round_))
+    return [score_of(lived["fitness"]) for lived in outcomes]
+
+
+def has_time(trials: Trials) -> bool:
+    return trials.compiled or not trials.crew.hurried
+
+
+def best_version(genome: Genome, trials: Trials, seed: int) -> Genome:
+    """The genome back-coded, unless every back-coding scores worse than it does."""
+    if not (learns(genome) and has_time(trials)):
+        return genome
+    lifetimes = max(2, usual_lifetimes(trials) // 4)
+    clones = [genome] * min(BACK_CODINGS, lifetimes)
+    versions = trials.back_coded(clones, derive(derive(seed, FRESH), BACK_CODING_ROUND))
+    versions = list({tree.tobytes(): tree for tree in (*versions, genome)}.values())
+    scores = fresh_scores(versions, trials, seed, VERSION_ROUND, lifetimes)
+    return versions[int(np.argmax([score.mean for score in scores]))]
+
+
+def contenders_of(
+    trees: Sequence[Genome], fitness: Sequence[float], trials: Trials, seed: int
+) -> list[Contender]:
+    """Contenders from trees that have had one lifetime each."""
+    contenders = []
+    for tree, score in {t.tobytes(): (t, f) for t, f in zip(trees, fitness, strict=True)}.values():
+        final = best_version(tree, trials, seed)
+        forms = to_form(final, trials.world), to_form(tree, trials.world)
+        contenders.append(Contender(final, *forms, Score(score, math.nan)))
+    return contenders
+
+
+def hold_finals(
+    contenders: Sequence[Contender],
+    trials: Trials,
+    seed: int,
+    *,
+    lifetimes: int | None = None,
+    toll: float = 0.0,
+    minimal: bool = False,
+) -> Verdict:
+    """Choose on one set of fresh lifetimes, and report on another.
+
+    A node must earn `toll` to keep its place. With `minimal`, the champion is rebuilt as the
+    smallest tree for the states that it reaches.
+    """
+    world, lifetimes = trials.world, lifetimes or usual_lifetimes(trials)
+
+    def scores(these: Sequence[Contender], round_: int) -> list[Score]:
+        if not has_time(trials):
+            return [contender.score for contender in these]
+        return fresh_scores([one.genome for one in these], trials, seed, round_, lifetimes)
+
+    rough: Front[Contender] = Front()
+    means = [score.mean for score in scores(contenders, CHOOSING_ROUND)]
+    for contender, mean in zip(contenders, means, strict=True):
+        rough.offer(size(contender.form), mean, contender)
+    # Simplifying changes the sizes, and so the standings. Ties for first get their chance too.
+    entrants = list(zip(rough.scores, rough.members, strict=True))
+    entrants = [
+        entrants[i] for i in _spread(len(entrants), 3 if trials.crew.hurried else MAX_FRONT)
+    ]
+    if not trials.crew.hurried:
+        tied = [(m, c) for m, c in zip(means, contenders, strict=True) if m == rough.scores[-1]]
+        entrants += [pair for pair in tied if pair[1] is not rough.members[-1]]
+    front: Front[tuple[Contender, Program]] = Front()
+    for mean, contender in entrants:
+        program = Program.of(contender.form, contender.definitions)
+        rebuild = minimal and contender is rough.members[-1] and not trials.crew.hurried
+        program = simplify(
+            program, world, minimal=rebuild and is_certain(contender.genome, trials)
+        ).program
+        nodes = size(program.controller)
+        front.offer(nodes, mean - toll * nodes, (contender, program))
+    reported = scores([contender for contender, _ in front.members], REPORTING_ROUND)
+    finalists = [
+        Finalist(
+            program.with_world(world),
+            Program.of(contender.evolved, contender.definitions).with_world(world),
+            size(program.controller),
+            *score,
+        )
+        for (contender, program), score in zip(front.members, reported, strict=True)
+    ]
+    return Verdict(world, finalists[-1], finalists)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    """Up to `most` of these indices, with both ends, and closer together towards the last."""
+    if count <= most:
+        return list(range(count))
+    return sorted({round((count - 1) * (1 - t**1.5)) for t in np.linspace(0, 1, most).tolist()})

@@ -1,25 +1,49 @@
-"""The compiled engine's entry points. Importing this imports numba, so import it late."""
+"""The compiled engine's entry points. Importing this imports numba, so import it late.
+
+Each compiles on its first call, once for each kind of world.
+"""
 
 from sexp_rgp import randomness
 from sexp_rgp.agent import genome, walking
-from sexp_rgp.evolution import breeding, population, scoring, variation
+from sexp_rgp.evolution import breeding, population, routes, sampling, scoring, stepping, variation
 from sexp_rgp.evolution.compiler import kernel, share, share_methods, share_view
 from sexp_rgp.learning import backups, q_lambda, qtable
 from sexp_rgp.primitives import operators
-from sexp_rgp.worlds import maze
+from sexp_rgp.worlds import acrobot, cartpole, control, maze, mountain_car, pursuit, racetrack
 
 share_view(population.genome_of)
 share(
-    [randomness, operators, qtable, backups, q_lambda],
-    apart=[backups.sweep, backups.count_transition],
+    [randomness, operators, qtable, backups, q_lambda, control, acrobot, pursuit],
+    apart=[backups.sweep, backups.count_transition, operators.transform],
 )
 share(
-    [genome, walking, population, variation, breeding, scoring],
-    apart=[variation.grow, variation.splice, walking.pass_inner_choices, scoring.back_code],
+    [genome, walking, population, variation, breeding, sampling, scoring, stepping, routes],
+    apart=[
+        genome.measure,
+        routes.follow_route,
+        scoring.back_code,
+        variation.grow,
+        variation.splice,
+        walking.pass_inner_choices,
+        walking.set_controls,
+    ],
 )
-share_methods([maze.MazeSimulator])
+share_methods(
+    [
+        acrobot.AcrobotSimulator,
+        cartpole.CartPoleSimulator,
+        maze.MazeSimulator,
+        mountain_car.MountainCarSimulator,
+        pursuit.PursuitSimulator,
+        racetrack.RacetrackSimulator,
+    ]
+)
 
+branch_out = kernel(routes.branch_out, __file__)
 breed = kernel(breeding.breed, __file__)
+derive = kernel(randomness.derive, __file__)
+evaluate = kernel(stepping.evaluate, __file__)
+record = kernel(routes.record, __file__)
+respond = kernel(stepping.respond, __file__)
 score = kernel(scoring.score, __file__)
 summarise = kernel(population.summarise, __file__)
-derive = kernel(randomness.derive, __file__)

@@ -6,10 +6,17 @@ from sexp_rgp.evolution.compiler import announcing
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import Job
 from sexp_rgp.evolution.paper_search import PaperSearch
+from sexp_rgp.evolution.route_search import RouteSearch
 from sexp_rgp.evolution.search import Search
 
 
 def open_search(job: Job, crew: Crew, on_compile: Callable[[], None] = lambda: None) -> Search:
     """A search at generation 0. `on_compile` is called first if the cache has no kernels."""
+    world = job.world
     with announcing(on_compile):
+        # The default searches keep what they have learned about one world, in their own words.
+        if job.paper or world.settings.changes or world.settings.functions:
+            return PaperSearch(job, crew)
+        if world.repeats and world.monitored:
+            return RouteSearch(job, crew)
         return PaperSearch(job, crew)

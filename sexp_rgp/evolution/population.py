@@ -6,15 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import NODE, Genome, trimmed
+from sexp_rgp.agent.genome import NODE, Genome, join_trees, trimmed
 
 OUTCOME = np.dtype(
     [
         ("fitness", np.float64),
-        ("total_reward", np.float64),
-        ("steps", np.int64),
-        ("episodes", np.int64),
-        ("steps_taken", np.int64),  # fewer than `steps` where a shortcut spared the world some
+        ("steps_taken", np.int64),  # leaving out any that a shortcut spared the world
         ("nodes", np.int32),
         ("active_choices", np.int32),
         ("active_options", np.int32),
@@ -29,12 +26,13 @@ class Population(NamedTuple):
 
     nodes: Genome
     starts: NDArray[np.int64]
+    lifetimes: NDArray[np.int64]  # which of a round's lifetimes each individual gets
     outcomes: NDArray[Any]
 
 
 def new_population(count: int, max_nodes: int) -> Population:
     nodes = np.empty(count * max_nodes, NODE)
-    return Population(nodes, np.zeros(count, np.int64), np.zeros(count, OUTCOME))
+    return Population(nodes, np.zeros(count, np.int64), np.arange(count), np.zeros(count, OUTCOME))
 
 
 def genome_of(population: Population, individual: int) -> Genome:
@@ -45,10 +43,19 @@ def genomes(population: Population) -> list[Genome]:
     return [trimmed(genome_of(population, index)) for index in range(len(population.starts))]
 
 
-def packed(trees: Sequence[Genome]) -> Population:
-    """A population of exactly these trees."""
+def packed(trees: Sequence[Genome], lifetimes: Sequence[int] | None = None) -> Population:
+    """These trees. With `lifetimes`, each stands that many times in a row, sharing its nodes."""
     starts = np.cumsum([0, *(len(tree) for tree in trees[:-1])], dtype=np.int64)
-    return Population(np.concatenate(trees, dtype=NODE), starts, np.zeros(len(trees), OUTCOME))
+    numbers = np.arange(len(trees))
+    if lifetimes is not None:
+        starts, counts = starts.repeat(lifetimes), np.asarray(lifetimes)
+        numbers = np.arange(len(starts)) - (counts.cumsum() - counts).repeat(counts)
+    return Population(join_trees(trees), starts, numbers, np.zeros(len(starts), OUTCOME))
+
+
+def part_of(population: Population, first: int, end: int) -> Population:
+    """A view of some individuals."""
+    return Population(population.nodes, *(field[first:end] for field in population[1:]))
 
 
 def put(population: Population, individual: int, tree: Genome) -> None:

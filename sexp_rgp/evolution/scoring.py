@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from sexp_rgp.agent.genome import Genome, after, argument, copy_nodes, resize_ancestors
 from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take
 from sexp_rgp.evolution.population import Population, genome_of
+from sexp_rgp.evolution.sampling import Sample, new_sample, remember
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
+from sexp_rgp.settings import Settings
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World
 
 # What the tree offers in a state. Where no choice lies on the way, it is good for a lifetime.
@@ -26,19 +28,21 @@ class Arena(NamedTuple):
     agent: Agent
     memos: NDArray[Any]  # first one for states that have no number, then one for each number
     lifetimes: NDArray[np.int64]  # a single count
+    sample: Sample
     episodes: int
     max_steps: int
     optional_episodes: bool
     repeats: bool
 
 
-def new_arena(world: World, max_nodes: int) -> Arena:
+def new_arena(world: World, max_nodes: int, sample_size: int = 0) -> Arena:
     settings = world.settings
     return Arena(
         world.simulator(),
         new_agent(world, max_nodes),
         np.zeros(world.state_count + 1, MEMO),
         np.zeros(1, np.int64),
+        new_sample(sample_size, len(world.observations)),
         settings.episodes,
         settings.max_steps,
         settings.multiple_episodes == "optional",
@@ -46,19 +50,33 @@ def new_arena(world: World, max_nodes: int) -> Arena:
     )
 
 
-def score(
-    arena: Arena, population: Population, first: int, end: int, seed: int, p_lamarck: float
-) -> None:
-    """Give individuals `first` to `end` a lifetime each, with seed `derive(seed, individual)`."""
+class Round(NamedTuple):
+    """The lifetimes to give: lifetime n has the seed `derive(seed, n)`, whoever lives it."""
+
+    seed: int
+    p_lamarck: float = 0.0
+
+
+def inheritance(settings: Settings) -> float:
+    """The chance that an individual is back-coded. Only `lamarck` does that."""
+    return settings.p_lamarck if settings.algorithm == "lamarck" else 0.0
+
+
+def score(arena: Arena, round_: Round, population: Population, first: int, end: int) -> None:
+    """Give individuals `first` to `end` a lifetime each."""
     for individual in range(first, end):
-        genome, own_seed = genome_of(population, individual), derive(seed, individual)
-        outcome = population.outcomes[individual]
-        live(arena, genome, own_seed, outcome)
-        if p_lamarck > 0.0 and not outcome["hard_wired"]:
-            stream = arena.agent.qtable.stream
-            stream[0] = derive(own_seed, BACK_CODING)
-            if uniform(stream) < p_lamarck:
-                back_code(genome, arena.agent)
+        genome, outcome = genome_of(population, individual), population.outcomes[individual]
+        seed = derive(round_.seed, population.lifetimes[individual])
+        live(arena, genome, seed, outcome)
+        if round_.p_lamarck > 0.0 and not outcome["hard_wired"]:
+            inherit(genome, arena.agent, seed, round_.p_lamarck)
+
+
+def inherit(genome: Genome, agent: Agent, seed: int, p_lamarck: float) -> None:
+    """After the lifetime with this seed, back-code the genome with chance `p_lamarck`."""
+    agent.qtable.stream[0] = derive(seed, BACK_CODING)
+    if uniform(agent.qtable.stream) < p_lamarck:
+        back_code(genome, agent)
 
 
 def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
@@ -83,11 +101,14 @@ def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
     outcome["steps_taken"], outcome["hard_wired"] = all_steps, rehearsing
     while rehearsing and episodes < arena.episodes and not arena.optional_episodes:
         total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
-    outcome["total_reward"], outcome["steps"] = total_reward, all_steps
-    outcome["episodes"], outcome["nodes"] = episodes, genome[0]["size"]
     outcome["fitness"] = arena.simulator.fitness(total_reward, all_steps, episodes)
-    outcome["active_choices"] = table.ledger[0]["qstates"]
-    outcome["active_options"] = table.ledger[0]["saps"]
+    describe(outcome, genome, arena.agent)
+
+
+def describe(outcome: Any, genome: Genome, agent: Agent) -> None:
+    outcome["nodes"] = genome[0]["size"]
+    outcome["active_choices"] = agent.qtable.ledger[0]["qstates"]
+    outcome["active_options"] = agent.qtable.ledger[0]["saps"]
 
 
 def run_episode(arena: Arena, genome: Genome, rehearsing: bool) -> tuple[float, int, int]:
@@ -114,6 +135,7 @@ def run_episode(arena: Arena, genome: Genome, rehearsing: bool) -> tuple[float, 
 def classify(arena: Arena, genome: Genome, memo: Any, rehearsing: bool) -> bool:
     """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     arena.simulator.observe(arena.agent.observation)
+    remember(arena.sample, arena.agent.observation)
     node = descend(genome, arena.agent, 0)
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):

@@ -1,23 +1,24 @@
 """The user's own programs, as members of a search's first generation."""
 
 from sexp_rgp.agent.genome import Genome
+from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution.job import Job
 from sexp_rgp.syntax.errors import RgpError
 
 
-def starting_genomes(job: Job) -> list[Genome]:
+def starting_genomes(job: Job, max_nodes: int) -> list[Genome]:
     genomes = []
     for program in job.starters:
         Phenotype(program, job.world)  # for its errors, which are the clearest
         try:
-            genome = to_genome(program.controller, job.world)
+            genome = to_genome(inline(program, job.world), job.world)
         except RgpError as error:
             error.span = error.span or program.span
             raise
-        if len(genome) > (limit := job.world.settings.max_nodes):
-            message = f"this controller has {len(genome):,} nodes; `max_nodes` is {limit:,}"
+        if len(genome) > max_nodes:
+            message = f"this controller has {len(genome):,} nodes; `max_nodes` is {max_nodes:,}"
             raise RgpError(message, program.span)
         genomes.append(genome)
     return genomes

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import NODE, Genome, after, copy_nodes, measure, resize_ancestors
-from sexp_rgp.evolution.vocabulary import Vocabulary
+from sexp_rgp.evolution.vocabulary import MAX_ARGUMENTS, Vocabulary
 from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.randomness import Stream, below, new_stream
-from sexp_rgp.settings import Settings
 
 HOLE = np.dtype([("type", np.int64), ("depth", np.int64)])
 MUTATION_DEPTHS = 3  # a new subtree is grown to depth 0, 1 or 2
@@ -29,16 +28,15 @@ class Breeder(NamedTuple):
     max_nodes: int
 
 
-def new_breeder(vocabulary: Vocabulary, settings: Settings) -> Breeder:
-    room = settings.max_nodes
+def new_breeder(vocabulary: Vocabulary, max_depth: int, max_nodes: int) -> Breeder:
     return Breeder(
         vocabulary,
         new_stream(),
-        np.zeros(4 * room + 1, HOLE),
-        np.zeros(room, NODE),
-        np.zeros(room, NODE),
-        settings.max_depth,
-        settings.max_nodes,
+        np.zeros(MAX_ARGUMENTS * max_nodes + 1, HOLE),
+        np.zeros(max_nodes, NODE),
+        np.zeros(max_nodes, NODE),
+        max_depth,
+        max_nodes,
     )
 
 
@@ -60,7 +58,7 @@ def grow(breeder: Breeder, type_: int, depth: int, full: bool, must_branch: bool
         word = breeder.vocabulary.words[draw_word(breeder, type_, depth - level, branch)]
         node = tree[length]
         node["op"], node["arity"], node["value"] = word["op"], word["arity"], word["value"]
-        node["type"], node["depth"] = type_, level
+        node["type"] = type_
         length += 1
         for position in range(int(word["arity"]) - 1, -1, -1):
             holes[waiting]["type"], holes[waiting]["depth"] = word["arguments"][position], level + 1

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.agent.genome import NODE, Genome
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import BY_NAME, PRIMITIVES, Type
 from sexp_rgp.worlds.world import World
 
+MAX_ARGUMENTS = 64
 WORD = np.dtype(
-    [("op", np.int8), ("arity", np.int8), ("arguments", np.int8, 4), ("value", np.float64)],
+    [("op", np.int8), ("arity", np.int8), ("arguments", np.int8, MAX_ARGUMENTS), ("value", float)],
     align=True,
 )
 # One type's words: first those that close a branch, then those that can nest for ever.
@@ -18,6 +20,7 @@ WORD = np.dtype(
 SECTION = np.dtype(
     [("first", np.int64), ("nesting", np.int64), ("end", np.int64), ("closing_depth", np.int64)]
 )
+THRESHOLDS = 21  # for each observation
 
 
 class Vocabulary(NamedTuple):
@@ -36,6 +39,10 @@ def word(code: int, value: float = 0) -> Word:
     return Word(code, value, PRIMITIVES[code].result, PRIMITIVES[code].arguments)
 
 
+def leaf_of(terminal: Word) -> Genome:
+    return np.array([(terminal.code, terminal.result, 0, 0, 1, terminal.value)], NODE)
+
+
 def paper_vocabulary(worlds: list[World]) -> Vocabulary:
     """Tables 1 and 2, for the first world's algorithm, with coordinates that cover them all."""
     side = 1 + int(max(variable.high for world in worlds for variable in world.observations[:2]))
@@ -44,9 +51,24 @@ def paper_vocabulary(worlds: list[World]) -> Vocabulary:
     return tabulate(words + action_words(worlds[0]))
 
 
+def threshold_vocabulary(world: World, states: NDArray[np.float64]) -> Vocabulary:
+    """The paper's set away from mazes: tests compare an observation with a value seen in one."""
+    words = [word(code) for code in (op.IF, op.AND, op.OR, op.NOT)]
+    words.append(word(op.LESS)._replace(arguments=(Type.READING, Type.NUMBER)))
+    for index in range(len(world.observations)):
+        words.append(word(op.OBSERVATION, index)._replace(result=Type.READING))
+    seen = np.quantile(states, np.linspace(0, 1, THRESHOLDS), axis=0, method="nearest").ravel()
+    bounds = [bound for control in world.controls for bound in (control.low, control.high)]
+    values = {float(f"{value:.3g}") for value in (0, *seen, *bounds) if np.isfinite(value)}
+    words += [word(op.CONSTANT, value) for value in sorted(values)]
+    return tabulate(words + action_words(world))
+
+
 def action_words(world: World) -> list[Word]:
     """The leaves of the four algorithms of section 4.2, and the choices that can evolve."""
     settings, actions = world.settings, range(len(world.actions))
+    if world.controls:
+        return [word(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))]
     moves = [word(op.ACT, action) for action in actions]
     if settings.algorithm in ("gp", "gp-random"):
         return moves + [word(op.RANDMOVE)] * (settings.algorithm == "gp-random")
@@ -69,6 +91,6 @@ def tabulate(words: list[Word]) -> Vocabulary:
         has_terminals = any(not entry.arguments for entry in closing)
         sections[type_] = (row, row + len(closing), row + len(mine), 0 if has_terminals else 1)
         for code, value, _, arguments in closing + [w for w in mine if type_ in w.arguments]:
-            table[row] = (code, len(arguments), (*arguments, 0, 0, 0, 0)[:4], value)
+            table[row] = (code, len(arguments), np.resize([*arguments, 0], MAX_ARGUMENTS), value)
             row += 1
     return Vocabulary(table, sections)

@@ -1,5 +1,9 @@
-"""The operators that trees are built from. Each constant is the operator's code in a genome."""
+"""The operators that trees are built from. Each constant is the operator's code in a genome.
 
+Checkpoints store these codes, so a new operator goes at the end.
+"""
+
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -12,6 +16,7 @@ class Type(IntEnum):
     COORDINATE = 2
     NUMBER = 3
     MOVE = 4  # a bare action, as the option of a choice at a leaf
+    READING = 5  # an observation, where no other number would make sense
 
 
 class Primitive(NamedTuple):
@@ -47,7 +52,7 @@ def _declare(
     return len(PRIMITIVES) - 1
 
 
-_A, _T, _C, _N, _ = Type
+_A, _T, _C, _N = Type.ACTION, Type.TEST, Type.COORDINATE, Type.NUMBER
 
 # fmt: off
 IF = _declare("if", _A, "Do one thing or the other.", test=_T, then=_A, otherwise=_A)
@@ -81,8 +86,65 @@ ACT = _declare("<action>", _A, "An unmonitored action, such as (move-north).")
 COORDINATE = _declare("<coordinate>", _C, "A whole number within the map.")
 CONSTANT = _declare("<constant>", _N, "A number.")
 OBSERVATION = _declare("<observation>", _N, "A variable of the world, such as x.")
+
+# These take any count of numbers. One with several folds them from the left, as Lisp does.
+CONTROL = _declare("act", _A, "Act with one number for each continuous control.")
+ADD = _declare("+", _N, "The sum.")
+SUBTRACT = _declare("-", _N, "The first less the rest; alone, its negative.")
+MULTIPLY = _declare("*", _N, "The product.")
+DIVIDE = _declare("/", _N, "The first divided by the rest; alone, its reciprocal.")
+MIN = _declare("min", _N, "The least.")
+MAX = _declare("max", _N, "The greatest.")
+ATAN = _declare("atan", _N, "The angle of a slope, or of the point with this y and x.")
+
+ABS = _declare("abs", _N, "The magnitude.", a=_N)
+SIN = _declare("sin", _N, "The sine.", a=_N)
+COS = _declare("cos", _N, "The cosine.", a=_N)
+TANH = _declare("tanh", _N, "The hyperbolic tangent.", a=_N)
+EXP = _declare("exp", _N, "e to this power.", a=_N)
+SQRT = _declare("sqrt", _N, "The square root.", a=_N)
+SELECT = _declare("if", _N, "One number or the other.", test=_T, then=_N, otherwise=_N)
 # fmt: on
 
-BY_NAME = {primitive.name: primitive for primitive in PRIMITIVES}
+
+def combine(code: int, a: float, b: float) -> float:
+    """One step in the fold of an operator with several arguments. True is 1, and false is 0."""
+    if LESS <= code <= EQUAL:
+        is_order = a < b if code <= AT_MOST else a > b if code <= AT_LEAST else False
+        return 1.0 * (is_order or (a == b and code != LESS and code != GREATER))
+    if code == ADD:
+        return a + b
+    if code == MULTIPLY:
+        return a * b
+    if code == SUBTRACT:
+        return a - b
+    if code == DIVIDE:
+        return a / b
+    if code == ATAN:
+        return math.atan2(a, b)
+    return min(a, b) if code in (MIN, AND) else max(a, b)
+
+
+def transform(code: int, a: float) -> float:
+    """An operator applied to a single number."""
+    if code in (SUBTRACT, DIVIDE):
+        return -a if code == SUBTRACT else 1.0 / a
+    if code in (SIN, COS):
+        return math.sin(a) if code == SIN else math.cos(a)
+    if code in (ATAN, TANH):
+        return math.atan(a) if code == ATAN else math.tanh(a)
+    if code in (EXP, SQRT):
+        return math.exp(a) if code == EXP else math.sqrt(a)
+    return abs(a) if code == ABS else 1.0 - a if code == NOT else a
+
+
+def takes(code: int, count: int) -> tuple[Type, ...] | None:
+    """The types of this many arguments to an operator that is no choice; None if it refuses."""
+    if CONTROL <= code <= ATAN:
+        return (_N,) * count if 0 < count <= (2 if code == ATAN else count) else None
+    return PRIMITIVES[code].arguments if count == len(PRIMITIVES[code].arguments) else None
+
+
+BY_NAME = {primitive.name: primitive for primitive in reversed(PRIMITIVES)}
 RANGE_TESTS = [primitive for primitive in PRIMITIVES if primitive.ranges]
 FIXED_CHOICES = PRIMITIVES[CHOICE_1 : PICKNUM4 + 1]

@@ -1,0 +1,143 @@
+"""Gives trees their lifetimes: on threads in a compiled world, or else in other processes."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.genome import NODE, Genome, trimmed
+from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.evolution import kernels
+from sexp_rgp.evolution.crew import Crew, Task
+from sexp_rgp.evolution.outside import Errand, responder, run_errand
+from sexp_rgp.evolution.population import OUTCOME, Population, genome_of, genomes, packed, part_of
+from sexp_rgp.evolution.sampling import drain
+from sexp_rgp.evolution.scoring import Round, new_arena
+from sexp_rgp.randomness import WORLD, derive
+from sexp_rgp.syntax.forms import call
+from sexp_rgp.worlds.catalog import world_to_table
+from sexp_rgp.worlds.world import World
+
+SAMPLE_SIZE = 256
+ERRANDS_A_WORKER = 4  # enough to even out episodes of different lengths
+
+
+class Trials(ABC):
+    compiled: bool
+
+    def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
+        self.world, self.crew, self.max_nodes = world, crew, max_nodes
+
+    @abstractmethod
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        """Fill in the outcomes. `prepare` is called on each individual just before its turn."""
+
+    @abstractmethod
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        """For each tree, a sample of the states that it meets."""
+
+    def compare(
+        self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int
+    ) -> list[NDArray[Any]]:
+        """Each tree's outcomes over its count of lifetimes. The nth has the same luck for all."""
+        if not trees:
+            return []
+        population = packed(trees, lifetimes)
+        self.live(population, Round(seed))
+        ends = np.cumsum(lifetimes).tolist()
+        return [population.outcomes[first:end] for first, end in pairwise([0, *ends])]
+
+    def back_coded(self, trees: Sequence[Genome], seed: int) -> list[Genome]:
+        """Each tree as it is after one lifetime of learning."""
+        population = packed(trees)
+        self.live(population, Round(seed, 1.0))
+        return genomes(population)
+
+    def wander(self, seed: int) -> NDArray[np.float64]:
+        """States met while acting with no plan: at random, and the same way all the time."""
+        world = self.world
+        if world.controls:
+            lows, highs = np.clip([(c.low, c.high) for c in world.controls], -1e3, 1e3).T
+            forms = [call("act", *(lows + t * (highs - lows)).tolist()) for t in (0, 0.3, 0.7, 1)]
+        else:
+            forms = [call("randmove")] * 2 + [call(name) for name in world.actions[:8]]
+        trees = [to_genome(form, world) for form in forms]
+        return np.concatenate(self.visit(trees, derive(seed, WORLD), 2))
+
+
+class CompiledTrials(Trials):
+    compiled = True
+
+    def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
+        super().__init__(world, crew, max_nodes)
+        self._arenas = [new_arena(world, max_nodes) for _ in range(crew.workers)]
+        nobody = part_of(packed([to_genome(call("randmove"), world)]), 0, 0)
+        kernels.score(self._arenas[0], Round(0), nobody, 0, 0)
+
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        def live_lifetimes(worker: int, first: int, end: int) -> None:
+            if prepare is not None:
+                prepare(worker, first, end)
+            kernels.score(self._arenas[worker], round_, population, first, end)
+
+        self.crew.run(live_lifetimes, len(population.starts))
+
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        arena, samples = new_arena(self.world, max(map(len, trees)), SAMPLE_SIZE), []
+        for tree in trees:
+            kernels.score(arena, Round(seed), packed([tree], [lifetimes]), 0, lifetimes)
+            samples.append(drain(arena.sample))
+        return samples
+
+
+class OutsideTrials(Trials):
+    compiled = False
+
+    def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
+        super().__init__(world, crew, max_nodes)
+        self._table = json.dumps(world_to_table(world))
+        responder(world)  # compiled once here, so that the workers find it in the cache
+        nobody = part_of(packed([np.zeros(1, NODE)]), 0, 0)
+        crew.pool.map(run_errand, [self._errand(Round(0), nobody)] * crew.pool.workers)
+
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        count, pool = len(population.starts), self.crew.pool
+        if prepare is not None:
+            prepare(0, 0, count)
+        # Dealt out like cards, since neighbours tend to have episodes of the same length.
+        errands = 1 if pool.inline else min(count, pool.workers * ERRANDS_A_WORKER)
+        hands = [np.arange(first, count, errands) for first in range(errands)]
+        tasks = [self._errand(round_, _copy_of(population, hand)) for hand in hands]
+        for hand, (done, _) in zip(hands, pool.map(run_errand, tasks), strict=True):
+            population.outcomes[hand] = done.outcomes
+            if round_.p_lamarck:
+                for individual, tree in zip(hand, genomes(done), strict=True):
+                    genome_of(population, individual)[: len(tree)] = tree
+
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        tasks = [self._errand(Round(seed), packed([t], [lifetimes]), SAMPLE_SIZE) for t in trees]
+        return [states for _, states in self.crew.pool.map(run_errand, tasks)]
+
+    def _errand(self, round_: Round, population: Population, sample_size: int = 0) -> Errand:
+        return Errand(self._table, self.max_nodes, round_, population, sample_size)
+
+
+def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Population:
+    """Just these individuals, with no nodes but their own."""
+    starts, trees = np.unique(population.starts[individuals], return_inverse=True)
+    unique = packed([trimmed(population.nodes[start:]) for start in starts])
+    own = population.lifetimes[individuals], population.outcomes[individuals]
+    return Population(unique.nodes, unique.starts[trees], *own)
+
+
+def open_trials(world: World, crew: Crew, max_nodes: int) -> Trials:
+    """Trials in this world, with their kernels loaded and their workers started."""
+    compiled = isinstance(world.simulator(), tuple)
+    trials = (CompiledTrials if compiled else OutsideTrials)(world, crew, max_nodes)
+    kernels.summarise(np.zeros(1, OUTCOME))
+    kernels.derive(0, 0)
+    return trials
