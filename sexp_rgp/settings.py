@@ -76,6 +76,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     internal_choices: Annotated[
         bool, Meta(description="evolved choices take whole subtrees as options, not just moves")
     ] = False
+    max_tests: Annotated[
+        int, _whole(0, 100, "tests in a tree of the lineage search; 0: 4, or 24 on whole numbers")
+    ] = 0
+    max_total_steps: Annotated[
+        int, _whole(0, 10**15, "steps after which the lineage search stops; 0: to suit the world")
+    ] = 0
     changes: Annotated[
         tuple[Change, ...], Meta(description="generations at which the world is replaced")
     ] = ()

@@ -17,23 +17,23 @@ Reading = tuple[int, float, list[tuple[Form, Type]]]
 
 
 def to_form(genome: Genome, world: World) -> Form:
-    monitored = {action: name for name, action in world.monitored.items()}
     done: list[Form] = []
     for code, _, arity, _, _, value in reversed(genome[: genome[0]["size"]].tolist()):
-        if code == op.MONITORED and int(value) in monitored:
-            form = call(monitored[int(value)])
-        elif code == op.MONITORED:
-            form = call("choice", call(world.actions[int(value)]))
-        elif code == op.ACT:
-            form = call(world.actions[int(value)])
-        elif code == op.OBSERVATION:
-            form = symbol(world.observations[int(value)].name)
-        elif code in (op.COORDINATE, op.CONSTANT):
-            form = int(value) if value.is_integer() and abs(value) < 2**53 else value
-        else:
-            form = call(PRIMITIVES[code].name, *[done.pop() for _ in range(arity)])
-        done.append(form)
+        done.append(node_form(code, value, [done.pop() for _ in range(arity)], world))
     return done[0]
+
+
+def node_form(code: int, value: float, arguments: list[Form], world: World) -> Form:
+    if code == op.MONITORED:
+        names = [name for name, action in world.monitored.items() if action == value]
+        return call(names[0]) if names else call("choice", call(world.actions[int(value)]))
+    if code == op.ACT:
+        return call(world.actions[int(value)])
+    if code == op.OBSERVATION:
+        return symbol(world.observations[int(value)].name)
+    if code in (op.COORDINATE, op.CONSTANT):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return call(PRIMITIVES[code].name, *arguments)
 
 
 def to_genome(form: Form, world: World, type_: Type = Type.ACTION) -> Genome:
@@ -110,6 +110,10 @@ def _read_operator(form: Cons, type_: Type, world: World) -> Reading | None:
         return code, 0, [(argument, Type.MOVE if are_moves else type_) for argument in arguments]
     if code in (op.AND, op.OR) and len(arguments) > 2:
         arguments = [arguments[0], call(name, *arguments[1:])]
+    if code == op.IN_REGION and len(arguments) == 4 and not _is_plain_region(arguments, world):
+        x1, x2, y1, y2 = arguments
+        ranges = call("between", x1, symbol("x"), x2), call("between", y1, symbol("y"), y2)
+        return op.AND, 0, [(range_, Type.TEST) for range_ in ranges]
     if op.LESS <= code <= op.EQUAL and len(arguments) > 2:
         pairs = call(name, *arguments[:2]), call(name, *arguments[1:])
         return op.AND, 0, [(pair, Type.TEST) for pair in pairs]
@@ -121,6 +125,13 @@ def _read_operator(form: Cons, type_: Type, world: World) -> Reading | None:
     if code == op.CONTROL and len(arguments) != len(world.controls):
         return None
     return code, 0, list(zip(arguments, types, strict=True))
+
+
+def _is_plain_region(arguments: list[Form], world: World) -> bool:
+    """Whether this is the paper's `in-region`, over coordinates, which the engine has built in."""
+    choices = [primitive.name for primitive in PRIMITIVES[op.CHOICE : op.PICKNUM4 + 1]]
+    are_coordinates = all(type(a) in (int, float) or operator_of(a) in choices for a in arguments)
+    return are_coordinates and [variable.name for variable in world.observations[:2]] == ["x", "y"]
 
 
 def _action(form: Form, world: World) -> int | None:

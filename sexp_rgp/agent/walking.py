@@ -28,20 +28,22 @@ class Agent(NamedTuple):
     qtable: QTable
     links: NDArray[Any]  # one for each node
     observation: NDArray[np.float64]
-    controls: NDArray[np.float64]  # the last continuous action, not yet clipped
+    controls: NDArray[np.float64]  # the last continuous action
+    control_bounds: NDArray[np.float64]
     actions: int
 
 
-def new_agent(world: World, max_nodes: int) -> Agent:
+def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
     settings = world.settings
     saps = max_nodes * max(1, len(world.actions))
     decisions = settings.episodes * settings.max_steps * max_nodes
-    transitions = min(decisions, saps * (max_nodes + 1)) if settings.backup_every else 0
+    transitions = min(decisions, saps * (max_nodes + 1)) if learns and settings.backup_every else 0
     return Agent(
         new_qtable(settings, max_nodes, saps, transitions),
         np.zeros(max_nodes, LINK),
         np.zeros(len(world.observations)),
         np.zeros(len(world.controls)),
+        np.array([(control.low, control.high) for control in world.controls], float).reshape(-1, 2),
         len(world.actions),
     )
 
@@ -138,7 +140,7 @@ def follow(agent: Agent, test: int, holds: bool) -> int:
 
 
 def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
-    """A world that has `x` and `y` has them as its first two observations."""
+    """A genome has this test only where `x` and `y` are the first two observations."""
     return between(x1, agent.observation[0], x2) & between(y1, agent.observation[1], y2)
 
 
@@ -174,4 +176,6 @@ def apply(genome: Genome, agent: Agent, node: int) -> float:
 
 def set_controls(genome: Genome, agent: Agent, node: int) -> None:
     for index in range(len(agent.controls)):
-        agent.controls[index] = number(genome, agent, argument(genome, node, index))
+        value = number(genome, agent, argument(genome, node, index))
+        low, high = agent.control_bounds[index, 0], agent.control_bounds[index, 1]
+        agent.controls[index] = min(value, high) if value > low else low

@@ -21,7 +21,8 @@ def command(
         int | None, typer.Option(metavar="N", help="Individuals in a generation.")
     ] = None,
     generations: Annotated[
-        int | None, typer.Option(metavar="N", help="Generations to run, at most.")
+        int | None,
+        typer.Option(metavar="N", help="Generations to run. By default, until it stalls."),
     ] = None,
     time_limit: searching.TimeLimitOption = None,
     seed: options.SeedOption = None,
@@ -30,6 +31,10 @@ def command(
     starters: Annotated[
         list[str] | None,
         typer.Option("--from", metavar="PROGRAM", help="Put this in the first generation."),
+    ] = None,
+    vocabulary: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Lisp functions to use as features, tests and actions."),
     ] = None,
     out: searching.OutOption = None,
     assignments: options.SetOption = None,
@@ -50,7 +55,8 @@ def command(
         assignments, algorithm=algorithm, population=population, generations=generations
     )
     programs = tuple(load_program(name) for name in starters or ())
-    job = new_job(open_world(world, changes), choose_seed(seed), paper, programs)
+    words = None if vocabulary is None else load_program(vocabulary)
+    job = new_job(open_world(world, changes), choose_seed(seed), paper, programs, words)
     folder = out or fresh_folder(world)
     with RunMeter() as meter:
         meter.say(f"Evolving in {world} with seed {job.seed}, into {folder}")

@@ -20,6 +20,7 @@ class Job:
     seed: int
     paper: bool
     starters: tuple[Program, ...] = ()  # programs to put in the first generation
+    vocabulary: Program | None = None  # functions for the search to use
 
     @property
     def world(self) -> World:
@@ -31,7 +32,19 @@ class Job:
         return next(world for start, world in reversed(self.stages) if start <= max(generation, 1))
 
 
-def new_job(world: World, seed: int, paper: bool, starters: tuple[Program, ...] = ()) -> Job:
+def new_job(
+    world: World,
+    seed: int,
+    paper: bool,
+    starters: tuple[Program, ...] = (),
+    vocabulary: Program | None = None,
+) -> Job:
+    if vocabulary is not None and (paper or world.settings.changes or world.settings.functions):
+        message = "a vocabulary is for the default search; the paper's has its own fixed set"
+        raise RgpError(f"{message}, so leave out --paper, `changes` and `functions`")
+    if world.controls and world.settings.algorithm != "gp" and "algorithm" in world.chosen:
+        message = f"{world.settings.algorithm} chooses among discrete actions"
+        raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
@@ -39,7 +52,7 @@ def new_job(world: World, seed: int, paper: bool, starters: tuple[Program, ...] 
         if (steps := stage.settings.episodes * stage.settings.max_steps) > MAX_LIFETIME_STEPS:
             message = f"episodes times max_steps is {steps:,}, over the limit for a search"
             raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")
-    return Job(tuple(stages), seed, paper, starters)
+    return Job(tuple(stages), seed, paper, starters, vocabulary)
 
 
 def _replacement(world: World, name: str) -> World:
@@ -59,10 +72,13 @@ def job_to_table(job: Job) -> dict[str, Any]:
         "paper": job.paper,
         "worlds": [{"generation": start, **world_to_table(world)} for start, world in job.stages],
         "starters": [program.text() for program in job.starters],
+        "vocabulary": job.vocabulary and job.vocabulary.text(),
     }
 
 
 def job_from_table(table: dict[str, Any]) -> Job:
     stages = tuple((stage["generation"], world_from_table(stage)) for stage in table["worlds"])
     starters = tuple(parse_program(Source("<starter>", text)) for text in table["starters"])
-    return Job(stages, table["seed"], table["paper"], starters)
+    words = table.get("vocabulary")
+    vocabulary = None if words is None else parse_program(Source("<vocabulary>", words))
+    return Job(stages, table["seed"], table["paper"], starters, vocabulary)

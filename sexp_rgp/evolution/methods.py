@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sexp_rgp.evolution.compiler import announcing
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import Job
+from sexp_rgp.evolution.lineages.search import LineageSearch
 from sexp_rgp.evolution.paper_search import PaperSearch
 from sexp_rgp.evolution.route_search import RouteSearch
 from sexp_rgp.evolution.search import Search
@@ -17,6 +18,6 @@ def open_search(job: Job, crew: Crew, on_compile: Callable[[], None] = lambda: N
         # The default searches keep what they have learned about one world, in their own words.
         if job.paper or world.settings.changes or world.settings.functions:
             return PaperSearch(job, crew)
-        if world.repeats and world.monitored:
+        if world.repeats and world.monitored and job.vocabulary is None:
             return RouteSearch(job, crew)
-        return PaperSearch(job, crew)
+        return LineageSearch(job, crew)

@@ -1,6 +1,6 @@
 """Lifetimes in a world that only Python can step, with one compiled call for each step."""
 
-import json
+import pickle
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,7 +21,6 @@ from sexp_rgp.evolution.stepping import STARTING
 from sexp_rgp.learning.q_lambda import lives_on
 from sexp_rgp.learning.qtable import clear
 from sexp_rgp.randomness import AGENT
-from sexp_rgp.worlds.catalog import world_from_table
 from sexp_rgp.worlds.world import RUNNING, TRUNCATED, World
 
 SAMPLE_EVERY = 3  # steps; sampling in Python costs as much as a step of a quick world
@@ -31,7 +30,7 @@ STOP_CHECK_EVERY = 16
 class Errand(NamedTuple):
     """Some lifetimes, for any process to carry out."""
 
-    world: str  # as JSON
+    world: bytes  # pickled, so that a worker can tell cheaply that it has not changed
     max_nodes: int
     round: Round
     population: Population
@@ -96,9 +95,7 @@ _last = threading.local()
 def run_errand(errand: Errand) -> tuple[Population, NDArray[np.float64]]:
     """The population with its outcomes and any back-coding, and the states sampled."""
     if getattr(_last, "key", None) != errand[:2]:
-        _last.outpost = Outpost(
-            world_from_table(json.loads(errand.world), trusted=True), errand.max_nodes
-        )
+        _last.outpost = Outpost(pickle.loads(errand.world), errand.max_nodes)
         _last.key = errand[:2]
     outpost: Outpost = _last.outpost
     # Arrays can arrive read-only, and a task that is run twice must start from the same trees.

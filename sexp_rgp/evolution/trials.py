@@ -1,6 +1,6 @@
 """Gives trees their lifetimes: on threads in a compiled world, or else in other processes."""
 
-import json
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
@@ -19,7 +19,7 @@ from sexp_rgp.evolution.sampling import drain
 from sexp_rgp.evolution.scoring import Round, new_arena
 from sexp_rgp.randomness import WORLD, derive
 from sexp_rgp.syntax.forms import call
-from sexp_rgp.worlds.catalog import world_to_table
+from sexp_rgp.worlds.gym import GymWorld
 from sexp_rgp.worlds.world import World
 
 SAMPLE_SIZE = 256
@@ -99,7 +99,7 @@ class OutsideTrials(Trials):
 
     def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
         super().__init__(world, crew, max_nodes)
-        self._table = json.dumps(world_to_table(world))
+        self._pickled = pickle.dumps(world)
         responder(world)  # compiled once here, so that the workers find it in the cache
         nobody = part_of(packed([np.zeros(1, NODE)]), 0, 0)
         crew.pool.map(run_errand, [self._errand(Round(0), nobody)] * crew.pool.workers)
@@ -123,7 +123,7 @@ class OutsideTrials(Trials):
         return [states for _, states in self.crew.pool.map(run_errand, tasks)]
 
     def _errand(self, round_: Round, population: Population, sample_size: int = 0) -> Errand:
-        return Errand(self._table, self.max_nodes, round_, population, sample_size)
+        return Errand(self._pickled, self.max_nodes, round_, population, sample_size)
 
 
 def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Population:
@@ -136,8 +136,9 @@ def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Populati
 
 def open_trials(world: World, crew: Crew, max_nodes: int) -> Trials:
     """Trials in this world, with their kernels loaded and their workers started."""
-    compiled = isinstance(world.simulator(), tuple)
-    trials = (CompiledTrials if compiled else OutsideTrials)(world, crew, max_nodes)
+    trials = (OutsideTrials if isinstance(world, GymWorld) else CompiledTrials)(
+        world, crew, max_nodes
+    )
     kernels.summarise(np.zeros(1, OUTCOME))
     kernels.derive(0, 0)
     return trials

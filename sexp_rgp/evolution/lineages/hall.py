@@ -1,0 +1,49 @@
+"""The best trees so far, all scored on one fixed set of lifetimes."""
+
+from typing import NamedTuple
+
+from sexp_rgp.evolution.front import Front
+from sexp_rgp.evolution.lineages.nodes import Node
+
+# What a node must earn to keep its place, as a fraction of the spread of one episode's return.
+TOLL = 0.002
+RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
+
+
+class Member(NamedTuple):
+    tree: Node
+    nodes: int
+    score: float
+    standard_error: float
+    spread: float  # of one episode's score
+
+
+class Hall(NamedTuple):
+    members: tuple[Member, ...] = ()
+
+    @property
+    def spread(self) -> float:
+        return max(self.members, key=lambda member: member.score).spread if self.members else 0.0
+
+    @property
+    def toll(self) -> float:
+        return TOLL * self.spread + 1e-9
+
+    def worth(self, member: Member) -> float:
+        return member.score - self.toll * member.nodes
+
+    def ranked(self) -> list[Member]:
+        toll = self.toll
+        return sorted(self.members, key=lambda member: toll * member.nodes - member.score)
+
+    def joined_by(self, newcomers: list[Member]) -> "Hall":
+        everyone = Hall(
+            tuple({member[1:3]: member for member in (*newcomers, *self.members)}.values())
+        )
+        front: Front[Member] = Front()
+        for member in everyone.members:
+            front.offer(member.nodes, member.score, member)
+        others = [
+            member for member in everyone.ranked()[:RUNNERS_UP] if member not in front.members
+        ]
+        return Hall((*front.members, *others))

@@ -1,0 +1,155 @@
+"""What the parts of a tree do in the states that its agent has really met."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.genome import MAX_NODES
+from sexp_rgp.agent.walking import new_agent
+from sexp_rgp.evolution import kernels
+from sexp_rgp.evolution.lineages.lexicon import Lexicon
+from sexp_rgp.evolution.lineages.nodes import Node, Path, constant, form, is_test
+from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
+from sexp_rgp.primitives import operators as op
+
+States: TypeAlias = NDArray[np.float64]
+
+FEW_STATES = 8  # below this, a place borrows its parent's states to judge ranges by
+PRECISION = 0.02  # constants are rounded to about this fraction of their scale
+FLIPPED = {
+    op.LESS: op.GREATER,
+    op.GREATER: op.LESS,
+    op.AT_MOST: op.AT_LEAST,
+    op.AT_LEAST: op.AT_MOST,
+}
+
+
+class Site(NamedTuple):
+    """A subtree, and the sampled states in which control reaches it."""
+
+    path: Path
+    node: Node
+    states: States
+    share: float  # of all the states
+
+
+class Probe:
+    def __init__(self, lexicon: Lexicon) -> None:
+        self.lexicon = lexicon
+        self._agent = new_agent(lexicon.world, MAX_NODES, learns=False)
+        self.values(constant(0), np.zeros((0, len(self._agent.observation))))  # loads the kernel
+
+    def values(self, node: Node, states: States) -> NDArray[np.float64]:
+        """A number's value in each state, or a test's as 1 or 0."""
+        if node.code == op.OBSERVATION:
+            return states[:, int(node.value)]
+        values, genome = np.zeros(len(states)), self.lexicon.flatten(node).genome
+        kernels.evaluate(genome, self._agent, np.ascontiguousarray(states), values)
+        return np.where(np.abs(values) < 1e100, values, 0.0)
+
+    def spread(self, node: Node, states: States) -> float:
+        values = self.values(node, states)
+        return float(values.std() or np.abs(values).max() or 1.0)
+
+    def actions(self, tree: Node, states: States) -> list[Site]:
+        """Every `if` and every leaf."""
+        sites, waiting = [], [(Site((), tree, states, 1.0), states)]
+        while waiting:
+            site, reaching = waiting.pop()
+            sites.append(site)
+            if site.node.code == op.IF:
+                holds = self.values(site.node.args[0], reaching) != 0
+                for branch, own in ((1, reaching[holds]), (2, reaching[~holds])):
+                    enough = own if len(own) >= FEW_STATES else site.states
+                    path, node = (*site.path, branch), site.node.args[branch]
+                    waiting.append((Site(path, node, enough, len(own) / len(states)), own))
+        return sites
+
+    def scales(self, tree: Node, states: States) -> NDArray[np.float64]:
+        """For each constant, how far it must move to shift its test or control a good deal."""
+        scales = {path: 1.0 for path, node in tree.walk() if node.code == op.CONSTANT}
+        for site, spread in self._quantities(self.actions(tree, states)):
+            margin = (
+                form(op.SUBTRACT, *site.node.args[:2]) if is_test(site.node.code) else site.node
+            )
+            if site.node.code == op.BETWEEN:
+                margin = form(op.SUBTRACT, *site.node.args)
+            spread, usual = (
+                spread or self.spread(margin, site.states),
+                self.values(margin, site.states),
+            )
+            for path, node in margin.walk():
+                if node.code == op.CONSTANT:
+                    step = 1e-4 * (abs(node.value) or 1.0)
+                    moved = self.values(margin.put(path, constant(node.value + step)), site.states)
+                    slope = float(np.sqrt(np.mean((moved - usual) ** 2))) / step
+                    scales[site.path + path] = spread / slope if slope > 1e-9 else spread
+        return np.array(list(scales.values()))
+
+    def _quantities(self, sites: list[Site]) -> Iterator[tuple[Site, float]]:
+        """Each comparison and control, with the range that matters to it where that is known."""
+        for site in sites:
+            yield from ((test, 0.0) for test in tests_at(site))
+            for control, variable in zip(
+                controls_at(site), self.lexicon.world.controls, strict=False
+            ):
+                yield (
+                    control,
+                    min((variable.high - variable.low) / 2, 1e3)
+                    if np.isfinite(variable.high - variable.low)
+                    else 1.0,
+                )
+
+    def tidy(self, tree: Node, states: States) -> Node:
+        """The tree as a person should read it: each test led by a plain feature, digits few."""
+        for site in self.actions(tree, states):
+            for test in tests_at(site):
+                if is_threshold(test.node):
+                    tree = tree.put(test.path, self._normalised(test.node, test.states))
+        digits = -np.floor(np.log10(self.scales(tree, states) * PRECISION)).astype(int)
+        pairs = zip(tree.constants(), digits.tolist(), strict=True)
+        return _without_zeros(tree.with_constants([round(c.value, n) + 0.0 for c, n in pairs]))
+
+    def importance(self, term: Term, states: States) -> float:
+        if term.feature == ONE:
+            return abs(term.factor)
+        return abs(term.factor) * float(self.values(term.feature, states).std())
+
+    def _normalised(self, test: Node, states: States) -> Node:
+        terms = sorted(terms_of(test.args[0]), key=lambda term: -self.importance(term, states))
+        unit = terms[0].factor
+        if abs(unit) < 1e-12 or terms[0].feature == ONE:
+            return test
+        scaled = [Term(constant(term.factor / unit), term.feature) for term in terms[1:]]
+        left = sum_of([Term(None, terms[0].feature), *scaled])
+        return form(
+            test.code if unit > 0 else FLIPPED[test.code], left, constant(test.args[1].value / unit)
+        )
+
+
+def tests_at(site: Site) -> Iterator[Site]:
+    """The tests that `and`, `or` and `not` join into this `if`'s condition."""
+    waiting = [((*site.path, 0), site.node.args[0])] if site.node.code == op.IF else []
+    while waiting:
+        path, node = waiting.pop()
+        if op.AND <= node.code <= op.NOT:
+            waiting.extend(((*path, position), arg) for position, arg in enumerate(node.args))
+        else:
+            yield site._replace(path=path, node=node)
+
+
+def controls_at(site: Site) -> Iterator[Site]:
+    for position, node in enumerate(site.node.args if site.node.code == op.CONTROL else ()):
+        yield site._replace(path=(*site.path, position), node=node)
+
+
+def _without_zeros(node: Node) -> Node:
+    node = node._replace(args=tuple(map(_without_zeros, node.args)))
+    if node.code in (op.ADD, op.MULTIPLY):
+        terms = [term for term in terms_of(node) if term.factor != 0]
+        return sum_of(
+            [Term(None, t.feature) if t.factor == 1 and t.feature != ONE else t for t in terms]
+        )
+    return node
