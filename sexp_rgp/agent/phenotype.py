@@ -86,6 +86,17 @@ class Phenotype:
 
         return self._explore(state, options)
 
+    def rehearse(self, state: State, script: Callable[[Choice | int], int]) -> Action:
+        """Run the controller with `script` picking its options, then undo its assignments."""
+        values = [(variable, variable.value) for variable in self.interpreter.variables.values()]
+        self.learner.script = script
+        try:
+            return self.act(state)
+        finally:
+            self.learner.script = None
+            for variable, value in values:
+                variable.value = value
+
     def _explore(
         self, state: State, options: Callable[[Choice], Sequence[int]]
     ) -> frozenset[Action]:
@@ -105,15 +116,11 @@ class Phenotype:
                 taken.append(first)
             return taken[-1]
 
-        self.learner.script = script
-        try:
-            for _ in range(MAX_PATHS):
-                planned, taken = waiting.pop(), []
-                found.add(self.act(state))
-                if not waiting or len(found) == len(self.world.actions):
-                    return frozenset(found)
-        finally:
-            self.learner.script = None
+        for _ in range(MAX_PATHS):
+            planned, taken = waiting.pop(), []
+            found.add(self.rehearse(state, script))
+            if not waiting or len(found) == len(self.world.actions):
+                return frozenset(found)
         place = self.world.describe(state)
         message = f"there are over {MAX_PATHS:,} paths through the choices at {place}"
         raise RgpError(message, self.program.span)

@@ -8,12 +8,16 @@ import typer
 
 # Each is the function `command` in the module of this name, in the order that help lists them.
 COMMANDS = {
+    "repl": "repl",
     "run": "run",
     "evolve": "evolve",
     "resume": "resume",
+    "study": "study",
     "simplify": "simplify",
     "diff": "diff",
+    "show": "show",
     "export": "export",
+    "fmt": "fmt",
     "list": "listing",
 }
 
@@ -25,10 +29,22 @@ def app(prog_name: str) -> None:
         pretty_exceptions_enable=False,
     )
     commands.callback(invoke_without_command=True)(_options)
-    for name in [name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS:
+    arguments = sys.argv[1:]
+    if not arguments or _is_for_the_repl(arguments[0]):
+        arguments = ["repl", *arguments]
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module = import_module(f"sexp_rgp.cli.{COMMANDS[name]}")
         commands.command(name, epilog=f"Example: {module.EXAMPLE}")(module.command)
-    commands(sys.argv[1:] or ["repl"], prog_name=prog_name)
+    commands(arguments, prog_name=prog_name)
+
+
+def _is_for_the_repl(first: str) -> bool:
+    return first.endswith(".sexp") or first.partition("=")[0] in (
+        "--world",
+        "-w",
+        "--seed",
+        "--set",
+    )
 
 
 def _options(

@@ -8,7 +8,7 @@ _UNBOUNDED = 10**9
 _LEAST_ROOM = 24
 
 # The operators that have a body, with how many arguments come before it.
-_BODY_AFTER = {
+BODY_AFTER = {
     **dict.fromkeys(["progn"], 0),
     **dict.fromkeys(["let", "let*", "flet", "labels", "macrolet", "lambda", "block", "catch"], 1),
     **dict.fromkeys(["when", "unless", "case", "ecase", "typecase", "etypecase", "prog1"], 1),
@@ -198,8 +198,8 @@ def _broken(node: Node, closers: int, page: _Page) -> Iterator[tuple[Node, int]]
 def _style(node: Node, inside: int, page: _Page) -> tuple[int, int, int]:
     """How many arguments share the operator's line, their indent, and the indent of the rest."""
     operator = node.operator
-    if node.is_function or operator in _BODY_AFTER:
-        count = 1 if node.is_function else _BODY_AFTER[operator]
+    if node.is_function or operator in BODY_AFTER:
+        count = 1 if node.is_function else BODY_AFTER[operator]
         return (count if inside < page.deepest else 0), inside + 3, inside + 1
     aligned = inside + len(operator) + 1
     if not operator or operator[0] in '";#0123456789' or aligned > page.deepest:

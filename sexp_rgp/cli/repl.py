@@ -1,0 +1,25 @@
+"""`rgp repl`, and `rgp` alone: the REPL."""
+
+from typing import Annotated
+
+import typer
+
+from sexp_rgp.cli import options
+
+EXAMPLE = "rgp repl section-3 --seed 1"
+
+
+def command(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Programs or scripts to load first."),
+    ] = None,
+    world: options.WorldOption = None,
+    seed: options.SeedOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Write, step and rewind controllers in Lisp. Piped, print each form's value on a line."""
+    from sexp_rgp.repl.starting import start
+
+    if not start(files or (), world, seed, options.setting_changes(assignments)):
+        raise typer.Exit(2)

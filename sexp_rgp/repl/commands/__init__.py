@@ -1,0 +1,134 @@
+"""The debugger's commands. Each is a Python function of the session, offered as a Lisp function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from inspect import cleandoc
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from sexp_rgp.lisp import tracing
+from sexp_rgp.lisp.signature import MISSING, Signature, is_keyword
+from sexp_rgp.lisp.values import Function, Header, Values
+from sexp_rgp.repl.lisp_values import to_lisp
+from sexp_rgp.repl.names import PREFIX, definition_of
+from sexp_rgp.repl.trust import GUARDED
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Cons, Form, symbol
+from sexp_rgp.syntax.printer import brief
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+
+# The modules that hold commands, each with its heading in the help.
+GROUPS = {
+    "worlds": "Worlds",
+    "controllers": "Controllers",
+    "files": "Files",
+    "stepping": "Stepping",
+    "breaking": "Breakpoints",
+    "inspecting": "Looking",
+    "tools": "Tools",
+    "manual": "Help",
+}
+
+Body = TypeVar("Body", bound=Callable[..., Any])
+
+
+class Command(NamedTuple):
+    name: str
+    parameters: str
+    body: Callable[..., Any]
+    is_macro: bool
+
+    @property
+    def help(self) -> str:
+        return cleandoc(self.body.__doc__ or "")
+
+    @property
+    def group(self) -> str:
+        return GROUPS[self.body.__module__.rpartition(".")[2]]
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def command(parameters: str = "", name: str = "", macro: bool = False) -> Callable[[Body], Body]:
+    """Declare a command. Its docstring is its help.
+
+    A macro's body gets the whole form. A command that `Trust` guards also gets `permitted`.
+    """
+
+    def register(body: Body) -> Body:
+        lisp_name = name or body.__name__.strip("_").replace("_", "-")
+        COMMANDS[lisp_name] = Command(lisp_name, parameters, body, macro)
+        return body
+
+    return register
+
+
+def is_script_command(name: str) -> bool:
+    """Whether a file that calls this is a script. Any program may load, or name its world."""
+    return name.removeprefix(PREFIX) in COMMANDS and name not in ("load", "in-world")
+
+
+def install(session: Session, only: Iterable[str] | None = None) -> None:
+    """Define the commands, under those of their names that the user has not taken."""
+    for module in GROUPS:
+        import_module(f"{__name__}.{module}")
+    for name in COMMANDS if only is None else [name for name in only if name in COMMANDS]:
+        for spelling in (name, PREFIX + name):
+            if definition_of(session.lisp, symbol(spelling)) is None:
+                _define(session, spelling, COMMANDS[name])
+
+
+def _define(session: Session, name: str, command: Command) -> None:
+    if command.is_macro:
+
+        def expand(form: Cons) -> Form:
+            return command.body(session, form)
+
+        session.lisp.define_macro(name, expand, parameters=command.parameters, help=command.help)
+        return
+    header = Header(name, command.parameters, command.help, "function", "host")
+
+    def call(arguments: list[Form]) -> Form:
+        session.script_commands += is_script_command(command.name)
+        positional, keywords = _match(name, header.signature, arguments)
+        if command.name in GUARDED:
+            keywords["permitted"] = session.trust.permits(command.name, arguments)
+        result = command.body(session, *positional, **keywords)
+        return result if type(result) is Values else to_lisp(result)
+
+    tracing.define(session.lisp, symbol(name), Function(header, call))
+
+
+def _match(
+    name: str, signature: Signature, arguments: list[Form]
+) -> tuple[list[Form], dict[str, Any]]:
+    """Unlike Lisp's own rule, a keyword ends the optional arguments: (export :to :c) works."""
+    if not signature.takes_keys:
+        signature.check_count(name, len(arguments))
+        return arguments, {}
+    count = signature.least
+    while count < min(signature.positional, len(arguments)) and not is_keyword(arguments[count]):
+        count += 1
+    signature.check_count(name, len(arguments))
+    pairs = arguments[count:]
+    values = signature.match_keys(name, pairs)
+    keywords: dict[str, Any] = {
+        key.target.name.replace("-", "_"): value
+        for key, value in zip(signature.keys, values, strict=True)
+        if value is not MISSING
+    }
+    if "&allow-other-keys" in repr(signature):
+        declared = {key.keyword for key in signature.keys}
+        others = zip(pairs[::2], pairs[1::2], strict=True)
+        keywords["others"] = {_key(key): value for key, value in others if key not in declared}
+    return arguments[:count], keywords
+
+
+def _key(key: Form) -> str:
+    if not is_keyword(key):
+        raise RgpError(f"expected a keyword such as :episodes, not {brief(key)}")
+    return str(key.name[1:])

@@ -1,0 +1,142 @@
+"""Defining the current controller, rewriting it, and taking that back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.lisp.values import Values
+from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.composing import NAME
+from sexp_rgp.repl.loading import adopt, read_file
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Cons, Form, call, size
+from sexp_rgp.syntax.printer import brief, pretty
+from sexp_rgp.syntax.reader import read
+from sexp_rgp.syntax.source import Source
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+
+MAX_UNDO = 100
+
+
+def program_for(session: Session, given: Form) -> Program:
+    """The program that an argument stands for: a file's name, a form, or nil for the current."""
+    if given is None:
+        return session.workspace.program()
+    if type(given) is str:
+        return parse_program(read_file(session, given))
+    return session.workspace.program_of(given)
+
+
+def copy_of(form: Form) -> Form:
+    """A copy to hand to Lisp code, which may do as it likes with it."""
+    return read(pretty(form))
+
+
+@contextmanager
+def undoable(session: Session) -> Iterator[None]:
+    """If the block replaces the controller, `undo` brings the old one back."""
+    workspace, base = session.workspace, session.workspace.base
+    if base is None:
+        yield
+        return
+    from sexp_rgp.repl.debugger import Checkpoint
+
+    debugger = session.debugger
+    timeline = debugger.current if debugger.has_controller else None
+    checkpoint = Checkpoint(workspace.program(), workspace.file, timeline)
+    try:
+        yield
+    finally:
+        if workspace.base is not base:
+            debugger.undo_stack[:] = [*debugger.undo_stack[-MAX_UNDO:], checkpoint]
+
+
+def rewrite_controller(session: Session, program: Program) -> None:
+    with undoable(session):
+        adopt(session, parse_program(Source(NAME, program.source.text), program.folder))
+
+
+@command("form", macro=True)
+def defcontroller(session: Session, form: Cons) -> Form:
+    """Make FORM the controller, as in (defcontroller (if (< x 3) (mve) (pickmove)))."""
+    return call("rgp:set-controller", call("quote", form.cdr.car))
+
+
+@command("form")
+def set_controller(session: Session, form: Form) -> int:
+    """Make the value of FORM the controller. Gives its size."""
+    if type(form) is not Cons:
+        raise RgpError(f"a controller is a form such as (pickmove), not {brief(form)}")
+    program = parse_program(Source(NAME, _as_written(form) + "\n"), Path())
+    with undoable(session):
+        adopt(session, program)
+    session.workspace.file = None
+    try:
+        session.check_controller()
+    except RgpError as error:
+        session.note(f"the controller cannot run yet: {error.message}")
+    return size(form)
+
+
+def _as_written(form: Cons) -> str:
+    """The form's text with the comments that it was typed with, unless it has changed since."""
+    plain = pretty(form)
+    if form.span is None:
+        return plain
+    text = form.span.source.text[form.span.start : form.span.end]
+    return text if ";" in text and "," not in text and pretty(read(text)) == plain else plain
+
+
+@command()
+def controller(session: Session) -> Form:
+    """The current controller, as a form."""
+    base = session.workspace.base
+    return copy_of(base.controller) if base else None
+
+
+@command()
+def source(session: Session) -> Values:
+    """Print the controller with its definitions and comments, as `save` would write it."""
+    session.lisp.fresh_line()
+    session.lisp.terminal.put(standalone(session, session.workspace.program()).text())
+    return Values([])
+
+
+def standalone(session: Session, program: Program) -> Program:
+    return program.with_world(session.world) if session.world else program
+
+
+@command()
+def back_code(session: Session) -> Form:
+    """Write what was learned into the controller: each choice keeps only its best option."""
+    from sexp_rgp.agent import back_coding
+
+    phenotype = session.debugger.timeline().lifetime.phenotype
+    open_choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
+    fixed = sum(choice.best_option is not None for choice in open_choices)
+    if not fixed:
+        session.note("no choice has anything to write back; (run) lets them learn")
+    else:
+        rewrite_controller(session, back_coding.back_code(phenotype))
+        session.note(f"fixed {fixed} of {len(open_choices)} choices; (undo) takes that back")
+    return controller(session)
+
+
+@command()
+def undo(session: Session) -> Form:
+    """Bring back the controller from before the last change, with what it had learned."""
+    debugger = session.debugger
+    if not debugger.undo_stack:
+        raise RgpError("there is nothing to undo; the controller has not been replaced")
+    program, file, timeline = debugger.undo_stack.pop()
+    adopt(session, program)
+    session.workspace.file = file
+    if timeline is not None and timeline.program.source.text == program.source.text:
+        debugger.resume(timeline)
+    return controller(session)

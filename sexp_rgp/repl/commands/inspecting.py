@@ -1,0 +1,192 @@
+"""Looking at a controller and at what it has learned. None of these changes the lifetime."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.controllers import copy_of
+from sexp_rgp.repl.commands.stepping import Description, now
+from sexp_rgp.repl.lisp_values import action_form, state_of
+from sexp_rgp.repl.names import lists_in
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form, call, operator_of, symbol
+from sexp_rgp.syntax.printer import brief
+
+if TYPE_CHECKING:
+    from sexp_rgp.agent.choices import Choice, Decision, Update
+    from sexp_rgp.agent.phenotype import Phenotype
+    from sexp_rgp.repl.session import Session
+    from sexp_rgp.worlds.world import State
+
+_REASONS = (":only-option", ":free-trial", ":exploring", ":greedy")  # in q_lambda's order
+
+
+@command()
+def show(session: Session) -> Description:
+    """Draw the world and the controller as they now stand."""
+    session.wants_screen = False
+    if session.workspace.base is not None:
+        session.check_controller()
+    session.debugger.draw()
+    return now(session)
+
+
+@command()
+def why(session: Session) -> list[Description]:
+    """Explain the last move in full: each choice made, and each update with all it credited."""
+    from sexp_rgp.views.learning import event_lines
+    from sexp_rgp.views.panes import Lines
+    from sexp_rgp.views.stepping import events_of
+
+    timeline = session.debugger.timeline()
+    if timeline.move and not timeline.lifetime.explain:  # a long run was interrupted here
+        position = timeline.position
+        with session.debugger.moving():
+            timeline.go_to(0)
+            timeline.go_to(position)
+    events = events_of(timeline)
+    session.draw(Lines(event_lines(events, timeline.world.settings)))
+    return [_describe_event(event) for event in events]
+
+
+def _describe_event(event: Update | Decision) -> Description:
+    from sexp_rgp.agent.choices import Decision
+
+    if isinstance(event, Decision):
+        return {
+            "choice": event.choice.index,
+            "option": copy_of(event.choice.options[event.option]),
+            "reason": symbol(_REASONS[event.reason]),
+            "visits": event.visits,
+            "values": event.values,
+        }
+    credits = [
+        {"choice": choice.index, "option": option, "trace": trace, "before": before, "after": after}
+        for choice, option, trace, before, after in event.credits
+    ]
+    return {"reward": event.reward, "td_error": event.td_error, "credits": credits}
+
+
+@command()
+def qtable(session: Session) -> list[Description]:
+    """Each choice's visits and Q-values. The option that back-coding would keep is in brackets."""
+    from sexp_rgp.views.learning import qtable_view
+
+    choices = session.debugger.timeline().lifetime.phenotype.choices
+    session.draw(qtable_view(choices))
+    return [{"choice": c.index, "visits": c.visits, "values": c.values} for c in choices]
+
+
+@command("&optional across up")
+def policy(session: Session, across: Form = None, up: Form = None) -> list[tuple[State, Form]]:
+    """Draw what the controller would do everywhere, by what it has learned.
+
+    In a maze, also the region of each choice; gives each cell with its actions. Other worlds
+    are drawn over two observations, which you may name: (policy 'angle 'spin).
+    """
+    from sexp_rgp.views.maps import policy_view
+    from sexp_rgp.views.regions import RegionsView
+    from sexp_rgp.views.scenes import world_policy_view
+    from sexp_rgp.worlds.maze import Maze
+
+    double, _ = session.debugger.double()
+    world = double.world
+    if not isinstance(world, Maze):
+        timeline = session.debugger.timeline()
+        axes = [brief(each).strip('":') for each in (across, up) if each is not None]
+        session.draw(world_policy_view(double, [*timeline.trail, timeline.state], axes))
+        return []
+    owners, table = {}, []
+    for cell in world.grid.find(".S*D"):
+        with suppress(RgpError):  # the arrows mark such a cell
+            table.append((cell, _actions_at(double, cell)))
+            if consulted := _rehearse_greedily(double, cell):
+                owners[cell] = consulted[-1]
+    session.draw(RegionsView(world, policy_view(double, world), owners))
+    return table
+
+
+def _actions_at(double: Phenotype, state: State) -> list[Form]:
+    actions: list[Any] = list(double.greedy_options_at(state))
+    return [action_form(double.world, action) for action in sorted(actions)]
+
+
+def _rehearse_greedily(double: Phenotype, state: State) -> list[Choice]:
+    """Run the controller with each choice at its best option. Gives the choices consulted."""
+    consulted = []
+
+    def script(choice: Choice | int) -> int:
+        if isinstance(choice, int):
+            return 0
+        consulted.append(choice)
+        return choice.best_option or 0
+
+    double.rehearse(state, script)
+    return consulted
+
+
+@command("&rest state")
+def what_if(session: Session, *values: Form) -> list[Form]:
+    """The actions that the controller would take in a state, as in (what-if 2 3), or else here.
+
+    Nothing is learned. A choice that has not been visited leaves all its options open.
+    """
+    from sexp_rgp.views.code import path_lines
+    from sexp_rgp.views.learning import qtable_view
+    from sexp_rgp.views.panes import Lines
+    from sexp_rgp.views.stepping import RESERVED_LINES
+
+    double, recorder = session.debugger.double()
+    state = state_of(double.world, values) if values else session.debugger.observe()
+    actions = _actions_at(double, state)
+    recorder.begin_run()
+    consulted = _rehearse_greedily(double, state)
+    width, height = session.console.size
+    room = max(height - RESERVED_LINES - len(consulted) - 1, 3)
+    session.draw(Lines(path_lines(double.program, recorder, width, room)))
+    if consulted:
+        session.draw(qtable_view(list(dict.fromkeys(consulted))))
+    return actions
+
+
+@command("&key all")
+def hits(session: Session, all: Form = None) -> list[tuple[int, Form]]:
+    """How often each branch has run in this lifetime. Large dead ones are folded, unless :all t.
+
+    Gives each innermost expression that ran, with its count.
+    """
+    from sexp_rgp.views.code import hit_lines
+    from sexp_rgp.views.panes import Lines
+
+    timeline = session.debugger.timeline()
+    program, recorder = timeline.lifetime.phenotype.program, timeline.recorder
+    session.draw(Lines(hit_lines(program, recorder, session.console.width, fold=all is None)))
+    forms = [part for form in (*program.definitions, program.controller) for part in lists_in(form)]
+    ran = {form for form in forms if form.span and form.span.start in recorder.hits}
+    innermost = [form for form in forms if form in ran and not any(_among(p, ran) for p in form)]
+    return [(recorder.hits[form.span.start], copy_of(form)) for form in innermost if form.span]
+
+
+def _among(form: Form, lists: set[Any]) -> bool:
+    return type(form) is not list and form in lists
+
+
+@command("&optional form")
+def expand(session: Session, form: Form = None) -> Form:
+    """The controller, or FORM, with its macros expanded and each choice given its index."""
+    import io
+
+    from sexp_rgp.agent.indexing import indexed_forms
+    from sexp_rgp.agent.phenotype import Phenotype
+    from sexp_rgp.repl.commands.controllers import program_for
+
+    program = program_for(session, form)
+    *definitions, controller = indexed_forms(
+        Phenotype(program, session.require_world(), output=io.StringIO())
+    )
+    choosing = [
+        each for each in definitions if "indexed-choice" in map(operator_of, lists_in(each))
+    ]
+    return call("progn", *choosing, controller) if choosing else controller

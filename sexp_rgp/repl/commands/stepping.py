@@ -1,0 +1,172 @@
+"""Moving through a lifetime, forwards and backwards."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.controllers import copy_of
+from sexp_rgp.repl.commands.worlds import change_settings
+from sexp_rgp.repl.lisp_values import describe_position, whole
+from sexp_rgp.syntax.forms import Form
+
+if TYPE_CHECKING:
+    from sexp_rgp.agent.timeline import Timeline
+    from sexp_rgp.repl.session import Session
+
+Description = dict[str, Any]
+
+
+def is_over(session: Session) -> bool:
+    """Whether no move is left, which is then said."""
+    over = session.debugger.timeline().lifetime.over
+    if over:
+        session.note("the lifetime is over; (restart) begins another, (reset-episode) adds to it")
+    return over
+
+
+@command("&optional count")
+def step(session: Session, count: Form = 1) -> Description | None:
+    """Make a move, or COUNT of them. Gives the last, or nil if the lifetime is over."""
+    count = whole(count, "a count")
+    if is_over(session):
+        return None
+    with session.debugger.moving() as timeline:
+        for left in reversed(range(count)):
+            timeline.advance(explain=left == 0)
+            if timeline.lifetime.over:
+                break
+    return describe_position(timeline)
+
+
+@command("&optional count")
+def step_expr(session: Session, count: Form = 1) -> Form:
+    """Go on to the controller's next expression. Gives it, or the move once that is made."""
+    count = whole(count, "a count", 1)
+    if is_over(session):
+        return None
+    with session.debugger.moving() as timeline:
+        timeline.advance_expressions(count)
+    return _expression_or_move(timeline)
+
+
+def _expression_or_move(timeline: Timeline) -> Form:
+    if timeline.paused:
+        return copy_of(timeline.recorder.stack[-1][0])
+    return describe_position(timeline)
+
+
+@command("&optional count")
+def step_episode(session: Session, count: Form = 1) -> Description | None:
+    """Finish the episode, or COUNT of them. Gives the last one's result."""
+    count = whole(count, "a count", 1)
+    if is_over(session):
+        return None
+    with session.debugger.moving() as timeline:
+        episodes = timeline.lifetime.episodes
+        last = len(episodes) + count - 1
+        while not timeline.lifetime.over and len(episodes) <= last:
+            timeline.advance(explain=len(episodes) == last)
+    return _describe_episode(timeline, timeline.episode)
+
+
+def _describe_episode(timeline: Timeline, index: int) -> Description:
+    episode = timeline.lifetime.episodes[index]
+    total = timeline.world.rounded(episode.total)
+    return {
+        "episode": index + 1,
+        "steps": episode.steps,
+        "return": total,
+        "terminated": episode.terminated,
+    }
+
+
+@command("&key seed &allow-other-keys")
+def run(session: Session, others: dict[str, Form], permitted: bool, seed: Form = None) -> float:
+    """Finish the lifetime, and give its fitness.
+
+    With a seed or settings, as in (run :episodes 20), live a new one with those.
+    """
+    from sexp_rgp.views.lifetimes import lifetime_view
+
+    if others:
+        change_settings(session, others, permitted)
+    if seed is not None:
+        session.seed = whole(seed, "a seed")
+    with session.debugger.moving() as timeline:
+        while not timeline.lifetime.over:
+            timeline.advance(explain=False)
+    session.wants_screen = False
+    session.draw(lifetime_view(timeline.lifetime))
+    return timeline.lifetime.fitness
+
+
+@command("&optional count")
+def back(session: Session, count: Form = 1) -> Description:
+    """Take back a move, or COUNT of them, with all that they changed."""
+    count = whole(count, "a count")
+    with session.debugger.moving(needs_controller=False) as timeline:
+        timeline.go_to(max(0, timeline.position - count + bool(timeline.paused and count)))
+    return describe_position(timeline)
+
+
+@command("&optional count")
+def back_expr(session: Session, count: Form = 1) -> Form:
+    """Go back to the expression before this one."""
+    count = whole(count, "a count", 1)
+    with session.debugger.moving() as timeline:
+        if timeline.paused:
+            reached = timeline.paused.pauses
+            timeline.go_to(timeline.position)
+        elif timeline.position:
+            reached = timeline.recorder.count + 1
+            timeline.go_to(timeline.position - 1)
+        else:
+            reached = 0
+        if reached > count:
+            timeline.advance_expressions(reached - count, muted=True)
+    return _expression_or_move(timeline)
+
+
+@command("step")
+def jump(session: Session, step: Form) -> Description:
+    """Go to just after this step of the lifetime, earlier or later. Step 0 is its start."""
+    step = whole(step, "a step")
+    debugger = session.debugger
+    is_new = step > debugger.timeline(needs_controller=False).length
+    with debugger.moving(needs_controller=is_new) as timeline:
+        timeline.go_to(step)
+    if timeline.position < step:
+        session.note(f"the lifetime ends at step {timeline.position}")
+    return describe_position(timeline)
+
+
+@command()
+def reset_episode(session: Session) -> Description:
+    """Go back to the start of the world, keeping all that was learned."""
+    with session.debugger.moving(needs_controller=False) as timeline:
+        timeline.reset_episode()
+    return describe_position(timeline)
+
+
+@command()
+def restart(session: Session) -> Description:
+    """Begin a new lifetime from the same seed, forgetting all that was learned."""
+    session.end_lifetime()
+    return jump(session, 0)
+
+
+@command()
+def now(session: Session) -> Description:
+    """The step, the last action and reward, the state, the episode and its return so far."""
+    timeline = session.debugger.timeline(needs_controller=False)
+    episode = _describe_episode(timeline, timeline.episode)
+    return describe_position(timeline) | {key: episode[key] for key in ("episode", "return")}
+
+
+@command()
+def episodes(session: Session) -> list[Description]:
+    """The result of each episode so far."""
+    timeline = session.debugger.timeline(needs_controller=False)
+    begun = [index for index, each in enumerate(timeline.lifetime.episodes) if each.steps]
+    return [_describe_episode(timeline, index) for index in begun]

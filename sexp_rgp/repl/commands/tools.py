@@ -1,0 +1,173 @@
+"""Evolving, simplifying, comparing and exporting: each on a form, a file or the controller."""
+
+from __future__ import annotations
+
+import re
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.agent.program import Program
+from sexp_rgp.lisp.values import Values
+from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller
+from sexp_rgp.repl.commands.files import path_of, write_new
+from sexp_rgp.repl.commands.worlds import setting_values
+from sexp_rgp.repl.lisp_values import whole, word
+from sexp_rgp.repl.trust import refusal
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form, T, symbol
+from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.source import Source
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+    from sexp_rgp.worlds.world import World
+
+
+def _world_for(session: Session, *programs: Program) -> World | None:
+    """The prompt's world, or else that of a file."""
+    own = (program.open_world() for program in programs)
+    return session.world or next((world for world in own if world), None)
+
+
+@command("&optional program &key minimal explain")
+def simplify(
+    session: Session, program: Form = None, minimal: Form = None, explain: Form = None
+) -> Form:
+    """A smaller form that does the same. With no PROGRAM, the controller is replaced by it.
+
+    PROGRAM is a form or a file's name. :minimal t seeks the smallest tree; :explain t lists rules.
+    """
+    from sexp_rgp.trees import simplify as simplifier
+    from sexp_rgp.views.simplifying import explanation, summary
+
+    given = program_for(session, program)
+    world, is_minimal = _world_for(session, given), minimal is not None
+    if program is None or type(program) is str:
+        whole_program = simplifier.simplify(given, world, minimal=is_minimal)
+        result: simplifier.SimplifiedForm = whole_program
+        if program is None and whole_program.program is not given:
+            rewrite_controller(session, whole_program.program)
+    else:
+        result = simplifier.simplify_form(program, world, given.definitions, minimal=is_minimal)
+    for line in [*(explanation(result) if explain else ()), *summary(result).splitlines()]:
+        session.note(line)
+    return copy_of(result.form)
+
+
+@command("&optional old new")
+def diff(session: Session, old: Form = None, new: Form = None) -> list[tuple[Form, Form, Form]]:
+    """Show what changed from OLD to NEW, each a form or a file's name. Gives the edits.
+
+    NEW is the controller unless given, and OLD is the controller that (undo) would bring back.
+    """
+    from sexp_rgp.trees.diff import difference
+    from sexp_rgp.views.diff import DiffView
+
+    a = _previous(session) if old is None else program_for(session, old)
+    b = program_for(session, new)
+    found = difference.diff(_without_world(a), _without_world(b))
+    try:
+        if world := _world_for(session, a, b):
+            found = difference.with_behaviour(found, world, session.seed)
+    except RgpError as error:
+        session.note(f"behaviour is not compared: {error.message}")
+    session.draw(DiffView(found))
+    return [
+        (symbol(f":{edit.kind.value}"), *(side and side.form for side in (edit.old, edit.new)))
+        for edit in found.edits
+    ]
+
+
+def _previous(session: Session) -> Program:
+    if not session.debugger.undo_stack:
+        raise RgpError('there is no earlier controller; name one, as in (diff "old.sexp")')
+    return session.debugger.undo_stack[-1].program
+
+
+def _without_world(program: Program) -> Source:
+    """A form has no `in-world`, and that is no difference from a file. Places stay as they are."""
+    text = program.source.text
+    if program.in_world is not None:
+        _, start, end = program.in_world.span
+        text = text[:start] + re.sub(".", " ", text[start:end]) + text[end:]
+    return Source(program.source.name, text)
+
+
+@command("&optional program &key to file force overwrite")
+def export(
+    session: Session,
+    program: Form = None,
+    *,
+    permitted: bool,
+    to: Form = "python",
+    file: Form = None,
+    force: Form = None,
+    overwrite: Form = None,
+) -> Form:
+    """Print the controller, or PROGRAM, :to :python, :c or :dot, or write that to a :file.
+
+    Its choices are learned and fixed first. :force t accepts a loss of score from that.
+    """
+    from sexp_rgp.trees.export import exporting
+
+    language: Any = word(to, ":to", ("python", "c", "dot"))
+    if file is not None and not permitted:
+        raise refusal("write a file")
+    path, given = file and path_of(file), program_for(session, program)
+    world = None if language == "dot" else _world_for(session, given) or session.require_world()
+    exported = exporting.export(given, world, language, session.seed, force is not None)
+    for line in exported.report():
+        session.note(line)
+    if path:
+        write_new(path, exported.text, overwrite is not None)
+        return file
+    session.lisp.fresh_line()
+    session.lisp.terminal.put(exported.text)
+    return Values([])
+
+
+@command("&key from seed time-limit paper workers out &allow-other-keys")
+def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
+    """Evolve a controller for this world. The champion is the value, and becomes the controller.
+
+    :from is t for the current controller, a form or a file's name. Other keywords are settings,
+    such as :generations. Ctrl-C keeps the best so far. Only :out writes a run folder.
+    """
+    from sexp_rgp.evolution.job import new_job
+    from sexp_rgp.evolution.runs import evolving
+    from sexp_rgp.evolution.runs.plans import Controls
+    from sexp_rgp.settings import choose_seed
+    from sexp_rgp.views.progress import RunMeter
+    from sexp_rgp.views.runs import run_view
+    from sexp_rgp.worlds.catalog import with_settings
+
+    if keys.get("out") is not None and not permitted:
+        raise refusal("write a run folder")
+    folder = None if keys.get("out") is None else path_of(keys["out"])
+    world = with_settings(session.require_world(), setting_values(others, permitted))
+    seed = session.seed if keys.get("seed") is None else choose_seed(whole(keys["seed"], "a seed"))
+    job = new_job(world, seed, keys.get("paper") is not None, _starters(session, keys.get("from")))
+    workers = None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
+    session.lisp.fresh_line()
+    with RunMeter() as meter:
+        controls = Controls(workers=workers, on_compile=meter.compiling, on_progress=meter.progress)
+        run = evolving.evolve(job, folder, _seconds(keys.get("time_limit")), controls)
+    session.draw(run_view(run))
+    champion = run.verdict.champion.program
+    rewrite_controller(session, champion)
+    session.workspace.file = None
+    return copy_of(champion.controller)
+
+
+def _starters(session: Session, given: Form) -> tuple[Program, ...]:
+    if given is None:
+        return ()
+    is_current = given is T or given is symbol(":current")
+    return (program_for(session, None if is_current else given),)
+
+
+def _seconds(given: Form) -> float | None:
+    if given is not None and type(given) not in (int, float, Fraction):
+        raise RgpError(f":time-limit is a number of seconds, not {brief(given)}")
+    return None if given is None else float(given)

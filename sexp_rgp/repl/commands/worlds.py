@@ -1,0 +1,91 @@
+"""Choosing a world, its settings and the seed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.lisp_values import string, whole
+from sexp_rgp.repl.trust import refusal
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Source
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+
+
+def setting_values(given: dict[str, Form], permitted: bool) -> dict[str, Any]:
+    from sexp_rgp.agent.in_world import value_of
+
+    # One names further worlds, and the other is handed to Python code.
+    if not permitted and (
+        risky := sorted({"changes", "kwargs"} & {k.strip().lower() for k in given})
+    ):
+        raise refusal(f"set :{risky[0]}")
+    return {key: value_of(value) for key, value in given.items()}
+
+
+@command("name &key map &allow-other-keys")
+def in_world(
+    session: Session, name: Form, others: dict[str, Form], permitted: bool, map: Form = None
+) -> str:
+    """Choose a world: a bundled name, a map or .toml file, or gym:ID.
+
+    Other keywords change its settings, as in (in-world "small-maze" :episodes 20).
+    """
+    from sexp_rgp.worlds.catalog import open_world, trace
+    from sexp_rgp.worlds.gym import needs_trust
+
+    name = string(name, "a world's name")
+    if not permitted and needs_trust(trace(name).base):
+        raise refusal("import a Python module")
+    rows = None if map is None else Source(name, string(map, "a map"))
+    changes = {**session.setting_changes, **setting_values(others, permitted)}
+    session.enter_world(open_world(name, changes, map=rows, trusted=permitted))
+    session.fixed_world = session.world_origin = None
+    if session.on_terminal:
+        session.wants_screen = True
+    return name
+
+
+@command()
+def world(session: Session) -> str | None:
+    """The name of the current world."""
+    return session.world.name if session.world else None
+
+
+@command()
+def worlds(session: Session) -> list[str]:
+    """The names of the bundled worlds."""
+    from sexp_rgp.worlds.catalog import bundled_worlds
+
+    return list(bundled_worlds())
+
+
+@command("&key &allow-other-keys")
+def settings(session: Session, others: dict[str, Form], permitted: bool) -> dict[str, Form]:
+    """The settings of a lifetime, or change some, as in (settings :alpha 0.2).
+
+    A change begins a new lifetime.
+    """
+    from sexp_rgp.agent.in_world import form_of
+    from sexp_rgp.settings import LIFETIME_NAMES, as_table, plain_name
+
+    if others:
+        change_settings(session, others, permitted)
+    table = as_table(session.require_world().settings)
+    return {name: form_of(table[name]) for name in map(plain_name, others or LIFETIME_NAMES)}
+
+
+def change_settings(session: Session, given: dict[str, Form], permitted: bool) -> None:
+    from sexp_rgp.worlds.catalog import with_settings
+
+    session.enter_world(with_settings(session.require_world(), setting_values(given, permitted)))
+
+
+@command("&optional number")
+def seed(session: Session, number: Form = None) -> int:
+    """The seed, or set it and begin a new lifetime. `rgp run --seed` gives the same one."""
+    if number is not None:
+        session.seed = whole(number, "a seed")
+    return session.seed

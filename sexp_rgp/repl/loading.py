@@ -1,0 +1,164 @@
+"""Loading a file: its definitions are made, and its controller, if it has one, becomes current."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sexp_rgp.agent.program import Program, parse_program, program_of_forms, program_path
+from sexp_rgp.lisp import toplevel
+from sexp_rgp.lisp.errors import LimitError
+from sexp_rgp.lisp.interpreter import DEFAULT_WORK
+from sexp_rgp.repl.commands import is_script_command
+from sexp_rgp.repl.names import definition_of, names_reached
+from sexp_rgp.repl.workspace import File
+from sexp_rgp.repl.world_words import COMMON_ACTIONS
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.forms import Cons, Form, operator_of, symbol
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.source import Source, Span
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+
+MAX_LOAD_DEPTH = 16
+# A script may run for long, but not for ever, and its memory is bounded with its work.
+SCRIPT_WORK = 10 * DEFAULT_WORK
+
+
+def read_file(session: Session, name: str) -> Source:
+    """The text of a file, run folder or bundled program. A file names others relative to itself."""
+    session.trust.notice_file()
+    folder = session.loading[-1] if session.loading else Path()
+    path = folder / Path(name).expanduser()
+    path = program_path(path if path.exists() else name)
+    if not path.is_file():  # a pipe or a device might never end
+        raise RgpError(f"cannot load {path}: it is not a file")
+    return read_source(path.absolute() if str(path) == "-" else path)
+
+
+def load_file(session: Session, name: str, by_user: bool) -> None:
+    source = read_file(session, name)
+    file = File(Path(source.name).absolute(), source.text)
+    before = session.workspace.base
+    try:
+        load_source(session, source, file.path.parent)
+    finally:
+        base = session.workspace.base
+        if base is not before and base is not None and base.source is source:
+            session.workspace.file = file if by_user else None
+        if by_user:
+            session.last_loaded = file.path
+
+
+def load_source(session: Session, source: Source, folder: Path) -> None:
+    if len(session.loading) >= MAX_LOAD_DEPTH:
+        raise LimitError(f"loads are nested over {MAX_LOAD_DEPTH} deep; does a file load itself?")
+    session.loading.append(folder)
+    try:
+        with session.trust.withheld(), session.lisp.limit(SCRIPT_WORK):
+            _load_forms(session, source, folder)
+    finally:
+        session.loading.pop()
+
+
+def adopt(session: Session, program: Program) -> None:
+    """Make a program the current controller, and its definitions the prompt's. The world stays."""
+    program = parse_program(program.source, program.folder)
+    with session.trust.withheld(), session.lisp.limit(DEFAULT_WORK), session.muted():
+        before = session.definitions.all()
+        for form, span in program.located_definitions:
+            _evaluate(session, form, span)
+        own = _made_by(session, program.source, before)
+    _make_current(session, program, own)
+
+
+def _load_forms(session: Session, source: Source, folder: Path) -> None:
+    located = read_all(source)
+    others = [index for index, (form, _) in enumerate(located) if operator_of(form) != "in-world"]
+    last = located.pop(others[-1]) if others else None
+    before, commands_before = session.definitions.all(), session.script_commands
+    for form, span in located:
+        if operator_of(form) == "in-world":
+            _enter_world(session, form, folder)
+        else:
+            _evaluate(session, form, span)
+    if last is None:
+        return
+    if session.script_commands == commands_before and _is_controller(session, *last):
+        program = program_of_forms(source, [*located, last], folder)
+        _make_current(session, program, _made_by(session, source, before))
+        session.check_controller()
+    else:
+        _evaluate(session, *last)
+
+
+def _evaluate(session: Session, form: Form, span: Span) -> None:
+    session.lisp.evaluate(form, span)
+    session.definitions.note(form, span)
+
+
+def _made_by(session: Session, source: Source, before: set[Form]) -> set[Form]:
+    """The new definitions that stand in this source, or that its macros wrote."""
+    made = session.definitions.all() - before - {None}
+    return {form for form in made if form.span is None or form.span.source is source}
+
+
+def _make_current(session: Session, program: Program, own: set[Form]) -> None:
+    session.workspace.set(program, own | set(filter(_is_list, program.definitions)))
+    variables = session.lisp.variables
+    session.definitions.variables.settle([n for n in variables if variables[n].source in own])
+    session.end_lifetime()
+
+
+def _is_list(form: Form) -> bool:
+    return type(form) is Cons
+
+
+def _enter_world(session: Session, form: Cons, folder: Path) -> None:
+    """Enter a file's world, unless --world overrides it. Reloading keeps changed settings."""
+    origin = (write(form), folder)
+    if origin != session.world_origin:
+        program = replace(Program.of(None), in_world=form, folder=folder)
+        name = session.fixed_world or _vouched_for(session, form)
+        session.enter_world(program.require_world(name, session.setting_changes))
+        session.world_origin = origin
+
+
+def _vouched_for(session: Session, form: Cons) -> str | None:
+    """The current world's name, if the form names the same module's world as the user has."""
+    from sexp_rgp.worlds.gym import needs_trust
+
+    world = session.world
+    is_same = world is not None and type(form.cdr) is Cons and form.cdr.car == world.base
+    return world.name if world and is_same and needs_trust(world.base) else None
+
+
+def _is_controller(session: Session, form: Form, span: Span) -> bool:
+    """Whether a file's last form leads to an action, and to no command of the debugger."""
+    if (operator_of(form) or "def").startswith("def"):
+        return False
+    lisp = session.lisp
+    names = names_reached(lisp, [form])
+    names = {name for name in names if definition_of(lisp, symbol(name)) is None}
+    if names.isdisjoint({*COMMON_ACTIONS, *(session.world.actions if session.world else ())}):
+        return False
+    return not any(map(is_script_command, names)) or not _calls_commands(session, form, span)
+
+
+def _calls_commands(session: Session, form: Form, span: Span) -> bool:
+    """As the compiler sees it, since `state` or `step` may well be a local variable."""
+    lisp = session.lisp
+    waiting, seen = list(toplevel.compile_form(lisp, form, span).references), set()
+    while waiting:
+        reference = waiting.pop()
+        if reference.use == "call" and reference.header is None and reference.name not in seen:
+            seen.add(reference.name)
+            if function := lisp.operator(reference.name).function:
+                if function.header.origin == "host" and is_script_command(reference.name.name):
+                    return True
+                waiting += function.header.references
+    return False

@@ -1,0 +1,64 @@
+"""The names that a form mentions, and the user's definitions of them."""
+
+from collections.abc import Iterable, Iterator
+
+from sexp_rgp.lisp.runtime import Runtime
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
+
+# With this in front, a command can be called even when a user's function has taken its name.
+PREFIX = "rgp:"
+
+
+def lists_in(form: Form) -> Iterator[Cons]:
+    """The form and each list within it, in order. Safe on a circular one."""
+    waiting, seen = [form], set()
+    while waiting:
+        cell = waiting.pop()
+        if type(cell) is Cons and cell not in seen:
+            yield cell
+            parts = []
+            while type(cell) is Cons and cell not in seen:
+                seen.add(cell)
+                parts.append(cell.car)
+                cell = cell.cdr
+            waiting += reversed(parts)
+
+
+def names_in(form: Form) -> list[Symbol]:
+    """Each symbol in the form, once."""
+    found: dict[Symbol, None] = {}
+    waiting, seen = [form], set()
+    while waiting:
+        part = waiting.pop()
+        if type(part) is Symbol:
+            found[part] = None
+        elif type(part) is list and id(part) not in seen:
+            seen.add(id(part))
+            waiting += part
+        elif type(part) is Cons and id(part) not in seen:
+            seen.add(id(part))
+            waiting += (part.cdr, part.car)
+    return list(found)
+
+
+def definition_of(lisp: Runtime, name: Symbol) -> Form:
+    """The form that made this the name of a user's function or macro, if it is one."""
+    operator = lisp.operators.get(name)
+    header = operator.function.header if operator and operator.function else None
+    return header.source if header and header.origin == "user" else None
+
+
+def setter_of(name: Symbol) -> Symbol:
+    return symbol(f"(setf {name.name})")
+
+
+def names_reached(lisp: Runtime, forms: Iterable[Form]) -> set[str]:
+    """The names in these forms, and in the user's functions and macros that they lead to."""
+    reached: set[Symbol] = set()
+    waiting = list(forms)
+    while waiting:
+        for name in names_in(waiting.pop()):
+            if name not in reached:
+                reached.add(name)
+                waiting.append(definition_of(lisp, name))
+    return {name.name for name in reached}

@@ -1,0 +1,154 @@
+"""One sitting at the REPL: a Lisp, and the world, controller and debugger that it commands."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from sexp_rgp.lisp.interpreter import Interpreter
+from sexp_rgp.repl import commands, world_words
+from sexp_rgp.repl.composing import Definitions
+from sexp_rgp.repl.trust import Trust
+from sexp_rgp.repl.workspace import Workspace
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form, operator_of
+from sexp_rgp.syntax.source import Span
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+    from sexp_rgp.repl.debugger import Debugger
+    from sexp_rgp.worlds.world import World
+
+
+class Session:
+    """On a terminal it draws on standard output. Elsewhere that is kept for values alone."""
+
+    def __init__(self, on_terminal: bool = False) -> None:
+        self.on_terminal = on_terminal
+        self.lisp = Interpreter()
+        self.trust = Trust(self.lisp)
+        self.definitions = Definitions(self.lisp)
+        self.workspace = Workspace(self.definitions)
+
+        self.world: World | None = None
+        self.fixed_world: str | None = None  # from --world, which overrides any file's
+        self.world_origin: tuple[str, Path] | None = None  # the file's form that chose it
+        self.setting_changes: Mapping[str, Any] = {}  # from --set
+        self.loading: list[Path] = []  # the folder of each file that is being loaded
+        self.last_loaded: Path | None = None
+        self.script_commands = 0  # how many have been called
+        self.wants_screen = False
+        self.has_drawn = False
+
+        self._seed: int | None = None
+        self._debugger: Debugger | None = None
+        self._world_words: list[str] = []
+        self._recent: list[Form] = [None] * 3
+        for index, ordinal in enumerate(("last", "second last", "third last")):
+            read = partial(self._recent.__getitem__, index)
+            self.lisp.define_variable("*" * (index + 1), read, help=f"The {ordinal} value.")
+        world_words.define_primitives(self.lisp)
+        commands.install(self)
+
+    def evaluate(self, form: Form, span: Span) -> list[Form]:
+        """The values of a form that the user typed."""
+        shadows = operator_of(form) in ("defun", "defmacro")
+        values = self.lisp.evaluate_values(self.trust.admit(form, span), span)
+        self.definitions.note(form, span)
+        if shadows and (name := str(form.cdr.car)) in commands.COMMANDS:
+            self.note(f"`{name}` is now yours; the debugger's is still there as `rgp:{name}`")
+        self._recent[:] = [values[0] if values else None, *self._recent[:2]]
+        return values
+
+    @property
+    def seed(self) -> int:
+        if self._seed is None:
+            from sexp_rgp.settings import choose_seed
+
+            self._seed = choose_seed(None)
+        return self._seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        from sexp_rgp.settings import choose_seed
+
+        self._seed = choose_seed(seed)
+        self.lisp.random = Random(seed).random
+        self.end_lifetime()
+
+    @property
+    def debugger(self) -> Debugger:
+        if self._debugger is None:
+            from sexp_rgp.repl.debugger import Debugger
+
+            self._debugger = Debugger(self)
+        return self._debugger
+
+    def require_world(self) -> World:
+        if self.world is None:
+            raise RgpError('there is no world yet; choose one, as in (in-world "small-maze")')
+        return self.world
+
+    def enter_world(self, world: World) -> None:
+        self.end_lifetime()
+        for name in self._world_words:
+            self.lisp.undefine(name)
+        commands.install(self, only=self._world_words)
+        self.world, debugger = world, self.debugger
+        self._world_words = world_words.define_world(
+            self.lisp, world, debugger.observe, debugger.move_by_hand
+        )
+
+    def end_lifetime(self) -> None:
+        """Have the next command begin a new lifetime."""
+        if self._debugger is not None:
+            self._debugger.discard()
+
+    def check_controller(self) -> None:
+        """Raise any error that would keep the controller from starting in the current world."""
+        if self.world is not None:
+            self.debugger.timeline()
+
+    @cached_property
+    def console(self) -> Console:
+        from sexp_rgp.views.terminal import messages, results
+
+        return results() if self.on_terminal else messages()
+
+    def draw(self, view: RenderableType) -> None:
+        self._finish_output()
+        self.console.print(view, crop=self.console.is_terminal)
+        self.has_drawn = True
+
+    def draw_screen(self) -> None:
+        """Draw where the agent is, if it has moved. A form that steps in a loop draws only once."""
+        if self.wants_screen:
+            self.wants_screen = False
+            self.debugger.draw()
+
+    def note(self, message: str) -> None:
+        self.say(f"; {message}")
+
+    def say(self, text: str) -> None:
+        self._finish_output()
+        print(text, file=sys.stderr, flush=True)
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        lisp = self.lisp
+        output, column, lisp.output = lisp.output, lisp.terminal.column, io.StringIO()
+        try:
+            yield
+        finally:
+            lisp.output, lisp.terminal.column = output, column
+
+    def _finish_output(self) -> None:
+        self.lisp.fresh_line()
+        sys.stdout.flush()

@@ -1,0 +1,90 @@
+"""Learning in words and tables: why a choice was made, who was credited, and the qtable."""
+
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from sexp_rgp.agent.choices import Choice, Decision, Update
+from sexp_rgp.learning.q_lambda import EXPLORING, FREE_TRIAL, ONLY_OPTION
+from sexp_rgp.settings import Settings
+from sexp_rgp.syntax.forms import Cons, Form
+from sexp_rgp.syntax.printer import brief
+
+_LONGEST_OPTION = 24
+
+
+def option_name(option: Form) -> str:
+    is_bare_call = type(option) is Cons and option.cdr is None
+    return brief(option.car if is_bare_call else option, _LONGEST_OPTION)
+
+
+def number(value: float) -> str:
+    return f"{value + 0.0:.4g}"
+
+
+def event_lines(
+    events: Sequence[Update | Decision], settings: Settings, most_credits: int | None = None
+) -> list[Text]:
+    lines: list[Text] = []
+    has_decided = False
+    for event in events:
+        if isinstance(event, Decision):
+            lines += _decision_lines(event, settings)
+            has_decided = True
+        else:
+            # An update waits for the next qstate, so the first in a move is for an earlier one.
+            lines += _update_lines(event, most_credits, is_late=not has_decided)
+    return lines
+
+
+def _decision_lines(decision: Decision, settings: Settings) -> list[Text]:
+    choice = decision.choice
+    reason = {
+        ONLY_OPTION: "its only option",
+        FREE_TRIAL: f"a free trial, of {settings.free_trials}",
+        EXPLORING: f"exploring, with epsilon {settings.epsilon:g}",
+    }.get(decision.reason, "greedy" + ", on a tie" * _is_tie(decision))
+    picked = option_name(choice.options[decision.option])
+    heading = Text.assemble((f"choice {choice.index}", "bold"), " picks ", (picked, "bold"))
+    heading.append(f" on visit {decision.visits:,}: {reason}")
+    return [heading, Text.assemble("  Q  ", _values(choice, decision.values, decision.option))]
+
+
+def _is_tie(decision: Decision) -> bool:
+    return decision.values.count(max(decision.values)) > 1
+
+
+def _values(choice: Choice, values: Sequence[float], marked: int | None) -> Text:
+    """Each option with its value, and one of them in brackets."""
+    texts = [f"{option_name(o)} {number(v)}" for o, v in zip(choice.options, values, strict=True)]
+    parts = [Text(f"[{t}]", "bold green") if i == marked else Text(t) for i, t in enumerate(texts)]
+    return Text("  ").join(parts)
+
+
+def _update_lines(update: Update, most_credits: int | None, is_late: bool) -> list[Text]:
+    credits = update.credits[:most_credits]
+    heading = Text.assemble(("update", "bold"), " for the last choice" * is_late)
+    heading.append(f": reward {number(update.reward)}, TD error {number(update.td_error)}")
+    if len(credits) < len(update.credits):
+        heading.append(f" ({len(update.credits):,} credited)", "dim")
+    return [heading] + [
+        Text(
+            f"  choice {choice.index} {option_name(choice.options[option])}:"
+            f" Q {number(before)} \u2192 {number(after)}, trace {eligibility:.2g}"
+        )
+        for choice, option, eligibility, before, after in credits
+    ]
+
+
+def qtable_view(choices: Sequence[Choice]) -> Table:
+    """A row for each qstate. The option that back-coding would keep is in brackets."""
+    table = Table(box=None, pad_edge=False)
+    for heading in ("choice", "visits"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("Q-values", overflow="fold")
+    for choice in choices:
+        values = _values(choice, choice.values, choice.best_option)
+        style = None if choice.visits else "dim"
+        table.add_row(str(choice.index), f"{choice.visits:,}", values, style=style)
+    return table
