@@ -76,17 +76,16 @@ def compare_terms(
     """`same_sums` says that sums are expected to differ in spelling alone, as after rewriting."""
     if left is right:
         return Comparison("proven")
-    paired = respelled(left, right, meanings) if same_sums else (left, right)
-    by_boxes_alone = paired == (left, right)
-    pairing = Pairing(meanings, *paired)
-    doubts = pairing.doubts(*paired, work)
+    a, b, guessed = respelled(left, right, meanings) if same_sums else (left, right, False)
+    pairing = Pairing(meanings, a, b)
+    doubts = pairing.doubts(a, b, work)
     if not doubts:
-        return Comparison("proven") if by_boxes_alone else Comparison("sampled", (), False, SAMPLES)
+        return Comparison("sampled", (), False, SAMPLES) if guessed else Comparison("proven")
     search = _Search(left, right, pairing.space, work // 2)
     most = min(MAX_DIFFERENCES, work // PLACE_WORK)
     places = list(islice(_places(doubts, pairing.space), most + 1))
     found = search.within(places[:most])
-    exact = by_boxes_alone and pairing.finished and not pairing.space.blurred
+    exact = pairing.finished and not (guessed or pairing.space.blurred)
     complete = exact and len(found) == len(places) > 0
     if not found:
         search.work = work // 2

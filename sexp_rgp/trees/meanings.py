@@ -81,6 +81,7 @@ class Meanings:
         self.called = {term.head for term in lists}
         self._operators: dict[Term, str | None] = {}
         self._effects: dict[Term, int] = {}
+        self._booleans = {TRUE: True, NIL: True}
         self._calls: dict[str | None, int] = {}
         # A definition's body can see a variable that its caller has bound dynamically.
         in_definition = any(form in definitions for form in forms)
@@ -217,15 +218,16 @@ class Meanings:
 
     def is_boolean(self, term: Term) -> bool:
         """Whether the term's value is surely t or nil."""
-        waiting = [term]
-        while waiting:
-            term = waiting.pop()
-            operator = self.operator(term)
-            if operator in ("and", "or", "if"):
-                waiting += term.args[{"and": -1, "or": 0, "if": 1}[operator] :]
-            elif operator not in PREDICATES and term is not TRUE and term is not NIL:
-                return False
-        return True
+        waiting, boolean = [term], True
+        while waiting and boolean:
+            part = waiting.pop()
+            operator = self.operator(part)
+            if part not in self._booleans and operator in ("and", "or", "if"):
+                waiting += part.args[{"and": -1, "or": 0, "if": 1}[operator] :]
+            else:
+                boolean = self._booleans.get(part, operator in PREDICATES)
+        self._booleans[term] = boolean
+        return boolean
 
     def comparisons(self, term: Term) -> list[tuple[str, tuple[Term, ...]]]:
         """A test as chains such as ("<=", (low, x, high)), all of which must hold."""

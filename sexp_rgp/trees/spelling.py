@@ -45,8 +45,8 @@ def _spell_interval(variable: Term, interval: Interval, meanings: Meanings) -> T
     above = apply(">=" if interval.has_low else ">", variable, low)
     if interval.high == math.inf:
         return above
-    if interval.has_low != interval.has_high:
+    if not (interval.has_low and interval.has_high):
         return apply("and", above, apply("<=" if interval.has_high else "<", variable, high))
     # `between` belongs to worlds, so a tree from elsewhere gets Common Lisp's spelling.
     closed = "between" if meanings.world or "between" in meanings.called else "<="
-    return apply(closed if interval.has_low else "<", low, variable, high)
+    return apply(closed, low, variable, high)

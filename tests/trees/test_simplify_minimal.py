@@ -15,6 +15,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import call, size
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read
+from sexp_rgp.trees.equivalence import compare
 from sexp_rgp.trees.minimal.states import tree_from_table
 from sexp_rgp.trees.simplify import simplify, simplify_form
 from sexp_rgp.worlds.catalog import open_world
@@ -161,3 +162,11 @@ def test_a_racetrack_policy_keeps_its_cost():
     result = simplify(original, track, minimal=True, budget=200_000)
     assert result.after < result.before / 2
     assert live(result.program, track, 0).cost == live(original, track, 0).cost
+
+
+@settings(max_examples=60)
+@given(maze_trees(inner_choices=True))
+def test_with_no_world_it_is_the_same_at_every_real_number(text):
+    result = simplify_form(read(text), minimal=True, budget=20_000)
+    assert result.after <= simplify_form(read(text)).after
+    assert compare(read(text), result.form).same

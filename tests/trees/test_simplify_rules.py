@@ -1,11 +1,16 @@
 """Each rule, and each rewrite that looks right and is not."""
 
+from itertools import product
+
 import pytest
 from support import maze, program
 
+from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read
+from sexp_rgp.trees.meanings import ARITIES, SEALED
 from sexp_rgp.trees.rewriting import walk
+from sexp_rgp.trees.rewriting.arithmetic import FOLDED, FOLDED_TESTS
 from sexp_rgp.trees.rewriting.ledger import Rule
 from sexp_rgp.trees.simplify import simplify, simplify_form
 
@@ -147,3 +152,15 @@ def test_the_checker_stops_a_faulty_rule(monkeypatch):
 def test_depth_is_no_limit(opening, last, size):
     text = "".join(map(opening.format, range(3000))) + last + ")" * 3000
     assert simplify(program(text), None).after == size
+
+
+def test_no_macro_of_the_language_is_taken_for_a_function():
+    forms = {d.name for d in Interpreter().definitions() if d.kind not in ("function", "variable")}
+    assert {name for name in forms if name[0] != "%"} - SEALED - ARITIES.keys() == set()
+
+
+@pytest.mark.parametrize("name", sorted(FOLDED | FOLDED_TESTS))
+def test_the_checker_and_the_interpreter_agree_on_constants(name):
+    numbers = ["0", "-0.0", "1.0", "-3", "1/2", "1e308"]
+    for arguments in [*product(numbers), *product(numbers, repeat=2)]:
+        assert simplify_form(read(f"(f ({name} {' '.join(arguments)}))")).notes == ()

@@ -16,13 +16,16 @@ SAMPLES = 16
 _ANY_NUMBER = Variable("", float("-inf"), float("inf"))
 
 
-def respelled(left: Term, right: Term, meanings: Meanings) -> tuple[Term, Term]:
-    """The two trees, with each sum replaced by the first in `right` that has its values."""
+def respelled(left: Term, right: Term, meanings: Meanings) -> tuple[Term, Term, bool]:
+    """The two trees, with each sum replaced by the first in `right` that has its values.
+
+    Also whether that rests on samples, as it does unless only constants were worked out.
+    """
     spellings = _Spellings(meanings)
     done: dict[Term, Term] = {}
     terms = subterms(right, left)
     if not any(term.head in ARITHMETIC for term in terms):
-        return left, right
+        return left, right, False
     for term in terms:
         if term.is_number:
             spellings.values(term)
@@ -30,12 +33,13 @@ def respelled(left: Term, right: Term, meanings: Meanings) -> tuple[Term, Term]:
         items = tuple(done[item] for item in term.items)
         rebuilt = term if items == term.items else listed(items)
         done[term] = spellings.first_like(rebuilt) if term.head in ARITHMETIC else rebuilt
-    return done[left], done[right]
+    return done[left], done[right], spellings.guessed
 
 
 class _Spellings:
     def __init__(self, meanings: Meanings) -> None:
         self.meanings = meanings
+        self.guessed = False
         self._random = Random(0)
         self._values: dict[Term, list[Any]] = {}
         self._first: dict[object, Term] = {}
@@ -51,7 +55,9 @@ class _Spellings:
             return term
         if all(part.is_number for part in term.args):
             return atom(values[0])
-        return self._note(term, values)
+        first = self._note(term, values)
+        self.guessed |= first is not term
+        return first
 
     def values(self, term: Term) -> list[Any]:
         """A term's value at each sample. One that is no sum may have any."""

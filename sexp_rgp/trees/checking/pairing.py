@@ -22,6 +22,8 @@ from sexp_rgp.trees.meanings import (
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, atom, finish
 
 MAX_BOXES = 256
+# An `and` or `or` of more parts than this is taken one part at a time, as a chain of `if`s.
+MAX_PARTS = 16
 
 # The terms of which a tree may go on with any one.
 Options: TypeAlias = tuple[Term, ...]
@@ -106,7 +108,8 @@ class Pairing:
             return apply("if", *args, NIL)
         test, then, otherwise = args
         inner = meanings.operator(test)
-        if meanings.is_steady(test) or inner not in ("not", "null", "and", "or"):
+        whole = meanings.is_steady(test) and len(test.args) <= MAX_PARTS
+        if whole or inner not in ("not", "null", "and", "or"):
             return term
         if inner in ("not", "null"):
             return apply("if", test.args[0], otherwise, then)
@@ -192,6 +195,8 @@ class Pairing:
                 sides = yield self.split(part, region)
                 region, done = sides if kind == "and" else sides[::-1]
                 settled = self.space.limited(settled + done)
+                if not region:
+                    break
             return (region, settled) if kind == "and" else (settled, region)
         if kind == "if":
             holds, fails = yield self.split(args[0], region)

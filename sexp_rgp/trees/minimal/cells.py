@@ -14,7 +14,7 @@ from sexp_rgp.trees.minimal.building import build
 from sexp_rgp.trees.minimal.table import Column, Problem
 from sexp_rgp.trees.rewriting.context import Context
 from sexp_rgp.trees.spelling import PLANE, has_regions
-from sexp_rgp.trees.terms import Term, apply, subterms
+from sexp_rgp.trees.terms import Term, apply, name, subterms
 
 # A tree with more cells or nodes than this is rebuilt a branch at a time.
 MAX_CELLS, MAX_NODES = 4096, 600
@@ -89,7 +89,8 @@ class _Cells:
         for (axis, cells), rank in zip(self._starts.items(), ranks, strict=False):
             starts = sorted(cells)
             stops = [*starts[1:], axis.cells]
-            columns.append(Column(written[axis], list(map(axis.interval, starts, stops))))
+            subject = written.get(axis, name(axis.variable.name))
+            columns.append(Column(subject, list(map(axis.interval, starts, stops))))
             firsts[axis.field] = starts, rank
         for test, slabs in self._slabs.items():
             truths[test] = np.ones(self.count, bool)

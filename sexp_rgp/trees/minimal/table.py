@@ -13,7 +13,7 @@ from sexp_rgp.trees.terms import Term
 
 Rows: TypeAlias = int
 # Nodes in `(< x 3)`, `(between 1 x 2)`, `(in-region 1 2 3 4)` and `(and (>= v 1) (< v 2))`.
-COMPARISON, BETWEEN, REGION, HALF_OPEN = 3, 4, 5, 7
+COMPARISON, BETWEEN, REGION, OPEN = 3, 4, 5, 7
 
 
 class Column(NamedTuple):
@@ -156,15 +156,14 @@ class Table:
 
     def range_test(self, *spans: Span) -> Test:
         """The test for one range, or for the two that `in-region` reads."""
-        ends = [] if self._all_closed else list(map(self._closed_ends, spans))
-        if ends.count(2) == len(ends):
+        sizes = [BETWEEN if self._all_closed or self._is_closed(span) else OPEN for span in spans]
+        if OPEN not in sizes:
             return Test(REGION if spans[1:] else BETWEEN, spans)
-        sizes = [HALF_OPEN if closed == 1 else BETWEEN for closed in ends]
         return Test(sum(sizes) + len(spans) - 1, spans)
 
-    def _closed_ends(self, span: Span) -> int:
+    def _is_closed(self, span: Span) -> bool:
         values = self.columns[span.column].values
-        return values[span.low or 0].has_low + values[span.high or 0].has_high
+        return values[span.low or 0].has_low and values[span.high or 0].has_high
 
     def betweens(self, slices: list[list[Slice]]) -> Iterator[Split]:
         for index, values in enumerate(slices):

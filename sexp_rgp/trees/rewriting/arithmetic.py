@@ -59,6 +59,8 @@ class Arithmetic:
         if kind not in FOLDED and kind not in FOLDED_TESTS:
             return term
         count = next((at for at, part in enumerate(term.args) if not part.is_number), None)
+        if count is None and kind == "mod" and float in (type(part.value) for part in term.args):
+            return term  # Lisps, and C and Python, differ on the sign of a zero here
         if count is None:
             return self.ledger.replace(Rule.CONSTANT_FOLDING, term, _folded(term))
         if count > 1 and kind in ("+", "-", "*", "/"):

@@ -102,7 +102,7 @@ class Context:
 
     def simpler_tests(self, test: Term, holds: Region, fails: Region) -> Iterator[Term]:
         """Tests for one box that tell the two sides apart as well as `test` does."""
-        subjects = self._subjects(test)
+        subjects = self._subjects(test) if self.space.axes else {}
         for inside, outside in ((holds, fails), (fails, holds)) if subjects else ():
             simpler = self._separator(subjects, hull(inside), outside)
             if simpler and inside is holds:
