@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from sexp_rgp.evolution.runs.plans import Controls, Run
-    from sexp_rgp.views.progress import Meter, RunMeter
+    from sexp_rgp.views.progress import Meter, RunMeter, StudyMeter
 
 OutOption = Annotated[
     Path | None,
@@ -51,7 +51,7 @@ def announce_compile(meter: Meter) -> None:
     meter.compiling()
 
 
-def controls(meter: RunMeter, workers: int | None, scheduler: str | None) -> Controls:
+def controls(meter: RunMeter | StudyMeter, workers: int | None, scheduler: str | None) -> Controls:
     from sexp_rgp.evolution.runs.plans import Controls
 
     return Controls(

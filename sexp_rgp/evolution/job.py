@@ -1,10 +1,14 @@
 """Everything that decides a search's result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from sexp_rgp.agent.program import Program, parse_program
-from sexp_rgp.settings import as_table
+from sexp_rgp.settings import MAX_SEED, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world, world_from_table, world_to_table
@@ -48,21 +52,25 @@ def new_job(
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
-    for _, stage in stages:
+    return _checked(Job(tuple(stages), seed, paper, starters, vocabulary))
+
+
+def _checked(job: Job) -> Job:
+    for _, stage in job.stages:
+        if type(stage) is not type(job.world) or stage.actions != job.world.actions:
+            swap = f"{job.world.name} for {stage.name}"
+            raise RgpError(f"`changes` cannot swap {swap}, another kind of world")
         if (steps := stage.settings.episodes * stage.settings.max_steps) > MAX_LIFETIME_STEPS:
             message = f"episodes times max_steps is {steps:,}, over the limit for a search"
             raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")
-    return Job(tuple(stages), seed, paper, starters, vocabulary)
+    return job
 
 
 def _replacement(world: World, name: str) -> World:
     """A later world. It keeps the settings that suit its size, unless the user chose them."""
     own = {"max_steps", "min_loop"} - world.chosen | {"kwargs"}
     settings = {key: value for key, value in as_table(world.settings).items() if key not in own}
-    replacement = open_world(name, settings, trusted=world.trusted)
-    if type(replacement) is not type(world) or replacement.actions != world.actions:
-        raise RgpError(f"`changes` cannot swap {world.name} for {name}, another kind of world")
-    return replacement
+    return open_world(name, settings, trusted=world.trusted)
 
 
 def job_to_table(job: Job) -> dict[str, Any]:
@@ -76,9 +84,38 @@ def job_to_table(job: Job) -> dict[str, Any]:
     }
 
 
-def job_from_table(table: dict[str, Any]) -> Job:
-    stages = tuple((stage["generation"], world_from_table(stage)) for stage in table["worlds"])
-    starters = tuple(parse_program(Source("<starter>", text)) for text in table["starters"])
-    words = table.get("vocabulary")
+class _SavedStage(msgspec.Struct):
+    generation: Annotated[int, Meta(ge=1)]
+    name: str
+    base: str
+    map: str | None
+    settings: dict[str, Any]
+    chosen: list[str]
+
+
+class _SavedJob(msgspec.Struct):
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
+    paper: bool
+    worlds: Annotated[list[_SavedStage], Meta(min_length=1)]
+    starters: list[str]
+    vocabulary: str | None = None
+
+
+def job_from_table(
+    table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
+) -> Job:
+    """A world that imports a module must be `trusted`, or among those that the user `named`."""
+    try:
+        saved = msgspec.convert(table, _SavedJob)
+    except msgspec.ValidationError as error:
+        raise RgpError(f"the saved job is damaged: {error}") from None
+    if saved.worlds[0].generation != 1:
+        raise RgpError("the saved job is damaged: it has no world for generation 1")
+    stages = tuple(
+        (stage["generation"], world_from_table(stage, trusted=trusted, named=named))
+        for stage in table["worlds"]
+    )
+    starters = tuple(parse_program(Source("<starter>", text)) for text in saved.starters)
+    words = saved.vocabulary
     vocabulary = None if words is None else parse_program(Source("<vocabulary>", words))
-    return Job(stages, table["seed"], table["paper"], starters, vocabulary)
+    return _checked(Job(stages, saved.seed, saved.paper, starters, vocabulary))

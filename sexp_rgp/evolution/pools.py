@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.05  # how soon a request to stop is noticed
 MAX_RESTARTS = 3  # with no task done in between
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 3, 20
-WAITING_TASKS = 1024  # sent and not yet done, so that a huge job does not sit in a queue
+TASKS_AHEAD = 8  # sent for each worker and not yet done, so that a huge job is not all queued
 
 # In a worker this is never set, since the parent kills its workers instead.
 _inline = threading.local()
@@ -52,6 +53,11 @@ class Pool:
     def inline(self) -> bool:
         return self._workers == 1 and not self._client
 
+    def warm_up(self, *modules: str) -> None:
+        """Have local workers start, and import these, while the caller does something else."""
+        if not self.inline and not self._client and self._executor is None:
+            self._executor = _local_executor(self._workers, modules)
+
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """The results, in order. The function must be at the top level of a module."""
         results = dict(self.completed(function, tasks))
@@ -80,7 +86,7 @@ class Pool:
         self, function: Callable[[Task], Result], tasks: Iterator[tuple[int, Task]]
     ) -> Iterator[tuple[int, Result]]:
         running: dict[Future[Result], tuple[int, Task]] = {}
-        unsent, restarts = deque(islice(tasks, WAITING_TASKS)), 0
+        unsent, restarts = deque(islice(tasks, TASKS_AHEAD * self.workers)), 0
         try:
             while running or unsent:
                 if self.stop.is_set():
@@ -137,11 +143,11 @@ _KEEPS_DYING = "worker processes keep dying; the world may be crashing, or memor
 _SCHEDULER_LOST = "the Dask scheduler has gone away, or has cancelled the work"
 
 
-def _local_executor(workers: int) -> Any:
+def _local_executor(workers: int, modules: tuple[str, ...] = ()) -> Any:
     """Fresh interpreters, never forks, which do not run the caller's `__main__` again."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+    executor = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(), modules))
     with _interrupts_held():
         executor.submit(int)  # the first task starts them all
     return executor
@@ -163,7 +169,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int) -> None:
+def _serve(parent: int, modules: tuple[str, ...]) -> None:
     """Make this worker leave Ctrl-C to its parent, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -173,6 +179,8 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    for module in modules:
+        import_module(module)
 
 
 def _connect(address: str) -> Any:

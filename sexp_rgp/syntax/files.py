@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from sexp_rgp.syntax.errors import RgpError
@@ -29,13 +30,14 @@ def read_source(path: str | Path) -> Source:
         raise RgpError("this file is not UTF-8 text; save it as UTF-8", span) from None
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes | Iterator[bytes]) -> None:
     """Replace the file in one step: after a crash or a full disk, the old content is whole."""
     target = path.resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            data = content.encode() if isinstance(content, str) else content
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

@@ -32,10 +32,15 @@ class Meter:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.finish()
+
+    def finish(self) -> None:
+        """Leave the latest state as a plain line."""
         if self._live.is_started:
             self._live.stop()
         if self._unshown:
             self.say(self._unshown)
+        self._unshown = None
 
     def say(self, message: str) -> None:
         self.console.print(message, soft_wrap=True)
@@ -76,6 +81,22 @@ class RunMeter(Meter):
         heading = f"{self.unit} {progress.generation:,}"
         heading += f" of {progress.planned:,}" if progress.planned else ""
         self.show(heading, self.describe(progress.row), progress.seconds, progress.seconds_left)
+
+
+class StudyMeter(Meter):
+    """`on_start` is called once, when the runs begin."""
+
+    def __init__(self, on_start: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_start: Callable[[], None] | None = on_start
+
+    def progress(self, progress: Progress) -> None:
+        if self._on_start:
+            self._on_start()
+            self._on_start = None
+        heading, trial = f"{progress.generation:,} of {progress.planned:,} runs", progress.row
+        detail = f"{trial.case.name}, {trial.arm.label}"
+        self.show(heading, detail, progress.seconds, progress.seconds_left)
 
 
 def duration(seconds: float) -> str:

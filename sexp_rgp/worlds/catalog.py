@@ -68,7 +68,7 @@ def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Lineage
             raise RgpError('a world file needs a line like world = "rooms.maze"', span)
         base, places = base.strip(), {key: place_of(key, source) for key in table}
         is_bundled = path in bundled_worlds().values()
-        layers = (Layer(_anchored(table, folder), places, not is_bundled), *layers)
+        layers = (Layer(anchored(table, folder), places, not is_bundled), *layers)
         if is_bundled and base in BUILT_IN:
             break
     return Lineage(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
@@ -166,7 +166,7 @@ def _toml_path(name: str, folder: Path) -> Path | None:
     return bundled_worlds().get(name.lower())
 
 
-def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+def anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The table, with the paths in its `changes` made relative to the file that holds them."""
     changes = table.get("changes")
     for change in changes if isinstance(changes, list) else ():

@@ -53,7 +53,7 @@ def write_archive(path: Path, header: Header, arrays: Snapshot) -> None:
     write_atomically(path, body + _digest(body))
 
 
-def read_archive(path: Path, shape: type[Header], record: Record) -> tuple[Any, Snapshot]:
+def read_archive(path: Path, shape: type[Header], job: str) -> tuple[Any, Snapshot]:
     with file_errors("read", path):
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise Damaged(path, f"it is not a file of under {MAX_BYTES >> 30} GB")
@@ -65,7 +65,7 @@ def read_archive(path: Path, shape: type[Header], record: Record) -> tuple[Any, 
     except Exception:  # zipfile and numpy have a dozen ways to say so
         raise Damaged(path, "it is not an archive of plain arrays") from None
     header = decode(text, shape, path)
-    if header.job != job_digest(record):
+    if header.job != job:
         raise Damaged(path, f"it was not saved with what {SETTINGS} now holds")
     return header, arrays
 

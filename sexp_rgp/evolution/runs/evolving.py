@@ -1,6 +1,7 @@
 """Evolution as a run: what `rgp evolve`, the REPL and the API all call."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,12 @@ class Evolution:
         }
 
 
+def read_plan(
+    table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
+) -> Evolution:
+    return Evolution(job_from_table(table, trusted=trusted, named=named))
+
+
 def evolve(
     job: Job,
     folder: Path | None = None,
@@ -68,4 +75,4 @@ def resume(
     """A world that imports a module must be among `worlds`, which the user has named."""
     if (command := read_record(folder).command) != Evolution.command:
         raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
-    return loop.resume(lambda table: Evolution(job_from_table(table)), folder, controls, recover)
+    return loop.resume(partial(read_plan, named=worlds), folder, controls, recover)

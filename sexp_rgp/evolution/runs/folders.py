@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
+from sexp_rgp.settings import MAX_SEED
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source, write_atomically
 
@@ -33,7 +34,7 @@ class Record(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     format: int = FORMAT
     version: str
     command: str  # the one that made the folder
-    seed: int
+    seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
     time_limit: Annotated[float, Meta(gt=0)] | None = None
     stopped_at: Annotated[int, Meta(ge=1)] | None = None  # the generations that the limit allowed
     job: dict[str, Any]
@@ -126,26 +127,32 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, record: Record, names: Iterable[str]) -> Iterator[None]:
-    """Lock a folder for new work that will write these files, and save its settings."""
+def claimed(folder: Path, record: Record, patterns: Iterable[str]) -> Iterator[None]:
+    """Lock a folder for new work that will write such files, and save its settings."""
     with file_errors("make the folder", folder):
         folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
         if (folder / SETTINGS).exists():
             advice = f"name another folder, or go on with `{resume_command(folder)}`"
             raise RgpError(f"{folder} already holds a run, which is never overwritten; {advice}")
-        if clash := next((name for name in names if (folder / name).exists()), None):
-            raise RgpError(f"{folder / clash} already exists; name another folder")
+        if clash := next((path for pattern in patterns for path in folder.glob(pattern)), None):
+            raise RgpError(f"{clash} already exists; name another folder")
         write_json(folder / SETTINGS, record)
         yield
 
 
-def abandon(folder: Path) -> None:
-    """Undo `claimed`, for work that was refused before it began."""
-    with suppress(OSError):
-        (folder / SETTINGS).unlink()
-        (folder / LOCK).unlink(missing_ok=True)
-        folder.rmdir()
+@contextmanager
+def abandoned_on_error(folder: Path | None) -> Iterator[None]:
+    """Undo `claimed` if the work is refused before it begins, so that the name can be used."""
+    try:
+        yield
+    except RgpError:
+        if folder:
+            with suppress(OSError):
+                (folder / SETTINGS).unlink()
+                (folder / LOCK).unlink(missing_ok=True)
+                folder.rmdir()
+        raise
 
 
 @contextmanager

@@ -40,13 +40,9 @@ def start(
     with ExitStack() as stack:
         if folder:
             stack.enter_context(folders.claimed(folder, record, FILES))
-        try:
+        with folders.abandoned_on_error(folder):
             crew = stack.enter_context(_crew(controls))
             search = plan.open(crew, controls.on_compile)
-        except RgpError:
-            if folder:
-                folders.abandon(folder)
-            raise
         journal = Journal(plan, record, folder, State(job=checkpoints.job_digest(record)))
         return _Sitting(search, crew, journal, controls).run()
 
@@ -65,7 +61,7 @@ def resume(
         def take_up(path: Path | None) -> "Run | _Sitting":
             state, snapshot = State(job=checkpoints.job_digest(record)), Snapshot()
             if path:
-                state, snapshot = checkpoints.read_archive(path, State, record)
+                state, snapshot = checkpoints.read_archive(path, State, state.job)
             journal = Journal(plan, record, folder, state)
             if path and state.verdict is not None:
                 with folders.blaming(path):

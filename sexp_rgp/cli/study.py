@@ -1,0 +1,122 @@
+"""`rgp study`: many runs of several algorithms, with statistics and plots."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from sexp_rgp.cli import options, searching
+from sexp_rgp.syntax.errors import RgpError
+
+if TYPE_CHECKING:
+    from sexp_rgp.evolution.runs.plans import Controls
+    from sexp_rgp.evolution.studies.conducting import Findings
+
+EXAMPLE = "rgp study figure-11 --runs 20 --seed 1"
+
+
+class Kind(NamedTuple):
+    """The modules that make up studies of one command's runs. They are imported late."""
+
+    reader: str  # has `read_cases(source, overrides)` and `read_plan`, a PlanReader
+    view: str  # has `report(findings)`, which writes the files and gives the JSON and the text
+
+
+KINDS = {
+    "evolve": Kind("sexp_rgp.evolution.studies.reading", "sexp_rgp.views.studies"),
+}
+
+
+def command(
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME|FILE...", help="A study from `rgp list`, or a .toml file."),
+    ],
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Runs of each algorithm.")
+    ] = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    scheduler: searching.SchedulerOption = None,
+    out: searching.OutOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Run several algorithms many times each, and compare them."""
+    from sexp_rgp.evolution.runs.folders import fresh_folder
+    from sexp_rgp.evolution.studies import conducting
+    from sexp_rgp.evolution.studies.design import Overrides, new_study
+    from sexp_rgp.evolution.studies.sources import command_of, study_source
+    from sexp_rgp.settings import choose_seed
+
+    chosen, overrides = choose_seed(seed), Overrides(runs, options.setting_changes(assignments))
+    sources = [study_source(name) for name in names]
+    maker = command_of(sources, KINDS)
+    reader = import_module(KINDS[maker].reader)
+    study = new_study(
+        maker, [c for source in sources for c in reader.read_cases(source, overrides)]
+    )
+    folder = out or fresh_folder(names[0])
+    _conduct(
+        lambda controls: conducting.started(study, chosen, folder, reader.read_plan, controls),
+        KINDS[maker],
+        f"Studying {study.runs:,} runs with seed {chosen}, into {folder}",
+        searching.Resumption(folder, [], workers, scheduler, False, json),
+    )
+
+
+def resume(request: searching.Resumption) -> None:
+    from sexp_rgp.evolution.studies import conducting
+
+    study = conducting.saved_study(request.folder)
+    if study.command not in KINDS:
+        raise RgpError(f"{request.folder} is a study of `{study.command}`, which is not a command")
+    kind, folder = KINDS[study.command], request.folder
+    read_plan = import_module(kind.reader).read_plan
+    _conduct(
+        lambda controls: conducting.resumed(
+            folder, request.worlds, read_plan, controls, request.recover
+        ),
+        kind,
+        f"Resuming {folder}",
+        request,
+    )
+
+
+def _conduct(
+    work: Callable[[Controls], AbstractContextManager[Findings]],
+    kind: Kind,
+    opening: str,
+    request: searching.Resumption,
+) -> None:
+    from sexp_rgp.evolution.runs.folders import resume_command
+    from sexp_rgp.views.progress import StudyMeter
+
+    with StudyMeter(lambda: _import_meanwhile(kind.view)) as meter:
+        meter.say(opening)
+        try:
+            with work(searching.controls(meter, request.workers, request.scheduler)) as findings:
+                values, text = import_module(kind.view).report(findings)
+        except KeyboardInterrupt:
+            meter.finish()
+            meter.say(f"Interrupted. To go on: {resume_command(request.folder)}")
+            raise
+    _print(values, text, request.folder, request.json)
+
+
+def _import_meanwhile(module: str) -> None:
+    """Statistics and plots take a second to import, which can pass while the workers work."""
+    threading.Thread(target=import_module, args=(module,)).start()
+
+
+def _print(values: dict[str, Any], text: str, folder: Path, json: bool) -> None:
+    if json:
+        options.print_json(values)
+    else:
+        print(f"{text}Tables and plots are in {folder}")

@@ -1,0 +1,1 @@
+"""Studies: many runs of several algorithms, and what they show."""

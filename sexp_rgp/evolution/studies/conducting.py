@@ -1,0 +1,197 @@
+"""Does a study's runs on a pool, and saves them as they come in."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import msgspec
+
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.runs import folders
+from sexp_rgp.evolution.runs.interrupts import on_interrupt
+from sexp_rgp.evolution.runs.loop import CHECKPOINT_SECONDS, TICK_SECONDS
+from sexp_rgp.evolution.runs.plans import Controls, Progress
+from sexp_rgp.evolution.search import Stopped
+from sexp_rgp.evolution.studies import tasks
+from sexp_rgp.evolution.studies.design import Arm, Case, Study, Trial, check_size
+from sexp_rgp.evolution.studies.ledger import CHECKPOINTS, Ledger
+from sexp_rgp.evolution.studies.tasks import Outcome, PlanReader, Task
+from sexp_rgp.syntax.errors import RgpError
+
+COMMAND = "study"
+FILES = (CHECKPOINTS, "champions", "*.csv", "summary.txt", "result.json")
+
+
+class Result(NamedTuple):
+    trial: Trial
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Every run of a study, in the order of its cases, arms and runs."""
+
+    study: Study
+    seed: int
+    folder: Path
+    results: list[Result]
+
+    def arms(self, case: Case) -> Iterator[tuple[Arm, list[Result]]]:
+        mine = (result for result in self.results if result.trial.case is case)
+        for arm, results in groupby(mine, key=lambda result: result.trial.arm):
+            yield arm, list(results)
+
+
+@contextmanager
+def started(
+    study: Study,
+    seed: int,
+    folder: Path,
+    read_plan: PlanReader,
+    controls: Controls,
+) -> Iterator[Findings]:
+    """Do every run. The folder stays locked while the caller writes its files.
+
+    In progress reports, `generation` and `planned` count runs, and `row` is the latest `Trial`.
+    """
+    record = folders.new_record(COMMAND, seed, msgspec.to_builtins(study))
+    with folders.claimed(folder, record, [*FILES, *(f"{case.name}*.png" for case in study.cases)]):
+        with folders.abandoned_on_error(folder):
+            conductor = _Conductor(study, folder, record, read_plan, controls)
+            crew = conductor.prepare()
+        with crew:
+            conductor.finish(crew)
+        yield conductor.findings()
+
+
+@contextmanager
+def resumed(
+    folder: Path, named: Sequence[str], read_plan: PlanReader, controls: Controls, recover: bool
+) -> Iterator[Findings]:
+    """As `started`, doing only the runs that are missing."""
+    with folders.reopened(folder) as record:
+        conductor = _Conductor(saved_study(folder), folder, record, read_plan, controls, named)
+        conductor.ledger.load(recover)
+        if conductor.waiting():
+            with conductor.prepare() as crew:
+                conductor.finish(crew)
+        yield conductor.findings()
+
+
+def saved_study(folder: Path) -> Study:
+    record = folders.read_record(folder)
+    with folders.blaming(folder / folders.SETTINGS):
+        try:
+            study = msgspec.convert(record.job, Study)
+        except msgspec.ValidationError as error:
+            raise RgpError(str(error)) from None
+        check_size(study)
+    return study
+
+
+class _Conductor:
+    def __init__(
+        self,
+        study: Study,
+        folder: Path,
+        record: folders.Record,
+        read_plan: PlanReader,
+        controls: Controls,
+        named: Sequence[str] | None = None,  # None for a study that the user has just given
+    ) -> None:
+        self.study, self.folder, self.seed = study, folder, record.seed
+        self.read_plan, self.controls = read_plan, controls
+        self.trials = list(study.trials(record.seed))
+        self.plans = [
+            read_plan(arm.job, trusted=named is None, named=named or ())
+            for case in study.cases
+            for arm in case.arms
+        ]
+        self.ledger = Ledger(folder, record, self.trials, self.plans[0].columns)
+
+    def waiting(self) -> list[int]:
+        return [index for index in range(len(self.trials)) if index not in self.ledger.finished]
+
+    def prepare(self) -> Crew:
+        """Open each search here first: any error shows early, and no worker has to compile."""
+        controls = self.controls
+        crew = Crew(controls.workers, controls.stop, controls.scheduler)
+        try:
+            crew.pool.warm_up("numba", type(self.plans[0]).__module__, tasks.__name__)
+            with Crew(1) as alone:
+                for plan in self.plans:
+                    plan.open(alone, controls.on_compile)
+        except BaseException:
+            crew.pool.close()
+            raise
+        return crew
+
+    def finish(self, crew: Crew) -> None:
+        try:
+            with on_interrupt(crew.interrupt):
+                try:
+                    self._collect(crew)
+                finally:
+                    self.ledger.save()
+            if crew.hurried:
+                raise Stopped
+        except Stopped:
+            raise KeyboardInterrupt from None
+        except RgpError as error:
+            command = folders.resume_command(self.folder)
+            error.message += f"\nThe runs so far are kept; `{command}` goes on from there"
+            raise
+
+    def findings(self) -> Findings:
+        finished = self.ledger.finished
+        results = [Result(trial, finished[index]) for index, trial in enumerate(self.trials)]
+        return Findings(self.study, self.seed, self.folder, results)
+
+    def _collect(self, crew: Crew) -> None:
+        report = self._reporter()
+        next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+        while batches := self._batches(self.waiting()):
+            report(self.trials[batches[0][0]])
+            for place, outcomes in crew.pool.completed(tasks.perform, map(self._task, batches)):
+                for index, outcome in zip(batches[place], outcomes, strict=True):
+                    self.ledger.add(index, outcome)
+                # Nothing may come in for a long while after a long run, so that is saved at once.
+                slow = outcome.history["seconds"][-1] > TICK_SECONDS
+                if slow or perf_counter() >= next_checkpoint:
+                    self.ledger.save()
+                    next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+                report(self.trials[index])
+
+    def _reporter(self) -> Callable[[Trial], None]:
+        began, already, due = perf_counter(), len(self.ledger.finished), 0.0
+
+        def report(latest: Trial) -> None:
+            nonlocal due
+            done, total, now = len(self.ledger.finished), len(self.trials), perf_counter()
+            if now >= due or done == total:
+                due, seconds = now + TICK_SECONDS, now - began
+                left = seconds * (total - done) / (done - already) if done > already else None
+                self.controls.on_progress(Progress(done, latest, total, seconds, left))
+
+        return report
+
+    def _batches(self, indices: Sequence[int]) -> list[list[int]]:
+        """Tasks' worths of runs, with all arms abreast so that the time left can be judged."""
+        batches = []
+        for _, group in groupby(indices, key=lambda index: id(self.trials[index].arm)):
+            members = list(group)
+            size = self.trials[members[0]].arm.batch
+            batches += [members[first : first + size] for first in range(0, len(members), size)]
+        return sorted(batches, key=lambda batch: self._share_before(batch[0]))
+
+    def _share_before(self, index: int) -> float:
+        return (self.trials[index].run - 1) / self.trials[index].case.runs
+
+    def _task(self, batch: list[int]) -> Task:
+        case, arm, *_ = self.trials[batch[0]]
+        runs = [(self.trials[index].seed, self.ledger.under_way(index)) for index in batch]
+        return Task(self.read_plan, arm.job, case.champions, runs, tasks.STRETCH_SECONDS)

@@ -1,0 +1,79 @@
+"""A worker's part in a study: some whole runs, or the next stretch of a long one."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any, NamedTuple, Protocol
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.pools import stop_event
+from sexp_rgp.evolution.runs.plans import Plan
+from sexp_rgp.evolution.search import Snapshot, Stopped
+
+# A run comes back after this long to be checkpointed, which is the most that a stop can lose.
+STRETCH_SECONDS = 20.0
+
+
+class PlanReader(Protocol):
+    def __call__(
+        self, table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
+    ) -> Plan: ...
+
+
+class Champion(msgspec.Struct, frozen=True):
+    program: str
+    nodes: int
+    fitness: float
+    standard_error: float
+
+
+class Outcome(NamedTuple):
+    """A run, or as much of it as has been done."""
+
+    history: dict[str, NDArray[Any]]  # the plan's columns, and `seconds` at each row's end
+    champion: Champion | None = None
+    snapshot: Snapshot | None = None  # until it is over
+
+
+class Task(NamedTuple):
+    read_plan: PlanReader  # at the top level of a module, so that it can be sent
+    job: dict[str, Any]
+    champions: bool
+    runs: list[tuple[int, Outcome | None]]  # each one's seed, and where it had got to
+    stretch_seconds: float
+
+
+def perform(task: Task) -> list[Outcome]:
+    """The process that sent the task has made sure that the user named its world."""
+    with Crew(1, stop_event()) as crew:
+        return [
+            _stretch(task.read_plan({**task.job, "seed": seed}, trusted=True), crew, before, task)
+            for seed, before in task.runs
+        ]
+
+
+def _stretch(plan: Plan, crew: Crew, before: Outcome | None, task: Task) -> Outcome:
+    search = plan.open(crew, lambda: None)
+    if before and before.snapshot is not None:
+        search.restore(before.snapshot)
+    rows: list[tuple[Any, ...]] = []
+    spent = float(before.history["seconds"][-1]) if before else 0.0
+    began = now = perf_counter()
+    while not search.finished and (not rows or now - began < task.stretch_seconds):
+        if crew.stop.is_set():
+            raise Stopped
+        rows.append((*search.advance(), spent + (now := perf_counter()) - began))
+    columns = zip((*plan.columns, "seconds"), zip(*rows, strict=True), strict=True)
+    history = {name: np.array(values) for name, values in columns}
+    if before:
+        history = {name: np.concatenate([before.history[name], history[name]]) for name in history}
+    if not search.finished:
+        return Outcome(history, snapshot=search.snapshot())
+    if not task.champions:
+        return Outcome(history)
+    best = search.verdict().champion
+    scores = int(best.nodes), float(best.fitness), float(best.standard_error)
+    return Outcome(history, Champion(best.program.text(), *scores))

@@ -1,0 +1,80 @@
+"""What a study of evolution found: its summary, and the files in its folder."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from sexp_rgp.evolution.runs.folders import FORMAT, write_json
+from sexp_rgp.evolution.studies.analysis import MEASURES, CaseAnalysis, analyse, summary
+from sexp_rgp.evolution.studies.conducting import Findings
+from sexp_rgp.evolution.studies.statistics import CONFIDENCE, SIGNIFICANCE, Comparison, estimate
+from sexp_rgp.evolution.studies.tables import write_champions, write_tables
+from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.views.study_plots import case_picture
+
+KEY = f"""\
+A12 is the chance that a run of the first beats a run of the second; 0.5 is no effect.
+p is from Mann-Whitney tests, with Holm's correction over each table. * marks p < {SIGNIFICANCE}.
+"""
+
+
+def report(findings: Findings) -> tuple[dict[str, Any], str]:
+    """The result as JSON and as text. Writes the folder's files, unless that has been done."""
+    analyses, folder = analyse(findings), findings.folder
+    values, text = summary(findings, analyses), summary_text(analyses, findings.seed)
+    if not (folder / "result.json").exists():
+        write_tables(folder, analyses)
+        write_champions(folder, findings.results)
+        for analysis in analyses:
+            write_atomically(folder / f"{analysis.case.name}.png", case_picture(analysis))
+        write_atomically(folder / "summary.txt", text)
+        write_json(folder / "result.json", {"format": FORMAT, **values, "folder": str(Path())})
+    return values, text
+
+
+def summary_text(analyses: Sequence[CaseAnalysis], seed: int) -> str:
+    key = KEY if any(len(analysis.arms) > 1 for analysis in analyses) else ""
+    return "".join(f"{_case_text(analysis)}\n" for analysis in analyses) + f"{key}Seed {seed}.\n"
+
+
+def _case_text(analysis: CaseAnalysis) -> str:
+    case = analysis.case
+    measure, pairs = next(iter(analysis.comparisons.items()))
+    heading = f"{case.name}: {case.about}" if case.about else case.name
+    heading += f"\n{MEASURES[measure].capitalize()}, in {case.runs:,} run{'s' * (case.runs > 1)}:"
+    rows = []
+    for label, arm in analysis.arms.items():
+        mean, error, low, high = estimate(arm.samples[measure])
+        interval = "-" if math.isnan(error) else f"{low:.3f} to {high:.3f}"
+        last = arm.samples["final_best"].mean()
+        rows.append([label, _figure(mean), _figure(error), interval, _figure(last)])
+    names = ["algorithm", "mean", "std. error", f"{CONFIDENCE:.0%} interval", "final best"]
+    tables = [_table(names, rows)]
+    if pairs:
+        tables.append(_table(["pair", "difference", "A12", "p", ""], list(map(_pair_row, pairs))))
+    return "\n".join([heading, *tables])
+
+
+def _pair_row(pair: Comparison) -> list[str]:
+    p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
+    name = f"{pair.first} vs {pair.second}"
+    return [name, f"{pair.difference:+.3f}", f"{pair.a12:.2f}", p, "*" * pair.significant]
+
+
+def _figure(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def _table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Plain text, the same on any terminal and in `summary.txt`."""
+    table = Table(box=None, padding=(0, 0, 0, 2))
+    for index, name in enumerate(names):
+        table.add_column(name, justify="right" if index else "left")
+    for row in rows:
+        table.add_row(*row)
+    lines = Console(width=1000, markup=False, emoji=False).render_lines(table, pad=False)
+    return "".join("".join(part.text for part in line).rstrip() + "\n" for line in lines)
