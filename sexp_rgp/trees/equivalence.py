@@ -78,17 +78,17 @@ def compare_terms(
         return Comparison("proven")
     a, b, guessed = respelled(left, right, meanings) if same_sums else (left, right, False)
     pairing = Pairing(meanings, a, b)
-    doubts = pairing.doubts(a, b, work)
+    most = min(MAX_DIFFERENCES, work // PLACE_WORK)
+    doubts = pairing.doubts(a, b, work, most)
     if not doubts:
         return Comparison("sampled", (), False, SAMPLES) if guessed else Comparison("proven")
-    search = _Search(left, right, pairing.space, work // 2)
-    most = min(MAX_DIFFERENCES, work // PLACE_WORK)
+    search = _Search(left, right, pairing.space, work // 3)
     places = list(islice(_places(doubts, pairing.space), most + 1))
     found = search.within(places[:most])
     exact = pairing.finished and not (guessed or pairing.space.blurred)
     complete = exact and len(found) == len(places) > 0
     if not found:
-        search.work = work // 2
+        search.work = work // 3
         found = search.anywhere()
     return Comparison("different" if found else "sampled", tuple(found), complete, search.samples)
 

@@ -45,11 +45,11 @@ class Pairing:
         self._slabs: dict[Term, list[Slab] | None] = {}
         self._options: dict[Term, Options] = {}
 
-    def doubts(self, left: Term, right: Term, work: int) -> list[Pair]:
-        """The pairs that do not match, and, if the work ran out, those not yet looked at."""
+    def doubts(self, left: Term, right: Term, work: int, most: int) -> list[Pair]:
+        """The pairs that do not match, and past `most` or the `work`, those not yet looked at."""
         doubts, waiting = [], [Pair((left,), (right,), [EVERYWHERE])]
         seen = set()
-        while waiting and self.space.work < work:
+        while waiting and self.space.work < work and len(doubts) <= most:
             pair = waiting.pop()
             key = (pair.left, pair.right, *pair.region)
             if pair.left == pair.right or not pair.region or key in seen:
