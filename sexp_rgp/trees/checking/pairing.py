@@ -47,7 +47,8 @@ class Pairing:
 
     def doubts(self, left: Term, right: Term, work: int, most: int) -> list[Pair]:
         """The pairs that do not match, and past `most` or the `work`, those not yet looked at."""
-        doubts, waiting = [], [Pair((left,), (right,), [EVERYWHERE])]
+        doubts: list[Pair] = []
+        waiting = [Pair((left,), (right,), [EVERYWHERE])]
         seen = set()
         while waiting and self.space.work < work and len(doubts) <= most:
             pair = waiting.pop()
