@@ -29,6 +29,10 @@ class Thrust(Drift):
     actions = ()
     controls = (Variable("push", -2, 2), Variable("spin", 0, math.inf))
 
+    @property
+    def action_shape(self):
+        return (len(self.controls),)
+
 
 class _DriftSimulator:
     def reset(self, seed, episode):

@@ -73,7 +73,8 @@ def _change(change: Change, world: World) -> Iterator[Text]:
     # In full, so that a counterexample can be tried again.
     values = zip(world.observations, change.state, strict=True)
     state = ", ".join(f"{variable.name} = {value}" for variable, value in values)
-    yield Text(printable(f"    at {state}: {options}"))
+    yield Text(printable(f"    at {state}"))
+    yield Text(printable(f"    {options}"))
 
 
 def _options(options: Options, world: World) -> str:

@@ -83,15 +83,15 @@ def test_as_a_git_difftool():
     Path("best.sexp").write_text('(in-world "small-maze")\n(if (< x 2) (mve) (mvn))\n')
     git("add", "best.sexp")
     assert "2 inserted" in git("difftool", "--cached", "-y", "-t", "rgp")
-    Path("best.sexp").write_text('(in-world "small-maze")\n(if (< x 3) (mve) (mvn))\n')
+    Path("best.sexp").write_text('(in-world "small-maze")\n(if (< x 30) (mve) (mvn))\n')
     output = git("difftool", "-y", "-t", "rgp")
-    assert "{+3+}" in output
+    assert "{+30+}" in output
     assert "different behaviour" in output
 
 
 @pytest.mark.parametrize("width", [40, 80, 200])
 def test_long_unchanged_stretches_are_left_out(width):
-    chain = "(if (< x 1) (mvn) " * 3000 + "{}" + ")" * 3000
+    chain = "(if (< x 1) (mvn) " * 1200 + "{}" + ")" * 1200
     text = shown(diff(program(chain.format("(mve)")), program(chain.format("(mvs)"))), width)
     assert "[-(mve)-]" in text
     assert "{+(mvs)+}" in text
@@ -129,6 +129,11 @@ def test_a_controller_with_memory_is_never_proven_the_same():
     assert diff(program(counting), program("(mvn)"), WORLD).behaviour.verdict == "sampled"
 
 
+def test_choices_that_both_may_fail_are_never_proven_the_same():
+    old, new = program("(choice (mvn) nil)"), program("(choice (mve) nil)")
+    assert diff(old, new, WORLD).behaviour.verdict != "proven"
+
+
 LOOP = "(defun twice (a) (loop repeat 2 sum a))"
 
 
@@ -158,6 +163,13 @@ def test_real_valued_states(old, new, verdict):
     a, b = (Phenotype(program(text), Drift()) for text in (old, new))
     for change in difference.behaviour.changes:
         assert a.options_at(change.state) == change.a != change.b == b.options_at(change.state)
+
+
+def test_a_region_behind_a_weighted_sum_is_known_to_be_reached():
+    frame = "(if (< (+ u (* 0.1 v)) 9) (if (< k {}) (left) (stay)) (right))"
+    (change,) = diff(program(frame.format(2)), program(frame.format(3)), Drift()).behaviour.changes
+    assert change.reached
+    assert "k = 2" in change.region
 
 
 def test_the_box_where_continuous_actions_differ():

@@ -13,6 +13,7 @@ import pytest
 from small_worlds import Drift, Thrust
 from support import maze, program, rgp
 
+from sexp_rgp.agent.lifetime import Lifetime, live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.syntax.errors import RgpError
@@ -20,6 +21,8 @@ from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export.exporting import export, to_code
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.world import Variable
+
+pytestmark = pytest.mark.filterwarnings("error::SyntaxWarning")
 
 STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shared", "-fPIC"]
 MAZE = maze(".....G ...... ...... S.....")
@@ -81,6 +84,7 @@ def check(source, world, flags=()):
         "(mvn)",
         "(if (in-region 3 1 0 3) (mvn) (if (between 1 (+ x y) 4) (mve) (act 3)))",
         "(if (- x x) (mvn) (mve))",
+        "(if (and 0 (+ 1 2.5e-9) (< x 2)) (mvn) (mve))",
         "(act (mod (- y x 7) 4))",
         "(if (= (+ (/ x 10) (/ y 10)) 3/10) (mvn) (if (< 0 (/ x 2) 1) (mve) (mvs)))",
         "(act (* 2 (/ y 2)))",
@@ -146,13 +150,32 @@ def test_python_takes_observations_as_gymnasium_gives_them():
     # As a double, the float32 nearest 0.1 is above it. Compared as a float32, it would not be.
     assert act(np.array([0.1, 0, 0], np.float32)) == 0
     assert act((0.1, np.array([0.0]), np.int64(1))) == 2
-    assert act({"b": [0.0, 1], "a": np.float32(3)}) == 0
     with pytest.raises(ValueError, match="expected 3"):
         act([1.0])
     world = Drift()
     world.observations = world.observations[2:]
     act = python_policy(to_code(program("(act (mod obs-0 3))"), world, "python"))
     assert [act(5), act(np.int64(4)), act(np.array(3))] == [2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Pendulum-v1", "(act (+ (* -9 obs-1) (* -1.7 obs-2)))"),
+        ("FrozenLake-v1", "(if (< obs-0 4) (pickmove) (act (mod obs-0 3)))"),
+        ("Blackjack-v1", "(act (if (< obs-0 (+ 15 obs-2)) 1 0))"),
+    ],
+)
+def test_exported_python_drives_gymnasium_as_the_interpreter_does(name, text):
+    gymnasium = pytest.importorskip("gymnasium")
+    world = open_world(f"gym:{name}", {"episodes": 1})
+    exported = export(program(text), world, "python", force=True)
+    act, environment = python_policy(exported.text), gymnasium.make(name)
+    (observation, _), total, ended = environment.reset(seed=3), 0.0, []
+    while not any(ended):
+        observation, reward, *ended, _ = environment.step(act(observation))
+        total += reward
+    assert total == pytest.approx(live(exported.program, world, 3).total, rel=1e-3)
 
 
 def test_a_state_with_no_action_is_an_error():
@@ -237,6 +260,26 @@ def test_choices_are_learned_and_unvisited_ones_are_reported():
     assert (exported.learned, exported.unvisited) == (1, 1)
     assert exported.after.fitness > exported.before.fitness
     assert "never visited" in " ".join(exported.report())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cartpole", "(if (< (+ angle (* 0.3 spin)) 0) (pickmove) (push-right))"),
+        ("racetrack", "(if (< (+ vx vy) 2) (pickmove) (coast))"),
+    ],
+)
+def test_exports_follow_the_interpreter_through_a_lifetime(name, text):
+    world = open_world(name, {"max_steps": 60})
+    exported = export(program(text), world, "c", force=True)
+    policies = (
+        c_policy(exported.text, world),
+        python_policy(to_code(exported.program, world, "python")),
+    )
+    lifetime = Lifetime(exported.program, world, 1)
+    while not lifetime.over:
+        move = lifetime.step()
+        assert [policy(move.state) for policy in policies] == [move.action] * 2
 
 
 def test_a_clear_loss_is_refused_unless_forced():

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
+from itertools import chain, islice
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -12,8 +14,9 @@ from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.agent.lowering import lower
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
+from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import from_items, operator_of
+from sexp_rgp.syntax.forms import call, from_items, operator_of
 from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.terms import from_form, name, subterms
@@ -21,6 +24,8 @@ from sexp_rgp.worlds.world import Action, FiniteWorld, State, Variable, World
 
 # How many states to try from the two lifetimes, and as many again at random, with no proof.
 SAMPLES = 2000
+# States of a box to try against its other conditions.
+PROBES = 100
 # With none of these, and no global variable, a program has no way to remember or to draw.
 _UNSTEADY = frozenset(map(name, ["random", "defvar", "defparameter", "boundp", "get", "eval"]))
 
@@ -67,7 +72,10 @@ def compare_behaviour(a: Program, b: Program, world: World, seed: int) -> Behavi
         states = world.states()
         reached = left.reachable(world) | right.reachable(world)
         changes = list(_changes(sides, states, reached))
-        complete, tried = left.is_steady() and right.is_steady(), len(states)
+        # An error in one option of a choice hides what the other options do.
+        both_fail = any(not left.options(state) and not right.options(state) for state in states)
+        is_hidden = both_fail and (left.learns or right.learns)
+        complete, tried = left.is_steady() and right.is_steady() and not is_hidden, len(states)
     else:
         changes, complete, tried = _over_boxes(sides, world, seed)
     verdict: Verdict = "different" if changes else "proven" if complete else "sampled"
@@ -80,11 +88,11 @@ class _Side:
 
     def __init__(self, program: Program, world: World, seed: int) -> None:
         self.program, self.world = program, world
-        self.phenotype = Phenotype(program, world, seed=seed, output=StringIO())
+        lifetime = Lifetime(program, world, seed, output=StringIO())
+        self.phenotype = lifetime.phenotype
         self.learns = any(len(choice.options) > 1 for choice in self.phenotype.choices)
         self.visited: dict[State, None] = {}
         self._options: dict[State, Options] = {}
-        lifetime = Lifetime(program, world, seed, output=StringIO())
         try:
             while not lifetime.over:
                 self.visited[lifetime.state] = None
@@ -97,6 +105,8 @@ class _Side:
         if state not in self._options:
             try:
                 self._options[state] = self.phenotype.options_at(state)
+            except LimitError:
+                raise  # nothing is known of this state, and the next may take as long
             except RgpError:
                 self._options[state] = frozenset()
         return self._options[state]
@@ -153,9 +163,7 @@ def _over_boxes(
     changes = []
     for difference in comparison.differences:
         state = tuple(difference.state[variable.name] for variable in world.observations)
-        # A state that was met shows that a box is reached only if the box is the whole region.
-        inside = (change for change in met if _contains(difference.box, change.state, world))
-        reached = not difference.conditions and any(inside)
+        reached = any(_within(difference, [change.state for change in met], world))
         for change in _changes(sides, [state], {state} if reached else set()):
             changes.append(change._replace(region=difference.where()))
     complete = bool(changes) and comparison.complete and len(changes) == len(comparison.differences)
@@ -165,6 +173,22 @@ def _over_boxes(
         anywhere = _random_states(world, visited, Random(seed))
         changes, tried = list(_changes(sides, anywhere, set()))[:1], tried + anywhere
     return changes, complete, comparison.samples + len(tried)
+
+
+def _within(
+    difference: equivalence.Difference, states: list[State], world: World
+) -> Iterator[State]:
+    """The states that lie in the difference's box, and meet its other conditions."""
+    boxed = (state for state in states if _contains(difference.box, state, world))
+    if (first := next(boxed, None)) is None:
+        return
+    tests = [test if holds else call("not", test) for test, holds in difference.conditions]
+    action = call("act", *[0] * (len(world.controls) or 1))
+    probe = Phenotype(Program.of(call("and", *tests, action)), world)
+    for state in chain([first], islice(boxed, PROBES)):
+        with suppress(RgpError):  # the probe acts only where the conditions hold
+            probe.options_at(state)
+            yield state
 
 
 def _contains(box: dict[str, Interval], state: State, world: World) -> bool:

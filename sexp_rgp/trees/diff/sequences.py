@@ -51,7 +51,7 @@ def equal_positions(left: Sequence[int], right: Sequence[int]) -> Lineup:
     # diagonal that it came from.
     fronts = [{0: (equal_run(left, right), 0, 0)}]
     while fronts[-1].get(last, (ABSENT,))[0] < len(left):
-        if max(len(fronts), abs(last)) > 4 * isqrt(len(left) + len(right)):
+        if max(len(fronts), abs(last)) > 2 * isqrt(len(left) + len(right)) + 16:
             return []
         fronts.append(_advance(fronts[-1], left, right))
     positions: Lineup = []

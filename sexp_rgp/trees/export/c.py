@@ -124,7 +124,9 @@ class C(Dialect):
         lines = []
         for index, (value, control) in enumerate(zip(values, self.world.controls, strict=True)):
             bounds = f"{_bound(control.low)}, {_bound(control.high)}"
-            template = Template(f"action[{index}] = lisp_clip({{0}}, {bounds});")
+            clipped = f"lisp_clip({{0}}, {bounds})"
+            number = f"rint({clipped})" if control.integer else clipped
+            template = Template(f"action[{index}] = {number};")
             lines.append(self.fill(template, [Code(self.as_double(value), ANY, REAL)], REAL).text)
         return [*lines, "return 0;"]
 
@@ -173,7 +175,7 @@ class C(Dialect):
         lines = (unpacking or self.ignore("observation")) + lines + [self.no_action] * may_return
         parameters = ["const double observation[]", *self._output(True, "double action[]")]
         head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)
-        help = "Fills in `action` and gives 0" if is_box else "The action's index"
+        help = "Fills in `action` and gives 0" if is_box else "The action's index from 0"
         act = self._definition(f"{help}, or -1 if there is no action.", head, lines, is_box)
         helpers = self.used_helpers()
         header = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])

@@ -37,7 +37,7 @@ class Export:
         if self.learned:
             lines.append(f"Learned and back-coded {_choices(self.learned)}.")
         if self.unvisited:
-            lines.append(f"Fixed {_choices(self.unvisited)}, never visited, to the first option.")
+            lines.append(f"Took the first option of {_choices(self.unvisited)} never visited.")
         lines = lines or ["There are no choices to learn."]
         return [*lines, f"Before: {self.before}", f"After:  {self.after}"]
 

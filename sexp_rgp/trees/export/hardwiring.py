@@ -6,14 +6,15 @@ from io import StringIO
 from statistics import fmean, stdev
 from typing import NamedTuple
 
+import numpy as np
+
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.choices import Choice
-from sexp_rgp.agent.lifetime import Lifetime, live
+from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.world import World
+from sexp_rgp.worlds.world import RUNNING, World
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
 LIFETIMES, TRIAL_LIFETIMES = 20, 3
@@ -51,21 +52,31 @@ class Hardwired(NamedTuple):
 
 def hardwire(program: Program, world: World, seed: int) -> Hardwired:
     """The best of several lifetimes' back-coded programs, scored again on fresh episodes."""
-    if not _multi_way(Phenotype(program, world, output=StringIO())):
-        score = _fixed_score(program, world, _seeds(seed, FRESH, TRIAL_LIFETIMES))
+    phenotype = Phenotype(program, world, output=StringIO())
+    if not _multi_way(phenotype):
+        score = _fixed_score(phenotype, _seeds(seed, FRESH, TRIAL_LIFETIMES))
         return Hardwired(program, score, score, 0, 0)
-    results, candidates = [], {}
-    for each in _seeds(seed, LIFETIME, LIFETIMES):
-        lifetime = live(program, world, each, output=StringIO())
+    results: list[tuple[float, float]] = []
+    trials: dict[tuple[int, ...], float] = {}
+
+    def learn(lifetime_seed: int) -> Phenotype:
+        lifetime = live(program, world, lifetime_seed, output=StringIO())
         results.append((lifetime.fitness, lifetime.mean_return))
-        coded = back_code(lifetime.phenotype)
-        learned = sum(choice.best_option is not None for choice in _multi_way(lifetime.phenotype))
-        candidates[coded.text()] = coded, learned
-    trials = _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
-    best, learned = max(candidates.values(), key=lambda each: _trial(each[0], world, trials))
-    after = _fixed_score(best, world, _seeds(seed, FRESH, LIFETIMES))
-    unvisited = len(_multi_way(Phenotype(best, world, output=StringIO())))
-    return Hardwired(best, _score(results), after, learned, unvisited)
+        return lifetime.phenotype
+
+    def trial(candidate: Phenotype) -> float:
+        picks = tuple(map(_pick, candidate.choices))
+        if picks not in trials:
+            trials[picks] = _fixed_score(
+                candidate, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
+            ).fitness
+        return trials[picks]
+
+    best = max(map(learn, _seeds(seed, LIFETIME, LIFETIMES)), key=trial)
+    learned = sum(choice.best_option is not None for choice in _multi_way(best))
+    coded = Phenotype(back_code(best), world, output=StringIO())
+    after = _fixed_score(coded, _seeds(seed, FRESH, LIFETIMES))
+    return Hardwired(coded.program, _score(results), after, learned, len(_multi_way(coded)))
 
 
 def _multi_way(phenotype: Phenotype) -> list[Choice]:
@@ -76,23 +87,33 @@ def _seeds(seed: int, purpose: int, count: int) -> list[int]:
     return [derive(derive(seed, purpose), index) >> 32 for index in range(count)]
 
 
-def _trial(program: Program, world: World, seeds: list[int]) -> float:
-    try:
-        return _fixed_score(program, world, seeds).fitness
-    except RgpError:
-        return -math.inf
+def _pick(choice: Choice | int) -> int:
+    """The option that exported code takes: the best, or the first if none was tried."""
+    return (isinstance(choice, Choice) and choice.best_option) or 0
 
 
-def _fixed_score(program: Program, world: World, seeds: list[int]) -> Score:
-    """The score with each choice held to its first option, as it is in the exported code."""
-    results = []
-    for seed in seeds[:1] if world.repeats else seeds:
-        lifetime = Lifetime(program, world, seed, output=StringIO())
-        lifetime.phenotype.learner.script = lambda choice: 0
-        while not lifetime.over:
-            lifetime.step()
-        results.append((lifetime.fitness, lifetime.mean_return))
-    return _score(results)
+def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> Score:
+    """The score with every choice fixed. Nothing is learned, so one phenotype serves throughout."""
+    phenotype.learner.script = _pick
+    return _score(
+        _play(phenotype, seed) for seed in (seeds[:1] if phenotype.world.period else seeds)
+    )
+
+
+def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:
+    """The fitness and mean return of one lifetime's episodes."""
+    world, total, steps = phenotype.world, 0.0, 0
+    simulator, observation = world.simulator(), np.zeros(len(world.observations))
+    episodes = 1 if world.repeats else world.settings.episodes
+    for episode in range(episodes):
+        simulator.reset(seed, episode)
+        for _ in range(world.settings.max_steps):
+            simulator.observe(observation)
+            reward, status = simulator.step(phenotype.act(world.state_of(observation)))
+            total, steps = total + float(reward), steps + 1
+            if status != RUNNING:
+                break
+    return simulator.fitness(total, steps, episodes), total / episodes
 
 
 def _score(results: Iterable[tuple[float, float]]) -> Score:

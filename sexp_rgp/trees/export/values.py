@@ -1,5 +1,6 @@
 """Expressions that give a value, as code in whichever language a dialect spells."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -63,7 +64,12 @@ class ValueWriter(ABC):
 
     def _as_truth(self, code: Code) -> Code:
         """Every number is true in Lisp, 0 too."""
-        return self.dialect.apply("is-true", [code], TRUTH) if code.kind.is_number else code
+        if not code.kind.is_number:
+            return code
+        # Python warns of `is` on a literal. Any other code is kept, so that its names stay in use.
+        if not re.search(r"\b[A-Za-z_]", code.text):
+            return Code(self.dialect.truths[1], ATOM, TRUTH)
+        return self.dialect.apply("is-true", [code], TRUTH)
 
     def _number(self, form: Expression, body: Body, depth: int) -> Code:
         code = self._value(form, body, depth)
