@@ -105,7 +105,7 @@ def against_apted(rng):
 
 def scaling(rng):
     print("\n  nodes  against        edits  seconds")
-    for nodes in 10_000, 100_000:
+    for nodes in 13_000, 130_000:  # the trees come out at about 10,000 and 100,000
         old = random_tree(rng, nodes)
         others = {f"{count} mutations": mutated(rng, old, count) for count in (1, 30)}
         for name, new in {**others, "unrelated": random_tree(rng, nodes)}.items():
