@@ -17,6 +17,7 @@ _CALL_WORK = 3
 _FRAME_WORK = 4
 _CLOSURE_WORK = 40
 _EXIT_WORK = 20
+_MATCH_WORK = 20
 
 
 class Compiled(NamedTuple):
@@ -40,7 +41,7 @@ class _Compiler:
         self.references: list[Reference] = []
         self.local_headers: dict[Symbol, list[Header]] = {}
         # The work on the longest path through the function or loop being compiled.
-        self.work = 0
+        self.work = 0.0
 
     def compile(self, form: Form, span: Span | None, single: bool = True) -> Node:
         self.work += 1
@@ -83,26 +84,28 @@ class _Compiler:
             self.references.append(Reference("call", name, span, form, header))
             return nodes.local_call(self.local_function(name), arguments, span, single)
         operator = self.lisp.operator(name)
-        is_builtin = operator.function and operator.function.header.origin == "builtin"
-        if (
-            is_builtin
-            and name.name in inline.NAMES
-            and (quick := self.inline(form, arguments, span))
-        ):
-            return quick
+        if self.inlinable(form):
+            self.work += CONS_WORK * len(arguments) if name.name in ("cons", "list") else -1
+            operands = self.local_and_integer(form)
+            quick = operands and inline.local_with_integer(operator, *operands, span)
+            if quick := quick or inline.short_cut(operator, arguments, span):
+                return quick
         self.references.append(Reference("call", name, span, form))
         return nodes.global_call(operator, arguments, span, single)
 
-    def inline(self, form: Cons, arguments: list[Node], span: Span | None) -> Node | None:
-        operator = self.lisp.operator(form.car)
-        self.work += CONS_WORK if form.car.name == "cons" else -2
-        if len(arguments) == 2 and type(form.cdr.car) is Symbol and type(form.cdr.cdr.car) is int:
-            address = self.scope.find(form.cdr.car)
-            if address and address.hops == 0:
-                quick = inline.local_with_integer(operator, address.slot, form.cdr.cdr.car, span)
-                if quick:
-                    return quick
-        return inline.short_cut(operator, arguments, span)
+    def inlinable(self, form: Form) -> bool:
+        if operator_of(form) not in inline.NAMES:
+            return False
+        function = self.lisp.operator(form.car).function
+        return function is not None and function.header.origin == "builtin"
+
+    def local_and_integer(self, form: Cons) -> tuple[int, int] | None:
+        """The slot and the number, in a call such as (- n 1) where n is in the innermost frame."""
+        match list(form):
+            case [_, Symbol() as name, int(number)] if 0 <= number < inline.SMALL:
+                address = self.scope.find(name)
+                return (address.slot, number) if address and address.hops == 0 else None
+        return None
 
     def address(self, namespace: str, name: Form) -> Address:
         address = self.scope.find((namespace, name))
@@ -127,7 +130,11 @@ class _Compiler:
     def if_(self, form: Cons, span: Span | None, single: bool) -> Node:
         test = self.compile(form.cdr.car, form.cdr.car_span or span)
         then, *rest = self.branches(form.cdr.cdr, span, single)
-        return nodes.conditional(test, then, rest[0] if rest else nodes.constant(None))
+        otherwise, condition = rest[0] if rest else nodes.constant(None), form.cdr.car
+        is_comparison = operator_of(condition) in inline.COMPARISONS and self.inlinable(condition)
+        if is_comparison and (operands := self.local_and_integer(condition)):
+            return inline.branch_on_integer(condition.car.name, *operands, test, then, otherwise)
+        return nodes.conditional(test, then, otherwise)
 
     def progn(self, form: Cons, span: Span | None, single: bool) -> Node:
         return self.body(form.cdr, span, single)
@@ -250,7 +257,8 @@ class _Compiler:
 
     def lambda_(self, form: Cons, span: Span | None, single: bool) -> Node:
         header, names = form.cdr.car, list(form.cdr.cdr.car or [])
-        outer_work, self.work = self.work, 0 if header.signature.is_simple else _EXIT_WORK
+        outer_work, self.work = self.work, 0.0
+        self.work += 0 if header.signature.is_simple else _MATCH_WORK
         body = self.bound_body(names, form.cdr.cdr.cdr, span, False)
         work, self.work = self.work, outer_work + _CLOSURE_WORK
         return nodes.closure(self.lisp, header, body, work)

@@ -3,12 +3,12 @@
 It recurses by plain Python calls alone, which use no C stack, so that deep source is safe.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
-from sexp_rgp.lisp.runtime import Runtime
+from sexp_rgp.lisp.runtime import MAX_LENGTH, Runtime
 from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.lisp.values import Function, Header
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
@@ -20,6 +20,8 @@ MAX_EXPANSION_DEPTH = 60_000
 _FORM_WORK = 50
 _ELEMENT_WORK = 12
 _MACRO_WORK = 100
+
+_QUOTE = symbol("quote")
 
 
 class SpecialForm(NamedTuple):
@@ -104,19 +106,20 @@ class Expander:
 
     def count(self, form: Form) -> int:
         """The length of a list of code, which must be a proper one."""
-        try:
-            length = len(self.lisp.items(form))
-            self.lisp.spend(_FORM_WORK + _ELEMENT_WORK * length)
-        except LimitError:
+        lisp, cell, length = self.lisp, form, 0
+        while type(cell) is Cons and length <= MAX_LENGTH:
+            cell, length = cell.cdr, length + 1
+        lisp.work_left -= _FORM_WORK + _ELEMENT_WORK * length
+        if lisp.work_left < 0:
             _runaway(form)
-        except LispError:
-            raise LispError(f"expected a list without a dot, not {brief(form)}") from None
+        if cell is not None:
+            raise LispError(f"expected a list without a dot, not {brief(form)}")
         return length
 
     def _expand_macro(self, macro: Function, use: Cons) -> Form:
         self.lisp.work_left -= _MACRO_WORK
         expansion = self.lisp.invoke(macro, [use])
-        if use.cdr is not None:
+        if use.cdr is not None and use.cdr.car_span is not None:
             _carry_spans(self.lisp, use, expansion)
         if self.lisp.on_expand and macro.header.kind == "macro" and not self.in_prelude:
             expansion = self.lisp.on_expand(use, expansion)
@@ -153,47 +156,47 @@ def _carry_spans(lisp: Runtime, use: Cons, expansion: Form) -> None:
 
     A list keeps its own span wherever it goes, but a name's span belongs to the cons that held it.
     """
-    if use.cdr.car_span is None:
-        return
     kept: set[int] = set()
-    moved: list[Cons] = []
-    for cell in _cells_in_order(lisp, expansion, lambda cell: _place(cell) is None):
-        if place := _place(cell):
-            kept.add(place.start)
-        elif type(cell.car) is Symbol:
-            moved.append(cell)
-
-    def is_lost(cell: Cons) -> bool:
-        return cell.car_span is not None and cell.car_span.start not in kept
-
-    places = defaultdict(list)
-    for cell in _cells_in_order(lisp, use.cdr, is_lost):
-        if type(cell.car) is Symbol and is_lost(cell):
-            places[cell.car].append(cell.car_span)
-    seen: Counter[Symbol] = Counter()
+    moved = _unplaced_names(lisp, expansion, kept)
+    places: dict[Symbol, list[Span]] = {}
+    if moved:
+        _gather_places(lisp, use.cdr, kept, places)
     for cell in moved:
         if known := places.get(cell.car):
-            cell.car_span = known[min(seen[cell.car], len(known) - 1)]
-            seen[cell.car] += 1
+            cell.car_span = known.pop(0) if len(known) > 1 else known[0]
 
 
-def _place(cell: Cons) -> Span | None:
-    return cell.car_span or (cell.car.span if type(cell.car) is Cons else None)
-
-
-def _cells_in_order(lisp: Runtime, form: Form, opens: Callable[[Cons], bool]) -> list[Cons]:
-    """The conses of a tree from left to right, inside only the elements that `opens` accepts."""
-    found, waiting = [], [form]
+def _unplaced_names(lisp: Runtime, cell: Form, kept: set[int]) -> list[Cons]:
+    """The new conses that hold a name, in order. `kept` gets the starts of what has a place."""
+    found: list[Cons] = []
+    waiting = [cell]
     while waiting:
         cell = waiting.pop()
         while type(cell) is Cons:
-            found.append(cell)
-            if len(found) % 1000 == 0:
-                lisp.spend(8000)
-            if type(cell.car) is Cons and operator_of(cell.car) != "quote" and opens(cell):
+            lisp.work_left -= 4
+            if lisp.work_left < 0:
+                _runaway(cell)
+            item = cell.car
+            if place := cell.car_span or (item.span if type(item) is Cons else None):
+                kept.add(place.start)
+            elif type(item) is Symbol:
+                found.append(cell)
+            elif type(item) is Cons and item.car is not _QUOTE:
                 waiting.append(cell.cdr)
-                cell = cell.car
-            else:
-                cell = cell.cdr
-    lisp.work_left -= 8 * (len(found) % 1000)
+                cell = item
+                continue
+            cell = cell.cdr
     return found
+
+
+def _gather_places(
+    lisp: Runtime, cell: Form, kept: set[int], places: dict[Symbol, list[Span]]
+) -> None:
+    while type(cell) is Cons:
+        lisp.spend(2)
+        if cell.car_span is not None and cell.car_span.start not in kept:
+            if type(cell.car) is Symbol:
+                places.setdefault(cell.car, []).append(cell.car_span)
+            else:
+                _gather_places(lisp, cell.car, kept, places)
+        cell = cell.cdr

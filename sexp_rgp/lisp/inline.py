@@ -11,12 +11,14 @@ from typing import Any, TypeAlias
 from sexp_rgp.lisp.errors import FAILURES, located
 from sexp_rgp.lisp.runtime import Operator
 from sexp_rgp.lisp.scope import Frame, Node
-from sexp_rgp.syntax.forms import Cons, Form, T
+from sexp_rgp.lisp.values import Parts
+from sexp_rgp.syntax.forms import Cons, Form, T, from_items
 from sexp_rgp.syntax.source import Span
 
 # Arithmetic on numbers within this range takes constant time, and cannot overflow.
-_HIGH = 2**30 - 1
-_LOW = -_HIGH
+SMALL = 2**30 - 1
+_LOW = -SMALL
+_PLAIN = (int, float)
 
 Operation: TypeAlias = Callable[[Any, Any], Any]
 
@@ -29,7 +31,22 @@ COMPARISONS: dict[str, Operation] = {
     "<=": operator.le,
     ">=": operator.ge,
 }
-NAMES = frozenset([*ARITHMETIC, *COMPARISONS, "1+", "1-", "not", "null", "car", "cdr", "cons"])
+NAMES = frozenset(
+    [
+        *ARITHMETIC,
+        *COMPARISONS,
+        "1+",
+        "1-",
+        "not",
+        "null",
+        "consp",
+        "car",
+        "cdr",
+        "cons",
+        "list",
+        "%part",
+    ]
+)
 
 
 def _fall_back(builtin: Operator, arguments: list[Form], span: Span | None) -> Form:
@@ -42,6 +59,8 @@ def _fall_back(builtin: Operator, arguments: list[Form], span: Span | None) -> F
 def short_cut(builtin: Operator, arguments: list[Node], span: Span | None) -> Node | None:
     """A quicker node for this call, if there is one."""
     name = builtin.name.name
+    if name == "list":
+        return lambda frame: from_items([argument(frame) for argument in arguments])
     if len(arguments) == 1:
         return _unary(builtin, arguments[0], span)
     if len(arguments) != 2:
@@ -58,6 +77,8 @@ def _unary(builtin: Operator, argument: Node, span: Span | None) -> Node | None:
     name = builtin.name.name
     if name in ("not", "null"):
         return lambda frame: T if argument(frame) is None else None
+    if name == "consp":
+        return lambda frame: T if type(argument(frame)) is Cons else None
     if name in ("car", "cdr"):
         wants_car = name == "car"
 
@@ -70,7 +91,7 @@ def _unary(builtin: Operator, argument: Node, span: Span | None) -> Node | None:
     change = 1 if name == "1+" else -1
 
     def step(frame: Frame) -> Form:
-        if type(value := argument(frame)) is int and _LOW < value < _HIGH:
+        if type(value := argument(frame)) is int and _LOW < value < SMALL:
             return value + change
         return _fall_back(builtin, [value], span)
 
@@ -81,21 +102,33 @@ def _binary(builtin: Operator, left: Node, right: Node, span: Span | None) -> No
     is_test = builtin.name.name in COMPARISONS
     operation = (COMPARISONS if is_test else ARITHMETIC)[builtin.name.name]
 
-    def run(frame: Frame) -> Form:
+    def compare(frame: Frame) -> Form:
         a, b = left(frame), right(frame)
-        is_plain = (type(a) is int or type(a) is float) and (type(b) is int or type(b) is float)
-        if is_plain and _LOW < a < _HIGH and _LOW < b < _HIGH:
-            return (T if operation(a, b) else None) if is_test else operation(a, b)
+        if type(a) in _PLAIN and type(b) in _PLAIN and _LOW < a < SMALL:
+            return T if operation(a, b) else None
         return _fall_back(builtin, [a, b], span)
 
-    return run
+    def compute(frame: Frame) -> Form:
+        a, b = left(frame), right(frame)
+        is_plain = type(a) is type(b) is int or (type(a) in _PLAIN and type(b) in _PLAIN)
+        if is_plain and _LOW < a < SMALL and _LOW < b < SMALL:
+            return operation(a, b)
+        return _fall_back(builtin, [a, b], span)
+
+    return compare if is_test else compute
 
 
 def local_with_integer(builtin: Operator, slot: int, number: int, span: Span | None) -> Node | None:
     """The quickest node, for a call such as (- n 1) on a variable in the innermost frame."""
     name = builtin.name.name
+    if name == "%part":
+        return lambda frame: (
+            parts[number]
+            if type(parts := frame[slot]) is Parts and number < len(parts)
+            else _fall_back(builtin, [parts, number], span)
+        )
     operation = COMPARISONS.get(name) or ARITHMETIC.get(name)
-    if operation is None or not _LOW < number < _HIGH:
+    if operation is None:
         return None
 
     def compare(frame: Frame) -> Form:
@@ -104,8 +137,30 @@ def local_with_integer(builtin: Operator, slot: int, number: int, span: Span | N
         return _fall_back(builtin, [value, number], span)
 
     def compute(frame: Frame) -> Form:
-        if type(value := frame[slot]) is int and _LOW < value < _HIGH:
+        if type(value := frame[slot]) is int and _LOW < value < SMALL:
             return operation(value, number)
         return _fall_back(builtin, [value, number], span)
 
-    return compare if name in COMPARISONS else compute
+    change = number if name == "+" else -number
+
+    def shift(frame: Frame) -> Form:
+        if type(value := frame[slot]) is int and _LOW < value < SMALL:
+            return value + change
+        return compute(frame)
+
+    return compare if name in COMPARISONS else compute if name == "*" else shift
+
+
+def branch_on_integer(
+    sign: str, slot: int, number: int, test: Node, then: Node, otherwise: Node
+) -> Node:
+    """An `if` whose test, such as (< n 2), it can nearly always make for itself."""
+    holds = COMPARISONS[sign]
+
+    def run(frame: Frame) -> Form:
+        value = frame[slot]
+        if holds(value, number) if type(value) is int else test(frame):
+            return then(frame)
+        return otherwise(frame)
+
+    return run

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import TextIO, TypeVar
 
@@ -20,12 +20,11 @@ from sexp_rgp.lisp.special_forms import SPECIAL_FORMS
 from sexp_rgp.lisp.values import Function, Header, all_values, primary, truth
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
 from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.recursion import PYTHON_FRAMES
 from sexp_rgp.syntax.source import Source, Span
 
 __all__ = ["DEFAULT_WORK", "Definition", "Interpreter", "LimitError", "LispError", "Watcher"]
 
-# Room for the deepest recursion allowed, at a dozen Python frames a Lisp call.
-_PYTHON_FRAMES = 500_000
 # Each time the host calls back into Lisp uses C stack, which cannot be enlarged.
 _MAX_ENTRIES = 64
 _HOST_CALL_WORK = 15
@@ -36,6 +35,16 @@ Result = TypeVar("Result")
 @cache
 def _standard_operators() -> dict[Symbol, Builtin]:
     return {**SPECIAL_FORMS, **BUILTINS, **prelude_entries()}
+
+
+def _with_room(action: Callable[[], Result]) -> Result:
+    return action()
+
+
+# CPython keeps frames in 16 KB blocks, and maps and unmaps one each time a recursion crosses into
+# it and back, which can make Lisp six times slower. A frame this large gets a block twice its
+# size, whose spare half then holds the frames above it.
+_with_room.__code__ = _with_room.__code__.replace(co_stacksize=2**18)
 
 
 class Interpreter(Runtime):
@@ -66,18 +75,18 @@ class Interpreter(Runtime):
         return self._runner(compiled, span)
 
     def evaluate(self, form: Form, span: Span | None = None) -> Form:
-        return primary(self._enter(lambda: toplevel.evaluate(self, form, span), span))
+        return next(iter(self.evaluate_values(form, span)), None)
 
     def evaluate_values(self, form: Form, span: Span | None = None) -> list[Form]:
         """All the values of the form: two for `(floor 7 2)`, none for `(values)`."""
-        return all_values(self._enter(lambda: toplevel.evaluate(self, form, span), span))
+        return all_values(
+            self._enter(partial(_with_room, partial(toplevel.evaluate, self, form, span)), span)
+        )
 
     def load(self, source: Source) -> Form:
         """Evaluate each form of the source in turn, and return the last one's value."""
-        value = None
-        for form, span in read_all(source):
-            value = self.evaluate(form, span)
-        return value
+        forms = read_all(source)
+        return primary(self._enter(partial(_with_room, partial(toplevel.load, self, forms)), None))
 
     def call(self, function: Form, *arguments: Form) -> Form:
         """Call a Lisp function, or the one that a symbol names."""
@@ -120,7 +129,7 @@ class Interpreter(Runtime):
     def define_form(
         self, name: str, expander: Callable[[Cons], Form], *, parameters: str, help: str
     ) -> None:
-        """Offer a macro that only the expansion pass runs, so that its expander may have effects."""
+        """Offer a macro that only the expansion pass runs, so its expander may have effects."""
         self._define_expander(Header(name, parameters, help, "special form", "host"), expander)
 
     def define_variable(self, name: str, read: Callable[[], Form], *, help: str) -> None:
@@ -169,7 +178,7 @@ class Interpreter(Runtime):
         frames = sys.getrecursionlimit()
         self._entries += 1
         try:
-            sys.setrecursionlimit(max(frames, _PYTHON_FRAMES))
+            sys.setrecursionlimit(max(frames, PYTHON_FRAMES))
             return action()
         except FAILURES as error:
             raise located(error, span) from None

@@ -99,7 +99,7 @@ def selection(pick: Callable[[], int], options: list[Node]) -> Node:
     return lambda frame: options[pick()](frame)
 
 
-def repetition(lisp: Runtime, test: Node, body: Node, work: int) -> Node:
+def repetition(lisp: Runtime, test: Node, body: Node, work: float) -> Node:
     def run(frame: Frame) -> None:
         while test(frame) is not None:
             body(frame)
@@ -148,6 +148,10 @@ def block_exit(hops: int, value: Node, span: Span | None) -> Node:
 
 
 def parallel_let(values: list[Node], body: Node) -> Node:
+    if len(values) == 1:
+        only = values[0]
+        return lambda frame: body([only(frame), frame])
+
     def run(frame: Frame) -> Form:
         inner = []
         for value in values:
@@ -190,7 +194,7 @@ def dynamic_let(steps: list[tuple[int, Node, Variable | None]], body: Node) -> N
     return run
 
 
-def closure(lisp: Runtime, header: Header, body: Node, work: int) -> Node:
+def closure(lisp: Runtime, header: Header, body: Node, work: float) -> Node:
     """A node that makes a function. Each call pays for the longest path through its body."""
     signature, name = header.signature, header.name
     is_macro = header.kind == "macro"
@@ -201,6 +205,11 @@ def closure(lisp: Runtime, header: Header, body: Node, work: int) -> Node:
         if signature.rest:
             slots[signature.positional] = lisp.make_list(slots[signature.positional])
         return slots
+
+    def note(error: LispError, arguments: list[Form], inner: list[Form]) -> None:
+        if header.origin == "user":
+            given = arguments[:-1] if inner is arguments else arguments
+            error.leave_call(name, [] if is_macro else given)
 
     def make(frame: Frame) -> Function:
         def call(arguments: list[Form]) -> Form:
@@ -214,9 +223,7 @@ def closure(lisp: Runtime, header: Header, body: Node, work: int) -> Node:
                     lisp.stop()
                 return body(inner)
             except LispError as error:
-                if header.origin == "user":
-                    given = arguments[:-1] if inner is arguments else arguments
-                    error.leave_call(name, [] if is_macro else given)
+                note(error, arguments, inner)
                 raise
             finally:
                 lisp.depth = depth

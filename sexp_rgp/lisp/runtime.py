@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
 from typing import NoReturn, Protocol, TextIO
 
@@ -229,7 +229,9 @@ class Runtime:
         """Allow for a sequence of this length, before it is built."""
         if length > MAX_LENGTH:
             raise LimitError(f"a sequence would be over the limit of {MAX_LENGTH:,} elements")
-        self.spend(length * work_each)
+        self.work_left -= length * work_each
+        if self.work_left < 0:
+            self.stop()
 
     def items(self, form: Form) -> list[Form]:
         """The elements of a proper list."""
@@ -259,11 +261,10 @@ class Runtime:
             cell = cell.cdr
         raise _endless_list()
 
-    def make_list(self, items: Iterable[Form], tail: Form = None) -> Form:
-        elements = list(items)
-        self.reserve(len(elements), CONS_WORK)
-        for element in reversed(elements):
-            tail = Cons(element, tail)
+    def make_list(self, items: list[Form], tail: Form = None) -> Form:
+        self.reserve(len(items), CONS_WORK)
+        for item in reversed(items):
+            tail = Cons(item, tail)
         return tail
 
 

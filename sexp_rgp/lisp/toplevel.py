@@ -14,7 +14,7 @@ _EVALUATION_WORK = 150
 
 def expand(expander: Expander, form: Form, span: Span | None) -> Form:
     """The core form. Expansion is always under a limit, so that a runaway macro always ends."""
-    with expander.lisp.limit(DEFAULT_WORK), collector_paused():
+    with expander.lisp.limit(DEFAULT_WORK):
         return expander.expand_each(Cons(form, None, None, span), span).car
 
 
@@ -41,3 +41,12 @@ def evaluate(lisp: Runtime, form: Form, span: Span | None) -> Form:
     finally:
         lisp.depth -= 1
         lisp.source = outer_source
+
+
+def load(lisp: Runtime, forms: list[tuple[Form, Span]]) -> Form:
+    """Evaluate a file's forms in turn; the last one's result."""
+    result = None
+    with collector_paused():
+        for form, span in forms:
+            result = evaluate(lisp, form, span)
+    return result

@@ -92,6 +92,13 @@ def truth(condition: object) -> Form:
     return T if condition else None
 
 
+class Parts(tuple[Form, ...]):
+    """What a destructuring lambda list matched: a value for each of its slots."""
+
+    def __repr__(self) -> str:
+        return "#<parts>"
+
+
 class HashTable:
     """Keys with their values, in order of insertion, filed under what `test` compares."""
 

@@ -58,10 +58,10 @@ class StrayCharacter(RgpError):
 def parse_atom(text: str) -> Form:
     """The atom that a token spells."""
     if text[0] == '"':
-        return _ESCAPED.sub(r"\1", text[1:-1])
+        return distinct(_ESCAPED.sub(r"\1", text[1:-1]))
     if text[0] == "#":
         return _parse_dispatch(text)
-    if (number := parse_number(text)) is not None:
+    if (number := _parse_number(text)) is not None:
         return number
     if not text.strip("."):
         raise RgpError(f"`{text}` is neither a name nor a number")
@@ -69,7 +69,12 @@ def parse_atom(text: str) -> Form:
     return None if name == "nil" else symbol(name)
 
 
-def parse_number(text: str) -> Form:
+def distinct(text: str) -> str:
+    """The text as a string that is `eql` to no other. Python shares those of one character."""
+    return "".join([text, ""])
+
+
+def _parse_number(text: str) -> Form:
     """The number that the text spells, or None."""
     match = _NUMBER.fullmatch(text)
     if match is None:

@@ -17,5 +17,8 @@ def format_source(source: Source, width: int = 88) -> str:
     pieces = []
     for node in outline.forms:
         is_remark = node.is_comment and node.newlines == 0
-        pieces += [" " if is_remark else "\n\n" if node.newlines > 1 else "\n", lay_out(node, width)]
+        pieces += [
+            " " if is_remark else "\n\n" if node.newlines > 1 else "\n",
+            lay_out(node, width),
+        ]
     return "".join(pieces[1:]) + "\n" * bool(pieces)

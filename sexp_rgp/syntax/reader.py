@@ -4,7 +4,7 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -16,8 +16,12 @@ from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, symbol
 from sexp_rgp.syntax.source import Source, Span
 
 MAX_NESTING = 20_000
+MAX_PROGRAM_CHARACTERS = 4 * 2**20
 
+_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
 _COMMENT_MARK = re.compile(r"#\||\|#")
+# Twice as quick as calling Span, which matters at one span a token.
+_new_span = partial(tuple.__new__, Span)
 
 
 class Token:
@@ -35,25 +39,25 @@ class _Builder:
     """The inline transformer: one method for each alternative in the grammar."""
 
     def start(self, parts: list[Any]) -> list[tuple[Form, Span]]:
-        return [(item.form, item.span) for item in parts[0]]
+        return [(item.form, item.span) for items in parts for item in items]
 
-    def no_forms(self, parts: list[Any]) -> list[Token]:
-        return []
+    def first_form(self, parts: list[Token]) -> list[Token]:
+        return parts
 
-    def add_form(self, parts: list[Any]) -> Any:
+    def next_form(self, parts: list[Any]) -> Any:
         parts[0].append(parts[1])
         return parts[0]
 
     def proper_list(self, parts: list[Any]) -> Token:
-        opening, items, closing = parts
-        span = Span(opening.span.source, opening.span.start, closing.span.end)
+        opening, items = parts[0], parts[1] if len(parts) == 3 else []
+        span = _new_span((opening.span.source, opening.span.start, parts[-1].span.end))
         if opening.form == "#(":
             return Token("compound", span, [item.form for item in items])
         return _link(items, None, span)
 
     def dotted_list(self, parts: list[Any]) -> Token:
         opening, items, dot, tail, closing = parts
-        if not items or opening.form == "#(":
+        if opening.form == "#(":
             raise _misplaced_dot(dot)
         return _link(items, tail.form, opening.span._replace(end=closing.span.end))
 
@@ -92,7 +96,7 @@ def tokens(source: Source) -> Iterator[Token]:
         start, end = match.span(kind)
         if kind == "BLOCK_COMMENT":
             end = _block_comment_end(Span(source, start, end))
-        yield Token(kind, Span(source, start, end), text[start:end])
+        yield Token(kind, _new_span((source, start, end)), text[start:end])
 
 
 def _block_comment_end(opening: Span) -> int:
@@ -106,18 +110,24 @@ def _block_comment_end(opening: Span) -> int:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Build a large tree without Python's cycle collector searching it again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    """Build large trees without Python's cycle collector searching them again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS // 20:
+            # This moves what was built to the oldest generation, without visiting any of it.
+            gc.freeze()
+            gc.unfreeze()
+        gc.set_threshold(*thresholds)
 
 
 def read_all(source: Source) -> list[tuple[Form, Span]]:
     """Every form in the source, with its place."""
+    if len(source.text) > MAX_PROGRAM_CHARACTERS:
+        limit = MAX_PROGRAM_CHARACTERS // 2**20
+        raise RgpError(f"{source.name} is over the limit of {limit} MB for a program")
     parser = _parser().parse_interactive("")
     feed: Any = parser.parser_state.feed_token
     nesting = _Nesting()

@@ -8,7 +8,7 @@ from sexp_rgp.lisp.library.registry import builtin, define
 from sexp_rgp.lisp.nodes import Exit
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import MISSING, Signature
-from sexp_rgp.lisp.values import Condition, Function, Values, truth
+from sexp_rgp.lisp.values import Condition, Function, Parts, Values, truth
 from sexp_rgp.syntax.forms import Cons, Form, Symbol
 from sexp_rgp.syntax.printer import brief
 
@@ -40,12 +40,9 @@ define(
 define("%supplied", "slot", "Whether an argument was given.", lambda _, s: truth(s is not MISSING))
 
 
-class _Parts(tuple[Form, ...]):
-    """What a pattern matched: a value for each of its slots."""
-
-
-def _match(lisp: Runtime, signature: Form, whole: Form, owner: str) -> _Parts | None:
-    slots, rest = [], whole
+def _match(lisp: Runtime, signature: Form, whole: Form, owner: str) -> Parts | None:
+    slots: list[Form] = []
+    rest = whole
     while type(rest) is Cons and len(slots) < signature.positional:
         slots.append(rest.car)
         rest = rest.cdr
@@ -58,11 +55,11 @@ def _match(lisp: Runtime, signature: Form, whole: Form, owner: str) -> _Parts | 
     slots += [MISSING] * (signature.positional - len(slots)) + [rest] * len(signature.rest)
     if signature.takes_keys:
         slots += signature.match_keys(owner, lisp.items(rest))
-    return _Parts(slots)
+    return Parts(slots)
 
 
 @builtin("%match", "signature whole owner", "The parts of a list that fits a pattern.")
-def _match_list(lisp: Runtime, signature: Form, whole: Form, owner: str) -> _Parts:
+def _match_list(lisp: Runtime, signature: Form, whole: Form, owner: str) -> Parts:
     if type(signature) is not Signature:
         raise WrongType(signature, "a pattern")
     parts = _match(lisp, signature, whole, owner)
@@ -72,15 +69,18 @@ def _match_list(lisp: Runtime, signature: Form, whole: Form, owner: str) -> _Par
 
 
 @builtin("%match-use", "signature cons owner", "The parts of a macro's use.")
-def _match_use(lisp: Runtime, signature: Form, use: Cons, owner: str) -> _Parts:
-    if type(signature) is Signature:
-        signature.check_count(owner, len(lisp.items(use.cdr)))
-    return _match_list(lisp, signature, use.cdr, owner)
+def _match_use(lisp: Runtime, signature: Form, use: Cons, owner: str) -> Parts:
+    try:
+        return _match_list(lisp, signature, use.cdr, owner)
+    except LispError:
+        if type(signature) is Signature:
+            signature.check_count(owner, len(lisp.items(use.cdr)))
+        raise
 
 
 @builtin("%part", "parts index", "One slot of a match.")
 def _part(lisp: Runtime, parts: Form, index: int) -> Form:
-    if type(parts) is not _Parts or index >= len(parts):
+    if type(parts) is not Parts or index >= len(parts):
         raise WrongType(parts, "a match")
     return parts[index]
 

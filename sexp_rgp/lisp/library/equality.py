@@ -17,7 +17,7 @@ def eql(lisp: Runtime, a: Form, b: Form) -> bool:
     if type(a) is not type(b):
         return False
     if type(a) is float:
-        return a.hex() == b.hex()
+        return a.hex() == float.hex(b)
     if type(a) is int or type(a) is Fraction:
         lisp.work_left -= words(a)
         return bool(a == b)

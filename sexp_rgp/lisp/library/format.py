@@ -154,7 +154,7 @@ class _Formatter:
         if places is None and len(text) > room:
             whole = text.index(".") - text.startswith("0.")
             text = numerals.fixed(abs(value), max(0, int(room) - whole - 1), scale).rstrip("0")
-            text += "0" * text.endswith(".")
+            text += "0" * (text.endswith(".") and len(text) < room)
         if len(text) > room and text.startswith("0.") and text != "0.":
             text = text[1:]
         self.put(

@@ -161,8 +161,13 @@ def _division(rounding: Callable[[Form], int]) -> Code:
         if type(number) is int and type(divisor) is int and rounding is math.floor:
             lisp.spend(words(number) * words(divisor) // _WORD_PAIRS)
             return Values(list(divmod(number, divisor)))
-        quotient = rounding(_combine(lisp, _divide, number, divisor))
-        return Values([quotient, _combine(lisp, operator.sub, number, quotient * divisor)])
+        # Truncating first, and then adjusting, leaves the float remainder that SBCL does.
+        ratio = _combine(lisp, _divide, number, divisor)
+        quotient = math.trunc(ratio)
+        remainder = _combine(lisp, operator.sub, number, quotient * divisor)
+        if step := rounding(ratio) - quotient:
+            quotient, remainder = quotient + step, _result(remainder - step * divisor)
+        return Values([quotient, remainder])
 
     return divide
 

@@ -68,9 +68,8 @@ def _predicate(type_name: str) -> Code:
     return lambda lisp, value: T if test(value) else None
 
 
-for _name in "symbol keyword cons list number real rational integer float".split():
-    define(f"{_name}p", "value", f"Whether its type is {_name}.", _predicate(_name))
-for _name in "string character vector array function stream".split():
+_TESTED = "symbol keyword cons list number real rational integer float string character vector"
+for _name in [*_TESTED.split(), "array", "function", "stream"]:
     define(f"{_name}p", "value", f"Whether its type is {_name}.", _predicate(_name))
 define("hash-table-p", "value", "Whether it is a hash table.", _predicate("hash-table"))
 define("atom", "value", "Whether it is anything but a cons.", _predicate("atom"))

@@ -1,6 +1,6 @@
 """Lisp on Lisp: symbols, evaluation, loading, and asking what a name means."""
 
-from os.path import isfile
+import os
 from pathlib import Path
 
 from sexp_rgp.lisp import catalog, toplevel, tracing
@@ -140,14 +140,13 @@ def _load(lisp: Runtime, name: str) -> Form:
         raise LimitError(f"loads are nested over {MAX_LOAD_DEPTH} deep; does a file load itself?")
     path = (Path(lisp.source.name).parent if lisp.source else Path()) / name
     # A pipe or a device might never end.
-    if not isfile(path):
+    if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a very long name)
         raise LispError(f"cannot load {brief(str(path), 200)}: there is no such file")
     source = read_source(path.absolute() if str(path) == "-" else path)
     lisp.spend(2000 + READING_WORK * len(source.text) // 2)
     lisp.load_depth += 1
     try:
-        for form, span in read_all(source):
-            toplevel.evaluate(lisp, form, span)
+        toplevel.load(lisp, read_all(source))
     finally:
         lisp.load_depth -= 1
     return T
@@ -159,7 +158,7 @@ def _trace(lisp: Runtime, names: Form) -> Form:
         if type(name) is not Symbol:
             raise WrongType(name, "a function's name")
         tracing.trace(lisp, name)
-    return names or lisp.make_list(lisp.traced)
+    return names or lisp.make_list(list(lisp.traced))
 
 
 @builtin("%untrace", "list", "Stop tracing the functions with these names, or all.")

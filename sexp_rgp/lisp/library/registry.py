@@ -101,9 +101,13 @@ class _PythonBuiltin:
         )
         plain_count = signature.least if signature.is_simple else -1
 
+        takes_anything = signature.rest and len(signature.slots) == 1 and not self._rest_check
+
         def call(slots: list[Any]) -> Form:
             lisp.work_left -= _CALL_WORK
             try:
+                if takes_anything:
+                    return code(lisp, slots)
                 if len(slots) != plain_count:
                     lisp.work_left -= _CALL_WORK
                     slots = self._arrange(lisp, slots)

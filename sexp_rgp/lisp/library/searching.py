@@ -294,8 +294,6 @@ def _set_difference(lisp: Runtime, first: Form, second: Form, options: Options) 
 def _union(lisp: Runtime, first: Form, second: Form, options: Options) -> Form:
     if len(lisp.items(first)) < len(lisp.items(second)):
         first, second = second, first
-    if second is None:
-        return first
     return lisp.make_list(_select(lisp, first, second, options, False)[::-1], second)
 
 

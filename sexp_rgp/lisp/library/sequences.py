@@ -5,6 +5,7 @@ from sexp_rgp.lisp.library.arguments import Options, as_index, bounds
 from sexp_rgp.lisp.library.registry import builtin, define
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime
 from sexp_rgp.lisp.values import Function
+from sexp_rgp.syntax.atoms import distinct
 from sexp_rgp.syntax.forms import Character, Cons, Form, operator_of
 from sexp_rgp.syntax.printer import brief
 
@@ -101,7 +102,7 @@ def _subseq(lisp: Runtime, sequence: Form, start: int, end: int | None) -> Form:
     chosen = bounds({"start": start, "end": end}, len(items))
     lisp.spend(len(chosen))
     part = items[chosen.start : chosen.stop]
-    return part if type(part) is str else like(lisp, sequence, part)
+    return distinct(part) if type(part) is str else like(lisp, sequence, part)
 
 
 define("copy-seq", "sequence", "A copy of the sequence.", lambda lisp, s: _subseq(lisp, s, 0, None))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from os.path import commonprefix
 
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.inline import COMPARISONS
@@ -82,7 +81,8 @@ def _comparison(sign: str, case_blind: bool) -> Code:
             a, b = upcase(a), upcase(b)
         if sign == "=" or not COMPARISONS[sign](a, b):
             return truth(COMPARISONS[sign](a, b))
-        return at_a.start + len(commonprefix([a, b]))
+        differences = (index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+        return at_a.start + next(differences, min(len(a), len(b)))
 
     return compare
 

@@ -1,0 +1,36 @@
+;;; Types and equality.
+
+(eq 'a 'a) ; => t
+(eql 1 1.0) ; => nil
+(eql 1.5 1.5) ; => t
+(eql 0.0 -0.0) ; => nil
+(eql (list 1) (list 1)) ; => nil
+(eql (expt 2 70) (expt 2 70)) ; => t
+(equal '(1 (2 "a")) '(1 (2 "a"))) ; => t
+(equal "a" "A") ; => nil
+(equal 1 1.0) ; => nil
+(equal #(1) #(1)) ; => nil
+(equalp '("a" 1 #(#\b)) '("A" 1.0 #(#\B))) ; => t
+(not 0) ; => nil
+(null '()) ; => t
+(mapcar #'symbolp '(a nil t :k "s")) ; => (t t t t nil)
+(mapcar #'listp '(nil (1) 1)) ; => (t t nil)
+(mapcar #'consp '(nil (1))) ; => (nil t)
+(mapcar #'atom '(nil (1) "s")) ; => (t nil t)
+(mapcar #'integerp '(1 1.0 1/2)) ; => (t nil nil)
+(mapcar #'rationalp '(1 1.0 1/2)) ; => (t nil t)
+(mapcar #'keywordp '(:a a)) ; => (t nil)
+(functionp #'car) ; => t
+(functionp 'car) ; => nil
+(stringp #\a) ; => nil
+(vectorp "s") ; => t
+(typep 5 '(integer 0 5)) ; => t
+(typep 5 '(integer 0 (5))) ; => nil
+(typep 'a '(member a b)) ; => t
+(typep 2 '(and number (satisfies evenp))) ; => t
+(mapcar #'type-of '(a :a nil t (1) 1.5 1/2)) ; => (symbol keyword null boolean cons double-float ratio)
+(coerce "ab" 'list) ; => (#\a #\b)
+(coerce '(#\a) 'string) ; => "a"
+(coerce 1 'double-float) ; => 1.0
+(coerce '(1) 'vector) ; => #(1)
+(coerce 1.5 'integer) ; => error
