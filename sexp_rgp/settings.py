@@ -86,6 +86,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
         tuple[Change, ...], Meta(description="generations at which the world is replaced")
     ] = ()
 
+    # Burton's cycle, which has its own defaults for each kind of world
+    ga_generations: Annotated[int, _whole(1, 10**8, "cycle: generations in a GA phase")] = 50
+    td_episodes: Annotated[int, _whole(1, 10**12, "cycle: episodes in a TD phase")] = 100_000
+    cycles: Annotated[int, _whole(0, 10**8, "cycle: turns of both phases; 0: until converged")] = 0
+    patience: Annotated[int, _whole(1, 10**8, "cycle: rounds without progress that end it")] = 500
+    head_start: Annotated[
+        float, Meta(ge=0, le=10**6, description="cycle: lead of the GA's actions in the Q-table")
+    ] = 0.0
+    grid: Annotated[int, _whole(2, 256, "cycle: cells along each real observation")] = 20
+
 
 NAMES = Settings.__struct_encode_fields__
 LIFETIME_NAMES = NAMES[: NAMES.index("algorithm")]
