@@ -98,7 +98,9 @@ def _conduct(
     from sexp_rgp.evolution.runs.folders import resume_command
     from sexp_rgp.views.progress import StudyMeter
 
-    with StudyMeter(lambda: _import_meanwhile(kind.view)) as meter:
+    # Statistics and plots take a second to import, which can pass while the workers work.
+    importer = threading.Thread(target=import_module, args=(kind.view,))
+    with StudyMeter(on_start=None if request.workers == 1 else importer.start) as meter:
         meter.say(opening)
         try:
             with work(searching.controls(meter, request.workers, request.scheduler)) as findings:
@@ -108,11 +110,6 @@ def _conduct(
             meter.say(f"Interrupted. To go on: {resume_command(request.folder)}")
             raise
     _print(values, text, request.folder, request.json)
-
-
-def _import_meanwhile(module: str) -> None:
-    """Statistics and plots take a second to import, which can pass while the workers work."""
-    threading.Thread(target=import_module, args=(module,)).start()
 
 
 def _print(values: dict[str, Any], text: str, folder: Path, json: bool) -> None:

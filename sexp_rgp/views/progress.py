@@ -86,9 +86,9 @@ class RunMeter(Meter):
 class StudyMeter(Meter):
     """`on_start` is called once, when the runs begin."""
 
-    def __init__(self, on_start: Callable[[], None]) -> None:
+    def __init__(self, on_start: Callable[[], None] | None) -> None:
         super().__init__()
-        self._on_start: Callable[[], None] | None = on_start
+        self._on_start = on_start
 
     def progress(self, progress: Progress) -> None:
         if self._on_start:

@@ -1,31 +1,37 @@
 """How a run ended: the champion's code, what it does, and the front to pick from."""
 
-import io
+import math
 from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.evolution.runs.folders import resume_command
 from sexp_rgp.evolution.runs.plans import Run
 from sexp_rgp.evolution.runs.results import BEST, FrontEntry, front_entries
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import pretty
-from sexp_rgp.views.maps import policy_view
+from sexp_rgp.views.outings import watch
 from sexp_rgp.views.progress import duration
-from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.views.scenes import grid_of, world_policy_view
 
 SHOWN_LINES = 60  # of the champion's code
-SHOWN_STEPS = 20_000  # of its lifetime, which is lived by the slower interpreter
+SHOWN_STEPS, HURRIED_STEPS = 100_000, 2000  # in a lifetime, which the slower interpreter lives
 
 
 def run_view(run: Run) -> RenderableType:
     """Print it with `crop=False`, so that code and paths stay whole on a narrow terminal."""
+    return champion_view(run, *_closing(run))
+
+
+def champion_view(run: Run, *closing: Text) -> RenderableType:
+    """The champion's code and policy, the front, these lines, and where it all was saved."""
     parts = [code_view(run), *_policy(run)]
     if len(run.verdict.front) > 1:
         parts.append(front_view(front_entries(run.verdict.front, run.folder)))
-    return Group(*(piece for part in parts for piece in (part, "")), *_closing(run))
+    notes = map(_unwrapped, ending_notes(run))
+    return Group(*(piece for part in parts for piece in (part, "")), *closing, *notes)
 
 
 def code_view(run: Run) -> RenderableType:
@@ -48,31 +54,28 @@ def front_view(front: Sequence[FrontEntry]) -> RenderableType:
 
 
 def _policy(run: Run) -> list[RenderableType]:
-    """On a maze, the champion's arrows at the end of a lifetime, with its last route lit."""
-    world = run.verdict.world
-    if not isinstance(world, Maze):
+    """What the champion does at the end of a lifetime, with its last route, if that is quick."""
+    world, hurried = run.verdict.world, run.ending == "interrupted"
+    steps = world.settings.episodes * world.settings.max_steps
+    if steps > (HURRIED_STEPS if hurried else SHOWN_STEPS) or (hurried and not grid_of(world)):
         return []
-    lifetime = Lifetime(run.verdict.champion.program, world, run.plan.seed, output=io.StringIO())
-    route: list[tuple[int, int]] = []
-    for _ in range(SHOWN_STEPS):
-        move = lifetime.step()
-        route[0 if move.step == 1 else len(route) :] = [(int(move.state[0]), int(move.state[1]))]
-        if lifetime.over:
-            break
-    episode = lifetime.episodes[move.episode]
-    outcome = "reaches the goal" if episode.terminated else "does not reach the goal"
-    caption = f"Its route {outcome} in {episode.steps:,} steps, for a return of {episode.total:g}."
-    return [Group(policy_view(lifetime.phenotype, world, route), caption)]
+    try:
+        outing = watch(run.verdict.champion.program, world, run.plan.seed)
+        return [
+            Group(world_policy_view(outing.lifetime.phenotype, outing.states), outing.caption())
+        ]
+    except RgpError as error:  # a world that fails now must not hide the result
+        return [Text(f"Its policy cannot be shown: {error.message}")]
 
 
-def _closing(run: Run) -> list[RenderableType]:
-    champion = run.verdict.champion
-    error = f" (standard error {champion.standard_error:.4f})" if champion.standard_error else ""
-    score = f"Fitness {champion.fitness:.4f}{error} on fresh lifetimes, {champion.nodes} nodes."
+def _closing(run: Run) -> list[Text]:
+    _, _, nodes, fitness, error, *_ = run.verdict.champion
+    basis = f" (standard error {error:.4f})" * bool(error) + " on fresh lifetimes"
+    basis = " in the search itself" if math.isnan(error) else basis
+    score = f"Fitness {fitness:.4f}{basis}, {nodes} node{'s' * (nodes != 1)}."
     lifetimes = f", {run.totals['lifetimes']:,} lifetimes" if run.totals["lifetimes"] else ""
     work = f"{run.generations:,} generation{'s' * (run.generations != 1)}{lifetimes}"
-    lines = [Text(score, "bold"), Text(f"{work}, {duration(run.seconds)}, seed {run.plan.seed}.")]
-    return [*lines, *map(_unwrapped, ending_notes(run))]
+    return [Text(score, "bold"), Text(f"{work}, {duration(run.seconds)}, seed {run.plan.seed}.")]
 
 
 def ending_notes(run: Run) -> list[str]:
@@ -89,7 +92,7 @@ def ending_notes(run: Run) -> list[str]:
 
 
 def _number(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
+    return "-" if value is None or math.isnan(value) else format(value, style)
 
 
 def _unwrapped(text: str) -> Text:

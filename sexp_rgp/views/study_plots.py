@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import warnings
 from itertools import cycle, product
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from sexp_rgp.evolution.job import job_from_table
 from sexp_rgp.evolution.studies.analysis import CaseAnalysis
 from sexp_rgp.evolution.studies.statistics import CONFIDENCE
+from sexp_rgp.views.map_pictures import draw_map
 from sexp_rgp.views.run_plots import COLOURS, dress
 from sexp_rgp.worlds.maze import Maze
 
@@ -28,7 +30,7 @@ def case_picture(analysis: CaseAnalysis) -> bytes:
     widths = [2.0] * bool(mazes) + [5, 3.5]
     grid = figure.add_gridspec(max(1, len(mazes)), len(widths), width_ratios=widths)
     for row, maze in enumerate(mazes):
-        draw_maze(figure.add_subplot(grid[row, 0]), maze)
+        draw_map(figure.add_subplot(grid[row, 0]), maze.grid)
     for column, (curve, title) in enumerate(CURVES.items(), bool(mazes)):
         axes = figure.add_subplot(grid[:, column])
         _draw_curves(axes, analysis, curve)
@@ -44,7 +46,9 @@ def case_picture(analysis: CaseAnalysis) -> bytes:
     bands = f", with {CONFIDENCE:.0%} confidence bands" if case.runs > 1 else ""
     note = f"Means of {case.runs:,} run{'s' * (case.runs > 1)}{bands}"
     figure.suptitle(f"{title}\n{note}", fontsize="medium", parse_math=False)
-    figure.savefig(picture := io.BytesIO(), format="png")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
+        figure.savefig(picture := io.BytesIO(), format="png")
     return picture.getvalue()
 
 
@@ -55,7 +59,3 @@ def _draw_curves(axes: Axes, analysis: CaseAnalysis, name: str) -> None:
         at = np.unique(np.linspace(0, len(curve.mean) - 1, MOST_POINTS).round().astype(int))
         axes.plot(at + 1, curve.mean[at], dashes, color=colour, marker="o" * (len(at) == 1))
         axes.fill_between(at + 1, curve.low[at], curve.high[at], color=colour, alpha=0.18, lw=0)
-
-
-def draw_maze(axes, maze):
-    axes.imshow([[c == "#" for c in r] for r in maze.grid.rows])
