@@ -14,10 +14,8 @@ def main() -> None:
     # Nothing here does linear algebra, and starting its threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        from sexp_rgp.cli.app import app
-
         try:
-            app(prog_name="rgp")
+            _dispatch()
         finally:
             sys.stdout.flush()
     except RgpError as error:
@@ -29,6 +27,17 @@ def main() -> None:
         # Python flushes once more as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(CLOSED_PIPE)
+
+
+def _dispatch() -> None:
+    if sys.argv[1:] in ([], ["repl"]):
+        # There is nothing to parse, and importing typer would take as long as all the rest.
+        from sexp_rgp.repl.starting import start
+
+        sys.exit(0 if start() else BAD_INPUT)
+    from sexp_rgp.cli.app import app
+
+    app(prog_name="rgp")
 
 
 if __name__ == "__main__":

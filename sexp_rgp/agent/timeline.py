@@ -49,6 +49,7 @@ class Timeline:
         self._by_hand: dict[int, Action] = {}
         self._changes: dict[int, list[Callable[[], None]]] = {}
         self._is_interrupted = False
+        self.move: Move | None = None  # the last, unless its episode has been reset
         self.paused: Pausable[Move] | None = None
         self._begin()
 
@@ -142,7 +143,7 @@ class Timeline:
         if self.paused is not None:
             self._output.sink = None
             self.paused.abandon()
-            self.paused = None
+            self.paused, self._is_torn = None, True
 
     def _begin(self) -> None:
         self.close()
@@ -154,9 +155,10 @@ class Timeline:
         self.lifetime = Lifetime(
             program, self.world, self.seed, watcher=self.recorder, output=self._output
         )
+        self.recorder.hits.clear()  # of making the definitions
         self.recorder.begin_run()
         self.position = 0
-        self.move: Move | None = None
+        self.move = None
         self._repeat_changes()
         self._is_torn = False
 

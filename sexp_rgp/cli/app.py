@@ -11,6 +11,7 @@ COMMANDS = {
     "repl": "repl",
     "run": "run",
     "evolve": "evolve",
+    "cycle": "cycle",
     "resume": "resume",
     "study": "study",
     "simplify": "simplify",
@@ -39,12 +40,8 @@ def app(prog_name: str) -> None:
 
 
 def _is_for_the_repl(first: str) -> bool:
-    return first.endswith(".sexp") or first.partition("=")[0] in (
-        "--world",
-        "-w",
-        "--seed",
-        "--set",
-    )
+    option = first.partition("=")[0]
+    return first.endswith(".sexp") or option in ("--world", "-w", "--seed", "--set")
 
 
 def _options(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.repl.names import definition_of, names_in, setter_of
-from sexp_rgp.repl.variables import Variables, expression_for, is_users
+from sexp_rgp.repl.variables import Variables, is_users
 from sexp_rgp.syntax.forms import Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import pretty, write
 from sexp_rgp.syntax.reader import read
@@ -22,7 +22,7 @@ from sexp_rgp.syntax.source import Source, Span
 NAME = "<controller>"
 VARIABLE_DEFINERS = ("defvar", "defparameter", "defconstant")
 # A definition inside one of these closes over it, and cannot be taken out.
-_ENCLOSURES = ("let", "let*", "flet", "labels", "macrolet")
+ENCLOSURES = ("let", "let*", "flet", "labels", "macrolet")
 
 
 class Definitions:
@@ -37,7 +37,7 @@ class Definitions:
         """Hear of a top-level form that has been evaluated."""
         if operator_of(form) in VARIABLE_DEFINERS:
             self.variables.settle([form.cdr.car])
-        elif operator_of(form) in _ENCLOSURES and "(def" in _text(span).lower():
+        elif operator_of(form) in ENCLOSURES and "(def" in _text(span).lower():
             self._enclosures.setdefault(id(span.source), []).append((span, form))
 
     def of(self, name: Symbol) -> tuple[Form, Form, Form]:
@@ -162,7 +162,7 @@ class _Composer:
         if form.span is None:
             return pretty(form)
         start = _start_with_comments(form.span) if comments else form.span.start
-        return form.span.source.text[start : form.span.end]
+        return _text(form.span._replace(start=start))
 
     def _variable(self, name: Symbol) -> str:
         """A variable's definition, or its value where that depends on more than the definition."""
@@ -172,7 +172,7 @@ class _Composer:
         if value is None and source is not None:
             if not is_users(variable) or not any(map(self._varies, names_in(source.cdr.cdr))):
                 return self._definition(source, comments=name not in self.own_names)
-            value = expression_for(variable.value)
+            value = self.definitions.variables.as_defined(name)
         if value is None:
             return ""
         definer = "defparameter" if variable.is_special else "setq"

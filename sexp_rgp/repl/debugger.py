@@ -72,7 +72,7 @@ class Debugger:
     def resume(self, timeline: Timeline) -> None:
         """Go back to an earlier lifetime of the current controller."""
         if timeline.world is self.session.world and timeline.seed == self.session.seed:
-            timeline.go_to(timeline.position)
+            timeline.recover()
             self._take(timeline, self.session.workspace.compose())
 
     @contextmanager
@@ -143,7 +143,11 @@ class Debugger:
 
     def _is_outdated(self) -> bool:
         meanings = self._composition.meanings if self._composition else {}
-        return any(self.session.definitions.of(name) != was for name, was in meanings.items())
+        definitions = self.session.definitions
+        return any(
+            definitions.of(name) != was or definitions.variables.has_new_code(name)
+            for name, was in meanings.items()
+        )
 
     def _pass_on_assignments(self, timeline: Timeline) -> None:
         variables = self.session.definitions.variables

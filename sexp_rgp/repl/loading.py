@@ -7,16 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sexp_rgp.agent.program import Program, parse_program, program_of_forms, program_path
-from sexp_rgp.lisp import toplevel
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
-from sexp_rgp.repl.commands import is_script_command
-from sexp_rgp.repl.names import definition_of, names_reached
+from sexp_rgp.repl.last_form import is_controller
 from sexp_rgp.repl.workspace import File
-from sexp_rgp.repl.world_words import COMMON_ACTIONS
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
-from sexp_rgp.syntax.forms import Cons, Form, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, operator_of
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span
@@ -26,7 +23,7 @@ if TYPE_CHECKING:
 
 MAX_LOAD_DEPTH = 16
 # A script may run for long, but not for ever, and its memory is bounded with its work.
-SCRIPT_WORK = 10 * DEFAULT_WORK
+SCRIPT_WORK = 5 * DEFAULT_WORK
 
 
 def read_file(session: Session, name: str) -> Source:
@@ -84,11 +81,16 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
     for form, span in located:
         if operator_of(form) == "in-world":
             _enter_world(session, form, folder)
+        elif operator_of(form) == "load":
+            ours = session.definitions.all()
+            _evaluate(session, form, span)
+            before |= session.definitions.all() - ours
         else:
             _evaluate(session, form, span)
     if last is None:
         return
-    if session.script_commands == commands_before and _is_controller(session, *last):
+    has_world = len(others) <= len(located)
+    if session.script_commands == commands_before and is_controller(session, *last, has_world):
         program = program_of_forms(source, [*located, last], folder)
         _make_current(session, program, _made_by(session, source, before))
         session.check_controller()
@@ -135,30 +137,3 @@ def _vouched_for(session: Session, form: Cons) -> str | None:
     world = session.world
     is_same = world is not None and type(form.cdr) is Cons and form.cdr.car == world.base
     return world.name if world and is_same and needs_trust(world.base) else None
-
-
-def _is_controller(session: Session, form: Form, span: Span) -> bool:
-    """Whether a file's last form leads to an action, and to no command of the debugger."""
-    if (operator_of(form) or "def").startswith("def"):
-        return False
-    lisp = session.lisp
-    names = names_reached(lisp, [form])
-    names = {name for name in names if definition_of(lisp, symbol(name)) is None}
-    if names.isdisjoint({*COMMON_ACTIONS, *(session.world.actions if session.world else ())}):
-        return False
-    return not any(map(is_script_command, names)) or not _calls_commands(session, form, span)
-
-
-def _calls_commands(session: Session, form: Form, span: Span) -> bool:
-    """As the compiler sees it, since `state` or `step` may well be a local variable."""
-    lisp = session.lisp
-    waiting, seen = list(toplevel.compile_form(lisp, form, span).references), set()
-    while waiting:
-        reference = waiting.pop()
-        if reference.use == "call" and reference.header is None and reference.name not in seen:
-            seen.add(reference.name)
-            if function := lisp.operator(reference.name).function:
-                if function.header.origin == "host" and is_script_command(reference.name.name):
-                    return True
-                waiting += function.header.references
-    return False

@@ -43,9 +43,14 @@ class PipedRepl:
                 with self.session.lisp.limit(SCRIPT_WORK):
                     self.has_failed |= not answer(self.session, form, span, _show)
             except KeyboardInterrupt:
-                if not sys.stdin.isatty():
+                if not _is_typed():
                     raise
                 self.session.note("interrupted")
+
+
+def _is_typed() -> bool:
+    """Whether a person gives the input. If not, Ctrl-C means that the whole script should stop."""
+    return sys.stdin.isatty()
 
 
 def _show(values: list[Form]) -> None:

@@ -115,6 +115,7 @@ class Session:
         """Raise any error that would keep the controller from starting in the current world."""
         if self.world is not None:
             self.debugger.timeline()
+            self.wants_screen = self.on_terminal
 
     @cached_property
     def console(self) -> Console:
@@ -123,9 +124,10 @@ class Session:
         return results() if self.on_terminal else messages()
 
     def draw(self, view: RenderableType) -> None:
-        self._finish_output()
-        self.console.print(view, crop=self.console.is_terminal)
-        self.has_drawn = True
+        if self.lisp.output is None:  # it is not muted
+            self._finish_output()
+            self.console.print(view, crop=self.console.is_terminal)
+            self.has_drawn = True
 
     def draw_screen(self) -> None:
         """Draw where the agent is, if it has moved. A form that steps in a loop draws only once."""

@@ -48,7 +48,8 @@ def _expression(value: Form, within: set[int]) -> str:
 class _Sighting(NamedTuple):
     definition: Form
     value: str
-    assigned: str | None  # the last value that the user gave it after defining it
+    defined: str | None = None  # the value that its definition gave it
+    assigned: str | None = None  # the last value that the user gave it after defining it
 
 
 class Variables:
@@ -63,7 +64,7 @@ class Variables:
         for name in names:
             variable = self._lisp.variable(name)
             if is_users(variable) and (text := _try_expression(variable)) is not None:
-                self._seen[name] = _Sighting(variable.source, text, None)
+                self._seen[name] = _Sighting(variable.source, text, defined=text)
 
     def changed(self, name: Symbol) -> str | None:
         """The variable's value, if the user has changed it since it was last looked at."""
@@ -72,14 +73,22 @@ class Variables:
             return None
         if seen and seen.definition is variable.source and seen.value == text:
             return None
-        self._seen[name] = _Sighting(variable.source, text, text)
+        self._seen[name] = _Sighting(variable.source, text, assigned=text)
         return text
+
+    def has_new_code(self, name: Symbol) -> bool:
+        """Whether the user has put another function in the variable. That is a redefinition."""
+        return type(self._lisp.variable(name).value) is Function and bool(self.changed(name))
 
     def assigned(self, name: Symbol) -> str | None:
         """The value that a new lifetime should start with, if not its definition's."""
         self.changed(name)
         seen = self._seen.get(name)
         return seen.assigned if seen else None
+
+    def as_defined(self, name: Symbol) -> str | None:
+        seen = self._seen.get(name)
+        return seen.defined if seen else None
 
     def mirror(self, controller: Runtime) -> None:
         """Let the prompt see the controller's variables as they now stand."""
@@ -89,7 +98,7 @@ class Variables:
             ours, seen = self._lisp.variable(name), self._seen.get(name)
             if ours.read is None and (text := _try_expression(theirs)) is not None:
                 ours.value = theirs.value
-                self._seen[name] = _Sighting(ours.source, text, seen.assigned if seen else None)
+                self._seen[name] = (seen or _Sighting(ours.source, text))._replace(value=text)
 
 
 def _try_expression(variable: Variable) -> str | None:

@@ -8,11 +8,13 @@ from rich.text import Text
 from sexp_rgp.agent.choices import Decision, Update
 from sexp_rgp.agent.timeline import Timeline
 from sexp_rgp.syntax.printer import brief
-from sexp_rgp.views.code import OMITTED, path_lines
+from sexp_rgp.views.code import path_lines
+from sexp_rgp.views.code_marks import OMITTED
 from sexp_rgp.views.learning import event_lines, number
+from sexp_rgp.views.outings import action_name
 from sexp_rgp.views.panes import GAP, Lines, beside, lines_of, width_of
 from sexp_rgp.views.scenes import scene_view
-from sexp_rgp.worlds.world import Action, State, World
+from sexp_rgp.worlds.world import State
 
 # The input above the screen, and the value, prompt and toolbar below it.
 RESERVED_LINES = 4
@@ -94,10 +96,6 @@ def events_of(timeline: Timeline) -> list[Update | Decision]:
     if timeline.paused:
         return list(timeline.lifetime.phenotype.learner.events or ())
     return list(timeline.move.events) if timeline.move else []
-
-
-def action_name(world: World, action: Action) -> str:
-    return f"act {_place(action)}" if isinstance(action, tuple) else world.actions[action]
 
 
 def _place(state: State) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sexp_rgp.lisp import tracing
@@ -43,7 +42,7 @@ class Command(NamedTuple):
 
     @property
     def help(self) -> str:
-        return cleandoc(self.body.__doc__ or "")
+        return "\n".join(line.strip() for line in (self.body.__doc__ or "").strip().splitlines())
 
     @property
     def group(self) -> str:

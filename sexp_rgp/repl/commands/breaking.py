@@ -61,7 +61,7 @@ def _bumped(timeline: Timeline) -> bool:
 def _chose(timeline: Timeline, index: int | None) -> bool:
     from sexp_rgp.agent.choices import Decision
 
-    events = timeline.move.events if timeline.move else ()
+    events = list(timeline.move.events) if timeline.move else []
     choices = [event.choice for event in events if isinstance(event, Decision)]
     return any(len(each.options) > 1 if index is None else each.index == index for each in choices)
 

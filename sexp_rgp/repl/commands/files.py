@@ -39,7 +39,12 @@ def reload(session: Session) -> bool:
     """Load again the file that was last loaded or saved."""
     if session.last_loaded is None:
         raise RgpError('no file has been loaded yet; name one, as in (load "mine.sexp")')
-    return load(session, os.path.relpath(session.last_loaded), permitted=True)
+    return _load_again(session, session.last_loaded)
+
+
+def _load_again(session: Session, path: Path) -> bool:
+    here = session.loading[-1] if session.loading else Path()
+    return load(session, os.path.relpath(path, here), permitted=True)
 
 
 @command("&optional file &key form overwrite")
@@ -111,10 +116,12 @@ def edit(session: Session, file: Form = None, *, permitted: bool) -> bool:
         path = path_of(file)
     elif own and own.text in _spellings(session):
         path = own.path
+    elif session.workspace.base is None and session.last_loaded:  # it may have failed to load
+        path = session.last_loaded
     else:
         return _edit_a_copy(session)
     _run_editor(path)
-    return load(session, os.path.relpath(path), permitted=True)
+    return _load_again(session, path)
 
 
 def _spellings(session: Session) -> tuple[str, str]:

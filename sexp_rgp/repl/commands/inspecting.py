@@ -26,9 +26,9 @@ _REASONS = (":only-option", ":free-trial", ":exploring", ":greedy")  # in q_lamb
 @command()
 def show(session: Session) -> Description:
     """Draw the world and the controller as they now stand."""
-    session.wants_screen = False
     if session.workspace.base is not None:
         session.check_controller()
+    session.wants_screen = False
     session.debugger.draw()
     return now(session)
 
@@ -80,7 +80,7 @@ def qtable(session: Session) -> list[Description]:
 
 
 @command("&optional across up")
-def policy(session: Session, across: Form = None, up: Form = None) -> list[tuple[State, Form]]:
+def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     """Draw what the controller would do everywhere, by what it has learned.
 
     In a maze, also the region of each choice; gives each cell with its actions. Other worlds

@@ -36,16 +36,15 @@ def in_world(
     from sexp_rgp.worlds.catalog import open_world, trace
     from sexp_rgp.worlds.gym import needs_trust
 
-    name = string(name, "a world's name")
-    if not permitted and needs_trust(trace(name).base):
+    text = string(name, "a world's name")
+    if not permitted and needs_trust(trace(text).base):
         raise refusal("import a Python module")
-    rows = None if map is None else Source(name, string(map, "a map"))
+    rows = None if map is None else Source(text, string(map, "a map"))
     changes = {**session.setting_changes, **setting_values(others, permitted)}
-    session.enter_world(open_world(name, changes, map=rows, trusted=permitted))
+    session.enter_world(open_world(text, changes, map=rows, trusted=permitted))
     session.fixed_world = session.world_origin = None
-    if session.on_terminal:
-        session.wants_screen = True
-    return name
+    session.wants_screen = session.on_terminal
+    return text
 
 
 @command()

@@ -1,0 +1,111 @@
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.console import Console
+from support import maze_trees, program
+
+from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.syntax.forms import size
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.syntax.reader import read
+from sexp_rgp.views.code import path_lines
+from sexp_rgp.views.stepping import StepScreen
+from sexp_rgp.worlds.catalog import open_world
+
+CHAIN = "".join(f"(if (> x {n + 9}) (mve) " for n in range(200)) + "(pickmove)" + ")" * 200
+
+
+def bushy(depth):
+    return (
+        f"(if (in-region 0 {depth} 0 1) {bushy(depth - 1)} {bushy(depth - 1)})"
+        if depth
+        else "(pickmove)"
+    )
+
+
+def stepped(text, steps=3, world="large-maze"):
+    timeline = Timeline(program(text), open_world(world), 1, print)
+    timeline.go_to(steps)
+    return timeline
+
+
+def screen(timeline, width, height, encoding="utf-8"):
+    file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
+    Console(file=file, width=width, height=height).print(StepScreen(timeline))
+    file.seek(0)
+    return file.read().splitlines()
+
+
+@pytest.mark.parametrize("text", [CHAIN, bushy(8)], ids=["chain", "bushy"])
+@pytest.mark.parametrize(("width", "height"), [(80, 24), (200, 50), (120, 30)])
+def test_a_large_tree_is_folded_to_fit(text, width, height):
+    assert size(read(text)) > 1000
+    lines = screen(stepped(text), width, height)
+    assert len(lines) <= height - 4 and max(map(len, lines)) <= width
+    assert sum("\u00bb(pickmove)" in line for line in lines) == 1
+
+
+@pytest.mark.parametrize("width", [1, 8, 20, 45])
+@pytest.mark.parametrize("height", [2, 24])
+def test_a_tiny_terminal_does_no_harm(width, height):
+    assert max(map(len, screen(stepped(CHAIN), width, height))) <= width
+
+
+def test_an_ascii_terminal_gets_the_same_marks():
+    assert ">(pickmove)" in "\n".join(screen(stepped(bushy(8)), 80, 24, "ascii"))
+
+
+@settings(max_examples=40)
+@given(maze_trees(True), st.integers(20, 120))
+def test_code_that_fits_is_shown_whole(tree, width):
+    timeline = stepped(tree, 1, "small-maze")
+    code = timeline.lifetime.phenotype.program
+    text = "\n".join(line.plain[2:] for line in path_lines(code, timeline.recorder, width, 1000))
+    assert text.count("\u00bb") == 1
+    assert write(read(text.replace("\u00bb", ""))) == write(code.controller)
+
+
+def test_the_path_runs_through_functions(piped):
+    text = """(in-world "small-maze") (defun low () "a\n  b" (< y 1)) (defun idle () (mvs))
+    (defcontroller (cond ((not (low)) (idle)) (t (mvn)))) (step)"""
+    shown = piped(text).messages
+    assert "(defun low ()" in shown and "(defun idle" not in shown and "\u00bb(mvn)" in shown
+
+
+def test_dead_branches_are_marked_by_characters(piped):
+    text = """(in-world "small-maze") (defun never () (mvs))
+    (defcontroller (let ((high (> y 0))) (if (> x 3) (never) (if high (mvw) (mvn)))))
+    (step 3) (hits)"""
+    answer = piped(text)
+    assert answer.values[-1] == "((3 (> y 0)) (3 (> x 3)) (2 (mvw)) (1 (mvn)))"
+    assert answer.messages.splitlines()[-8:] == [
+        "0 \u00d7(defun never ()",
+        "0    (mvs))",
+        "3 (let ((high (> y 0)))",
+        "3   (if (> x 3)",
+        "0       \u00d7(never)",
+        "3       (if high",
+        "2           (mvw)",
+        "1           (mvn))))",
+    ]
+
+
+def test_an_update_is_explained_with_the_numbers_of_the_rule(piped):
+    text = '(in-world "small-maze") (defcontroller (mvw)) (step 2) (step)'
+    # Q is -0.1 after one bump, so the second's error is -1 + 0.9 * -0.1 + 0.1.
+    assert piped(text).messages.splitlines()[-4:] == [
+        "update for the last choice: reward -1, TD error -0.99",
+        "  choice 0 move-west: Q -0.1 \u2192 -0.199, trace 1",
+        "choice 0 picks move-west on visit 3: its only option",
+        "  Q  [move-west -0.199]",
+    ]
+
+
+def test_the_policy_shows_arrows_and_regions(piped):
+    text = '(in-world "a.maze" :map "..G\nS.#") (defcontroller (if (< y 1) (mvn) (mve))) (policy)'
+    assert [line.split() for line in piped(text).messages.splitlines()[:2]] == [
+        ["1", "\u2192", "\u2192", "G", "1", "1", "1", "G"],
+        ["0", "S\u2191", "\u2191", "\u2588" * 3, "0", "S0", "0", "\u2588" * 3],
+    ]
