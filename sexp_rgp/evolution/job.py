@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from sexp_rgp.agent.embodiment import check_names
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.settings import MAX_SEED, as_table
 from sexp_rgp.syntax.errors import RgpError
@@ -49,6 +50,7 @@ def new_job(
     if world.controls and world.settings.algorithm != "gp" and "algorithm" in world.chosen:
         message = f"{world.settings.algorithm} chooses among discrete actions"
         raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
+    check_names(world)
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
@@ -84,13 +86,18 @@ def job_to_table(job: Job) -> dict[str, Any]:
     }
 
 
-class _SavedStage(msgspec.Struct):
-    generation: Annotated[int, Meta(ge=1)]
+class SavedWorld(msgspec.Struct):
+    """The shape of what `world_to_table` gives."""
+
     name: str
     base: str
     map: str | None
     settings: dict[str, Any]
     chosen: list[str]
+
+
+class _SavedStage(SavedWorld):
+    generation: Annotated[int, Meta(ge=1)]
 
 
 class _SavedJob(msgspec.Struct):

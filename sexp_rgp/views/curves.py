@@ -15,7 +15,7 @@ MOST_POINTS = 2000
 # Each chart's title, then its columns with their labels. A run gets the charts that it can fill.
 CHARTS = {
     "Fitness": {"best_fitness": "best", "mean_fitness": "mean"},
-    "Cost": {"best_cost": "best", "mean_cost": "mean"},
+    "Cost": {"best_cost": "best", "cost": "current"},
     "Learning effort": {"learning_effort": "mean"},
     "Size in nodes": {"mean_nodes": "mean"},
 }

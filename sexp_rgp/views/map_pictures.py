@@ -10,8 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.views.tracks import CRASH, UNDECIDED, drives
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import MOVES, Maze
+from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State
 
 FILLS = {
@@ -76,3 +78,17 @@ def draw_arrows(axes: Axes, phenotype: Phenotype, maze: Maze) -> None:
             )  # fmt: skip
     if failures:
         axes.scatter(*np.transpose(failures), color=ERROR, marker="x", label="an error", zorder=3)
+
+
+def draw_drives(axes: Axes, phenotype: Phenotype, track: Racetrack) -> None:
+    """The run from each start, with a dot for each step."""
+    runs = drives(phenotype, track)
+    breaks = [(np.nan, np.nan)]
+    x, y = np.transpose([state[:2] for run in runs for state in [*run.states, *breaks]])
+    axes.plot(x, y, ".-", color=LEARNED, linewidth=0.7, markersize=4, label="from each start")
+    looks = {CRASH: ("a crash", "X", ERROR), UNDECIDED: ("left to chance", "o", BY_CHANCE)}
+    mishaps = {cell: mark for run in runs for cell, mark in run.mishaps.items()}
+    for mark in sorted(set(mishaps.values())):
+        label, marker, colour = looks.get(mark, ("an error", "s", ERROR))
+        cells = [cell for cell in mishaps if mishaps[cell] == mark]
+        axes.scatter(*np.transpose(cells), color=colour, marker=marker, label=label, zorder=3)

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,12 +16,13 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from sexp_rgp.views.diff_rows import printable
-from sexp_rgp.views.map_pictures import draw_arrows, draw_map, draw_route
+from sexp_rgp.views.map_pictures import draw_arrows, draw_drives, draw_map, draw_route
 from sexp_rgp.views.outings import Outing
 from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, policy_plane
 from sexp_rgp.views.run_plots import COLOURS, draw_run
 from sexp_rgp.views.scenes import grid_of
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.racetrack import Racetrack
 
 POLICY_INCHES, RUN_INCHES, DOTS_AN_INCH = (7, 6), 9, 110
 CELLS = (200, 150)
@@ -60,11 +62,13 @@ def draw_outing(figure: FigureBase, outing: Outing, title: str, axes: Sequence[s
         draw_route(panel, outing.states)
         if isinstance(world, Maze):
             draw_arrows(panel, phenotype, world)
+        elif isinstance(world, Racetrack):
+            draw_drives(panel, phenotype, world)
         handles = panel.get_legend_handles_labels()[0]
     else:
         plane = policy_plane(phenotype, outing.states, axes, CELLS)
         (_draw_controls if world.controls else _draw_actions)(figure, plane, outing)
-        handles = [*_swatches(plane, outing), *figure.axes[0].get_legend_handles_labels()[0]]
+        handles = [*_swatches(plane, outing), *figure.gca().get_legend_handles_labels()[0]]
         lines += [f"The policy is drawn at {plane.held}."] * bool(plane.held)
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
     figure.suptitle(
@@ -98,7 +102,9 @@ def _draw_controls(figure: FigureBase, plane: Plane, outing: Outing) -> None:
         every = np.append(values[np.isfinite(values)], taken[:, index])
         low, high = every.min(), every.max()
         low, high = (low, high) if low < high else (low - 1, high + 1)
-        image = axes.imshow(values, "coolwarm", vmin=low, vmax=high, **_placement(plane))  # type: ignore[arg-type]
+        image = axes.imshow(
+            values, "coolwarm", alpha=0.55, vmin=low, vmax=high, **_placement(plane)
+        )
         _wash(axes, plane, plane.codes < 0)
         _draw_trail(axes, plane, image.to_rgba(taken[:, index]).tolist())
         figure.colorbar(image, ax=axes, label=control.name)
@@ -108,10 +114,10 @@ def _wash(axes: Axes, plane: Plane, where: np.ndarray) -> None:
     pixels = np.zeros((*plane.codes.shape, 4))
     for code in np.unique(plane.codes[where]).tolist():
         pixels[where & (plane.codes == code)] = *to_rgb(_colour(code)), WASH
-    axes.imshow(pixels, **_placement(plane))  # type: ignore[arg-type]
+    axes.imshow(pixels, **_placement(plane))
 
 
-def _placement(plane: Plane) -> dict[str, object]:
+def _placement(plane: Plane) -> dict[str, Any]:
     is_strip = len(plane.world.observations) == 1
     up = (-0.5, len(plane.up.trail) - 0.5) if is_strip else plane.up.ends
     return {
@@ -122,10 +128,10 @@ def _placement(plane: Plane) -> dict[str, object]:
     }
 
 
-def _draw_trail(axes: Axes, plane: Plane, colours: Sequence[object]) -> None:
+def _draw_trail(axes: Axes, plane: Plane, colours: Sequence[Any]) -> None:
     x, y = plane.across.trail, plane.up.trail
     stride = -(-len(colours) // MOST_DOTS) | 1  # odd, so that actions that alternate both show
-    axes.plot(x, y, color="#333333", linewidth=0.6, zorder=2)
+    axes.plot(x, y, color="#333333", linewidth=0.6, alpha=0.6, zorder=2)
     axes.scatter(
         x[:-1:stride],
         y[:-1:stride],
@@ -134,7 +140,7 @@ def _draw_trail(axes: Axes, plane: Plane, colours: Sequence[object]) -> None:
         edgecolors="#333333",
         linewidths=0.3,
         zorder=3,
-    )  # type: ignore[arg-type]
+    )
     axes.plot(x[0], y[0], "o", color="black", fillstyle="none", markersize=11, label="start")
     axes.plot(x[-1], y[-1], "X", color="black", markersize=8, label="end", zorder=4)
     axes.set(xlabel=plane.across.name, ylabel=plane.up.name)

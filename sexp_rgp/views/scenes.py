@@ -16,8 +16,10 @@ from sexp_rgp.views.maps import Cell, MapView, policy_view
 from sexp_rgp.views.plane_view import PlaneView
 from sexp_rgp.views.planes import range_of
 from sexp_rgp.views.sketches import SKETCHES, Sketch, paint
+from sexp_rgp.views.tracks import car_view, drives_view
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State, World
 
 AGENT, TRAIL = ("@", "bold green"), ("o", "green")
@@ -27,6 +29,8 @@ RECENT = 500  # states of the trail that set a gauge's range
 
 def scene_view(world: World, state: State, trail: Sequence[State] = ()) -> RenderableType:
     """The agent in `state`. `trail` is the episode's earlier states."""
+    if isinstance(world, Racetrack):
+        return car_view(world, state, trail)
     if grid := grid_of(world):
         return MapView(grid, {**dict.fromkeys(map(cell_of, trail), TRAIL), cell_of(state): AGENT})
     gauges = _gauges(world, state, trail[-RECENT:])
@@ -42,8 +46,8 @@ def world_policy_view(
     world = phenotype.world
     if isinstance(world, Maze) and not axes:
         return policy_view(phenotype, world, map(cell_of, trail))
-    if (grid := grid_of(world)) and not axes:
-        return MapView(grid, dict.fromkeys(map(cell_of, trail), TRAIL))
+    if isinstance(world, Racetrack) and not axes:
+        return drives_view(phenotype, world, trail)
     return PlaneView(phenotype, trail, axes)
 
 

@@ -128,11 +128,19 @@ class Racetrack(FiniteWorld):
         return [self.rounded(cost) for cost in to_go[self._starts, 0].tolist()]
 
     def successors(self, state: State, action: int) -> set[State]:
+        following = self.outcome(state, action)[1]
+        return set() if self.is_finish(following) else {following}
+
+    def outcome(self, state: State, action: int) -> tuple[float, State]:
+        """What the action costs, and where it leaves the car."""
         x, y, vx, vy = map(int, state)
         velocity = self._accelerated[VELOCITIES.index((vx, vy)), action]
-        move = self._moves[self._layout.numbers[x, y], velocity]
-        place = self._layout.places[move["cell"]].tolist()
-        return set() if move["finished"] else {(*place, *VELOCITIES[move["velocity"]])}
+        cell, velocity, crashed, _ = self._moves[self._layout.numbers[x, y], velocity].item()
+        following = (*self._layout.places[cell].tolist(), *VELOCITIES[velocity])
+        return CRASH_COST if crashed else STEP_COST, following
+
+    def is_finish(self, state: State) -> bool:
+        return self.grid.rows[int(state[1])][int(state[0])] == "F"
 
 
 class _Layout:

@@ -1,0 +1,62 @@
+"""`rgp cycle`: Burton's genetic algorithm, TD control, or the two in turn."""
+
+from typing import Annotated
+
+import typer
+
+from sexp_rgp.cli import options, searching
+
+EXAMPLE = "rgp cycle racetrack --seed 1 --out runs/race"
+
+
+def command(
+    world: Annotated[
+        str,
+        typer.Argument(
+            metavar="WORLD", help="A track, a maze without doors, or mountain-car: name or file."
+        ),
+    ],
+    method: Annotated[str, typer.Option(metavar="NAME", help="sga, td or hybrid.")] = "hybrid",
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Burton's rates of mutation, learning and exploring.")
+    ] = False,
+    population: Annotated[
+        int | None, typer.Option(metavar="N", help="Policies in a generation.")
+    ] = None,
+    generations: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Rounds to run, at most. By default, until it converges."),
+    ] = None,
+    time_limit: searching.TimeLimitOption = None,
+    seed: options.SeedOption = None,
+    out: searching.OutOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Find a tabular policy by Burton's methods, and save it as a small controller."""
+    from sexp_rgp.evolution.burton.cycling import new_cycle
+    from sexp_rgp.evolution.runs import loop
+    from sexp_rgp.evolution.runs.folders import fresh_folder
+    from sexp_rgp.settings import choose_seed
+    from sexp_rgp.views.cycles import cycle_meter, cycle_view
+    from sexp_rgp.worlds.catalog import open_world
+
+    loop.check_time_limit(time_limit)
+    changes = options.setting_changes(assignments, population=population, generations=generations)
+    plan = new_cycle(open_world(world, changes), method, choose_seed(seed), paper)
+    folder = out or fresh_folder(world)
+    with cycle_meter() as meter:
+        meter.say(f"Running {plan.method} in {world} with seed {plan.seed}, into {folder}")
+        run = loop.start(plan, folder, time_limit, searching.controls(meter, 1, None))
+    searching.report(run, json, cycle_view)
+
+
+def resume(request: searching.Resumption) -> None:
+    from sexp_rgp.evolution.burton.cycling import read_plan
+    from sexp_rgp.evolution.runs import loop
+    from sexp_rgp.views.cycles import cycle_meter, cycle_view
+
+    with cycle_meter() as meter:
+        controls = searching.controls(meter, 1, None)
+        run = loop.resume(read_plan, request.folder, controls, request.recover)
+    searching.report(run, request.json, cycle_view)

@@ -1,0 +1,62 @@
+"""One-step TD control: Q(lambda) with lambda 0 and a qstate for each state. Compiled."""
+
+from sexp_rgp.evolution.burton.policies import Course, Policy, locate
+from sexp_rgp.learning.q_lambda import begin_episode, decide, end_episode, reinforce
+from sexp_rgp.learning.qtable import QTable, add_qstate, best_tried_option, best_value
+from sexp_rgp.worlds.world import RUNNING, TERMINATED
+
+HAIR = 1e-9  # enough to break a tie, and far too little to count in a cost
+
+
+def add_qstates(course: Course, table: QTable) -> None:
+    for state in range(course.states):
+        add_qstate(table, state, course.actions)
+
+
+def seed_values(table: QTable, policy: Policy, head_start: float) -> None:
+    """Make the policy the greedy one, and keep the value that each state has so far.
+
+    Its action takes that value, and the others are held at least `head_start` below it.
+    """
+    for state in range(len(table.qstates)):
+        first, value = table.qstates[state]["first_sap"], best_value(table, state)
+        for action in range(table.qstates[state]["options"]):
+            sap = table.saps[first + action]
+            sap["value"] = min(sap["value"], value - head_start - HAIR)
+        own = table.saps[first + policy[state]]
+        own["value"], own["tries"] = value, max(own["tries"], 1)
+
+
+def practise(course: Course, table: QTable, last_episode: int, enough_steps: int) -> int:
+    """Learn from whole episodes until either limit is reached. Gives the steps taken."""
+    steps = 0
+    while table.ledger[0]["episodes"] < last_episode and steps < enough_steps:
+        course.simulator.reset(course.seed, table.ledger[0]["episodes"])
+        begin_episode(table)
+        status, last_step = RUNNING, steps + course.max_steps
+        while status == RUNNING and steps < last_step:
+            state = locate(course)
+            # No change, but it lets the values be fetched without first waiting for the qstate.
+            table.qstates[state]["first_sap"] = state * course.actions
+            table.qstates[state]["options"] = course.actions
+            reward, status = course.simulator.step(decide(table, state)[0])
+            reinforce(table, reward)
+            steps += 1
+        end_episode(table, status == TERMINATED)
+    return steps
+
+
+def extract(table: QTable, policy: Policy) -> None:
+    """Give the policy the best action tried in each state. States never visited keep theirs."""
+    for state in range(len(table.qstates)):
+        if table.qstates[state]["visits"] > 0:
+            policy[state] = best_tried_option(table, state)
+
+
+def expected_cost(course: Course, table: QTable) -> float:
+    """What the values say that one run from each start will cost."""
+    cost = 0.0
+    for run in range(course.runs):
+        course.simulator.reset(course.seed, run)
+        cost -= best_value(table, locate(course))
+    return cost
