@@ -12,9 +12,9 @@ from sexp_rgp.lisp.values import Header, Reference, all_values
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of, symbol
 from sexp_rgp.syntax.source import Span
 
-# The work that each of these costs at run time, over the one unit that any expression does.
-_CALL_WORK = 3
-_FRAME_WORK = 4
+# The work that each of these costs at run time, over the half unit that any expression does.
+_CALL_WORK = 2
+_FRAME_WORK = 2
 _CLOSURE_WORK = 40
 _EXIT_WORK = 20
 _MATCH_WORK = 20
@@ -44,7 +44,7 @@ class _Compiler:
         self.work = 0.0
 
     def compile(self, form: Form, span: Span | None, single: bool = True) -> Node:
-        self.work += 1
+        self.work += 0.5
         if type(form) is Cons:
             return _RULES.get(form.car, _Compiler.call)(self, form, form.span or span, single)
         if type(form) is not Symbol or form is T or is_keyword(form):
@@ -154,7 +154,7 @@ class _Compiler:
 
     def watch(self, form: Cons, span: Span | None, single: bool) -> Node:
         # Watching is free, so that a program stops at the same point with a watcher as without.
-        self.work -= 1
+        self.work -= 0.5
         inner, watcher = self.body(form.cdr.cdr, span, single), self.lisp.watcher
         source = form.cdr.car
         return nodes.watched(watcher, source.form, source.span, inner) if watcher else inner

@@ -18,7 +18,7 @@ from sexp_rgp.syntax.source import Span
 MAX_EXPANSION_DEPTH = 60_000
 # What it costs to expand and then compile a list, each of its elements, and a use of a macro.
 _FORM_WORK = 50
-_ELEMENT_WORK = 12
+_ELEMENT_WORK = 10
 _MACRO_WORK = 100
 
 _QUOTE = symbol("quote")
@@ -71,8 +71,12 @@ class Expander:
 
     def expand_each(self, cell: Form, span: Span | None) -> Form:
         """The list of the core forms of a proper list of expressions."""
+        lisp = self.lisp
         head = last = Cons(None, None)
-        while cell is not None:
+        while type(cell) is Cons:
+            lisp.work_left -= _ELEMENT_WORK
+            if lisp.work_left < 0:
+                _runaway(cell)
             item = cell.car
             if type(item) is Cons:
                 item = self.expand(item, span)
@@ -109,7 +113,7 @@ class Expander:
         lisp, cell, length = self.lisp, form, 0
         while type(cell) is Cons and length <= MAX_LENGTH:
             cell, length = cell.cdr, length + 1
-        lisp.work_left -= _FORM_WORK + _ELEMENT_WORK * length
+        lisp.work_left -= _FORM_WORK + 4 * length
         if lisp.work_left < 0:
             _runaway(form)
         if cell is not None:

@@ -110,8 +110,12 @@ def _binary(builtin: Operator, left: Node, right: Node, span: Span | None) -> No
 
     def compute(frame: Frame) -> Form:
         a, b = left(frame), right(frame)
-        is_plain = type(a) is type(b) is int or (type(a) in _PLAIN and type(b) in _PLAIN)
-        if is_plain and _LOW < a < SMALL and _LOW < b < SMALL:
+        if (
+            (type(a) is int or type(a) is float)
+            and (type(b) is int or type(b) is float)
+            and _LOW < a < SMALL
+            and _LOW < b < SMALL
+        ):
             return operation(a, b)
         return _fall_back(builtin, [a, b], span)
 

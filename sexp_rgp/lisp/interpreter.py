@@ -13,6 +13,7 @@ from sexp_rgp.lisp.compiler import Compiled
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.expander import Expander, macroexpand_1
 from sexp_rgp.lisp.library import BUILTINS
+from sexp_rgp.lisp.pasting import explain_split_name
 from sexp_rgp.lisp.prelude import prelude_entries
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Builtin, Runtime, Watcher
 from sexp_rgp.lisp.signature import MISSING
@@ -71,7 +72,7 @@ class Interpreter(Runtime):
     def check(self, form: Form, span: Span | None = None) -> Callable[[], Form]:
         """As `compile`, but refuse unknown names and wrong counts in all the code it can reach."""
         compiled = self._enter(lambda: toplevel.compile_form(self, form, span), span)
-        check_references(self, compiled.references)
+        self._enter(lambda: check_references(self, compiled.references), span)
         return self._runner(compiled, span)
 
     def evaluate(self, form: Form, span: Span | None = None) -> Form:
@@ -181,7 +182,9 @@ class Interpreter(Runtime):
             sys.setrecursionlimit(max(frames, PYTHON_FRAMES))
             return action()
         except FAILURES as error:
-            raise located(error, span) from None
+            failure = located(error, span)
+            explain_split_name(self, failure)
+            raise failure from None
         finally:
             self._entries -= 1
             sys.setrecursionlimit(frames)

@@ -1,7 +1,7 @@
 ;;; The standard operators that Lisp says best.
 ;;; Each definition starts at the margin, has a documentation string and holds no blank line.
-;;; A macro must put each of its arguments in its expansion once, and in order: a choice that
-;;; appeared twice would get two qstates.
+;;; A macro must put each of its arguments in its expansion once: a choice that appeared twice
+;;; would get two qstates.
 
 ;;; Conditionals
 
@@ -27,7 +27,7 @@
                         `(or ,(car clause) ,result)
                         (if (and (eq (car clause) t) (null result))
                             (cons 'progn (cdr clause))
-                            `(if ,(car clause) ,(%body (cdr clause)) ,@(and result (list result)))))
+                            `(if ,(car clause) ,(%body (cdr clause)) ,result)))
                     waiting (cdr waiting))))
     result))
 
@@ -44,7 +44,9 @@
        (cond
         ,@(mapcar (lambda (clause)
                     (let ((keys (car (%clause operator clause))))
-                      (cons (or (and (not exhaustive) (member keys '(t otherwise)) t)
+                      (cons (if (and (not exhaustive) (member keys '(t otherwise)))
+                                (or (eq clause (car (last clauses)))
+                                    (error "the `~a` clause of `~a` must be last" keys operator))
                                 (funcall test key keys))
                             (or (cdr clause) (list nil)))))
                   clauses)
@@ -86,9 +88,21 @@
   "Evaluate all the forms; the second one's value."
   `(progn ,first (prog1 ,second ,@forms)))
 
+(defmacro locally (&body forms)
+  "Evaluate the forms, which may begin with declarations."
+  `(let () ,@forms))
+
+(defmacro eval-when (situations &body forms)
+  "Evaluate the forms, if :execute is among the situations."
+  (when (intersection situations '(:execute eval)) `(progn ,@forms)))
+
 (defmacro return (&optional value)
   "Leave the enclosing loop, or block named nil."
   `(return-from nil ,value))
+
+(defmacro loop-finish ()
+  "End the enclosing loop as if it had run its course."
+  `(return-from %loop))
 
 (defmacro dolist ((name list &optional result) &body forms)
   "Evaluate the forms with NAME bound to each element of the list; then RESULT."
@@ -194,6 +208,7 @@
   `(%handle (lambda () ,form)
             ,@(mapcan (lambda (clause)
                         (destructuring-bind (type (&optional name) &body forms) clause
+                          (when (eq type :no-error) (error "a :no-error clause is not supported"))
                           `(',type (lambda (,(or name (make-symbol "CONDITION"))) ,@forms))))
                       clauses)))
 
@@ -205,6 +220,15 @@
   "Signal an error if TEST is nil."
   `(unless ,test
      ,(if control `(error ,control ,@arguments) `(error "The assertion ~s failed." ',test))))
+
+(defmacro check-type (place type &optional description)
+  "Signal an error unless the value in the place is of the type."
+  `(%check-type ,place ',place ',type))
+
+(defun %check-type (value place type)
+  "Signal an error unless the value is of the type."
+  (unless (typep value type)
+    (error "the value of ~s is ~s, which is not of type ~s" place value type)))
 
 ;;; Tools
 
@@ -275,6 +299,32 @@
 (defun merge (type sequence1 sequence2 predicate &key key)
   "One sorted sequence from two."
   (stable-sort (concatenate type sequence1 sequence2) predicate :key key))
+
+(defun nbutlast (list &optional (size 1))
+  "As butlast, but by cutting the list short."
+  (let ((kept (- (length list) size)))
+    (when (plusp kept) (setf (cdr (nthcdr (1- kept) list)) nil) list)))
+
+(defun make-sequence (type size &key initial-element)
+  "A list, string or vector of this length."
+  (coerce (make-list size :initial-element initial-element) type))
+
+(defun map-into (target function sequence &rest sequences)
+  "Store in the target the function's results on each element."
+  (replace target (apply #'map 'list function sequence sequences)))
+
+(defun character (name)
+  "The character that a string or symbol of length one holds."
+  (coerce (string name) 'character))
+
+(defun logbitp (index integer)
+  "Whether the bit at this index is set."
+  (oddp (ash integer (- index))))
+
+(defun %without-property (plist indicator)
+  "A copy of the property list without the first value for the indicator."
+  (let ((at (loop for rest on plist by #'cddr when (eq (car rest) indicator) return rest)))
+    (append (ldiff plist at) (cddr at))))
 
 (defun %step-size (size)
   "The size of a loop's step, if it is positive."

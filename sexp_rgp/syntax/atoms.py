@@ -25,7 +25,7 @@ _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _NAME_PART = re.compile(r"\\(.)|\|((?:[^|\\]|\\.)*+)\||([^|\\]+)", re.DOTALL)
 _NEEDS_BARS = re.compile(r"""[\s()'`,";|\\]|^#|^\.*$""")
 _CHARACTERS = {"space": " ", "newline": "\n", "tab": "\t", "return": "\r", "nul": "\0"}
-_CHARACTER_NAMES = {text: name.title() for name, text in _CHARACTERS.items()}
+CHARACTER_NAMES = {text: name.title() for name, text in _CHARACTERS.items()}
 
 # What word processors and PDF viewers put in place of the characters that Lisp needs.
 _PASTED = {
@@ -163,7 +163,8 @@ def spell_atom(atom: Form, escape: bool = True) -> str:
     if isinstance(atom, str):
         return _enclose(atom, '"') if escape else atom
     if type(atom) is Character:
-        return "#\\" + _CHARACTER_NAMES.get(atom.text, atom.text) if escape else atom.text
+        name = atom.text if atom.text.isprintable() else CHARACTER_NAMES.get(atom.text, atom.text)
+        return f"#\\{name}" if escape else atom.text
     if type(atom) is Fraction:
         return f"{spell_atom(atom.numerator)}/{spell_atom(atom.denominator)}"
     return repr(atom)

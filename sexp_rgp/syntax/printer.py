@@ -1,6 +1,8 @@
 """The printer: forms become text that reads back as the same forms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import partial
 
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.errors import RgpError
@@ -16,13 +18,15 @@ _BACKQUOTE_CHANGE = {"`": 1, ",": -1, ",@": -1}
 
 def write(form: Form, escape: bool = True) -> str:
     """The form on one line, as `prin1` shows it or, without `escape`, as `princ` does."""
-    return _join(_bounded(_tokens(form, escape)))
+    return _join(
+        _bounded(_tokens(form, spell_atom if escape else partial(spell_atom, escape=False)))
+    )
 
 
 def pretty(form: Form, width: int = 88) -> str:
     """The form indented as Lisp code, in lines of at most `width` where its depth allows."""
     outline = Outline()
-    for kind, text in _bounded(_tokens(form, True)):
+    for kind, text in _bounded(_tokens(form, spell_atom)):
         outline.add(kind, text)
     return lay_out(outline.forms[0], width)
 
@@ -30,13 +34,22 @@ def pretty(form: Form, width: int = 88) -> str:
 def brief(form: Form, width: int = 60) -> str:
     """The start of the form, for a message. Quick and safe on any value, circular ones too."""
     shown, length = [], 0
-    for kind, text in _tokens(form, True):
-        shown.append((kind, text[: width + 1]))
+    for kind, text in _tokens(form, partial(_spell_start, width=width)):
+        shown.append((kind, text))
         length += len(text)
         if length > width:
             break
     line = _join(iter(shown)).replace("\n", " ")
     return line if len(line) <= width else line[: width - 3].rstrip() + "..."
+
+
+def _spell_start(atom: Form, width: int) -> str:
+    """Enough of an atom to fill the width, in a time that does not depend on its size."""
+    if type(atom) is Symbol and len(atom.name) > width:
+        return atom.name[: width + 1]
+    if type(atom) in (int, Fraction) and max(map(int.bit_length, atom.as_integer_ratio())) > 2000:
+        return "#<a very long number>"
+    return spell_atom(atom[:width] if type(atom) is str else atom)
 
 
 def _join(tokens: Iterator[tuple[str, str]]) -> str:
@@ -68,7 +81,7 @@ def _mark(form: Cons, backquotes: int) -> str | None:
     return None if mark in (",", ",@") and backquotes == 0 else mark
 
 
-def _tokens(form: Form, escape: bool) -> Iterator[tuple[str, str]]:
+def _tokens(form: Form, spell: Callable[[Form], str]) -> Iterator[tuple[str, str]]:
     """The grammar's terminals that spell the form, found without recursion."""
     waiting: list[tuple[Iterator[Form], int]] = []
     items: Iterator[Form] = iter([form])
@@ -85,7 +98,7 @@ def _tokens(form: Form, escape: bool) -> Iterator[tuple[str, str]]:
                 items = _elements(item, level) if type(item) is Cons else iter(item)
                 backquotes = level
                 break
-            yield ("DOT", ".") if item is _DOT else ("ATOM", spell_atom(item, escape))
+            yield ("DOT", ".") if item is _DOT else ("ATOM", spell(item))
         else:
             if not waiting:
                 return

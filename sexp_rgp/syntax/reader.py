@@ -12,7 +12,7 @@ from lark import Lark, UnexpectedToken
 
 from sexp_rgp.syntax.atoms import StrayCharacter, parse_atom
 from sexp_rgp.syntax.errors import IncompleteInput, RgpError
-from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, symbol
+from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, symbol
 from sexp_rgp.syntax.source import Source, Span
 
 MAX_NESTING = 20_000
@@ -170,19 +170,9 @@ def _atom(token: Token, known: dict[str, Form]) -> Form:
         raise RgpError(error.message, Span(span.source, start, start + 1)) from None
     except RgpError as error:
         raise RgpError(error.message, span) from None
-    if type(atom) is Symbol and _is_split_name(text, span):
-        raise RgpError(f"the name `{text}` is split across two lines; join its halves", span)
-    if text[0] not in '#"' and text[-1] != "-":
+    if text[0] not in '#"':
         known[text] = atom
     return atom
-
-
-_SPLIT_NAME = re.compile(r"(?<=[^\W\d_]-)[ \t]*+\n\s*+[^\W\d_]")
-
-
-def _is_split_name(text: str, span: Span) -> bool:
-    """Whether a word ends its line in a hyphen and another begins the next, as in a PDF."""
-    return text[-1] == "-" and _SPLIT_NAME.match(span.source.text, span.end) is not None
 
 
 def _misplaced_dot(token: Token) -> RgpError:
@@ -231,11 +221,38 @@ class _Nesting:
     def finish_text(self) -> None:
         unclosed = [token for token in self.open if token.type == "OPEN"]
         if unclosed:
-            missing = f"{len(unclosed)} `)` missing"
-            message = f"unbalanced parentheses: this `(` is never closed ({missing})"
-            raise IncompleteInput(message, unclosed[-1].span)
+            span = unclosed[-1].span
+            message = (
+                f"unbalanced parentheses: this `(` is never closed ({len(unclosed)} `)` missing)"
+            )
+            raise IncompleteInput(
+                message + _indentation_hint(span.source, unclosed[0].span.start), span
+            )
         if self.open:
             raise IncompleteInput(f"a form must follow {self.open[-1].form}", self.open[-1].span)
+
+
+def _indentation_hint(source: Source, start: int) -> str:
+    """A clause that names the first list still open at a line indented as if it had closed."""
+    opened: list[tuple[int, Span]] = []
+    end = line_start = 0
+    for token in tokens(source):
+        line_end = source.text.rfind("\n", end, token.span.start)
+        line_start, end = max(line_start, line_end + 1), token.span.end
+        if token.span.start < start or token.type.endswith("COMMENT"):
+            continue
+        column = token.span.start - line_start
+        if token.type == "CLOSE":
+            opened.pop()
+        elif line_end >= 0 and opened and column <= opened[-1][0]:
+            place = opened[-1][1]
+            return (
+                f"; by its indentation, the list at line {place.line}, column {place.column} "
+                f"should end before line {token.span.line}"
+            )
+        elif token.type == "OPEN":
+            opened.append((column, token.span))
+    return ""
 
 
 def _backquote_change(prefix: Token) -> int:

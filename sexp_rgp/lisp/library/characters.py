@@ -10,6 +10,7 @@ from sexp_rgp.lisp.inline import COMPARISONS
 from sexp_rgp.lisp.library.registry import Code, builtin, define
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.values import truth
+from sexp_rgp.syntax.atoms import CHARACTER_NAMES
 from sexp_rgp.syntax.forms import Character, Form
 
 DIGITS = digits + ascii_uppercase
@@ -65,6 +66,10 @@ define("alpha-char-p", "character", "Whether it is a letter.", _test(str.isalpha
 define("alphanumericp", "character", "Whether it is a letter or a digit.", _test(str.isalnum))
 define("upper-case-p", "character", "Whether it is a capital letter.", _test(str.isupper))
 define("lower-case-p", "character", "Whether it is a small letter.", _test(str.islower))
+define(
+    "both-case-p", "character", "Whether it has another case.", _test(lambda c: c != c.swapcase())
+)
+define("char-name", "character", "Its name, or nil.", lambda lisp, c: CHARACTER_NAMES.get(c.text))
 define("char-upcase", "character", "The character in upper case.", _recaser(str.upper))
 define("char-downcase", "character", "The character in lower case.", _recaser(str.lower))
 define("char-code", "character", "The character's Unicode number.", lambda lisp, c: ord(c.text))

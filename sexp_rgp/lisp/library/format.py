@@ -17,6 +17,7 @@ from sexp_rgp.lisp.library.strings import capitalize, downcase, upcase
 from sexp_rgp.lisp.library.text import printed, put
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.values import Stream
+from sexp_rgp.syntax.atoms import CHARACTER_NAMES
 from sexp_rgp.syntax.forms import Character, Form
 
 _SPACE = Character(" ")
@@ -107,8 +108,10 @@ class _Formatter:
     def character(self, directive: Directive) -> None:
         if type(value := self.next()) is not Character:
             raise WrongType(value, "a character for ~c")
-        spelt = printed(self.lisp, value)
-        self.put(spelt[2:] if directive.colon else spelt if directive.at else value.text)
+        if directive.colon:
+            self.put(CHARACTER_NAMES.get(value.text, value.text))
+        else:
+            self.put(printed(self.lisp, value, directive.at))
 
     def integer(self, directive: Directive) -> None:
         defaults = [0, _SPACE, Character(","), 3]
@@ -127,7 +130,7 @@ class _Formatter:
             text = numerals.grouped(digits, comma, interval) if directive.colon else digits
             text = _sign(value, directive) + text
         else:
-            text = printed(self.lisp, value, False)
+            text, width = printed(self.lisp, value, False), 0
         self.put(text.rjust(width, pad))
 
     def next_float(self, width: int | None) -> float | None:
@@ -136,7 +139,7 @@ class _Formatter:
         if type(value) in NUMBER_TYPES and math.isfinite(value):
             self.lisp.spend(60)
             return float(value)
-        self.put(printed(self.lisp, value, False).rjust(width or 0))
+        self.put(printed(self.lisp, value, False).ljust(width or 0))
         return None
 
     def fixed(self, directive: Directive) -> None:
@@ -266,14 +269,16 @@ class _Formatter:
         source = self if directive.at else self.over(self.lisp.items(self.next()))
         turns = 0
         while (source.left or (turns == 0 and directive.ends[0].colon)) and turns != most:
-            turns += 1
-            self.lisp.reserve(turns, 0)
+            turns, before = turns + 1, source.position
+            self.lisp.spend(4)
             if directive.colon:
                 inner = self.over(self.lisp.items(source.next() if source.left else None))
                 inner.is_last_sublist = source.left == 0
                 inner.run(body)
             elif source.run(body):
                 break
+            if source.left and source.position == before and most is None:
+                raise LispError("this ~{ uses no argument, so it would repeat for ever")
 
 
 def _sign(number: float, directive: Directive) -> str:

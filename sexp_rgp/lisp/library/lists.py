@@ -108,7 +108,7 @@ def _tail(cells: list[Cons], size: int) -> Form:
     return cells[-size:][0] if size else cells[-1].cdr
 
 
-@builtin("butlast, nbutlast", "list &optional (size 1)", "A copy without the last SIZE elements.")
+@builtin("butlast", "list &optional (size 1)", "A copy without the last SIZE elements.")
 def _butlast(lisp: Runtime, whole: Form, size: int) -> Form:
     cells = list(lisp.cells(whole, dotted=True))
     return _copy(lisp, cells[: max(0, len(cells) - size)], None)

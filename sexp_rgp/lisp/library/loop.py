@@ -83,7 +83,7 @@ class _Loop:
                 self.steps.append(call("progn", _ACTIONS[word](self, word), T))
         return fill(
             "(block $name (let* (@bindings)"
-            "  @initially (%while (and @steps) (setq $first nil)) @final $result))",
+            "  (block %loop @initially (%while (and @steps) (setq $first nil))) @final $result))",
             name=self.name,
             bindings=self.bindings,
             initially=self.initially,
@@ -125,11 +125,10 @@ class _Loop:
     def hold(self, value: Form) -> Symbol:
         return self.bind(Symbol("held"), value)
 
-    def skip_type(self) -> None:
-        if self.accept("of-type"):
-            self.take("of-type")
-        else:
-            self.accept(*_TYPES)
+    def skip_type(self) -> Form:
+        """Pass over any type, and return the value that a variable of that type starts with."""
+        name = brief(self.take("of-type")) if self.accept("of-type") else self.accept(*_TYPES)
+        return {"fixnum": 0, "integer": 0, "number": 0, "float": 0.0}.get(name or "")
 
     def parts(self, pattern: Form, value: Form) -> list[tuple[Symbol, Form]]:
         """Each name in a pattern, with the code for its part of the value."""
@@ -151,8 +150,8 @@ class _Loop:
         parts: list[tuple[Symbol, Form]] = []
         while not parts or self.accept("and"):
             pattern = self.take(word)
-            self.skip_type()
-            held = self.hold(self.take("=") if self.accept("=") else None)
+            default = self.skip_type()
+            held = self.hold(self.take("=") if self.accept("=") else default)
             parts += self.parts(pattern, held) or [(held, held)]
         for name, part in parts:
             self.bind(name, part)

@@ -249,6 +249,9 @@ for _name, _help in {
     "sinh": "The hyperbolic sine.",
     "cosh": "The hyperbolic cosine.",
     "tanh": "The hyperbolic tangent.",
+    "asinh": "The inverse hyperbolic sine.",
+    "acosh": "The inverse hyperbolic cosine.",
+    "atanh": "The inverse hyperbolic tangent.",
 }.items():
     define(_name, "number", _help, _real_function(_name, getattr(math, _name)))
 

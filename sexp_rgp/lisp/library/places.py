@@ -105,22 +105,30 @@ def _psetf(lisp: Runtime, pairs: list[Form]) -> Form:
     return _within(bindings, *stores, None)
 
 
-def _change(place: _Place, operator: str, amount: Form) -> Form:
-    """The amount is evaluated before the place is read, which matters only if it is a call."""
-    if type(amount) is not Cons:
-        return _within(place.bindings, place.store(call(operator, place.read, amount)))
-    new = _binding(amount)
-    return _within([*place.bindings, new], place.store(call(operator, place.read, new.car)))
-
-
 @macro("incf", "place &optional (amount 1)", "Add to the number in the place.")
 def _incf(lisp: Runtime, form: Form, amount: Form) -> Form:
-    return _change(_place(lisp, form), "+", amount)
+    place = _place(lisp, form)
+    return _within(place.bindings, place.store(call("+", amount, place.read)))
 
 
 @macro("decf", "place &optional (amount 1)", "Subtract from the number in the place.")
 def _decf(lisp: Runtime, form: Form, amount: Form) -> Form:
-    return _change(_place(lisp, form), "-", amount)
+    place = _place(lisp, form)
+    if type(amount) is not Cons:
+        return _within(place.bindings, place.store(call("-", place.read, amount)))
+    # The amount must be evaluated before the place is read.
+    new = _binding(amount)
+    return _within([*place.bindings, new], place.store(call("-", place.read, new.car)))
+
+
+@macro(
+    "remf", "place indicator", "Remove a property from the list in the place; whether it was there."
+)
+def _remf(lisp: Runtime, form: Form, indicator: Form) -> Form:
+    place = _place(lisp, form)
+    key, old = _binding(indicator), _binding(place.read)
+    shortened = call("length", place.store(call("%without-property", old.car, key.car)))
+    return _within([*place.bindings, key, old], call("<", shortened, call("length", old.car)))
 
 
 def _prepend(place: _Place, operator: str, item: Form, options: list[Form]) -> Form:

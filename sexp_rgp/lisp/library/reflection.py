@@ -16,7 +16,7 @@ from sexp_rgp.lisp.signature import MISSING, is_keyword, variable_name
 from sexp_rgp.lisp.values import Function, Values, truth
 from sexp_rgp.syntax.atoms import swap_case
 from sexp_rgp.syntax.files import read_source
-from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.reader import read_all
 
@@ -35,10 +35,12 @@ def _intern(lisp: Runtime, text: str, package: Form) -> Form:
     return None if name == "nil" else symbol(name)
 
 
-@builtin("gensym", '&optional (string "G")', "A new symbol, for a macro's own variables.")
-def _gensym(lisp: Runtime, prefix: str) -> Symbol:
+@builtin("gensym", '&optional (prefix "G")', "A new symbol, for a macro's own variables.")
+def _gensym(lisp: Runtime, prefix: Form) -> Symbol:
+    if type(prefix) is int:
+        return Symbol(f"g{printed(lisp, prefix)}")
     lisp.gensym_count += 1
-    return Symbol(f"{swap_case(prefix)}{lisp.gensym_count}")
+    return Symbol(f"{swap_case(as_string(lisp, prefix))}{lisp.gensym_count}")
 
 
 def _is_self_evaluating(name: Form) -> bool:
@@ -191,7 +193,7 @@ def _describe(lisp: Runtime, subject: Form) -> Values:
         lines += [f"  {line.strip()}" for line in definition.help.splitlines()]
         if definition.kind == "variable" and _boundp(lisp, subject):
             lines.append(f"  Its value is {brief(_symbol_value(lisp, subject))}.")
-        if definition.source is not None and definition.source.span:
+        if type(definition.source) is Cons and definition.source.span:
             lines.append(f"  Defined at {definition.source.span}.")
     if not lines and type(subject) is Symbol and not _is_self_evaluating(subject):
         hint = lisp.suggest(subject.name, lisp.operator_names())

@@ -21,6 +21,7 @@ Declared = TypeVar("Declared", bound=Code)
 BUILTINS: dict[Symbol, Builtin] = {}
 
 _CALL_WORK = 10
+_KEYWORD_WORK = 8
 
 # `code(lisp, *slots)` would take C stack on each level of a recursion through mapcar or funcall.
 _SPREAD: list[Callable[[Code, Runtime, list[Form]], Form]] = [
@@ -79,6 +80,7 @@ class _PythonBuiltin:
                 check(lisp, each) for each in slots[signature.positional]
             ]
         if signature.keys:
+            lisp.work_left -= _KEYWORD_WORK * len(signature.keys)
             options = {}
             for key, value in zip(signature.keys, slots[-len(signature.keys) :], strict=True):
                 if value is not MISSING:

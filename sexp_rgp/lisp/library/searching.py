@@ -125,7 +125,7 @@ def _without(lisp: Runtime, sequence: Form, items: list[Form], dropped: set[int]
 
 
 @_family(
-    "substitute, nsubstitute",
+    "substitute",
     "sequence",
     f"{_RANGE} count",
     "A copy with NEW for each element that {}.",
@@ -182,7 +182,7 @@ def _rebuild(lisp: Runtime, tree: Form, replacement: Callable[[Form], Cons | Non
     return root.car
 
 
-@_family("subst, nsubst", "tree", "", "A copy with NEW for each part that {}.", takes_new=True)
+@_family("subst", "tree", "", "A copy with NEW for each part that {}.", takes_new=True)
 def _subst(lisp: Runtime, matches: Matcher, tree: Form, options: Options) -> Form:
     return _rebuild(lisp, tree, lambda part: Cons(part, options["new"]) if matches(part) else None)
 

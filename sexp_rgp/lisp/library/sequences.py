@@ -168,6 +168,12 @@ def _replace(lisp: Runtime, target: Form, source: Form, options: Options) -> For
     return _overwrite(lisp, target, items)
 
 
+@builtin("(setf subseq)", "sequence1 sequence2 start &optional end", "Set a part.")
+def _set_subseq(lisp: Runtime, new: Form, target: Form, start: int, end: int | None) -> Form:
+    _replace(lisp, target, new, {"start1": start, "end1": end})
+    return new
+
+
 define("vector", "&rest values", "A new vector of the values.", lambda lisp, v: like(lisp, [], v))
 
 
