@@ -115,7 +115,8 @@ def changed(
     for written, value in changes.items():
         name, span = plain_name(written), (places or {}).get(written)
         if name not in NAMES:
-            raise RgpError(f"unknown setting `{written}`{did_you_mean(name, NAMES)}", span)
+            advice = did_you_mean(name, NAMES) or "; a gym: world's own go under `kwargs`"
+            raise RgpError(f"unknown setting `{written}`{advice}", span)
         try:
             table[name] = _folded(name, value)
             if name == "kwargs":

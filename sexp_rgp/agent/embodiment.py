@@ -29,6 +29,7 @@ def embody(
     pick_at_random: Callable[[int], int],
 ) -> list[str]:
     """Define the world's words, in terms of the three callbacks. Gives the names defined."""
+    check_names(world)
     names = []
 
     def function(name: str, parameters: str, help: str, body: Callable[..., Form]) -> None:
@@ -69,6 +70,20 @@ def embody(
     for name, index in world.monitored.items():
         macro(name, f"A one-way choice of ({world.actions[index]}).", (world.actions[index],))
     return names
+
+
+def check_names(world: World) -> None:
+    """Refuse a name of the user's that would hide part of Lisp, which its macros rely on."""
+    settings = world.settings
+    chosen = [("observations", name) for name in settings.observations]
+    chosen += [("actions", name) for name in settings.actions if not world.controls]
+    if not chosen:
+        return
+    lisp = Interpreter()
+    for kind, name in chosen:
+        for definition in lisp.look_up(name):
+            if (definition.kind == "variable") == (kind == "observations"):
+                raise RgpError(f"`{kind}` cannot use `{name}`, which Lisp has; choose another name")
 
 
 def range_test(test: Primitive, readers: list[Callable[[], float]]) -> Callable[..., Form]:

@@ -22,6 +22,8 @@ def read_table(source: Source) -> dict[str, Any]:
             start = sum(len(line) + 1 for line in above) + int(found[2]) - 1
         if source.text[start : start + 1] in set("\u201c\u201d\u2018\u2019"):
             cause = 'a curly quote; use a plain "'
+        if source.text[start : start + 1] == "\u00a0":
+            cause = "a no-break space; use a plain one"
         message = f"this is not valid TOML: {cause[0].lower()}{cause[1:]}"
         raise RgpError(message, Span(source, start, start + 1)) from None
     return {key.lower(): value for key, value in table.items()}

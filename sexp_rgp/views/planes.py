@@ -107,7 +107,8 @@ def range_of(world: World, index: int, trail: Sequence[State]) -> tuple[float, f
         return min([low, *seen]), max([high, *seen])
     if len(set(seen)) > 1:
         margin = (max(seen) - min(seen)) * MARGIN
-        start, end = max(min(seen) - margin, least), min(max(seen) + margin, most)
+        start = max(min(seen) - margin, low if low <= min(seen) else least)
+        end = min(max(seen) + margin, high if high >= max(seen) else most)
         return (math.floor(start), math.ceil(end)) if integer else (start, end)
     if not 0 < high - low < 1e6:
         low, high = max(least, min([*seen, 0]) - 1), min(most, max([*seen, 0]) + 1)

@@ -94,7 +94,7 @@ def open_world(
     layers = (*lineage.layers, Layer(changes or {}, places or {}))
     if needs_trust(lineage.base) and not trusted:
         cause = f"{lineage.base} imports Python code, which a file may not ask for by itself"
-        advice = f"if you trust that code, add --world {shlex.quote(lineage.base)}"
+        advice = f"if you trust that code, name the world: --world {shlex.quote(lineage.base)}"
         raise RgpError(f"{cause}; {advice}", span)
     world = _make(lineage, map, _applied(layers, Settings()).kwargs)
     world.name, world.folder, world.trusted = name, lineage.folder.absolute(), trusted

@@ -3,8 +3,10 @@
 A search calls `step` and `observe` on every step, so they do as little as they safely can.
 """
 
+import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from functools import partial, reduce
 from math import isfinite
 from operator import getitem
@@ -56,7 +58,8 @@ class GymSimulator:
     def reset(self, seed: int, episode: int) -> None:
         self._seed = int(seed) + int(episode)
         try:
-            result = self.env.reset(seed=self._seed)
+            with redirect_stdout(sys.stderr):
+                result = self.env.reset(seed=self._seed)
         except FAILURES as error:
             raise self._failure(f"failed in reset: {account_of(error)}") from error
         if not (isinstance(result, tuple) and len(result) == 2):
@@ -92,12 +95,16 @@ class GymSimulator:
                 raise self._failure(f"gave {values[index]} as observation `{name}`, but {wanted}")
 
     def step(self, action: Any) -> tuple[float, int]:
+        # What an environment prints is no result of ours. `redirect_stdout` is too slow for here.
+        results, sys.stdout = sys.stdout, sys.stderr
         try:
             self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
             reward = float(reward)
             status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
         except FAILURES as error:
             raise self._failure(f"failed in step: {account_of(error)}") from error
+        finally:
+            sys.stdout = results
         if not isfinite(reward):
             raise self._not_finite("a reward", reward)
         return reward, status
@@ -121,7 +128,7 @@ class VectorSimulator(GymSimulator):
 
     def observe(self, observation: NDArray[np.float64]) -> None:
         try:
-            observation[:] = latest = self.latest
+            observation[...] = latest = self.latest
             if len(latest) == len(observation) and isfinite(sum(latest.tolist())):
                 return
         except (AttributeError, TypeError, ValueError):

@@ -1,0 +1,112 @@
+"""A program in its world, as a Python callable."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import Program
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.syntax.forms import size
+from sexp_rgp.views.notebook import as_html, code_view
+from sexp_rgp.worlds.catalog import with_settings
+from sexp_rgp.worlds.world import State, World
+
+
+class Controller:
+    """A program. Call it on an observation to get the action that `env.step` takes."""
+
+    def __init__(
+        self, program: Program, world: World | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        self.program = program
+        self.notes = tuple(notes)  # what `simplify` has to say about it
+        self._world = world
+
+    @property
+    def world(self) -> World | None:
+        """The one that it was given, or else that of its `in-world` form."""
+        self._world = self._world or self.program.open_world()
+        return self._world
+
+    @property
+    def text(self) -> str:
+        return self.program.text()
+
+    @property
+    def nodes(self) -> int:
+        return size(self.program.controller)
+
+    def save(self, path: str | Path) -> None:
+        """Write a .sexp file that runs from anywhere."""
+        world = self.world
+        write_atomically(Path(path), self.program.with_world(world).text() if world else self.text)
+
+    def moved(self, world: str | None, changes: Mapping[str, Any]) -> "Controller":
+        """The same program in the world of this name, or in its own, with changed settings."""
+        if world is None and not changes:
+            return self
+        if world is None:
+            opened = with_settings(self.require_world(), changes)
+        else:
+            opened = self.program.require_world(world, changes)
+        return Controller(self.program.with_world(opened), opened)
+
+    def require_world(self) -> World:
+        if self.world is None:
+            advice = 'name one, as in load(path, "cartpole"), or give it an in-world form'
+            raise RgpError(f"this controller has no world; {advice}", self.program.span)
+        return self.world
+
+    def __call__(self, observation: Any) -> Any:
+        world = self.require_world()
+        return world.raw_action(self._policy.act(_state_from(observation, world)))
+
+    def __str__(self) -> str:
+        return self.text.rstrip()
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return as_html(code_view(self.text + "".join(f"\n; {note}" for note in self.notes)))
+
+    @cached_property
+    def _policy(self) -> Phenotype:
+        """A policy hears of no rewards, so its choices are learned first, as for an export."""
+        from sexp_rgp.trees.export.hardwiring import hardwire
+
+        world = self.require_world()
+        phenotype = Phenotype(self.program, world)
+        if any(len(choice.options) > 1 for choice in phenotype.choices):
+            wired = hardwire(self.program, world, seed=0)
+            if wired.is_clear_loss:
+                raise RgpError(
+                    f"with its choices fixed, this controller clearly does worse ({wired.after},"
+                    f" against {wired.before}); load it with more `episodes` to learn from,"
+                    " or call `run(controller).learned`"
+                )
+            phenotype = Phenotype(wired.program, world)
+        luck = random.Random(0)  # for `randmove`, which asks with a count of actions
+        phenotype.learner.script = lambda ask: luck.randrange(ask) if isinstance(ask, int) else 0
+        return phenotype
+
+
+def _state_from(observation: Any, world: World) -> State:
+    paths, names = world.paths, [variable.name for variable in world.observations]
+    try:
+        numbers = [float(reduce(getitem, path, observation)) for path in paths]
+        fits = isinstance(observation, Mapping) or paths[0] == ()
+        fits = fits or len(observation) == len({path[0] for path in paths})
+    except (LookupError, TypeError, ValueError):
+        fits = False
+    if not fits or not all(map(math.isfinite, numbers)):
+        wanted = f"a finite number for each of {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
+        raise RgpError(f"an observation of {world.name} has {wanted}; got {observation!r:.100}")
+    return world.state_of(np.array(numbers))

@@ -1,0 +1,170 @@
+"""One function for each job. Extra keyword arguments are settings, as with `--set`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from sexp_rgp.agent.lifetime import live
+from sexp_rgp.agent.program import load_program, parse_program
+from sexp_rgp.api.controller import Controller
+from sexp_rgp.api.results import Diff, Evolved, Lived
+from sexp_rgp.settings import choose_seed
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.source import Source
+from sexp_rgp.worlds.catalog import open_world
+
+if TYPE_CHECKING:
+    from sexp_rgp.evolution.runs.plans import Controls
+
+Name: TypeAlias = str | Path
+MAX_WORKERS = 1024
+
+
+def load(program: Controller | Name, world: Name | None = None, **settings: Any) -> Controller:
+    """A .sexp file, a run folder's champion or a bundled program. Nothing in it is evaluated."""
+    if isinstance(program, str | Path):
+        program = Controller(load_program(program))
+    if not isinstance(program, Controller):
+        advice = "; use its `best`" * isinstance(program, Evolved)
+        raise RgpError(f"expected a Controller or a path, not {type(program).__name__}{advice}")
+    return program.moved(None if world is None else _world_name(world), _changes(settings))
+
+
+def parse(text: str, world: Name | None = None, **settings: Any) -> Controller:
+    """A program from its text."""
+    return load(Controller(parse_program(Source("<text>", text), Path())), world, **settings)
+
+
+def run(
+    program: Controller | Name,
+    world: Name | None = None,
+    *,
+    seed: int | None = None,
+    **settings: Any,
+) -> Lived:
+    """Give a controller one lifetime."""
+    controller = load(program)
+    opened = load(controller, world, **settings).require_world()
+    return Lived(live(controller.program, opened, choose_seed(seed)))
+
+
+def evolve(
+    world: Name,
+    *,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    starters: Sequence[Controller | Name] = (),
+    vocabulary: Controller | Name | None = None,
+    paper: bool = False,
+    out: Name | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Evolved:
+    """Search for a controller. An interruption returns the best so far."""
+    from sexp_rgp.evolution.job import new_job
+    from sexp_rgp.evolution.runs import evolving
+
+    if isinstance(starters, Controller | str | Path):
+        starters = [starters]
+    job = new_job(
+        open_world(_world_name(world), _changes(settings)),
+        choose_seed(seed),
+        paper,
+        tuple(load(starter).program for starter in starters),
+        None if vocabulary is None else load(vocabulary).program,
+    )
+    folder = None if out is None else Path(out)
+    with _controls(workers, scheduler, progress) as controls:
+        return Evolved(evolving.evolve(job, folder, time_limit, controls))
+
+
+def resume(
+    folder: Name,
+    world: Name | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Evolved:
+    """Go on with the search in a run folder. A world that imports a module must be named."""
+    from sexp_rgp.evolution.runs import evolving
+
+    named = [] if world is None else [_world_name(world)]
+    with _controls(workers, scheduler, progress) as controls:
+        return Evolved(evolving.resume(Path(folder), named, controls))
+
+
+def simplify(
+    program: Controller | Name, world: Name | None = None, *, minimal: bool = False, **settings: Any
+) -> Controller:
+    """A smaller program with the same lifetime, or with `minimal` the same reachable policy."""
+    from sexp_rgp.trees.simplify import simplify
+
+    controller = load(program, world, **settings)
+    result = simplify(controller.program, controller.world, minimal=minimal)
+    return Controller(result.program, controller.world, result.notes)
+
+
+def diff(
+    a: Controller | Name,
+    b: Controller | Name,
+    world: Name | None = None,
+    *,
+    seed: int = 0,
+    **settings: Any,
+) -> Diff:
+    """What changed from A to B: in structure and, in `world` or else their own, in behaviour."""
+    from sexp_rgp.trees.diff.difference import diff
+
+    old, new = load(a), load(b)
+    host = old if old.program.in_world is not None or new.program.in_world is None else new
+    opened = load(host, world, **settings).world
+    return Diff(diff(old.program, new.program, opened, choose_seed(seed)))
+
+
+def export(
+    program: Controller | Name,
+    world: Name | None = None,
+    *,
+    to: Literal["python", "c", "dot"] = "python",
+    seed: int = 0,
+    force: bool = False,
+    **settings: Any,
+) -> str:
+    """The text of a file with no dependencies. The controller's choices are learned first."""
+    from sexp_rgp.trees.export.exporting import export
+
+    controller = load(program)
+    opened = None if to == "dot" else load(controller, world, **settings).require_world()
+    return export(controller.program, opened, to, choose_seed(seed), force).text
+
+
+def _world_name(world: object) -> str:
+    if not isinstance(world, str | Path):
+        advice = 'register an environment with gymnasium.register, then name it as "gym:ID"'
+        raise RgpError(f"a world is a name or a path, not {type(world).__name__}; {advice}")
+    return str(world)
+
+
+def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Python cannot spell `lambda` as a keyword argument, so it is `lambda_`."""
+    return {name.removesuffix("_"): value for name, value in settings.items()}
+
+
+@contextmanager
+def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[Controls]:
+    from sexp_rgp.evolution.runs.plans import Controls
+    from sexp_rgp.views.progress import RunMeter
+
+    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        raise RgpError(f"`workers` is a whole number from 1 to {MAX_WORKERS:,}, not {workers!r}")
+    quiet = Controls(workers=workers, scheduler=scheduler)
+    with RunMeter() as meter:
+        shown = replace(quiet, on_compile=meter.compiling, on_progress=meter.progress)
+        yield shown if progress else quiet
