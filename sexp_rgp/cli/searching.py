@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import signal
 import sys
 from collections.abc import Callable
@@ -54,6 +55,8 @@ def announce_compile(meter: Meter) -> None:
 def controls(meter: RunMeter | StudyMeter, workers: int | None, scheduler: str | None) -> Controls:
     from sexp_rgp.evolution.runs.plans import Controls
 
+    if scheduler is not None:
+        logging.disable()  # Dask logs a traceback for each lost connection that we put in words
     return Controls(
         workers=workers,
         scheduler=scheduler,

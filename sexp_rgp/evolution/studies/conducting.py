@@ -152,8 +152,7 @@ class _Conductor:
         return Findings(self.study, self.seed, self.folder, results)
 
     def _collect(self, crew: Crew) -> None:
-        report = self._reporter()
-        next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+        report, next_checkpoint = self._reporter(), 0.0
         while batches := self._batches(self.waiting()):
             report(self.trials[batches[0][0]])
             for place, outcomes in crew.pool.completed(tasks.perform, map(self._task, batches)):

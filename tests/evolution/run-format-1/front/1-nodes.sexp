@@ -1,0 +1,3 @@
+(in-world "door-maze")
+
+(pickmove)
