@@ -22,7 +22,7 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Compare two programs' structure and, in a world, their behaviour. Exits 1 if they differ."""
-    from sexp_rgp.agent.program import program_path
+    from sexp_rgp.agent.program import parse_program, program_path
     from sexp_rgp.settings import choose_seed
     from sexp_rgp.syntax.errors import RgpError
     from sexp_rgp.syntax.files import read_source
@@ -35,9 +35,10 @@ def command(
     if world is None:
         difference = _in_their_own_world(diff(old, new), changes, seed)
     else:
-        from sexp_rgp.worlds.catalog import open_world
-
-        difference = diff(old, new, open_world(world, changes), seed)
+        first, second = parse_program(old), parse_program(new)
+        # An in-world form may hold the names that a custom environment goes by.
+        host = second if first.in_world is None else first
+        difference = diff(old, new, host.require_world(world, changes), seed)
     if json:
         options.print_json(difference.summary())
     else:

@@ -1,7 +1,6 @@
 """A policy over two observations, with each of the others held at one value."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median_low
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.worlds.world import State, World
 
 SEVERAL, FAILS = -1, -2  # in place of an action's index
@@ -132,7 +132,7 @@ def _typical(world: World, index: int, trail: Sequence[State]) -> float:
 
 def _mentions(phenotype: Phenotype) -> Counter[int]:
     """How often the program's code names each observation, in the world's order."""
-    code = re.sub(r'"(?:[^"\\]|\\.)*"|;.*', " ", phenotype.program.text().lower())
-    words = Counter(re.findall(r"[^\s()'`,]+", code))
+    source = phenotype.program.source
+    words = Counter(source.text[t.span.start : t.span.end].lower() for t in tokens(source))
     names = [{v.name, f"obs-{i}"} for i, v in enumerate(phenotype.world.observations)]
     return Counter({i: sum(words[name] for name in own) for i, own in enumerate(names)})

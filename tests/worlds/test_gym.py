@@ -206,7 +206,13 @@ def test_the_user_can_vouch_for_a_module(telltale):
     assert Path("imported").exists()
 
 
-def test_neither_can_a_saved_job_nor_a_programs_changes(telltale):
+def test_diff_keeps_a_programs_names():
+    Path("a.sexp").write_text(f'(in-world "{CORRIDOR}" :actions (a b c) :max-steps 9) (c)')
+    result = rgp_json("diff", "-", "a.sexp", "--world", CORRIDOR, input="(act 2)")
+    assert result["changed_states"] == []
+
+
+def test_a_saved_job_and_a_programs_changes_cannot_import_a_module(telltale):
     table = job_to_table(new_job(corridor(), 0, paper=False))
     table["worlds"][0]["base"] = telltale
     with pytest.raises(RgpError, match="imports Python code"):
