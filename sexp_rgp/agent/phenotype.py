@@ -7,7 +7,7 @@ from typing import NoReturn, TextIO
 from sexp_rgp.agent.choices import Choice, Learner
 from sexp_rgp.agent.embodiment import embody
 from sexp_rgp.agent.program import Program
-from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, Watcher
+from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Watcher
 from sexp_rgp.randomness import AGENT, LISP, derive, new_stream, uniform
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form
@@ -123,7 +123,7 @@ class Phenotype:
                 return frozenset(found)
         place = self.world.describe(state)
         message = f"there are over {MAX_PATHS:,} paths through the choices at {place}"
-        raise RgpError(message, self.program.span)
+        raise LimitError(message, self.program.span)
 
     def _observe(self) -> State:
         if self._state is None:

@@ -83,7 +83,7 @@ def _read_atom(form: Form, type_: Type, world: World) -> Reading | None:
 def _read_leaf(form: Cons, type_: Type, world: World) -> Reading | None:
     if type_ not in (Type.ACTION, Type.MOVE):
         return None
-    name, arguments = operator_of(form), list(form)[1:]
+    name, arguments = operator_of(form) or "", list(form)[1:]
     if (action := _action(form, world)) is not None:
         return op.ACT, action, []
     if name in world.monitored:

@@ -12,6 +12,7 @@ from numba.core import event, ir, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typed_passes import InlineOverloads
+from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method, register_jitable
 
 from sexp_rgp.evolution.kernel_cache import KernelCache
@@ -43,7 +44,7 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
 
 class _Compiler(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        self.state.flags.noalias = self.state.flags.release_gil
+
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.add_pass_after(_UnsignedIndices, InlineOverloads)
         pipeline.finalize()
@@ -91,7 +92,7 @@ def _share_method(name: str, signature: inspect.Signature) -> None:
 
     choose.__signature__ = signature  # type: ignore[attr-defined]
     options = {"forceinline": True, "no_cfunc_wrapper": True, **OPTIONS}
-    overload_method(types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+    overload_method(BaseNamedTuple, name, jit_options=options, strict=False)(choose)
 
 
 def kernel(function: Function, home: str) -> Function:

@@ -12,7 +12,7 @@ from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.settings import MAX_SEED, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.worlds.catalog import open_world, world_from_table, world_to_table
+from sexp_rgp.worlds.catalog import open_world, with_settings, world_from_table, world_to_table
 from sexp_rgp.worlds.world import World
 
 # Compiled code cannot be interrupted, so one lifetime has to stay short.
@@ -44,13 +44,14 @@ def new_job(
     starters: tuple[Program, ...] = (),
     vocabulary: Program | None = None,
 ) -> Job:
-    if vocabulary is not None and (paper or world.settings.changes or world.settings.functions):
+    if vocabulary is not None and is_generational(world, paper):
         message = "a vocabulary is for the default search; the paper's has its own fixed set"
         raise RgpError(f"{message}, so leave out --paper, `changes` and `functions`")
     if world.controls and world.settings.algorithm != "gp" and "algorithm" in world.chosen:
         message = f"{world.settings.algorithm} chooses among discrete actions"
         raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
     check_names(world)
+    world = _with_default_algorithm(world, paper)
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
@@ -66,6 +67,19 @@ def _checked(job: Job) -> Job:
             message = f"episodes times max_steps is {steps:,}, over the limit for a search"
             raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")
     return job
+
+
+def is_generational(world: World, paper: bool) -> bool:
+    """Whether to use the paper's search. The others know one world, and only their own words."""
+    return paper or bool(world.settings.changes or world.settings.functions)
+
+
+def _with_default_algorithm(world: World, paper: bool) -> World:
+    """The paper's is `rgp`. Where nothing repeats, measurements favour others."""
+    if "algorithm" in world.chosen or is_generational(world, paper) or world.repeats:
+        return world
+    is_discrete = bool(world.actions) and all(variable.integer for variable in world.observations)
+    return with_settings(world, {"algorithm": "lamarck" if is_discrete else "gp"})
 
 
 def _replacement(world: World, name: str) -> World:

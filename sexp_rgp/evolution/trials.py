@@ -115,7 +115,7 @@ class OutsideTrials(Trials):
         for hand, (done, _) in zip(hands, pool.map(run_errand, tasks), strict=True):
             population.outcomes[hand] = done.outcomes
             if round_.p_lamarck:
-                for individual, tree in zip(hand, genomes(done), strict=True):
+                for individual, tree in zip(hand.tolist(), genomes(done), strict=True):
                     genome_of(population, individual)[: len(tree)] = tree
 
     def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:

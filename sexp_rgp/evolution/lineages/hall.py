@@ -6,7 +6,7 @@ from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.lineages.nodes import Node
 
 # What a node must earn to keep its place, as a fraction of the spread of one episode's return.
-TOLL = 0.002
+TOLL = 0.001
 RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from sexp_rgp.evolution.lineages.nodes import USER_WORD, Node, constant, fixed, form
+from sexp_rgp.evolution.lineages.nodes import USER_WORD, Node, Path, constant, fixed, form
 from sexp_rgp.evolution.lineages.probing import Probe, Site, States, controls_at, tests_at
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
 from sexp_rgp.evolution.vocabulary import action_words
@@ -35,8 +35,8 @@ class Reshaper:
                 self.features.append(Node(USER_WORD, index))
             else:
                 self.user_words[word.result].append(index)
-        self.growth: list[Change] = [self.split] * 3 + [self.add_term] * 2 + [self.join_test]
-        self.shrinkage: list[Change] = [self.drop_term] * 2 + [self.prune]
+        self.growth: list[Change] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
+        self.shrinkage: list[Change] = [self.drop_term, self.drop_term, self.prune, self.prune_dead]
         self.exchanges: list[Change] = [self.change_leaf, self.change_test, self.nudge]
 
     def pick(self, items: Sequence[Item]) -> Item:
@@ -155,6 +155,18 @@ class Reshaper:
             return None
         path, node = self.pick(forks)
         return tree.put(path, self.pick(node.args[-2:]))
+
+    def prune_dead(self, tree: Node, sites: list[Site]) -> Node | None:
+        """Drop every branch that no sampled state reaches."""
+        dead = {site.path for site in sites if site.share == 0}
+
+        def live_part(node: Node, path: Path) -> Node:
+            if node.code != op.IF:
+                return node
+            live = [live_part(node.args[i], (*path, i)) for i in (1, 2) if (*path, i) not in dead]
+            return live[0] if len(live) == 1 else form(op.IF, node.args[0], *live)
+
+        return live_part(tree, ()) if dead else None
 
     def change_leaf(self, tree: Node, sites: list[Site]) -> Node | None:
         site = self.pick([site for site in sites if site.node.code != op.IF])

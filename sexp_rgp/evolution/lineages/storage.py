@@ -4,11 +4,11 @@ import msgspec
 import numpy as np
 
 from sexp_rgp.agent.translation import to_genome
-from sexp_rgp.evolution.lineages.generation import LEEWAY, Lineage, Standing
 from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
 from sexp_rgp.evolution.lineages.nodes import Node
 from sexp_rgp.evolution.lineages.probing import States
+from sexp_rgp.evolution.lineages.standing import LEVELS, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
@@ -65,7 +65,7 @@ def _lineage(
     _check(tree, lexicon)
     slots = [constant.slot for constant in tree.constants()]
     covariance = np.array(rows).reshape(len(slots), len(slots))
-    if slots != list(range(len(slots))) or not 0 <= level <= len(LEEWAY):
+    if slots != list(range(len(slots))) or not 0 <= level < LEVELS:
         raise ValueError
     return Lineage(Tuner(tree, covariance), _states(states, lexicon), age, level, record)
 

@@ -41,7 +41,7 @@ class Tuner(NamedTuple):
         weights = (np.bincount(ties, weights) / np.bincount(ties))[ties]
         rate = min(0.25, 6 / (weights**2).sum() / (size + 2) ** 2)
         covariance = (1 - rate) * self.covariance + rate * (steps.T * weights) @ steps
-        return Tuner(self.tree.with_constants(self.mean + weights @ steps), covariance)
+        return Tuner(self.tree.with_constants((self.mean + weights @ steps).tolist()), covariance)
 
     def narrowed(self, factor: float) -> "Tuner":
         return self._replace(covariance=self.covariance * factor**2)

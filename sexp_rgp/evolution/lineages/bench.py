@@ -1,0 +1,75 @@
+"""Where one generation's trees are tried: it hands out seeds and keeps count of the work."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.genome import Genome
+from sexp_rgp.evolution.finals import is_certain, learns
+from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.evolution.lineages.probing import Probe, States
+from sexp_rgp.evolution.lineages.reshaping import Reshaper
+from sexp_rgp.evolution.lineages.standing import Effort
+from sexp_rgp.evolution.lineages.tuning import Floats
+from sexp_rgp.evolution.scoring import inheritance
+from sexp_rgp.evolution.trials import Trials
+from sexp_rgp.randomness import BREEDING, FRESH, derive
+
+
+class Bench:
+    def __init__(self, trials: Trials, probe: Probe, effort: Effort, seed: int) -> None:
+        self.trials, self.probe, self.effort = trials, probe, effort
+        self.world, self.lexicon = trials.world, probe.lexicon
+        self.random = np.random.default_rng(derive(seed, BREEDING))
+        self.reshaper = Reshaper(probe, self.random, effort.max_tests)
+        self.outcomes: list[NDArray[Any]] = []
+        self._seed = seed
+
+    def next_seed(self) -> int:
+        self._seed = derive(self._seed, FRESH)
+        return self._seed
+
+    def genomes(self, trees: Sequence[Node]) -> list[Genome]:
+        return [self.lexicon.flatten(tree).genome for tree in trees]
+
+    def live(
+        self, genomes: Sequence[Genome], lifetimes: Sequence[int], seed: int | None = None
+    ) -> list[Floats]:
+        """Each genome's fitnesses, on common starts. Without a seed, those are new ones."""
+        pairs = zip(genomes, lifetimes, strict=True)
+        counts = [1 if is_certain(genome, self.trials) else count for genome, count in pairs]
+        outcomes = self.trials.compare(genomes, counts, self.next_seed() if seed is None else seed)
+        self.outcomes += outcomes
+        return [lived["fitness"] for lived in outcomes]
+
+    def visit(self, trees: Sequence[Node]) -> list[States]:
+        if not trees:
+            return []
+        return self.trials.visit(self.genomes(trees), self.next_seed(), 2 * self.effort.lifetimes)
+
+    def inherit(self, trees: Sequence[Node]) -> list[Node]:
+        """The trees, with some of those that learn replaced by what they learn in a lifetime."""
+        trees = list(trees)
+        if chance := inheritance(self.world.settings):
+            learners = {i: g for i, g in enumerate(self.genomes(trees)) if learns(g)}
+            if heirs := [index for index in learners if self.reshaper.chance(chance)]:
+                coded = self.trials.back_coded([learners[i] for i in heirs], self.next_seed())
+                for index, genome in zip(heirs, coded, strict=True):
+                    trees[index] = self.lexicon.back_coded(trees[index], genome)
+        return trees
+
+    def best_of(self, trees: Sequence[Node], count: int) -> list[Node]:
+        """The winners of a race in which the field shrinks as the episodes grow."""
+        field, lifetimes = self.inherit(list(dict.fromkeys(trees))), self.effort.lifetimes
+        while len(field) > count:
+            results = self.live(self.genomes(field), [lifetimes] * len(field))
+            ranks = [
+                (-r.mean(), tree.count_nodes()) for r, tree in zip(results, field, strict=True)
+            ]
+            unlike: dict[bytes, Node] = {}  # of several that did exactly alike, one is enough
+            for index in sorted(range(len(field)), key=ranks.__getitem__):
+                unlike.setdefault(results[index].tobytes(), field[index])
+            field, lifetimes = list(unlike.values())[: max(count, len(field) // 8)], lifetimes * 4
+        return field

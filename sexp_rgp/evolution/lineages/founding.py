@@ -1,0 +1,49 @@
+"""New lineages: from the user's programs, from random trees, from the hall, or from a table."""
+
+from collections.abc import Sequence
+
+from sexp_rgp.evolution.lineages.bench import Bench
+from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.evolution.lineages.schooling import can_school, schooled_tree
+from sexp_rgp.evolution.lineages.standing import FIRST_STEP, LATER_STEP, Lineage, Standing
+from sexp_rgp.evolution.lineages.tuning import new_tuner
+
+P_KIN = 0.6  # that a founder is a changed member of the hall, and not a new tree
+P_LEADER = 0.6  # that this member is one of the best three
+P_SCHOOLED = 0.3
+P_EVERY_TERM = 0.5
+
+
+def found(bench: Bench, standing: Standing, starters: Sequence[Node]) -> list[Lineage]:
+    """A lineage for each vacant place."""
+    reshaper, hall = bench.reshaper, standing.hall
+    count = bench.effort.lineages - len(standing.lineages)
+    founders = [(tree, LATER_STEP) for tree in bench.best_of(starters, count)]
+    to_school = len(founders) < count and can_school(bench.world)
+    if to_school and (not hall.members or reshaper.chance(P_SCHOOLED)):
+        founders += [(tree, LATER_STEP) for tree in schooled_tree(bench)]
+    while len(founders) < count:
+        if hall.members and reshaper.chance(P_KIN):
+            parent = reshaper.pick(hall.ranked()[:3] if reshaper.chance(P_LEADER) else hall.members)
+            founders.append((_best_kin(bench, parent.tree), LATER_STEP))
+        else:
+            trees = [reshaper.new_tree(standing.states) for _ in range(bench.effort.nursery)]
+            wanted = 1 if hall.members else count - len(founders)
+            founders += [(tree, FIRST_STEP) for tree in bench.best_of(trees, wanted)]
+    lineages = []
+    samples = bench.visit([tree for tree, _ in founders])
+    for (tree, step), states in zip(founders, samples, strict=True):
+        if reshaper.chance(P_EVERY_TERM):
+            tree = reshaper.with_every_term(tree, states)
+        lineages.append(Lineage(new_tuner(tree, step * bench.probe.scales(tree, states)), states))
+    return lineages
+
+
+def _best_kin(bench: Bench, parent: Node) -> Node:
+    """The best of many changes of one kind. It may be worse than its parent until it is tuned."""
+    reshaper = bench.reshaper
+    sites = bench.probe.actions(parent, bench.visit([parent])[0])
+    kinds = (reshaper.growth, reshaper.growth, reshaper.shrinkage, reshaper.exchanges)
+    changes = reshaper.pick(kinds)
+    trees = [reshaper.variant(parent, sites, changes) for _ in range(bench.effort.nursery // 2)]
+    return bench.best_of(trees, 1)[0]

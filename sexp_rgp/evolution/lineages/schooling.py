@@ -1,0 +1,87 @@
+"""A founder that is learned and not bred, as in Burton's cycle, where states are few and whole.
+
+Rare, noisy rewards hide the worth of any one change to a tree. A tree with a `pickmove` for
+every state learns them all at once, in one long lifetime, and what it learns is then compressed.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+from sexp_rgp.agent.genome import MAX_NODES
+from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.evolution.job import MAX_LIFETIME_STEPS
+from sexp_rgp.evolution.lineages.bench import Bench
+from sexp_rgp.evolution.lineages.nodes import Node, fixed, form, from_genome
+from sexp_rgp.evolution.lineages.standing import is_whole
+from sexp_rgp.evolution.population import packed
+from sexp_rgp.evolution.scoring import Round
+from sexp_rgp.evolution.trials import open_trials
+from sexp_rgp.primitives import operators as op
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.trees.minimal import DEFAULT_BUDGET
+from sexp_rgp.trees.minimal.states import tree_from_table
+from sexp_rgp.worlds.catalog import with_settings
+from sexp_rgp.worlds.world import State, World
+
+MAX_STATES = MAX_NODES // 5  # a state costs a leaf, an `if` and a test of three nodes
+EPISODES = 10_000
+COMPRESSION_BUDGET = DEFAULT_BUDGET // 8
+LEAVES = (op.PICKMOVE, op.MONITORED)
+
+
+def can_school(world: World) -> bool:
+    states = math.prod(variable.high - variable.low + 1 for variable in world.observations)
+    is_table = is_whole(world) and bool(world.actions) and states <= MAX_STATES
+    return is_table and world.settings.algorithm == "lamarck"
+
+
+def schooled_tree(bench: Bench) -> list[Node]:
+    """The tree, unless it is over a limit on tests that the user set."""
+    world, pick = bench.world, bench.reshaper.pick
+    ranges = [range(int(variable.low), int(variable.high) + 1) for variable in world.observations]
+    steps = min(MAX_LIFETIME_STEPS, bench.effort.total_steps // 2)
+    # One-step Q-learning, at rates that are drawn afresh, since no one setting suits all worlds.
+    lessons = {
+        "episodes": max(1, min(EPISODES, steps // world.settings.max_steps)),
+        "multiple_episodes": "mandatory",
+        "alpha": pick((0.03, 0.1, 0.1, 0.3)),
+        "gamma": pick((0.97, 0.99, 0.99)),
+        "epsilon": pick((0.1, 0.2, 0.4)),
+        "lambda": 0.0,
+    }
+    pupil = packed(bench.genomes([_full_tree(ranges)]))
+    school = open_trials(with_settings(world, lessons), bench.trials.crew, MAX_NODES)
+    school.live(pupil, Round(bench.next_seed(), p_lamarck=1.0))
+    bench.outcomes.append(pupil.outcomes)
+    leaves = [node for _, node in from_genome(pupil.nodes).walk() if node.code in LEAVES]
+    forms = {leaf: bench.lexicon.to_form(leaf) for leaf in set(leaves)}
+    table: dict[State, Form] = {
+        state: forms[leaf]
+        for state, leaf in zip(product(*ranges), leaves, strict=True)
+        if leaf.code == op.MONITORED
+    }
+    tree = from_genome(to_genome(tree_from_table(table, world, COMPRESSION_BUDGET).tree, world))
+    is_too_large = 0 < world.settings.max_tests < bench.lexicon.count_tests(tree)
+    return [] if is_too_large else [_with_fixed_numbers(tree)]
+
+
+def _full_tree(ranges: Sequence[range], axis: int = 0) -> Node:
+    """A balanced tree with a `pickmove` for each state, in the order of `product(*ranges)`."""
+    if axis == len(ranges):
+        return Node(op.PICKMOVE)
+    values = ranges[axis]
+    if len(values) == 1:
+        return _full_tree(ranges, axis + 1)
+    middle = len(values) // 2
+    halves = [
+        [*ranges[:axis], half, *ranges[axis + 1 :]] for half in (values[:middle], values[middle:])
+    ]
+    test = form(op.LESS, Node(op.OBSERVATION, axis), fixed(values[middle]))
+    return form(op.IF, test, *(_full_tree(half, axis) for half in halves))
+
+
+def _with_fixed_numbers(node: Node) -> Node:
+    if node.code == op.CONSTANT:
+        return fixed(node.value)
+    return node._replace(args=tuple(map(_with_fixed_numbers, node.args)))

@@ -1,0 +1,72 @@
+"""What a lineage search knows between generations, and how much it spends in each."""
+
+from typing import NamedTuple
+
+from sexp_rgp.evolution.lineages.hall import Hall
+from sexp_rgp.evolution.lineages.probing import States
+from sexp_rgp.evolution.lineages.tuning import Tuner
+from sexp_rgp.worlds.world import World
+
+LEVELS = 4  # each has twice the episodes of the last, and finer steps
+NARROWING = 0.6
+FIRST_STEP, LATER_STEP = 0.5, 0.2  # a tuner's, in units of each constant's scale
+REAL_TESTS, WHOLE_TESTS = 4, 24  # the default limits on tests
+
+
+class Lineage(NamedTuple):
+    tuner: Tuner
+    states: States  # a sample of those that it meets
+    age: int = 0
+    level: int = 0
+    record: float = -1e300  # its best worth in an exam
+
+
+class Standing(NamedTuple):
+    generation: int
+    lineages: tuple[Lineage, ...]
+    hall: Hall
+    states: States  # from all over the world, for new trees to be aimed by
+    steps: int
+    steps_at_gain: int
+    retired_since_gain: int
+
+
+class Effort(NamedTuple):
+    lineages: int
+    pairs: int  # of steps for each tuner
+    variants: int  # new shapes for each lineage
+    nursery: int  # candidates for a vacant place
+    lifetimes: int  # for each candidate, at level 0
+    exam_lifetimes: int
+    max_tests: int
+    total_steps: int
+
+
+def is_whole(world: World) -> bool:
+    return all(variable.integer for variable in world.observations)
+
+
+def effort_for(world: World, compiled: bool) -> Effort:
+    """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
+    settings = world.settings
+    population, lineages, episodes, exam, steps = (
+        (200, 4, 6, 600, 130_000_000) if compiled else (100, 3, 3, 90, 30_000_000)
+    )
+    if is_whole(world) and not compiled:
+        # Such worlds tend to have short episodes and rare rewards, and few trees to try.
+        exam, steps = 8 * exam, steps // 10
+    if "population" in world.chosen:
+        population = settings.population
+        lineages = max(1, min(population // 30, lineages + population // 500))
+    share = max(4, population // lineages)
+    pairs = max(2, 3 * share // 10)
+    return Effort(
+        lineages,
+        pairs,
+        variants=max(1, share - 2 * pairs),
+        nursery=population,
+        lifetimes=max(1, round(episodes / settings.episodes)),
+        exam_lifetimes=max(4, exam // settings.episodes),
+        max_tests=settings.max_tests or (WHOLE_TESTS if is_whole(world) else REAL_TESTS),
+        total_steps=settings.max_total_steps or steps,
+    )
