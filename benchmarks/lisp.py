@@ -65,6 +65,7 @@ def main() -> None:
     programs = {
         "indented trees": lambda i: pretty(call("lambda", None, tree(6, generator))) + "\n",
         "one-line trees": lambda i: write(call("lambda", None, tree(6, generator))) + "\n",
+        "one-line functions": "(defun add-{0} (number) (+ number {0}))\n".format,
         "functions full of macros": DEFINITION.format,
     }
     for name, piece in programs.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sexp_rgp.lisp import inline, nodes, tracing
-from sexp_rgp.lisp.errors import FAILURES, LispError, located
+from sexp_rgp.lisp.errors import LispError
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, Variable
 from sexp_rgp.lisp.scope import Address, Frame, Node, Scope, reader, writer
 from sexp_rgp.lisp.signature import is_keyword
@@ -101,11 +101,12 @@ class _Compiler:
 
     def local_and_integer(self, form: Cons) -> tuple[int, int] | None:
         """The slot and the number, in a call such as (- n 1) where n is in the innermost frame."""
-        match list(form):
-            case [_, Symbol() as name, int(number)] if 0 <= number < inline.SMALL:
-                address = self.scope.find(name)
-                return (address.slot, number) if address and address.hops == 0 else None
-        return None
+        second = form.cdr and form.cdr.cdr
+        if not second or second.cdr or type(second.car) is not int:
+            return None
+        address = self.scope.find(form.cdr.car) if type(form.cdr.car) is Symbol else None
+        is_quick = address and address.hops == 0 and 0 <= second.car < inline.SMALL
+        return (address.slot, second.car) if address and is_quick else None
 
     def address(self, namespace: str, name: Form) -> Address:
         address = self.scope.find((namespace, name))
@@ -179,15 +180,25 @@ class _Compiler:
         return nodes.guarded(nodes.global_writer(self.lisp.variable(name), value), span)
 
     def defvar(self, form: Cons, span: Span | None, single: bool) -> Node:
-        name, source, help = form.cdr
+        """The name is special from here on, even to code compiled before this runs."""
+        name, source, *value = form.cdr
         variable = self.lisp.variable(name)
-        try:
-            variable.check_assignable()
-        except FAILURES as error:
-            raise located(error, span) from None
+        nodes.guarded(lambda frame: variable.check_assignable(), span)(None)
         variable.is_special, variable.source = True, source
-        variable.help = help if type(help) is str else variable.help
-        return nodes.constant(name)
+        variable.help = next(
+            (part for part in list(source)[3:] if type(part) is str), variable.help
+        )
+        if not value:
+            return nodes.constant(name)
+        assign = nodes.global_writer(variable, self.body(form.cdr.cdr.cdr, span, True))
+        keeps_value = operator_of(source) == "defvar"
+
+        def run(frame: Frame) -> Form:
+            if not (keeps_value and variable.is_bound):
+                assign(frame)
+            return name
+
+        return run
 
     def block(self, form: Cons, span: Span | None, single: bool) -> Node:
         self.work += _FRAME_WORK

@@ -135,14 +135,12 @@ def local_with_integer(builtin: Operator, slot: int, number: int, span: Span | N
     if operation is None:
         return None
 
-    def compare(frame: Frame) -> Form:
-        if type(value := frame[slot]) is int:
-            return T if operation(value, number) else None
-        return _fall_back(builtin, [value, number], span)
+    is_test = name in COMPARISONS
 
     def compute(frame: Frame) -> Form:
-        if type(value := frame[slot]) is int and _LOW < value < SMALL:
-            return operation(value, number)
+        if type(value := frame[slot]) in _PLAIN and _LOW < value < SMALL:
+            result = operation(value, number)
+            return (T if result else None) if is_test else result
         return _fall_back(builtin, [value, number], span)
 
     change = number if name == "+" else -number
@@ -152,7 +150,7 @@ def local_with_integer(builtin: Operator, slot: int, number: int, span: Span | N
             return value + change
         return compute(frame)
 
-    return compare if name in COMPARISONS else compute if name == "*" else shift
+    return shift if name in ("+", "-") else compute
 
 
 def branch_on_integer(

@@ -144,18 +144,7 @@
   "As do, but the variables are bound and stepped one after another."
   (%do 'let* 'setq variables test results forms))
 
-;;; Global variables
-
-(defmacro defvar (&whole source name &optional (value nil supplied) documentation)
-  "Define a dynamic variable, and set it only if it has no value yet."
-  `(let ()
-     (%defvar ,name ,source ,documentation)
-     ,@(when supplied `((if (boundp ',name) nil (setq ,name ,value))))
-     ',name))
-
-(defmacro defparameter (&whole source name value &optional documentation)
-  "Define a dynamic variable, and set it."
-  `(let () (%defvar ,name ,source ,documentation) (setq ,name ,value) ',name))
+;;; Declarations
 
 (defmacro defconstant (&whole source name value &optional documentation)
   "Define a name for a value that never changes."

@@ -103,6 +103,8 @@ class Signature:
         return section
 
     def _parameter(self, item: Form, section: str) -> Parameter:
+        if section == "required" and type(item) is Symbol:
+            return Parameter(variable_name(item))
         parts = [item]
         if type(item) is Cons and section in ("&optional", "&key", "&aux"):
             parts = [part for part, _ in zip(item, range(4), strict=False)]

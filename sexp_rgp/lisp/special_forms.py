@@ -94,10 +94,23 @@ def _setq(expander: Expander, form: Cons, span: Span | None) -> Form:
     return steps[0] if len(steps) == 1 else Cons(symbol("progn"), from_items(steps))
 
 
-@special("%defvar", "name source help", "Make the variable special, and note its definition.")
+@special("defvar", "name &optional value help", "Define a dynamic variable; set it if it is unset.")
+@special("defparameter", "name value &optional help", "Define a dynamic variable, and set it.")
 def _defvar(expander: Expander, form: Cons, span: Span | None) -> Form:
-    variable_name(form.cdr.car)
-    return Cons(form.car, form.cdr)
+    name, rest = variable_name(form.cdr.car), form.cdr.cdr
+    if rest is not None and rest.cdr is not None and type(rest.cdr.car) is not str:
+        raise LispError(f"`{form.car}` takes one value; only a string of help may follow it")
+    value = rest and Cons(rest.car, None, None, rest.car_span)
+    return Cons(symbol("%defvar"), Cons(name, Cons(form, expander.expand_each(value, span))))
+
+
+@special("%defvar", "name source &optional value", "Carry out the definition that SOURCE is.")
+def _core_defvar(expander: Expander, form: Cons, span: Span | None) -> Form:
+    name, source = variable_name(form.cdr.car), form.cdr.cdr.car
+    if type(source) is not Cons:
+        raise LispError("`%defvar` is made by expansion, and cannot be written")
+    expander.count(source)
+    return Cons(form.car, Cons(name, Cons(source, expander.expand_each(form.cdr.cdr.cdr, span))))
 
 
 @special("block", "name &body forms", "Evaluate the forms, until a `return-from` this name.")

@@ -1,5 +1,7 @@
 """The way from a form to its value: expand, compile, run."""
 
+from contextlib import nullcontext
+
 import sexp_rgp.lisp.binding_forms  # noqa: F401  (registers its special forms)
 from sexp_rgp.lisp.compiler import Compiled, compile_core
 from sexp_rgp.lisp.errors import FAILURES, located
@@ -10,6 +12,7 @@ from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.source import Span
 
 _EVALUATION_WORK = 150
+_SMALL_SOURCE = 1000
 
 
 def expand(expander: Expander, form: Form, span: Span | None) -> Form:
@@ -21,7 +24,8 @@ def expand(expander: Expander, form: Form, span: Span | None) -> Form:
 def compile_form(lisp: Runtime, form: Form, span: Span | None, top_level: bool = False) -> Compiled:
     expander = Expander(lisp, watching=lisp.watcher is not None)
     expander.top_level = form if top_level else None
-    with collector_paused():
+    is_large = span is None or span.end - span.start > _SMALL_SOURCE
+    with collector_paused() if is_large else nullcontext():
         return compile_core(lisp, expand(expander, form, span), span)
 
 

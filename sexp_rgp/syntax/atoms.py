@@ -95,6 +95,8 @@ def _parse_number(text: str) -> Form:
 
 def _parse_integer(digits: str) -> int:
     _check_length(digits)
+    if len(digits) < 100:
+        return int(digits)
     # Decimal is free of the interpreter-wide cap on the digits that int() and str() convert.
     return int(Decimal(digits))
 
@@ -105,6 +107,8 @@ def _check_length(digits: str) -> None:
 
 
 def _parse_name(text: str) -> str:
+    if "|" not in text and "\\" not in text and _find_stray(text) is None:
+        return text.lower()
     parts = []
     for part in _NAME_PART.finditer(text):
         if part[3] is None:

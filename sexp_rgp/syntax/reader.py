@@ -18,7 +18,8 @@ from sexp_rgp.syntax.source import Source, Span
 MAX_NESTING = 20_000
 MAX_PROGRAM_CHARACTERS = 4 * 2**20
 
-_OBJECTS_BETWEEN_COLLECTIONS = 2_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
+_WORD = re.compile(r"\S+")
 _COMMENT_MARK = re.compile(r"#\||\|#")
 # Twice as quick as calling Span, which matters at one span a token.
 _new_span = partial(tuple.__new__, Span)
@@ -82,15 +83,16 @@ def _parser() -> Lark:
 
 
 @cache
-def _token_pattern() -> re.Pattern[str]:
-    terminals = sorted(_parser().terminals, key=lambda terminal: -terminal.priority)
+def _token_pattern(flat_lists: bool) -> re.Pattern[str]:
+    terminals = [each for each in _parser().terminals if flat_lists or each.name != "FLAT_LIST"]
+    terminals.sort(key=lambda terminal: -terminal.priority)
     named = "|".join(f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in terminals)
     return re.compile(rf"\s*+(?:{named}|(?P<UNFINISHED>.))")
 
 
-def tokens(source: Source) -> Iterator[Token]:
+def tokens(source: Source, flat_lists: bool = False) -> Iterator[Token]:
     """The grammar's terminals in order, comments included, each with its text as its form."""
-    next_token, text, end = _token_pattern().match, source.text, 0
+    next_token, text, end = _token_pattern(flat_lists).match, source.text, 0
     while match := next_token(text, end):
         kind: Any = match.lastgroup
         start, end = match.span(kind)
@@ -116,7 +118,7 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
-        if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS // 20:
+        if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS // 50:
             # This moves what was built to the oldest generation, without visiting any of it.
             gc.freeze()
             gc.unfreeze()
@@ -133,15 +135,18 @@ def read_all(source: Source) -> list[tuple[Form, Span]]:
     nesting = _Nesting()
     atoms: dict[str, Form] = {}
     with collector_paused():
-        for token in tokens(source):
-            if token.type == "ATOM":
-                token.form = atoms[token.form] if token.form in atoms else _atom(token, atoms)
-                if nesting.after_prefix:
-                    nesting.finish_form()
-            elif token.type.endswith("COMMENT"):
+        for token in tokens(source, flat_lists=True):
+            kind = token.type
+            if kind == "ATOM":
+                token.form = _atom(token.form, token.span, atoms)
+            elif kind == "FLAT_LIST":
+                token.form = _flat_list(token.span, atoms)
+            elif kind.endswith("COMMENT"):
                 continue
             else:
                 nesting.follow(token)
+            if nesting.after_prefix and kind in ("ATOM", "FLAT_LIST"):
+                nesting.finish_form()
             try:
                 feed(token)
             except UnexpectedToken:
@@ -161,8 +166,19 @@ def read(text: str) -> Form:
     return forms[0][0]
 
 
-def _atom(token: Token, known: dict[str, Form]) -> Form:
-    text, span = token.form, token.span
+def _flat_list(span: Span, known: dict[str, Form]) -> Form:
+    source, start, end = span
+    head = last = Cons(None, None)
+    for word in _WORD.finditer(source.text, start + 1, end - 1):
+        place = _new_span((source, *word.span()))
+        last.cdr = last = Cons(_atom(word[0], place, known), None, None, place)
+    head.cdr.span = span
+    return head.cdr
+
+
+def _atom(text: str, span: Span, known: dict[str, Form]) -> Form:
+    if text in known:
+        return known[text]
     try:
         atom = parse_atom(text)
     except StrayCharacter as error:
