@@ -11,6 +11,7 @@ from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Wat
 from sexp_rgp.randomness import AGENT, LISP, derive, new_stream, uniform
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.worlds.world import Action, State, World
 
@@ -48,7 +49,7 @@ class Phenotype:
         interpreter.on_expand = self._note_expansion
         self.learner.install(interpreter, self._locate)
         embody(interpreter, world, self._observe, self._perform, self.learner.pick_at_random)
-        with interpreter.limit(DEFAULT_WORK):
+        with interpreter.limit(DEFAULT_WORK), collector_paused():
             for definition, span in program.located_definitions:
                 interpreter.evaluate(definition, span)
             self._run = interpreter.check(program.controller, program.span)

@@ -43,6 +43,11 @@ class Program:
     def text(self) -> str:
         return self.source.text.rstrip() + "\n"
 
+    def unshared(self) -> Program:
+        """This program, with quoted constants of its own: running it may change them."""
+        has_constants = any(mark in self.source.text.lower() for mark in ("'", "`", "#(", "quote"))
+        return parse_program(self.source, self.folder) if has_constants else self
+
     def with_controller(self, controller: Form) -> Program:
         return self.edited([(self.span, controller)])
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from sexp_rgp.agent.lifetime import Lifetime, Move
 from sexp_rgp.agent.pausing import Pausable
-from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.agent.program import Program
 from sexp_rgp.agent.recording import Recorder
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.reader import read
@@ -149,8 +149,7 @@ class Timeline:
         self.close()
         self._is_torn = True
         self._output.sink = None
-        # A controller may have changed its own quoted constants, so they are read afresh.
-        program = parse_program(self.program.source, self.program.folder)
+        program = self.program.unshared()
         self.recorder = Recorder(program.source)
         self.lifetime = Lifetime(
             program, self.world, self.seed, watcher=self.recorder, output=self._output

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.agent.program import Program
 from sexp_rgp.agent.recording import Recorder
 from sexp_rgp.agent.timeline import Timeline
 from sexp_rgp.evolution.runs.interrupts import on_interrupt
@@ -111,7 +111,7 @@ class Debugger:
         """A copy of the controller as it now is, to be asked questions that leave no mark."""
         timeline = self.timeline()
         living = timeline.lifetime.phenotype
-        program = parse_program(timeline.program.source, timeline.program.folder)
+        program = timeline.program.unshared()
         recorder = Recorder(program.source)
         double = Phenotype(
             program, timeline.world, recorder, seed=timeline.seed, output=io.StringIO()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,13 +17,15 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.forms import Cons, Form, operator_of
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.source import Source, Span
 
 if TYPE_CHECKING:
     from sexp_rgp.repl.session import Session
 
 MAX_LOAD_DEPTH = 16
+# Checking a controller means compiling it, which for a longer text waits until it is run.
+MAX_CHECKED_ON_LOAD = 100_000
 # A script may run for long, but not for ever, and its memory is bounded with its work.
 SCRIPT_WORK = 5 * DEFAULT_WORK
 
@@ -64,7 +68,7 @@ def load_source(session: Session, source: Source, folder: Path) -> None:
 
 def adopt(session: Session, program: Program) -> None:
     """Make a program the current controller, and its definitions the prompt's. The world stays."""
-    program = parse_program(program.source, program.folder)
+    program = parse_program(program.source, program.folder)  # new forms are new definitions
     with session.trust.withheld(), session.lisp.limit(DEFAULT_WORK), session.muted():
         before = session.definitions.all()
         for form, span in program.located_definitions:
@@ -78,24 +82,31 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
     others = [index for index, (form, _) in enumerate(located) if operator_of(form) != "in-world"]
     last = located.pop(others[-1]) if others else None
     before, commands_before = session.definitions.all(), session.script_commands
-    for form, span in located:
-        if operator_of(form) == "in-world":
-            _enter_world(session, form, folder)
-        elif operator_of(form) == "load":
-            ours = session.definitions.all()
-            _evaluate(session, form, span)
-            before |= session.definitions.all() - ours
-        else:
-            _evaluate(session, form, span)
+    for is_defun, group in groupby(located, lambda each: operator_of(each[0]) == "defun"):
+        # Defining makes no garbage, and searching for it would double a large file's load.
+        with collector_paused() if is_defun else nullcontext():
+            for form, span in group:
+                before |= _load_form(session, form, span, folder)
     if last is None:
         return
     has_world = len(others) <= len(located)
     if session.script_commands == commands_before and is_controller(session, *last, has_world):
         program = program_of_forms(source, [*located, last], folder)
         _make_current(session, program, _made_by(session, source, before))
-        session.check_controller()
+        if len(source.text) <= MAX_CHECKED_ON_LOAD:
+            session.check_controller()
     else:
         _evaluate(session, *last)
+
+
+def _load_form(session: Session, form: Form, span: Span, folder: Path) -> set[Form]:
+    """Evaluate one of a file's forms. Gives the definitions that it loaded from other files."""
+    if operator_of(form) == "in-world":
+        _enter_world(session, form, folder)
+        return set()
+    before = session.definitions.all() if operator_of(form) == "load" else None
+    _evaluate(session, form, span)
+    return set() if before is None else session.definitions.all() - before
 
 
 def _evaluate(session: Session, form: Form, span: Span) -> None:

@@ -1,7 +1,7 @@
 """Maps in the terminal, with anything at all written in their cells."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
@@ -26,6 +26,13 @@ class MapView:
 
     grid: Grid
     marks: Mapping[Cell, tuple[str, str]] = field(default_factory=dict)
+    window: tuple[range, range] | None = None  # the x and y to show, if not all
+
+    def around(self, cell: Cell, columns: int, lines: int) -> "MapView":
+        """As much of the map as fits in this room, with the cell in view."""
+        room = (columns - self._margin - 2) // self._cell_width, lines - 1
+        xs, ys = map(_stretch, cell, room, (self.grid.width, self.grid.height))
+        return replace(self, window=(xs, ys))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in self.lines():
@@ -47,10 +54,11 @@ class MapView:
 
     def lines(self) -> list[Text]:
         lines, width = [], self._cell_width
-        for y in reversed(range(self.grid.height)):
+        xs, ys = self.window or (range(self.grid.width), range(self.grid.height))
+        for y in reversed(ys):
             line = Text(no_wrap=True, overflow="crop")
             line.append(f"{y:>{self._margin}} ", "dim")
-            for x, kind in enumerate(self.grid.rows[y]):
+            for x, kind in enumerate(self.grid.rows[y][xs.start : xs.stop], xs.start):
                 if kind == "#" and (x, y) not in self.marks:
                     line.append("\u2588" * width, "bright_black")
                     continue
@@ -61,9 +69,18 @@ class MapView:
                 line.append(mark[: width - 1].ljust(width - 1), style)
             lines.append(line)
         step = 1 if self.grid.width <= 12 else 5
-        ruler = "".join(f"{x:<{width * step}}" for x in range(0, self.grid.width, step))
+        ruler = "".join(f"{x:<{width * step}}" for x in xs[::step])
         ruler = " " * (self._margin + 2) + ruler.rstrip()
         return [*lines, Text(ruler, "dim", no_wrap=True, overflow="crop")]
+
+
+def _stretch(middle: int, length: int, whole: int) -> range:
+    """Part of range(whole) around `middle`. It moves in jumps, so that a map mostly holds still."""
+    length = min(max(length, 3), whole)
+    jump = max(length // 3, 1)
+    start = middle // jump * jump - (length - jump) // 2
+    start = max(0, min(start, whole - length))
+    return range(start, start + length)
 
 
 def arrow(options: Iterable[Action]) -> str:

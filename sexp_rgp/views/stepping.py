@@ -11,15 +11,17 @@ from sexp_rgp.syntax.printer import brief
 from sexp_rgp.views.code import path_lines
 from sexp_rgp.views.code_marks import OMITTED
 from sexp_rgp.views.learning import event_lines, number
+from sexp_rgp.views.maps import MapView
 from sexp_rgp.views.outings import action_name
 from sexp_rgp.views.panes import GAP, Lines, beside, lines_of, width_of
-from sexp_rgp.views.scenes import scene_view
+from sexp_rgp.views.scenes import cell_of, grid_of, scene_view
 from sexp_rgp.worlds.world import State
 
 # The input above the screen, and the value, prompt and toolbar below it.
 RESERVED_LINES = 4
 LEAST_CODE_WIDTH = 36
 LEAST_CODE_LINES = 5
+LEAST_MAP_WIDTH = 20
 
 
 @dataclass
@@ -35,8 +37,19 @@ class StepScreen:
         explanation = _wrapped(console, self._explanation(height), width)
         room = max(height - len(heading) - len(explanation), LEAST_CODE_LINES)
         view = scene_view(timeline.world, timeline.state, timeline.trail)
+        if isinstance(view, MapView):
+            view = self._fitted(view, console.measure(view).maximum, width, room)
         scene = lines_of(console, view, width)
         yield Lines([*heading, *self._with_code(scene, width, room), *explanation])
+
+    def _fitted(self, view: MapView, map_width: int, width: int, room: int) -> MapView:
+        """A map that is too large for the screen is cut down to the agent's surroundings."""
+        beside_code = width - LEAST_CODE_WIDTH - GAP
+        fits_above_code = map_width < width and view.grid.height < room - LEAST_CODE_LINES
+        if not self.has_controller or fits_above_code or beside_code < LEAST_MAP_WIDTH:
+            return view.around(cell_of(self.timeline.state), width + 1, room)
+        columns = map_width if map_width <= beside_code else min(beside_code, width // 2)
+        return view.around(cell_of(self.timeline.state), columns + 1, room)
 
     def _with_code(self, scene: list[Text], width: int, room: int) -> list[Text]:
         if not self.has_controller:
@@ -59,7 +72,7 @@ class StepScreen:
         else:
             line.append(f": {action_name(world, move.action)}" + " by hand" * timeline.was_by_hand)
             places = f" from {_place(move.state)} to {_place(move.next_state)}"
-            line.append(f"{places * (len(move.state) <= 2)}, reward ", "not bold")
+            line.append(f"{places * bool(grid_of(world))}, reward ", "not bold")
             line.append(number(move.reward), "red" if move.reward < 0 else "green")
         progress = (
             f"episode {timeline.episode + 1:,}: {episode.steps:,} move{'s' * (episode.steps != 1)},"

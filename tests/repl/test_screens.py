@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
-from support import maze_trees, program
+from support import maze, maze_trees, program
 
 from sexp_rgp.agent.timeline import Timeline
 from sexp_rgp.syntax.forms import size
@@ -51,6 +51,16 @@ def test_a_large_tree_is_folded_to_fit(text, width, height):
 @pytest.mark.parametrize("height", [2, 24])
 def test_a_tiny_terminal_does_no_harm(width, height):
     assert max(map(len, screen(stepped(CHAIN), width, height))) <= width
+
+
+def test_a_large_map_is_cut_down_around_the_agent():
+    rows = ["." * 99 + "G", *["." * 100] * 40, "." * 60 + "S" + "." * 39, *["." * 100] * 30]
+    timeline = Timeline(program("(mvn)"), maze(" ".join(rows)), 1, print)
+    for _ in range(20):
+        timeline.advance()
+        lines = screen(timeline, 80, 24)
+        (row,) = (line for line in lines if "@" in line)
+        assert len(lines) <= 20 and int(row.split()[0]) == timeline.state[1]
 
 
 def test_an_ascii_terminal_gets_the_same_marks():
