@@ -94,7 +94,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     head_start: Annotated[
         float, Meta(ge=0, le=10**6, description="cycle: lead of the GA's actions in the Q-table")
     ] = 0.0
-    grid: Annotated[int, _whole(2, 256, "cycle: cells along each real observation")] = 20
+    grid: Annotated[int, _whole(2, 256, "cycle: cells along each real observation")] = 12
 
 
 NAMES = Settings.__struct_encode_fields__

@@ -30,6 +30,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "evolve": Kind("sexp_rgp.evolution.studies.reading", "sexp_rgp.views.studies"),
+    "cycle": Kind("sexp_rgp.evolution.burton.study", "sexp_rgp.views.cycle_studies"),
 }
 
 

@@ -59,7 +59,7 @@ def _ours(world: World) -> dict[str, Any]:
         learning = {"alpha": 0.2, "epsilon": 0.2, "gamma": 0.95, "td_episodes": 1000}
         return {**learning, "population": 50, "p_mut": 0.05, "patience": 2000}
     learning = {"alpha": 0.1, "epsilon": 0.0, "td_episodes": 2000}
-    return {**learning, "population": 20, "p_mut": 0.02, "patience": 300}
+    return {**learning, "population": 20, "p_mut": 0.02, "patience": 600}
 
 
 def state_count(world: World) -> int:

@@ -51,8 +51,8 @@ def champion(world: World, policy: Policy, seed: int, crew: Crew) -> Finalist:
     best = plain = tree(shape.exact, 0)
     if not crew.hurried:
         best = min(plain, tree(shape.loose, DEFAULT_BUDGET), key=size)
-    # A tree's own routes may need fewer states than the table had.
-    while not crew.hurried:
+    # Where the tree had a choice of actions, its own routes may need fewer states than these.
+    while shape.loose != shape.exact and not crew.hurried:
         smaller = simplify_form(best, world, minimal=True).form
         if size(smaller) >= size(best):
             break
