@@ -15,7 +15,7 @@ from sexp_rgp.syntax.source import Span
 if TYPE_CHECKING:
     from sexp_rgp.repl.session import Session
 
-_DEFINERS = ("defun", "defmacro", "defprimitive", "defcontroller", *VARIABLE_DEFINERS)
+_DEFINERS = ("defun", "defmacro", "defcontroller", *VARIABLE_DEFINERS)
 _CHORES = ("load", "print", "princ", "prin1", "pprint", "format", "write", "write-line", "terpri")
 _MAX_WRAPPINGS = 16
 

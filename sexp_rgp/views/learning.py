@@ -19,8 +19,9 @@ def option_name(option: Form) -> str:
     return brief(option.car if is_bare_call else option, _LONGEST_OPTION)
 
 
-def number(value: float) -> str:
-    return f"{value + 0.0:.4g}"
+def number(value: float, digits: int = 4) -> str:
+    """To this many significant digits, but with none before the point lost."""
+    return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e9 else f"{value + 0.0:.{digits}g}"
 
 
 def event_lines(
@@ -57,7 +58,8 @@ def _is_tie(decision: Decision) -> bool:
 
 def _values(choice: Choice, values: Sequence[float], marked: int | None) -> Text:
     """Each option with its value, and one of them in brackets."""
-    texts = [f"{option_name(o)} {number(v)}" for o, v in zip(choice.options, values, strict=True)]
+    pairs = zip(choice.options, values, strict=True)
+    texts = [f"{option_name(option)} {number(value, 3)}" for option, value in pairs]
     parts = [Text(f"[{t}]", "bold green") if i == marked else Text(t) for i, t in enumerate(texts)]
     return Text("  ").join(parts)
 

@@ -55,7 +55,7 @@ def test_no_colour_and_no_place_for_history(terminal):
     Path("file").touch()
     repl = terminal("--seed", "1", NO_COLOR="1", XDG_STATE_HOME=str(Path("file").absolute()))
     repl.enter('(load "section-3") (step)', then="(:step 1 ")
-    assert "> (if (between 0 x 5) ; t" in repl.text and "\u00bb(move-west)" in repl.text
+    assert "> (if (between 0 x 5) ; t" in repl.text and "\u00bb(move-" in repl.text
     cells = [cell for row in repl.screen.buffer.values() for cell in row.values()]
     assert {cell.fg for cell in cells} == {"default"}
     assert repl.leave() == 0

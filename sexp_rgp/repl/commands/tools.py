@@ -13,9 +13,10 @@ from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_con
 from sexp_rgp.repl.commands.files import path_of, write_new
 from sexp_rgp.repl.commands.worlds import setting_values
 from sexp_rgp.repl.lisp_values import whole, word
+from sexp_rgp.repl.names import definition_of
 from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form, T, symbol
+from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
 
@@ -127,12 +128,13 @@ def export(
     return Values([])
 
 
-@command("&key from seed time-limit paper workers out &allow-other-keys")
+@command("&key from seed time-limit paper workers vocabulary out &allow-other-keys")
 def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
     """Evolve a controller for this world. The champion is the value, and becomes the controller.
 
-    :from is t for the current controller, a form or a file's name. Other keywords are settings,
-    such as :generations. Ctrl-C keeps the best so far. Only :out writes a run folder.
+    :from is t for the current controller, a form or a file's name. :vocabulary is a file, or a
+    list of your functions' names. Other keywords are settings, such as :generations. Ctrl-C
+    keeps the best so far. Only :out writes a run folder.
     """
     from sexp_rgp.evolution.job import new_job
     from sexp_rgp.evolution.runs import evolving
@@ -147,7 +149,9 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     folder = None if keys.get("out") is None else path_of(keys["out"])
     world = with_settings(session.require_world(), setting_values(others, permitted))
     seed = session.seed if keys.get("seed") is None else choose_seed(whole(keys["seed"], "a seed"))
-    job = new_job(world, seed, keys.get("paper") is not None, _starters(session, keys.get("from")))
+    starters = _starters(session, keys.get("from"))
+    vocabulary = _vocabulary(session, keys.get("vocabulary"))
+    job = new_job(world, seed, keys.get("paper") is not None, starters, vocabulary)
     workers = None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
     session.lisp.fresh_line()
     with RunMeter() as meter:
@@ -165,6 +169,16 @@ def _starters(session: Session, given: Form) -> tuple[Program, ...]:
         return ()
     is_current = given is T or given is symbol(":current")
     return (program_for(session, None if is_current else given),)
+
+
+def _vocabulary(session: Session, given: Form) -> Program | None:
+    if given is None or type(given) is str:
+        return None if given is None else program_for(session, given)
+    for name in session.lisp.items(given):
+        if type(name) is not Symbol or definition_of(session.lisp, name) is None:
+            raise RgpError(f":vocabulary names functions of yours, and {brief(name)} is not one")
+    *others, last = session.workspace.program_of(given).definitions
+    return Program.of(last, others)
 
 
 def _seconds(given: Form) -> float | None:
