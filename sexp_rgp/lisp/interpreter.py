@@ -19,8 +19,8 @@ from sexp_rgp.lisp.runtime import DEFAULT_WORK, Builtin, Runtime, Watcher
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.special_forms import SPECIAL_FORMS
 from sexp_rgp.lisp.values import Function, Header, all_values, primary, truth
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
-from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
+from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.recursion import PYTHON_FRAMES
 from sexp_rgp.syntax.source import Source, Span
 
@@ -29,6 +29,9 @@ __all__ = ["DEFAULT_WORK", "Definition", "Interpreter", "LimitError", "LispError
 # Each time the host calls back into Lisp uses C stack, which cannot be enlarged.
 _MAX_ENTRIES = 64
 _HOST_CALL_WORK = 15
+# A large program is mostly definitions, which need no room to run in, and which last.
+_DEFINERS = ("defun", "defmacro")
+_LARGE_SOURCE = 100_000
 
 Result = TypeVar("Result")
 
@@ -80,9 +83,11 @@ class Interpreter(Runtime):
 
     def evaluate_values(self, form: Form, span: Span | None = None) -> list[Form]:
         """All the values of the form: two for `(floor 7 2)`, none for `(values)`."""
-        return all_values(
-            self._enter(partial(_with_room, partial(toplevel.evaluate, self, form, span)), span)
-        )
+        action = partial(toplevel.evaluate, self, form, span)
+        if operator_of(form) not in _DEFINERS:
+            return all_values(self._enter(partial(_with_room, action), span))
+        with collector_paused(lasting=span is not None and len(span.source.text) > _LARGE_SOURCE):
+            return all_values(self._enter(action, span))
 
     def load(self, source: Source) -> Form:
         """Evaluate each form of the source in turn, and return the last one's value."""

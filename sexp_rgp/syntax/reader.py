@@ -111,14 +111,17 @@ def _block_comment_end(opening: Span) -> int:
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """Build large trees without Python's cycle collector searching them again and again."""
+def collector_paused(lasting: bool = False) -> Iterator[None]:
+    """Build large trees without Python's cycle collector searching them again and again.
+
+    With `lasting`, even a small one is taken to be a part of something large.
+    """
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
     finally:
-        if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS // 50:
+        if lasting or gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS // 50:
             # This moves what was built to the oldest generation, without visiting any of it.
             gc.freeze()
             gc.unfreeze()
