@@ -1,5 +1,7 @@
 """The `rgp` command, also run as `python -m sexp_rgp`."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -13,6 +15,8 @@ def main() -> None:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Nothing here does linear algebra, and starting its threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python would otherwise search all of a large program for cycles as it exits.
+    atexit.register(gc.freeze)
     try:
         try:
             _dispatch()
