@@ -132,8 +132,8 @@ def _is_list(form: Form) -> bool:
 
 
 def _enter_world(session: Session, form: Cons, folder: Path) -> None:
-    """Enter a file's world, unless --world overrides it. Reloading keeps changed settings."""
-    origin = (write(form), folder)
+    """Enter a file's world or --world, unless the file is being reloaded with the same form."""
+    origin = write(form)
     if origin != session.world_origin:
         program = replace(Program.of(None), in_world=form, folder=folder)
         name = session.fixed_world or _vouched_for(session, form)

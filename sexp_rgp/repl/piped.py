@@ -15,6 +15,7 @@ from sexp_rgp.syntax.reader import read_all, tokens
 from sexp_rgp.syntax.source import Source, Span
 
 NAME = "<stdin>"
+MAX_MARGIN = 1000  # or the pieces of one long line would grow as the square of its length
 
 
 class PipedRepl:
@@ -82,11 +83,12 @@ def _whole_lines_of_forms(lines: Iterable[str]) -> Iterator[Source]:
 
 def _one_form_each(source: Source) -> Iterator[Source]:
     """Lines that cannot be read, cut up so that one bad form does not take the others with it."""
-    text, start, line = source.text, 0, source.first_line
+    text, start, line_start, line = source.text, 0, 0, source.first_line
     for end in [*_Nesting().ends_of_forms(text), len(text)]:
         # Blanks stand for what came before on the line, so that columns stay true.
-        margin = " " * (start - text.rfind("\n", 0, start) - 1)
+        margin = " " * min(start - line_start, MAX_MARGIN)
         yield Source(NAME, margin + text[start:end], line)
+        line_start = max(line_start, text.rfind("\n", start, end) + 1)
         start, line = end, line + text.count("\n", start, end)
 
 

@@ -39,7 +39,7 @@ class Session:
 
         self.world: World | None = None
         self.fixed_world: str | None = None  # from --world, which overrides any file's
-        self.world_origin: tuple[str, Path] | None = None  # the file's form that chose it
+        self.world_origin: str | None = None  # the last file's `in-world` form
         self.setting_changes: Mapping[str, Any] = {}  # from --set
         self.loading: list[Path] = []  # the folder of each file that is being loaded
         self.last_loaded: Path | None = None

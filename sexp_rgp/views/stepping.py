@@ -1,6 +1,6 @@
 """The debugger's screen: the world beside the program, over what was decided and learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
@@ -11,10 +11,11 @@ from sexp_rgp.syntax.printer import brief
 from sexp_rgp.views.code import path_lines
 from sexp_rgp.views.code_marks import OMITTED
 from sexp_rgp.views.learning import event_lines, number
-from sexp_rgp.views.maps import MapView
+from sexp_rgp.views.maps import Cell, MapView
 from sexp_rgp.views.outings import action_name
 from sexp_rgp.views.panes import GAP, Lines, beside, lines_of, width_of
 from sexp_rgp.views.scenes import cell_of, grid_of, scene_view
+from sexp_rgp.worlds.maze import BLOCKED, MazeSimulator
 from sexp_rgp.worlds.world import State
 
 # The input above the screen, and the value, prompt and toolbar below it.
@@ -22,6 +23,7 @@ RESERVED_LINES = 4
 LEAST_CODE_WIDTH = 36
 LEAST_CODE_LINES = 5
 LEAST_MAP_WIDTH = 20
+SHUT = ("#", "bold magenta")
 
 
 @dataclass
@@ -38,9 +40,20 @@ class StepScreen:
         room = max(height - len(heading) - len(explanation), LEAST_CODE_LINES)
         view = scene_view(timeline.world, timeline.state, timeline.trail)
         if isinstance(view, MapView):
+            view = replace(view, marks={**view.marks, **self._shut_doors()})
             view = self._fitted(view, console.measure(view).maximum, width, room)
         scene = lines_of(console, view, width)
         yield Lines([*heading, *self._with_code(scene, width, room), *explanation])
+
+    def _shut_doors(self) -> dict[Cell, tuple[str, str]]:
+        lifetime = self.timeline.lifetime
+        maze = lifetime.simulator
+        # Once an episode is over, the simulator has gone on to the next.
+        if not isinstance(maze, MazeSimulator) or lifetime.episodes[self.timeline.episode].over:
+            return {}
+        doors = maze.cells[maze.doors]
+        shut = doors[doors["kind"] == BLOCKED][["x", "y"]].tolist()
+        return {cell: SHUT for cell in shut if cell != self.timeline.state}
 
     def _fitted(self, view: MapView, map_width: int, width: int, room: int) -> MapView:
         """A map that is too large for the screen is cut down to the agent's surroundings."""

@@ -158,6 +158,11 @@ def test_editing_a_file_and_reloading(piped, mine, monkeypatch):
     assert ":alpha 0.5" in values[6] and "(mvs)" in mine.read_text()
 
 
+def test_loading_enters_the_files_world_but_reloading_does_not(piped, mine):
+    text = '(in-world "large-maze") (reload) (world) (load "mine.sexp") (world)'
+    assert piped(text, "mine.sexp").values[2::2] == ['"large-maze"', '"small-maze"']
+
+
 def test_editing_a_controller_that_has_no_file(piped, monkeypatch):
     use_editor(monkeypatch, "(mvn)", "(mve)")
     text = (

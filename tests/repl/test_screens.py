@@ -63,6 +63,12 @@ def test_a_large_map_is_cut_down_around_the_agent():
         assert len(lines) <= 20 and int(row.split()[0]) == timeline.state[1]
 
 
+@pytest.mark.parametrize(("p_o", "is_shut"), [(0, True), (1, False)])
+def test_a_shut_door_is_marked(p_o, is_shut):
+    timeline = Timeline(program("(mvn)"), maze("..G SD.", p_o=p_o), 1, print)
+    assert ("D#" in "".join(screen(timeline, 80, 24))) == is_shut
+
+
 def test_an_ascii_terminal_gets_the_same_marks():
     assert ">(pickmove)" in "\n".join(screen(stepped(bushy(8)), 80, 24, "ascii"))
 

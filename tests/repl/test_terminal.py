@@ -77,3 +77,15 @@ def test_no_colour_and_no_place_for_history(terminal):
 )
 def test_indentation(text, column):
     assert indentation(text + "\n") == column
+
+
+def test_ctrl_c_keeps_the_best_so_far_and_the_lifetime(terminal):
+    repl = terminal("--world", "large-maze", "--seed", "1", columns=40, lines=30)
+    repl.type("(evolve :paper t :population 20 :generations 10000000 :workers 1)\r", then="best ")
+    repl.type(CTRL_C, then="Interrupted: this is the best so far")
+    repl.wait_for_prompt()
+    repl.enter("(defcontroller (progn (when (= x 0) (print 'edge) (terpri)) (mvw)))", then="step 0")
+    repl.type("(run :episodes 1000000)\r", then="\nedge")
+    repl.type(CTRL_C, then="; interrupted")
+    repl.wait_for_prompt()
+    repl.enter("(= (getf (now) :step) (getf (car (qtable)) :visits))", then="\nt\n")

@@ -29,14 +29,19 @@ BLANK_PROGRAM = "; Definitions come first, and the controller last.\n\n(pickmove
 @command("file")
 def load(session: Session, file: Form, permitted: bool) -> bool:
     """Load a file, a run folder or a bundled program. Its controller becomes the current one."""
+    session.world_origin = None
+    return _load(session, string(file, "a file's name"), permitted)
+
+
+def _load(session: Session, name: str, by_user: bool) -> bool:
     with undoable(session):
-        load_file(session, string(file, "a file's name"), by_user=permitted)
+        load_file(session, name, by_user)
     return True
 
 
 @command()
 def reload(session: Session) -> bool:
-    """Load again the file that was last loaded or saved."""
+    """Load again the last file loaded or saved. The world stays, unless the file changes it."""
     if session.last_loaded is None:
         raise RgpError('no file has been loaded yet; name one, as in (load "mine.sexp")')
     return _load_again(session, session.last_loaded)
@@ -44,7 +49,9 @@ def reload(session: Session) -> bool:
 
 def _load_again(session: Session, path: Path) -> bool:
     here = session.loading[-1] if session.loading else Path()
-    return load(session, os.path.relpath(path, here), permitted=True)
+    if path.absolute() != session.last_loaded:
+        session.world_origin = None
+    return _load(session, os.path.relpath(path, here), by_user=True)
 
 
 @command("&optional file &key form overwrite")
@@ -143,7 +150,7 @@ def _edit_a_copy(session: Session) -> bool:
     if base and edited == text:
         workspace.draft = None
         return False
-    workspace.draft = edited
+    workspace.draft, session.world_origin = edited, None
     session.trust.notice_file()
     with undoable(session):
         load_source(session, Source(NAME, edited), base.folder if base else Path())

@@ -42,7 +42,7 @@ def in_world(
     rows = None if map is None else Source(text, string(map, "a map"))
     changes = {**session.setting_changes, **setting_values(others, permitted)}
     session.enter_world(open_world(text, changes, map=rows, trusted=permitted))
-    session.fixed_world = session.world_origin = None
+    session.fixed_world = None
     session.wants_screen = session.on_terminal
     return text
 
