@@ -1,5 +1,6 @@
 """The REPL without a terminal: forms in, and a line out for the value of each."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -61,7 +62,7 @@ def _show(values: list[Form]) -> None:
 def _lines() -> Iterator[str]:
     if sys.stdin is not None:
         for line in iter(partial(sys.stdin.buffer.readline, MAX_FILE_BYTES + 1), b""):
-            yield line.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            yield from io.StringIO(line.decode("utf-8-sig", errors="replace"), newline=None)
 
 
 def _whole_lines_of_forms(lines: Iterable[str]) -> Iterator[Source]:

@@ -35,6 +35,12 @@ def test_strings_comments_and_prefixes_may_span_lines(piped):
     assert piped(text).values == ["5", "x", "#\\(", "(#\\))"]
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_other_line_ends_and_a_byte_order_mark(piped, line_end):
+    answer = piped("\ufeff; a comment\n1\n)".replace("\n", line_end), failing=True)
+    assert answer.values == ["1"] and answer.messages.startswith("<stdin>:3:1")
+
+
 def test_a_form_is_answered_before_the_input_ends():
     with subprocess.Popen([RGP], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
         for form, value in [("(defun f (a)\n (* a a))", "f"), ("(f 7)", "49")]:
