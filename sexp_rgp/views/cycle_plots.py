@@ -13,12 +13,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, ScalarFormatter
 
 from sexp_rgp.evolution.burton.analysis import Curves, FigureAnalysis
-from sexp_rgp.evolution.burton.rounds import GA
+from sexp_rgp.evolution.burton.rounds import GA, TD
 from sexp_rgp.evolution.studies.statistics import Estimate
 from sexp_rgp.views.run_plots import COLOURS, dress
 
 PANELS = {"cost": "Cost of the current policy", "best_cost": "Best cost so far"}
 SWITCH: dict[str, Any] = {"marker": "o", "markersize": 4.5, "mfc": "white", "linestyle": "none"}
+DASHES: dict[str, Any] = {GA: "--", TD: "-"}
 GREY = "#555555"
 
 
@@ -56,8 +57,7 @@ def _draw_curve(axes: Axes, curves: Curves, cost: Estimate, colour: str) -> None
     ends = np.append(switches, np.inf).clip(times[0], times[-1])
     for phase, began, ended in zip(curves.phases, ends, ends[1:], strict=False):
         at = np.concatenate([[began], times[(began < times) & (times < ended)], [ended]])
-        dashes = "--" if phase.name == GA else "-"
-        axes.plot(at, np.interp(at, times, mean), dashes, color=colour, linewidth=1.3)
+        axes.plot(at, np.interp(at, times, mean), DASHES[phase.name], color=colour, linewidth=1.3)
     axes.plot(ends[1:-1], np.interp(ends[1:-1], times, mean), color=colour, **SWITCH)
 
 
@@ -75,8 +75,7 @@ def _key(analysis: FigureAnalysis) -> dict[str, Line2D]:
     key = {label: Line2D([], [], color=colour, linewidth=5) for label, colour in arms}
     phases = [curves.phases for curves in analysis.arms.values()]
     for name in sorted({phase.name for arm in phases for phase in arm}):
-        dashes = "--" if name == GA else "-"
-        key[f"{name.upper()} phase"] = Line2D([], [], color=GREY, linestyle=dashes)
+        key[f"{name.upper()} phase"] = Line2D([], [], color=GREY, linestyle=DASHES[name])
     if any(len(arm) > 1 for arm in phases):
         key["a switch"] = Line2D([], [], color=GREY, **SWITCH)
     if analysis.optimal_cost is not None:

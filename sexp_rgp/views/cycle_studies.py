@@ -78,5 +78,5 @@ def _write_tables(findings: Findings, figures: Sequence[FigureAnalysis]) -> None
         for measure, curve in (("cost", arm.cost), ("best_cost", arm.best_cost))
         for row in zip(*(column.tolist() for column in (arm.times, *curve)), strict=True)
     )
-    names = ("case", "algorithm", "measure", "cpu_seconds", *Estimate._fields)
-    write_csv(findings.folder / "curves.csv", names, curves)
+    columns = ("case", "algorithm", "measure", "cpu_seconds", *Estimate._fields)
+    write_csv(findings.folder / "curves.csv", columns, curves)

@@ -15,7 +15,7 @@ from sexp_rgp.worlds.world import State
 
 CRASH, UNDECIDED, ERROR = "x", "?", "!"
 STYLES = {CRASH: "bold red", UNDECIDED: "yellow", ERROR: "bold red"}
-KEY = "A digit is the car's speed in that cell; x is a crash, ? an open choice, ! an error."
+KEY = "A digit is the speed in that cell; x a crash, ? an open choice, ! an error."
 
 
 class Drive(NamedTuple):

@@ -35,7 +35,7 @@ class _RouteSearch:
         self.neighbours: dict[Cell, list[Cell]] = {cell: [] for cell in cells.values()}
         for (x, y), cell in cells.items():
             around = (cells.get((x + east, y + north)) for east, north in MOVES.values())
-            self.neighbours[cell] += [other for other in around if other not in (None, cell)]  # type: ignore[misc]
+            self.neighbours[cell] += [other for other in around if other and other != cell]
         self.start, self.subgoals = grid.find("S")[0], set(grid.find("*"))
         self.path: dict[Cell, int] = {}  # the step at which each of its cells was entered
         self.best, self.work = -math.inf, 0
@@ -103,7 +103,8 @@ class _RouteSearch:
         They are the biconnected component (Hopcroft and Tarjan, 1973) of an added edge that
         joins the two.
         """
-        order, lowest, parents = {here: 0, GOAL: 1}, {GOAL: 1}, {}
+        order, lowest = {here: 0, GOAL: 1}, {GOAL: 1}
+        parents: dict[Cell, Cell] = {}
         stack = [(GOAL, iter(self.neighbours[GOAL]))]
         while stack:
             cell, others = stack[-1]

@@ -42,7 +42,7 @@ class Breeder:
 
     def restore(self, snapshot: Snapshot) -> None:
         members, scores = self.pool.members, self.pool.scores
-        members.flat = policies_in(snapshot, "members", self.course, members.size)
+        members.ravel()[:] = policies_in(snapshot, "members", self.course, members.size)
         scores[:] = array_in(snapshot, "scores", SCORE, len(scores))
 
 

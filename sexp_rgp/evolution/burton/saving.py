@@ -53,12 +53,12 @@ def champion(world: World, policy: Policy, seed: int, crew: Crew) -> Finalist:
         best = min(plain, tree(shape.loose, DEFAULT_BUDGET), key=size)
     # Where the tree had a choice of actions, its own routes may need fewer states than these.
     while shape.loose != shape.exact and not crew.hurried:
-        smaller = simplify_form(best, world, minimal=True).form
+        smaller = simplify_form(best, world, minimal=True, budget=DEFAULT_BUDGET).form
         if size(smaller) >= size(best):
             break
         best = smaller
-    programs = (Program.of(form).with_world(world) for form in (best, plain))
-    return Finalist(*programs, size(best), shape.fitness, shape.standard_error)
+    program, as_found = (Program.of(form).with_world(world) for form in (best, plain))
+    return Finalist(program, as_found, size(best), shape.fitness, shape.standard_error)
 
 
 def _over_states(world: World, policy: Policy) -> Shape:
@@ -106,7 +106,7 @@ def _over_grid(world: World, policy: Policy, seed: int) -> Shape:
     sides = [world.settings.grid] * len(world.observations)
     cells = map(tuple, np.argwhere(visited.reshape(sides)).tolist())
     actions = policy[: course.states][visited].tolist()
-    table = {cell: [action] for cell, action in zip(cells, actions, strict=True)}
+    table: dict[State, list[int]] = {c: [a] for c, a in zip(cells, actions, strict=True)}
     fresh = costs[:FRESH_EPISODES]
     error = float(fresh.std(ddof=1)) / math.sqrt(len(fresh))
     return Shape(table, table, course.edges.tolist(), -float(fresh.mean()), error)

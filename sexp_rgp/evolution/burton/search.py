@@ -2,8 +2,9 @@
 
 import math
 import time
-from dataclasses import astuple, dataclass, fields
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from sexp_rgp.evolution.burton import kernels
@@ -21,17 +22,18 @@ from sexp_rgp.worlds.world import World
 
 SLACK = 1e-3  # far more than the rounding errors in a floor, and far less than any cost
 
+Count = Annotated[int, msgspec.Meta(ge=0)]
 
-@dataclass
-class Standing:
+
+class Standing(msgspec.Struct, array_like=True):
     """Where a search has got to. A snapshot holds these as floats, in which they are exact."""
 
-    rounds: int = 0
-    turn: int = 0  # phases completed
-    turn_began: int = 0  # after this many rounds
-    progressed: int = 0  # the last round that lowered the best cost or raised the floor
+    rounds: Count = 0
+    turn: Count = 0  # phases completed
+    turn_began: Count = 0  # after this many rounds
+    progressed: Count = 0  # the last round that lowered the best cost or raised the floor
     best_cost: float = math.inf
-    best_steps: int = 0
+    best_steps: Count = 0
     floor: float = -math.inf  # no policy costs less
     cpu_seconds: float = 0.0
 
@@ -45,6 +47,7 @@ class CycleSearch:
         self.course = course = new_course(world, derive(seed, WORLD))
         self.breeder = None if method == "td" else Breeder(course, world.settings)
         self.learner = None if method == "sga" else Learner(course, world.settings)
+        self._solvers = [solver for solver in (self.breeder, self.learner) if solver]
         self.policy = np.zeros(gene_count(course), np.uint8)  # the latest round's
         self.best = self.policy.copy()
         self.standing = Standing()
@@ -118,26 +121,28 @@ class CycleSearch:
         return cost + 0.0 if self.world.period else cost / self.course.runs
 
     def snapshot(self) -> Snapshot:
-        snapshot = {
-            "standing": np.array(astuple(self.standing), np.float64),
+        snapshot: Snapshot = {
+            "standing": np.array(msgspec.structs.astuple(self.standing), np.float64),
             "policy": self.policy.copy(),
             "best": self.best.copy(),
         }
-        for solver in filter(None, (self.breeder, self.learner)):
+        for solver in self._solvers:
             snapshot |= solver.snapshot()
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
-        names = fields(Standing)
+        names = Standing.__struct_fields__
         numbers = array_in(snapshot, "standing", np.float64, len(names)).tolist()
-        counts = {f.name: n for f, n in zip(names, numbers, strict=True) if f.type is int}
-        turns = UNLIMITED if self.method == "hybrid" else 0
-        if not all(0 <= count < 2**53 for count in counts.values()) or counts["turn"] > turns:
+        try:
+            standing = msgspec.convert(numbers, Standing, strict=False)
+        except msgspec.ValidationError:
+            standing = None
+        if standing is None or standing.turn > (UNLIMITED if self.method == "hybrid" else 0):
             raise BadSnapshot("its `standing` is not that of this search")
-        self.standing = Standing(*(type(f.default)(n) for f, n in zip(names, numbers, strict=True)))
+        self.standing = standing
         self.policy[:] = policies_in(snapshot, "policy", self.course, len(self.policy))
         self.best[:] = policies_in(snapshot, "best", self.course, len(self.best))
-        for solver in filter(None, (self.breeder, self.learner)):
+        for solver in self._solvers:
             solver.restore(snapshot)
 
     def verdict(self) -> Verdict:
