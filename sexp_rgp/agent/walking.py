@@ -16,8 +16,10 @@ from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import between, combine, transform
 from sexp_rgp.worlds.world import World
 
+# `next` is where to go if the node's test fails, and where if it holds. A link that has not yet
+# been followed holds the complement of the node's index.
 LINK = np.dtype(
-    [("if_true", np.int32), ("if_false", np.int32), ("qstate", np.int32), ("value", np.float64)],
+    [("next", np.int16, 2), ("qstate", np.int32), ("value", np.float64)],
     align=True,
 )
 
@@ -26,7 +28,7 @@ class Agent(NamedTuple):
     """What a genome needs in order to run. One serves any number of lifetimes in turn."""
 
     qtable: QTable
-    links: NDArray[Any]  # one for each node
+    links: NDArray[Any]  # one for each node, and a last that leads to the root
     observation: NDArray[np.float64]
     controls: NDArray[np.float64]  # the last continuous action
     control_bounds: NDArray[np.float64]
@@ -40,7 +42,7 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
     transitions = min(decisions, saps * (max_nodes + 1)) if learns and settings.backup_every else 0
     return Agent(
         new_qtable(settings, max_nodes, saps, transitions),
-        np.zeros(max_nodes, LINK),
+        np.zeros(max_nodes + 1, LINK),
         np.zeros(len(world.observations)),
         np.zeros(len(world.controls)),
         np.array([(control.low, control.high) for control in world.controls], float).reshape(-1, 2),
@@ -48,33 +50,62 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
     )
 
 
-def descend(genome: Genome, agent: Agent, node: int) -> int:
-    """From `node`, follow the tests as far as a leaf, a choice, or a test that holds a choice."""
-    links = agent.links
+def take_up(agent: Agent) -> None:
+    """Get ready for another genome, by forgetting the way into the last."""
+    link(agent, len(agent.links) - 1, ~0, ~0)
+
+
+def descend(genome: Genome, agent: Agent) -> int:
+    """From the root, follow the tests as far as a leaf, a choice, or a test that holds a choice."""
+    return descend_from(genome, agent, len(agent.links) - 1, False)
+
+
+def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
+    """Go on from a test's result."""
+    while True:
+        node = agent.links[test]["next"][int(holds)] + 0
+        if node < 0:
+            node = agent.links[test]["next"][int(holds)] = skip_ahead(genome, agent, ~node)
+        code = genome[node]["op"]
+        if code == op.IN_REGION and genome[node]["size"] == 5:
+            x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
+            holds = in_region(agent, x1, x2, genome[node + 3]["value"], genome[node + 4]["value"])
+        elif op.BETWEEN <= code <= op.EQUAL:
+            holds = number(genome, agent, node) != 0.0
+        else:
+            return int(node)
+        test = node
+
+
+def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
+    """The first node from here that looks at the state or acts.
+
+    Most of an evolved tree is `if`, `and`, `or`, `not` and empty regions, which do neither.
+    A link is moved past them when it is first followed, so later walks meet none of them.
+    """
     while True:
         code, first = genome[node]["op"], node + 1
-        if code == op.IN_REGION and genome[node]["size"] == 5:
-            x1, x2 = genome[first]["value"], genome[first + 1]["value"]
-            y1, y2 = genome[first + 2]["value"], genome[first + 3]["value"]
-            node = follow(agent, node, in_region(agent, x1, x2, y1, y2))
-        elif code == op.IF:
+        if_false, if_true = agent.links[node]["next"][0] + 0, agent.links[node]["next"][1] + 0
+        if code == op.IF:
             then = after(genome, first)
-            link(agent, first, then, after(genome, then))
-            node = first
-        elif code <= op.NOT:
-            if_true, if_false = links[node]["if_true"], links[node]["if_false"]
-            if code == op.NOT:
-                link(agent, first, if_false, if_true)
-            else:
-                second = after(genome, first)
-                link(agent, second, if_true, if_false)
-                is_and = code == op.AND
-                link(agent, first, second if is_and else if_true, if_false if is_and else second)
-            node = first
-        elif op.BETWEEN <= code <= op.EQUAL:
-            node = follow(agent, node, number(genome, agent, node) != 0.0)
+            link(agent, first, ~after(genome, then), ~then)
+        elif code == op.NOT:
+            link(agent, first, if_true, if_false)
+        elif code < op.NOT:
+            second, is_and = after(genome, first), code == op.AND
+            link(agent, second, if_false, if_true)
+            link(agent, first, if_false if is_and else ~second, ~second if is_and else if_true)
+        elif code == op.IN_REGION and is_empty_region(genome, node):
+            first = ~if_false
         else:
             return node
+        node = first
+
+
+def is_empty_region(genome: Genome, node: int) -> bool:
+    x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
+    y1, y2 = genome[node + 3]["value"], genome[node + 4]["value"]
+    return bool((genome[node]["size"] == 5) & ((x1 > x2) | (y1 > y2)))
 
 
 def is_settled(genome: Genome, node: int) -> bool:
@@ -108,19 +139,24 @@ def take(agent: Agent, qstate: int, first_action: int) -> int:
 
 def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
     """Go through a choice among subtrees, or an `in-region` that chooses its numbers."""
-    is_region = genome[node]["op"] == op.IN_REGION
-    chosen = node
-    for position in range(4 if is_region else 1):
-        chosen = argument(genome, node, position) if is_region else node
-        while op.CHOICE <= genome[chosen]["op"] <= op.PICKNUM4:
-            qstate = qstate_of(agent, chosen, genome[chosen]["arity"])
-            chosen = argument(genome, chosen, decide(agent.qtable, qstate)[0])
-        agent.links[node + position]["value"] = genome[chosen]["value"]
-    if is_region:
-        x1, x2 = agent.links[node]["value"], agent.links[node + 1]["value"]
-        y1, y2 = agent.links[node + 2]["value"], agent.links[node + 3]["value"]
-        chosen = follow(agent, node, in_region(agent, x1, x2, y1, y2))
-    return descend(genome, agent, chosen)
+    links, holds = agent.links, False
+    if genome[node]["op"] == op.IN_REGION:
+        for position in range(4):
+            chosen = choose_within(genome, agent, argument(genome, node, position))
+            links[node + position]["value"] = genome[chosen]["value"]
+        x1, x2 = links[node]["value"], links[node + 1]["value"]
+        holds = in_region(agent, x1, x2, links[node + 2]["value"], links[node + 3]["value"])
+    else:
+        links[node]["next"][0] = ~choose_within(genome, agent, node)
+    return descend_from(genome, agent, node, holds)
+
+
+def choose_within(genome: Genome, agent: Agent, node: int) -> int:
+    """The first node that is no choice, going down through the options that are picked."""
+    while op.CHOICE <= genome[node]["op"] <= op.PICKNUM4:
+        qstate = qstate_of(agent, node, genome[node]["arity"])
+        node = argument(genome, node, decide(agent.qtable, qstate)[0])
+    return node
 
 
 def qstate_of(agent: Agent, node: int, options: int) -> int:
@@ -131,12 +167,8 @@ def qstate_of(agent: Agent, node: int, options: int) -> int:
     return qstate
 
 
-def link(agent: Agent, test: int, if_true: int, if_false: int) -> None:
-    agent.links[test]["if_true"], agent.links[test]["if_false"] = if_true, if_false
-
-
-def follow(agent: Agent, test: int, holds: bool) -> int:
-    return int(agent.links[test]["if_true"] if holds else agent.links[test]["if_false"])
+def link(agent: Agent, test: int, if_false: int, if_true: int) -> None:
+    agent.links[test]["next"][0], agent.links[test]["next"][1] = if_false, if_true
 
 
 def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:

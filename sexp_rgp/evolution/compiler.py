@@ -51,6 +51,12 @@ class _Compiler(CompilerBase):  # type: ignore[misc]
         return [pipeline]
 
 
+class _UnaliasedCompiler(_Compiler):
+    def define_pipelines(self) -> list[Any]:
+        self.state.flags.noalias = True
+        return super().define_pipelines()
+
+
 # Kernels allocate nothing, so they can do without reference counts, which cost more than the
 # work in a step. Division follows IEEE, which spares a check and a way to raise.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "pipeline_class": _Compiler}
@@ -95,12 +101,14 @@ def _share_method(name: str, signature: inspect.Signature) -> None:
     overload_method(BaseNamedTuple, name, jit_options=options, strict=False)(choose)
 
 
-def kernel(function: Function, home: str) -> Function:
+def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
     """An entry into compiled code, which releases the GIL.
 
     It is cached on disk until the file `home`, or anything that `home` imports, changes.
+    `unaliased` promises that no two of the arrays that it is given ever overlap.
     """
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    options = {**OPTIONS, "pipeline_class": _UnaliasedCompiler if unaliased else _Compiler}
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = KernelCache(function, Path(home))
     return dispatcher  # type: ignore[no-any-return]
 

@@ -24,6 +24,7 @@ share(
         scoring.back_code,
         variation.grow,
         variation.splice,
+        walking.choose_within,
         walking.pass_inner_choices,
         walking.set_controls,
     ],
@@ -45,5 +46,5 @@ derive = kernel(randomness.derive, __file__)
 evaluate = kernel(stepping.evaluate, __file__)
 record = kernel(routes.record, __file__)
 respond = kernel(stepping.respond, __file__)
-score = kernel(scoring.score, __file__)
+score = kernel(scoring.score, __file__, unaliased=True)
 summarise = kernel(population.summarise, __file__)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome, after, copy_nodes, measure
-from sexp_rgp.agent.walking import descend
+from sexp_rgp.agent.walking import descend, take_up
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.scoring import Arena
 from sexp_rgp.evolution.variation import Breeder, splice
@@ -45,6 +45,7 @@ def follow_route(scout: Scout, genome: Genome) -> int:
     """Fill in the trail, until the agent loops, ends or meets chance. Gives its length."""
     arena, trail = scout.arena, scout.trail
     arena.lifetimes[0] += 1
+    take_up(arena.agent)
     arena.simulator.reset(0, 0)
     length, reward, turns, last_action, status = 0, 0.0, 0, NONE, RUNNING
     while status == RUNNING and length < arena.max_steps:
@@ -53,7 +54,7 @@ def follow_route(scout: Scout, genome: Genome) -> int:
             break
         arena.memos[state + 1]["lifetime"] = arena.lifetimes[0]
         arena.simulator.observe(arena.agent.observation)
-        leaf = descend(genome, arena.agent, 0)
+        leaf = descend(genome, arena.agent)
         if genome[leaf]["type"] != ACTION:
             return 0  # a test that chooses its numbers has no one route
         footprint = trail[length]

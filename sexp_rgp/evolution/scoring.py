@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome, after, argument, copy_nodes, resize_ancestors
-from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take
+from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take, take_up
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.sampling import Sample, new_sample, remember
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
@@ -87,6 +87,7 @@ def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
     """
     table = arena.agent.qtable
     arena.lifetimes[0] += 1
+    take_up(arena.agent)
     clear(table, derive(seed, AGENT))
     total_reward, all_steps, episodes = 0.0, 0, 0
     rehearsing, going_on = arena.repeats, True
@@ -136,7 +137,7 @@ def classify(arena: Arena, genome: Genome, memo: Any, rehearsing: bool) -> bool:
     """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     arena.simulator.observe(arena.agent.observation)
     remember(arena.sample, arena.agent.observation)
-    node = descend(genome, arena.agent, 0)
+    node = descend(genome, arena.agent)
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
         return False

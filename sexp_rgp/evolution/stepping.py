@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome
-from sexp_rgp.agent.walking import Agent, descend, number, open_leaf, take
+from sexp_rgp.agent.walking import Agent, descend, number, open_leaf, take, take_up
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, reinforce
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
 
@@ -14,13 +14,14 @@ STARTING = -1  # the status before an episode's first step
 def respond(genome: Genome, agent: Agent, reward: float, status: int) -> int:
     """All that an agent does between two steps of a world: learn, and give its next action."""
     if status == STARTING:
+        take_up(agent)
         begin_episode(agent.qtable)
     else:
         reinforce(agent.qtable, reward)
         if status != RUNNING:
             end_episode(agent.qtable, status == TERMINATED)
             return 0
-    qstate, action = open_leaf(genome, agent, descend(genome, agent, 0))
+    qstate, action = open_leaf(genome, agent, descend(genome, agent))
     return take(agent, qstate, action)
 
 

@@ -25,7 +25,7 @@ def decide(table: QTable, qstate: int) -> tuple[int, int]:
     option, reason = pick(table, qstate)
     sap = table.qstates[qstate]["first_sap"] + option
     table.qstates[qstate]["visits"] += 1
-    table.saps[sap]["tries"] += 1
+    table.saps[sap]["tried"] = True
     replace_trace(table, qstate, sap)
     ledger = table.ledger[0]
     ledger["qstate"], ledger["sap"] = qstate, sap
@@ -118,15 +118,16 @@ def pick_at_random(table: QTable, options: int) -> int:
 def pick_greedily(table: QTable, qstate: int) -> int:
     """The option with the highest value; on a tie, any of them with equal chance."""
     first, options = table.qstates[qstate]["first_sap"], table.qstates[qstate]["options"]
-    highest, best, ties = best_value(table, qstate), 0, 0
-    # A loop that leaves early lets the processor guess the option and run ahead of the update.
-    while table.saps[first + best]["value"] < highest:
-        best += 1
-    for option in range(best + 1, options):
-        ties += table.saps[first + option]["value"] == highest
-    if ties > 0:
-        skip = below(table.stream, ties + 1)
-        while skip > 0:
-            best += 1
-            skip -= table.saps[first + best]["value"] == highest
+    # Written without early exits, since the processor cannot guess which option is best.
+    highest, best, ties = table.saps[first]["value"], 0, 1
+    for option in range(1, options):
+        value = table.saps[first + option]["value"]
+        is_higher = value > highest
+        ties = 1 if is_higher else ties + (value == highest)
+        best, highest = option if is_higher else best, max(highest, value)
+    if ties > 1:
+        skip, best = below(table.stream, ties), 0
+        for option in range(options):
+            skip -= table.saps[first + option]["value"] == highest
+            best += skip >= 0
     return best

@@ -22,7 +22,7 @@ QSTATE = np.dtype(
     align=True,
 )
 # A state-action pair. `transition` is the first of a linked list, kept for full backups.
-SAP = np.dtype([("value", np.float64), ("tries", np.int64), ("transition", np.int64)], align=True)
+SAP = np.dtype([("value", np.float64), ("tried", np.bool_), ("transition", np.int32)], align=True)
 # A qstate has at most one trace, since using one of its pairs resets those of the siblings.
 TRACE = np.dtype([("eligibility", np.float64), ("sap", np.int32), ("qstate", np.int32)], align=True)
 TRANSITION = np.dtype(
@@ -125,7 +125,7 @@ def add_qstate(table: QTable, choice: int, options: int) -> int:
     qstate["visits"] = qstate["trace"] = 0
     for option in range(options):
         sap = table.saps[ledger["saps"] + option]
-        sap["value"], sap["tries"], sap["transition"] = 0.0, 0, NONE
+        sap["value"], sap["tried"], sap["transition"] = 0.0, False, NONE
     ledger["qstates"] += 1
     ledger["saps"] += options
     return index
@@ -146,6 +146,6 @@ def best_tried_option(table: QTable, qstate: int) -> int:
     best, highest = NONE, -np.inf
     for option in range(table.qstates[qstate]["options"]):
         sap = table.saps[first + option]
-        if sap["tries"] > 0 and (best == NONE or sap["value"] > highest):
+        if sap["tried"] and (best == NONE or sap["value"] > highest):
             best, highest = option, sap["value"]
     return best

@@ -14,7 +14,7 @@ from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State, Varia
 
 LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
 FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)
-PENALTY, GOAL_REWARD, SUBGOAL_REWARD = -1.0, 10.0, 2.0
+PENALTY, GOAL_REWARD, SUBGOAL_REWARD = -1, 10, 2
 MOVES = {"move-east": (1, 0), "move-west": (-1, 0), "move-north": (0, 1), "move-south": (0, -1)}
 
 CELL = np.dtype(
@@ -71,18 +71,18 @@ class MazeSimulator(NamedTuple):
         here = walker["cell"]
         there = self.cells[here]["neighbours"][action]
         kind, occupied_at = self.cells[there]["kind"], self.cells[there]["occupied_at"]
-        if kind == GOAL:
-            reward = GOAL_REWARD
-        elif kind == SUBGOAL and occupied_at < walker["episode_began"]:
-            reward = SUBGOAL_REWARD
-        else:
-            reward = PENALTY if (kind == BLOCKED) | (clock - occupied_at < self.min_loop) else 0.0
-        here = here if kind == BLOCKED else there
+        # At most one of these holds. Sums cost less than branches, which a learner makes random.
+        is_new_subgoal = (kind == SUBGOAL) & (occupied_at < walker["episode_began"])
+        is_wasted = (kind == BLOCKED) | (clock - occupied_at < self.min_loop)
+        reward = (
+            GOAL_REWARD * (kind == GOAL) + SUBGOAL_REWARD * is_new_subgoal + PENALTY * is_wasted
+        )
+        here += (there - here) * (kind != BLOCKED)
         walker["cell"], walker["clock"] = here, clock
         self.cells[here]["occupied_at"] = clock
         if len(self.doors) > 0 and (clock - walker["episode_began"]) % self.t_u == 0:
             self.set_doors()
-        return reward, TERMINATED if kind == GOAL else RUNNING
+        return float(reward), TERMINATED if kind == GOAL else RUNNING
 
     def state_index(self) -> int:
         return int(self.walker[0]["cell"])

@@ -24,7 +24,7 @@ def seed_values(table: QTable, policy: Policy, head_start: float) -> None:
             sap = table.saps[first + action]
             sap["value"] = min(sap["value"], value - head_start - HAIR)
         own = table.saps[first + policy[state]]
-        own["value"], own["tries"] = value, max(own["tries"], 1)
+        own["value"], own["tried"] = value, True
 
 
 def practise(course: Course, table: QTable, last_episode: int, enough_steps: int) -> int:

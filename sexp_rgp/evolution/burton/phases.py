@@ -12,7 +12,7 @@ from sexp_rgp.settings import Settings
 
 # Reading the policy out of the Q-table visits every state, so a round of TD takes several
 # steps for each, within bounds that keep it to a few hundredths of a second.
-STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 4, 20_000, 400_000
+STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 4, 20_000, 250_000
 
 
 class Breeder:
@@ -82,7 +82,7 @@ class Learner:
         return {
             "episodes": np.array([self.episodes]),
             "values": self.table.saps["value"].copy(),
-            "tried": self.table.saps["tries"] > 0,  # the counts themselves decide nothing
+            "tried": self.table.saps["tried"].copy(),
             "visits": self.table.qstates["visits"].copy(),
         }
 
@@ -96,7 +96,7 @@ class Learner:
         if episodes < 0 or not np.isfinite(values).all() or ((visits > 0) & ~acted).any():
             raise BadSnapshot("its Q-table is not one that learning could have made")
         self.table.ledger[0]["episodes"] = episodes
-        saps["value"], saps["tries"], qstates["visits"] = values, tried, visits
+        saps["value"], saps["tried"], qstates["visits"] = values, tried, visits
 
 
 def policies_in(snapshot: Snapshot, name: str, course: Course, genes: int) -> Policy:

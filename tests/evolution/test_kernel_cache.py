@@ -1,0 +1,36 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from support import ROOT
+
+SCRIPT = """
+from sexp_rgp.evolution import compiler, kernels
+with compiler.announcing(lambda: print("compiling")):
+    print(kernels.derive(1, 2))
+"""
+
+
+def test_the_cache_is_used_until_a_callee_in_another_file_changes(tmp_path):
+    shutil.copytree(ROOT / "sexp_rgp", "sexp_rgp", ignore=shutil.ignore_patterns("__pycache__"))
+    environment = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
+
+    def run():
+        command = [sys.executable, "-c", SCRIPT]
+        return subprocess.check_output(command, env=environment, text=True).split()
+
+    notice, value = run()
+    assert notice == "compiling"
+    assert run() == [value]
+    # `derive` never reaches the maze, but nothing that a kernel could reach goes unwatched.
+    with (tmp_path / "sexp_rgp/worlds/maze.py").open("a") as source:
+        source.write("# edited\n")
+    assert run() == ["compiling", value]
+    constants = tmp_path / "sexp_rgp/randomness.py"
+    constants.write_text(constants.read_text().replace("0x94D049BB133111EB", "0x94D049BB133111ED"))
+    notice, other = run()
+    assert (notice, other != value) == ("compiling", True)
+    (cached,) = tmp_path.rglob("derive.*.kernel")
+    cached.write_bytes(cached.read_bytes()[:100])
+    assert run() == ["compiling", other]
