@@ -53,8 +53,10 @@ def announce_compile(meter: Meter) -> None:
 
 
 def controls(meter: RunMeter | StudyMeter, workers: int | None, scheduler: str | None) -> Controls:
+    from sexp_rgp.evolution.pools import collect_seldom
     from sexp_rgp.evolution.runs.plans import Controls
 
+    collect_seldom()
     if scheduler is not None:
         logging.disable()  # Dask logs a traceback for each lost connection that we put in words
     return Controls(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -109,6 +111,8 @@ def _conduct(
         except KeyboardInterrupt:
             meter.finish()
             meter.say(f"Interrupted. To go on: {resume_command(request.folder)}")
+            if importer.is_alive():  # all is saved, and Python would wait for the import to end
+                os._exit(128 + signal.SIGINT)
             raise
     _print(values, text, request.folder, request.json)
 

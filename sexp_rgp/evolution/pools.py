@@ -1,5 +1,6 @@
 """Maps a function over tasks in other processes: local ones, or those of a Dask scheduler."""
 
+import gc
 import os
 import signal
 import threading
@@ -21,7 +22,8 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.05  # how soon a request to stop is noticed
 MAX_RESTARTS = 3  # with no task done in between
 CONNECT_SECONDS, FIRST_WORKER_SECONDS = 3, 20
-TASKS_AHEAD = 8  # sent for each worker and not yet done, so that a huge job is not all queued
+TASKS_AHEAD = 2  # sent for each worker and not yet done: as many as joblib's own queue holds
+TASKS_FOR_LATECOMERS = 128  # more, for workers that join a cluster in the middle of a call
 
 # In a worker this is never set, since the parent kills its workers instead.
 _inline = threading.local()
@@ -30,6 +32,11 @@ _inline = threading.local()
 def stop_event() -> threading.Event:
     """For a long task to watch. It is the pool's own when the task runs in this process."""
     return getattr(_inline, "stop", None) or threading.Event()
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Looking for cycles would take a fifth of numba's start-up."""
+    gc.set_threshold(50_000)
 
 
 class Pool:
@@ -42,12 +49,14 @@ class Pool:
     def __init__(self, workers: int, stop: threading.Event, scheduler: str | None = None) -> None:
         self.stop, self._workers = stop, workers
         self._client = _connect(scheduler) if scheduler is not None else None
-        self._executor = self._client and self._client.get_executor(pure=False)
+        self._executor: Any = self._client and self._client.get_executor(pure=False)
+        self._latest: Future[Any]
 
     @property
     def workers(self) -> int:
         """How many tasks can run at once."""
-        return max(1, sum(self._client.nthreads().values())) if self._client else self._workers
+        with self._dask_errors():
+            return max(1, sum(self._client.nthreads().values())) if self._client else self._workers
 
     @property
     def inline(self) -> bool:
@@ -56,7 +65,7 @@ class Pool:
     def warm_up(self, *modules: str) -> None:
         """Have local workers start, and import these, while the caller does something else."""
         if not self.inline and not self._client and self._executor is None:
-            self._executor = _local_executor(self._workers, modules)
+            self._start_workers(modules)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """The results, in order. The function must be at the top level of a module."""
@@ -86,7 +95,8 @@ class Pool:
         self, function: Callable[[Task], Result], tasks: Iterator[tuple[int, Task]]
     ) -> Iterator[tuple[int, Result]]:
         running: dict[Future[Result], tuple[int, Task]] = {}
-        unsent, restarts = deque(islice(tasks, TASKS_AHEAD * self.workers)), 0
+        ahead = TASKS_AHEAD * self.workers + (TASKS_FOR_LATECOMERS if self._client else 0)
+        unsent, restarts = deque(islice(tasks, ahead)), 0
         try:
             while running or unsent:
                 if self.stop.is_set():
@@ -113,21 +123,43 @@ class Pool:
 
     def _submit(self, function: Callable[[Task], Result], task: Task) -> Future[Result]:
         if self._executor is None:
-            self._executor = _local_executor(self._workers)
-        future: Future[Result] = self._executor.submit(function, task)
+            self._start_workers(())
+        with self._dask_errors():
+            future: Future[Result] = self._executor.submit(function, task)
+        self._latest = future
         return future
 
-    def _result(self, future: Future[Result]) -> Result:
-        if not self._client:
-            return future.result()
-        from distributed import KilledWorker
+    def _start_workers(self, modules: tuple[str, ...]) -> None:
+        """Fresh interpreters, never forks, which do not run the caller's `__main__` again."""
+        from joblib.externals.loky import ProcessPoolExecutor
 
-        try:
+        arguments = (os.getpid(), modules)
+        executor = ProcessPoolExecutor(self._workers, initializer=_serve, initargs=arguments)
+        with _interrupts_held():
+            self._latest = executor.submit(int)  # the first task starts them all
+            self._executor = executor
+
+    def _result(self, future: Future[Result]) -> Result:
+        with self._dask_errors():
             return future.result()
-        except KilledWorker:
-            raise RgpError(_KEEPS_DYING) from None
-        except CancelledError:
-            raise RgpError(_SCHEDULER_LOST) from None
+
+    @contextmanager
+    def _dask_errors(self) -> Iterator[None]:
+        """Put in words what can go wrong on a cluster, where a traceback would not help."""
+        try:
+            yield
+        except Exception as error:
+            if not self._client or isinstance(error, RgpError):
+                raise
+            from distributed import KilledWorker
+
+            self._check_scheduler()
+            if isinstance(error, CancelledError | OSError):
+                raise RgpError(_SCHEDULER_LOST) from error
+            if isinstance(error, KilledWorker):
+                raise RgpError(_KEEPS_DYING) from error
+            advice = "the scheduler and its workers need this same version of sexp-rgp"
+            raise RgpError(f"a task failed on the cluster: {error!r}; {advice}") from error
 
     def _check_scheduler(self) -> None:
         if self._client and self._client.status != "running":
@@ -136,21 +168,16 @@ class Pool:
     def _kill_workers(self) -> None:
         if self._executor is not None:
             executor, self._executor = self._executor, None
+            # joblib trips over a task that it has been given and has not yet put in its queue.
+            for _ in range(200):
+                if self._latest.running() or self._latest.done():
+                    break
+                time.sleep(0.001)
             executor.shutdown(kill_workers=True)
 
 
 _KEEPS_DYING = "worker processes keep dying; the world may be crashing, or memory running out"
 _SCHEDULER_LOST = "the Dask scheduler has gone away, or has cancelled the work"
-
-
-def _local_executor(workers: int, modules: tuple[str, ...] = ()) -> Any:
-    """Fresh interpreters, never forks, which do not run the caller's `__main__` again."""
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    executor = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(), modules))
-    with _interrupts_held():
-        executor.submit(int)  # the first task starts them all
-    return executor
 
 
 @contextmanager
@@ -179,6 +206,7 @@ def _serve(parent: int, modules: tuple[str, ...]) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    collect_seldom()
     for module in modules:
         import_module(module)
 

@@ -12,7 +12,7 @@ from sexp_rgp.evolution.studies.statistics import Estimate, estimate
 from sexp_rgp.evolution.studies.tables import write_csv
 from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.views.cycle_plots import figure_picture
-from sexp_rgp.views.studies import KEY, _figure, _pair_row, _table
+from sexp_rgp.views.studies import KEY, decimals, pair_row, plain_table
 
 
 def report(findings: Findings) -> tuple[dict[str, Any], str]:
@@ -55,11 +55,13 @@ def _text(figure: FigureAnalysis) -> str:
     rows = []
     for label, curves in arms.items():
         then, last = estimate(curves.best_at(horizon)), curves.best_by_round()[:, -1].mean()
-        rows.append([label, *map(_figure, (*then[:2], last, curves.times[-1]))])
+        rows.append([label, *map(decimals, (*then[:2], last, curves.times[-1]))])
     names = ["method", f"after {horizon:.3f} s", "std. error", "at the end", "seconds"]
-    tables = [_table(names, rows)]
+    tables = [plain_table(names, rows)]
     if pairs:
-        tables.append(_table(["pair", "difference", "A12", "p", ""], list(map(_pair_row, pairs))))
+        tables.append(
+            plain_table(["pair", "difference", "A12", "p", ""], list(map(pair_row, pairs)))
+        )
     return "\n".join([heading, *tables])
 
 

@@ -70,8 +70,8 @@ def _policy(run: Run) -> list[RenderableType]:
 
 def _closing(run: Run) -> list[Text]:
     _, _, nodes, fitness, error, *_ = run.verdict.champion
-    basis = f" (standard error {error:.4f})" * bool(error) + " on fresh lifetimes"
-    basis = " in the search itself" if math.isnan(error) else basis
+    basis = f" (standard error {error:.4f})" if error > 0 else ""
+    basis += " by a hurried estimate" if run.ending == "interrupted" else " on fresh lifetimes"
     score = f"Fitness {fitness:.4f}{basis}, {nodes} node{'s' * (nodes != 1)}."
     lifetimes = f", {run.totals['lifetimes']:,} lifetimes" if run.totals["lifetimes"] else ""
     work = f"{run.generations:,} generation{'s' * (run.generations != 1)}{lifetimes}"

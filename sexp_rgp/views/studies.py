@@ -51,25 +51,27 @@ def _case_text(analysis: CaseAnalysis) -> str:
         mean, error, low, high = estimate(arm.samples[measure])
         interval = "-" if math.isnan(error) else f"{low:.3f} to {high:.3f}"
         last = arm.samples["final_best"].mean()
-        rows.append([label, _figure(mean), _figure(error), interval, _figure(last)])
+        rows.append([label, decimals(mean), decimals(error), interval, decimals(last)])
     names = ["algorithm", "mean", "std. error", f"{CONFIDENCE:.0%} interval", "final best"]
-    tables = [_table(names, rows)]
+    tables = [plain_table(names, rows)]
     if pairs:
-        tables.append(_table(["pair", "difference", "A12", "p", ""], list(map(_pair_row, pairs))))
+        tables.append(
+            plain_table(["pair", "difference", "A12", "p", ""], list(map(pair_row, pairs)))
+        )
     return "\n".join([heading, *tables])
 
 
-def _pair_row(pair: Comparison) -> list[str]:
+def pair_row(pair: Comparison) -> list[str]:
     p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
     name = f"{pair.first} vs {pair.second}"
     return [name, f"{pair.difference:+.3f}", f"{pair.a12:.2f}", p, "*" * pair.significant]
 
 
-def _figure(value: float) -> str:
+def decimals(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.3f}"
 
 
-def _table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def plain_table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Plain text, the same on any terminal and in `summary.txt`."""
     table = Table(box=None, padding=(0, 0, 0, 2))
     for index, name in enumerate(names):

@@ -62,12 +62,13 @@ def test_workers_stay_warm_and_one_that_dies_is_replaced(tmp_path):
             pool.map(os._exit, [1])
 
 
+@pytest.mark.filterwarnings("error")  # for an exception in one of joblib's threads
 def test_a_stop_does_not_wait_for_tasks():
     with closing(Pool(2, stop := threading.Event())) as pool:
         workers = worker_ids(pool)
         threading.Timer(0.1, stop.set).start()
         with pytest.raises(Stopped):
-            pool.map(time.sleep, [600] * 4)
+            pool.map(time.sleep, [600] * 40)
         assert not any(map(psutil.pid_exists, workers))
         stop.clear()
         assert pool.map(abs, [-1]) == [1]

@@ -99,6 +99,11 @@ def test_dask_survives_a_killed_worker_and_a_lost_scheduler_is_an_error(unbroken
         assert process.returncode == 0, errors
         assert results_in("study") == results_in(unbroken[0])
 
+        lake = ("evolve", "gym:FrozenLake-v1", "--paper", "--population", 10, "--generations", 2)
+        rgp(*lake, "--seed", 1, "--scheduler", address, "--out", "there")
+        rgp(*lake, "--seed", 1, "--workers", 1, "--out", "here")
+        assert results_in("there") == results_in("here") and Path("there/best.sexp").exists()
+
         with background("study", "figure-13", "--scheduler", address, "--out", "lost") as process:
             wait_until(lambda: saved("lost"), process)
             scheduler.kill()
