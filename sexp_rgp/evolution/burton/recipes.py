@@ -56,8 +56,9 @@ def _ours(world: World) -> dict[str, Any]:
         return {**learning, **breeding, "patience": 2000}
     if isinstance(world, Maze):
         # Most moves are free, so only a discount makes the short way look better.
-        learning = {"alpha": 0.2, "epsilon": 0.2, "gamma": 0.95, "td_episodes": 1000}
-        return {**learning, "population": 50, "p_mut": 0.05, "patience": 2000}
+        learning = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "td_episodes": 200}
+        breeding = {"population": 50, "p_mut": 0.05, "ga_generations": 15}
+        return {**learning, **breeding, "patience": 10_000}
     learning = {"alpha": 0.1, "epsilon": 0.0, "td_episodes": 2000}
     return {**learning, "population": 20, "p_mut": 0.02, "patience": 600}
 

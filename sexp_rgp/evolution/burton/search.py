@@ -51,11 +51,17 @@ class CycleSearch:
         self.policy = np.zeros(gene_count(course), np.uint8)  # the latest round's
         self.best = self.policy.copy()
         self.standing = Standing()
-        kernels.evaluate(course._replace(runs=0), self.policy)
+        self._load_kernels()
         # Where every reward is a cost and nothing is left to chance, values that start at 0
         # never promise too little, unless a head start has pushed some of them down.
         pushed_down = method == "hybrid" and world.settings.head_start > 0
         self._has_floor = world.cost_digits is not None and not pushed_down
+
+    def _load_kernels(self) -> None:
+        empty = self.course._replace(runs=0)
+        kernels.evaluate(empty, self.policy)
+        if empty.edges.size:
+            kernels.survey(empty, self.policy, np.zeros(0, np.bool_), np.zeros(0))
 
     @property
     def generation(self) -> int:
