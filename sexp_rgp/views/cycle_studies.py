@@ -39,7 +39,7 @@ def _summary(findings: Findings, figures: Sequence[FigureAnalysis]) -> dict[str,
                 "runs": case.runs,
                 "best_by_generation": curves.best_by_round().mean(axis=0).tolist(),
                 "optimal_cost": optimal_cost,
-                "seconds": float(curves.times[-1]),
+                "seconds": curves.seconds,
                 "switches": [phase.ended for phase in curves.phases[:-1]],
             }
         comparisons += [{"case": case.name, "seconds": horizon, **p._asdict()} for p in pairs]
@@ -55,7 +55,7 @@ def _text(figure: FigureAnalysis) -> str:
     rows = []
     for label, curves in arms.items():
         then, last = estimate(curves.best_at(horizon)), curves.best_by_round()[:, -1].mean()
-        rows.append([label, *map(decimals, (*then[:2], last, curves.times[-1]))])
+        rows.append([label, *map(decimals, (*then[:2], last, curves.seconds))])
     names = ["method", f"after {horizon:.3f} s", "std. error", "at the end", "seconds"]
     tables = [plain_table(names, rows)]
     if pairs:

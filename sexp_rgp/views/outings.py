@@ -26,7 +26,7 @@ class Outing(NamedTuple):
         ending = "terminates" if episode.terminated else "times out"
         steps = f"{episode.steps:,} step{'s' * (episode.steps != 1)}"
         outcome = f"{ending} after {steps}, with a return of {episode.total:.6g}"
-        cost = "" if self.lifetime.cost is None else f"\nThe total cost is {self.lifetime.cost}."
+        cost = "" if self.lifetime.cost is None else f" The total cost is {self.lifetime.cost}."
         return f"Episode {count} of {count} {outcome} (seed {self.lifetime.seed}).{cost}"
 
 

@@ -58,7 +58,7 @@ def test_it_can_be_exported_compared_and_drawn(race):
     assert rgp_json("diff", folder / "run", "-", input="(coast)")["edits"]
     shown = rgp("show", folder / "run").stdout
     assert "S0" in shown
-    assert "The total cost is 1.3." in shown
+    assert "The total cost is 1.3." in " ".join(shown.split())
 
 
 def test_the_repl_steps_it_on_a_drawn_track(race):

@@ -23,7 +23,8 @@ class Curves(NamedTuple):
     """One arm's runs. They are read off at the same times, so that they can be averaged."""
 
     results: list[Result]
-    times: NDArray[np.float64]  # up to the mean time at which a run ends
+    seconds: float  # that a run takes on average
+    times: NDArray[np.float64]  # until the last run ends
     cost: Estimate
     best_cost: Estimate
     phases: list[Phase]
@@ -50,7 +51,7 @@ def analyse(findings: Findings) -> list[FigureAnalysis]:
     figures = []
     for case in findings.study.cases:
         arms = {arm.label: _curves(results) for arm, results in findings.arms(case)}
-        horizon = min(float(curves.times[-1]) for curves in arms.values())
+        horizon = min(curves.seconds for curves in arms.values())
         pairs = compare({label: curves.best_at(horizon) for label, curves in arms.items()})
         pairs = [pair._replace(a12=1 - pair.a12) for pair in pairs]  # the lower cost wins
         optima = {read_plan(arm.job).optimal_cost for arm in case.arms}
@@ -61,10 +62,10 @@ def analyse(findings: Findings) -> list[FigureAnalysis]:
 
 def _curves(results: list[Result]) -> Curves:
     clocks = [result.outcome.history["cpu_seconds"] for result in results]
-    first, last = np.mean([clock[[0, -1]] for clock in clocks], axis=0)
-    times = np.linspace(first, last, POINTS)
+    firsts, lasts = np.transpose([clock[[0, -1]] for clock in clocks])
+    times = np.linspace(firsts.mean(), lasts.max(), POINTS)
     cost, best_cost = (estimate(_read_off(results, name, times)) for name in ("cost", "best_cost"))
-    return Curves(results, times, cost, best_cost, _phases(results))
+    return Curves(results, float(lasts.mean()), times, cost, best_cost, _phases(results))
 
 
 def _read_off(results: Sequence[Result], column: str, times: NDArray[np.float64]) -> NDArray[Any]:

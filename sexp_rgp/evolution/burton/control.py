@@ -47,10 +47,25 @@ def practise(course: Course, table: QTable, last_episode: int, enough_steps: int
 
 
 def extract(table: QTable, policy: Policy) -> None:
-    """Give the policy the best action tried in each state. States never visited keep theirs."""
     for state in range(len(table.qstates)):
-        if table.qstates[state]["visits"] > 0:
-            policy[state] = best_tried_option(table, state)
+        adopt(table, policy, state)
+
+
+def extract_routes(course: Course, table: QTable, policy: Policy) -> None:
+    """As `extract`, but only in the states that decide the policy's cost."""
+    for run in range(course.runs):
+        course.simulator.reset(course.seed, run)
+        for _ in range(course.max_steps):
+            state = locate(course)
+            adopt(table, policy, state)
+            if course.simulator.step(policy[state])[1] != RUNNING:
+                break
+
+
+def adopt(table: QTable, policy: Policy, state: int) -> None:
+    """Give the policy the best action tried in this state. One never visited keeps its own."""
+    if table.qstates[state]["visits"] > 0:
+        policy[state] = best_tried_option(table, state)
 
 
 def expected_cost(course: Course, table: QTable) -> float:

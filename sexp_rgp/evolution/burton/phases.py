@@ -10,8 +10,8 @@ from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
 from sexp_rgp.learning.qtable import new_qtable
 from sexp_rgp.settings import Settings
 
-# Reading the policy out of the Q-table visits every state, so a round of TD takes several
-# steps for each, within bounds that keep it to a few hundredths of a second.
+# A round of TD takes a few steps for each state, so that the policy has time to change, within
+# bounds that keep it to a few hundredths of a second.
 STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 4, 20_000, 250_000
 
 
@@ -58,6 +58,7 @@ class Learner:
         empty, policy = self.table._replace(qstates=self.table.qstates[:0]), np.zeros(0, np.uint8)
         kernels.seed_values(empty, policy, self.head_start)
         kernels.extract(empty, policy)
+        kernels.extract_routes(course._replace(runs=0), empty, policy)
         kernels.practise(course, empty, 0, 0)
         self.expected_cost()
 
@@ -72,7 +73,11 @@ class Learner:
         """Learn for a round, and make the policy the greedy one. Gives the steps taken."""
         self.table.stream[0] = seed
         steps = kernels.practise(self.course, self.table, last_episode, self.round_steps)
-        kernels.extract(self.table, policy)
+        # Other states matter once the GA takes over, or where other starts may be drawn.
+        if self.episodes >= last_episode or self.course.edges.size:
+            kernels.extract(self.table, policy)
+        else:
+            kernels.extract_routes(self.course, self.table, policy)
         return steps
 
     def expected_cost(self) -> float:
