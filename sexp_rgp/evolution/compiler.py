@@ -16,6 +16,7 @@ from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method, register_jitable
 
 from sexp_rgp.evolution.kernel_cache import KernelCache
+from sexp_rgp.syntax.reader import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,24 +43,26 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
         return True
 
 
-class _Compiler(CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
+def _options(**flags: bool) -> dict[str, Any]:
+    """Options for numba, with these flags set late.
 
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.add_pass_after(_UnsignedIndices, InlineOverloads)
-        pipeline.finalize()
-        return [pipeline]
+    numba compiles a callee once for each set of flags that its callers begin with.
+    """
 
+    class Compiler(CompilerBase):  # type: ignore[misc]
+        def define_pipelines(self) -> list[Any]:
+            for name, value in flags.items():
+                setattr(self.state.flags, name, value)
+            pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            pipeline.add_pass_after(_UnsignedIndices, InlineOverloads)
+            pipeline.finalize()
+            return [pipeline]
 
-class _UnaliasedCompiler(_Compiler):
-    def define_pipelines(self) -> list[Any]:
-        self.state.flags.noalias = True
-        return super().define_pipelines()
+    # Kernels allocate nothing, so they can do without reference counts, which cost more than
+    # the work in a step. Division follows IEEE, which spares a check and a way to raise.
+    plain = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return {**plain, "pipeline_class": Compiler}
 
-
-# Kernels allocate nothing, so they can do without reference counts, which cost more than the
-# work in a step. Division follows IEEE, which spares a check and a way to raise.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "pipeline_class": _Compiler}
 
 _shared: set[Callable[..., Any]] = set()
 
@@ -70,8 +73,7 @@ def share(modules: Iterable[ModuleType], apart: Iterable[Callable[..., Any]] = (
         for _, function in inspect.getmembers(module, inspect.isfunction):
             if function.__module__ == module.__name__ and function not in _shared:
                 _shared.add(function)
-                inline = function not in apart
-                register_jitable(forceinline=inline, no_cfunc_wrapper=True, **OPTIONS)(function)
+                register_jitable(**_options(forceinline=function not in apart))(function)
 
 
 def share_view(function: Callable[..., Any]) -> None:
@@ -97,7 +99,7 @@ def _share_method(name: str, signature: inspect.Signature) -> None:
         return getattr(self.instance_class, name, None)
 
     choose.__signature__ = signature  # type: ignore[attr-defined]
-    options = {"forceinline": True, "no_cfunc_wrapper": True, **OPTIONS}
+    options = _options(forceinline=True)
     overload_method(BaseNamedTuple, name, jit_options=options, strict=False)(choose)
 
 
@@ -107,8 +109,7 @@ def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
     It is cached on disk until the file `home`, or anything that `home` imports, changes.
     `unaliased` promises that no two of the arrays that it is given ever overlap.
     """
-    options = {**OPTIONS, "pipeline_class": _UnaliasedCompiler if unaliased else _Compiler}
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    dispatcher = numba.njit(nogil=True, **_options(noalias=unaliased))(function)
     dispatcher._cache = KernelCache(function, Path(home))
     return dispatcher  # type: ignore[no-any-return]
 
@@ -128,5 +129,5 @@ def announcing(announce: Callable[[], None]) -> Iterator[None]:
         def on_end(self, _event: object) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
+    with event.install_listener("numba:compile", Listener()), collector_paused():
         yield

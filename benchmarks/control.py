@@ -1,0 +1,84 @@
+"""Default searches on the control tasks, each champion scored in Gymnasium on fresh episodes.
+
+python benchmarks/control.py cartpole acrobot [--algorithms gp rgp] [--seeds 5] [--set KEY=VALUE]
+
+Runs are kept under runs/control/, and one that is already there is resumed or read back.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import mean, median
+
+import gymnasium
+
+import sexp_rgp
+from sexp_rgp.agent.inlining import count_tests
+
+TASKS = {
+    "cartpole": "CartPole-v1",
+    "mountain-car": "MountainCar-v0",
+    "acrobot": "Acrobot-v1",
+    "lunar-lander": "LunarLander-v3",
+    "pendulum": "Pendulum-v1",
+    "gym:CliffWalking-v1": "CliffWalking-v1",
+    "gym:FrozenLake-v1": "FrozenLake-v1",
+}
+EPISODES, MAX_STEPS = 300, 1000
+FIRST_SEED = 1_000_000  # a search draws 63-bit seeds, so it has seen none of these
+
+
+def search(folder, task, options):
+    command = ["resume", folder] if folder.exists() else ["evolve", task, "--out", folder, *options]
+    command = [sys.executable, "-m", "sexp_rgp", *map(str, command), "--json"]
+    return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+
+def score(controller, environment_id):
+    """The mean return of the exported Python, with none of our code between it and Gymnasium."""
+    exported = {}
+    exec(sexp_rgp.export(controller, force=True), exported)
+    environment, returns = gymnasium.make(environment_id), []
+    for episode in range(EPISODES):
+        (observation, _), total = environment.reset(seed=FIRST_SEED + episode), 0.0
+        for _ in range(MAX_STEPS):
+            observation, reward, *ends, _ = environment.step(exported["act"](observation))
+            total += float(reward)
+            if any(ends):
+                break
+        returns.append(total)
+    return mean(returns)
+
+
+def measure(task, algorithm, seed, settings, root):
+    options = ["--seed", seed, *(f"--set={setting}" for setting in settings)]
+    options += [] if algorithm == "default" else ["--algorithm", algorithm]
+    name = "-".join([task.removeprefix("gym:"), algorithm, *settings, str(seed)])
+    result = search(root / name, task, options)
+    best = sexp_rgp.load(result["best_program"])
+    tests = count_tests(best.program, best.world)
+    return score(best, TASKS[task]), tests, best.nodes, result["steps"] / 1e6, result["seconds"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="+", choices=TASKS)
+    parser.add_argument("--algorithms", nargs="+", default=["default"])
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--set", action="append", default=[], dest="settings")
+    parser.add_argument("--out", type=Path, default=Path("runs/control"))
+    arguments = parser.parse_args()
+    print("| Task | Algorithm | Score | Tests | Nodes | Million steps | Seconds | Each seed |")
+    for task in arguments.tasks:
+        for algorithm in arguments.algorithms:
+            seeds = range(1, arguments.seeds + 1)
+            runs = [measure(task, algorithm, s, arguments.settings, arguments.out) for s in seeds]
+            medians = [f"{median(column):.4g}" for column in zip(*runs, strict=True)]
+            each = ", ".join(f"{run[0]:.4g}" for run in runs)
+            print("|", " | ".join([task, algorithm, *medians, each]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
