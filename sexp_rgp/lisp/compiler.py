@@ -47,11 +47,11 @@ class _Compiler:
         self.work += 0.5
         if type(form) is Cons:
             return _RULES.get(form.car, _Compiler.call)(self, form, form.span or span, single)
-        if type(form) is not Symbol or form is T or is_keyword(form):
-            return nodes.constant(form)
-        if address := self.scope.find(form):
+        if type(form) is Symbol and (address := self.scope.find(form)):
             self.work += address.hops // 2
             return reader(address)
+        if type(form) is not Symbol or form is T or is_keyword(form):
+            return nodes.constant(form)
         self.references.append(Reference("read", form, span))
         return nodes.global_reader(self.lisp, self.lisp.variable(form), span)
 

@@ -5,6 +5,7 @@ At run time a scope is a frame: a Python list of its values, with the enclosing 
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from sexp_rgp.syntax.forms import Form
@@ -53,6 +54,7 @@ def outer_frame(frame: Frame, hops: int) -> Frame:
     return frame
 
 
+@lru_cache(maxsize=256)
 def reader(address: Address) -> Node:
     hops, slot = address
     if hops == 0:

@@ -19,7 +19,7 @@ MAX_NESTING = 20_000
 MAX_PROGRAM_CHARACTERS = 4 * 2**20
 
 _OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
-_WORD = re.compile(r"\S+")
+_PART = re.compile(r"[^\s()]+|[()]")
 _COMMENT_MARK = re.compile(r"#\||\|#")
 # Twice as quick as calling Span, which matters at one span a token.
 _new_span = partial(tuple.__new__, Span)
@@ -83,16 +83,16 @@ def _parser() -> Lark:
 
 
 @cache
-def _token_pattern(flat_lists: bool) -> re.Pattern[str]:
-    terminals = [each for each in _parser().terminals if flat_lists or each.name != "FLAT_LIST"]
+def _token_pattern(plain_lists: bool) -> re.Pattern[str]:
+    terminals = [each for each in _parser().terminals if plain_lists or each.name != "PLAIN_LIST"]
     terminals.sort(key=lambda terminal: -terminal.priority)
     named = "|".join(f"(?P<{each.name}>{each.pattern.to_regexp()})" for each in terminals)
     return re.compile(rf"\s*+(?:{named}|(?P<UNFINISHED>.))")
 
 
-def tokens(source: Source, flat_lists: bool = False) -> Iterator[Token]:
+def tokens(source: Source, plain_lists: bool = False) -> Iterator[Token]:
     """The grammar's terminals in order, comments included, each with its text as its form."""
-    next_token, text, end = _token_pattern(flat_lists).match, source.text, 0
+    next_token, text, end = _token_pattern(plain_lists).match, source.text, 0
     while match := next_token(text, end):
         kind: Any = match.lastgroup
         start, end = match.span(kind)
@@ -138,17 +138,17 @@ def read_all(source: Source) -> list[tuple[Form, Span]]:
     nesting = _Nesting()
     atoms: dict[str, Form] = {}
     with collector_paused():
-        for token in tokens(source, flat_lists=True):
+        for token in tokens(source, plain_lists=True):
             kind = token.type
             if kind == "ATOM":
                 token.form = _atom(token.form, token.span, atoms)
-            elif kind == "FLAT_LIST":
-                token.form = _flat_list(token.span, atoms)
+            elif kind == "PLAIN_LIST":
+                token.form = _plain_list(token.span, atoms)
             elif kind.endswith("COMMENT"):
                 continue
             else:
                 nesting.follow(token)
-            if nesting.after_prefix and kind in ("ATOM", "FLAT_LIST"):
+            if nesting.after_prefix and kind in ("ATOM", "PLAIN_LIST"):
                 nesting.finish_form()
             try:
                 feed(token)
@@ -169,14 +169,28 @@ def read(text: str) -> Form:
     return forms[0][0]
 
 
-def _flat_list(span: Span, known: dict[str, Form]) -> Form:
-    source, start, end = span
+def _plain_list(span: Span, known: dict[str, Form]) -> Form:
+    """A list of only names, numbers and such lists, which the grammar has matched whole."""
+    source = span.source
     head = last = Cons(None, None)
-    for word in _WORD.finditer(source.text, start + 1, end - 1):
-        place = _new_span((source, *word.span()))
-        last.cdr = last = Cons(_atom(word[0], place, known), None, None, place)
-    head.cdr.span = span
-    return head.cdr
+    outer: list[tuple[Cons, int]] = []  # each open list's cell in its parent, and its start
+    for part in _PART.finditer(source.text, span.start, span.end):
+        text = part[0]
+        if text == "(":
+            last.cdr = last = Cons(None, None)
+            outer.append((last, part.start()))
+        elif text == ")":
+            # Until now the list's elements have followed its cell, and not hung from it.
+            last, start = outer.pop()
+            last.car, last.cdr = last.cdr, None
+            last.car_span = _new_span((source, start, part.end()))
+            if last.car is not None:
+                last.car.span = last.car_span
+        else:
+            place = _new_span((source, part.start(), part.end()))
+            atom = known.get(text) or _atom(text, place, known)
+            last.cdr = last = Cons(atom, None, None, place)
+    return head.cdr.car
 
 
 def _atom(text: str, span: Span, known: dict[str, Form]) -> Form:
