@@ -13,10 +13,10 @@ from sexp_rgp.lisp.compiler import Compiled
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.expander import Expander, macroexpand_1
 from sexp_rgp.lisp.library import BUILTINS
-from sexp_rgp.lisp.pasting import explain_split_name
 from sexp_rgp.lisp.prelude import prelude_entries
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Builtin, Runtime, Watcher
 from sexp_rgp.lisp.signature import MISSING
+from sexp_rgp.lisp.slips import explain_slip
 from sexp_rgp.lisp.special_forms import SPECIAL_FORMS
 from sexp_rgp.lisp.values import Function, Header, all_values, primary, truth
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
@@ -29,6 +29,7 @@ __all__ = ["DEFAULT_WORK", "Definition", "Interpreter", "LimitError", "LispError
 # Each time the host calls back into Lisp uses C stack, which cannot be enlarged.
 _MAX_ENTRIES = 64
 _HOST_CALL_WORK = 15
+_WORK_A_CHARACTER = 60
 # A large program is mostly definitions, which need no room to run in, and which last.
 _DEFINERS = ("defun", "defmacro")
 _LARGE_SOURCE = 100_000
@@ -74,7 +75,12 @@ class Interpreter(Runtime):
 
     def check(self, form: Form, span: Span | None = None) -> Callable[[], Form]:
         """As `compile`, but refuse unknown names and wrong counts in all the code it can reach."""
-        compiled = self._enter(lambda: toplevel.compile_form(self, form, span), span)
+        # A controller is one form, however large, so its expansion is allowed for by its length.
+        length = span.end - span.start if span else 0
+        extra = min(length * _WORK_A_CHARACTER, 2 * DEFAULT_WORK)
+        self.work_left += extra
+        action = partial(toplevel.compile_form, self, form, span, work=DEFAULT_WORK + extra)
+        compiled = self._enter(partial(_with_room, action), span)
         self._enter(lambda: check_references(self, compiled.references), span)
         return self._runner(compiled, span)
 
@@ -188,7 +194,7 @@ class Interpreter(Runtime):
             return action()
         except FAILURES as error:
             failure = located(error, span)
-            explain_split_name(self, failure)
+            explain_slip(self, failure)
             raise failure from None
         finally:
             self._entries -= 1

@@ -192,6 +192,11 @@ class Runtime:
         if len(name) > 60:
             return ""
         self.spend(10 * len(name) * len(known))
+        # The nearest in spelling to `move-right` is `move-north`, which would mislead.
+        stem, hyphen, ending = name.partition("-")
+        endings = sorted(each.partition("-")[2] for each in known if each.startswith(stem + "-"))
+        if hyphen and 1 < len(endings) <= 4 and not did_you_mean(ending, endings):
+            return "; did you mean " + " or ".join(f"`{stem}-{each}`" for each in endings) + "?"
         return did_you_mean(name, known)
 
     def function(self, designator: Form) -> Function:

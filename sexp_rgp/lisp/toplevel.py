@@ -15,18 +15,20 @@ _EVALUATION_WORK = 150
 _SMALL_SOURCE = 1000
 
 
-def expand(expander: Expander, form: Form, span: Span | None) -> Form:
+def expand(expander: Expander, form: Form, span: Span | None, work: int = DEFAULT_WORK) -> Form:
     """The core form. Expansion is always under a limit, so that a runaway macro always ends."""
-    with expander.lisp.limit(DEFAULT_WORK):
+    with expander.lisp.limit(work):
         return expander.expand_each(Cons(form, None, None, span), span).car
 
 
-def compile_form(lisp: Runtime, form: Form, span: Span | None, top_level: bool = False) -> Compiled:
+def compile_form(
+    lisp: Runtime, form: Form, span: Span | None, top_level: bool = False, work: int = DEFAULT_WORK
+) -> Compiled:
     expander = Expander(lisp, watching=lisp.watcher is not None)
     expander.top_level = form if top_level else None
     is_large = span is None or span.end - span.start > _SMALL_SOURCE
     with collector_paused() if is_large else nullcontext():
-        return compile_core(lisp, expand(expander, form, span), span)
+        return compile_core(lisp, expand(expander, form, span, work), span)
 
 
 def evaluate(lisp: Runtime, form: Form, span: Span | None) -> Form:

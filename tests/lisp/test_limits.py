@@ -7,7 +7,7 @@ import pytest
 
 from sexp_rgp.lisp.interpreter import Interpreter, LimitError, LispError
 from sexp_rgp.syntax.forms import Cons, from_items
-from sexp_rgp.syntax.reader import read
+from sexp_rgp.syntax.reader import read, read_all
 from sexp_rgp.syntax.source import Source, Span
 
 
@@ -107,3 +107,13 @@ def test_no_operator_fails_in_python_whatever_it_is_given():
                     lisp.evaluate(form, Span(Source("fuzz", "x"), 0, 1))
             except LispError as error:
                 assert error.span is not None
+
+
+def test_a_long_controller_gets_more_work_to_expand(monkeypatch):
+    """The allowance is cut down here, to stand for a megabyte of macros."""
+    monkeypatch.setattr("sexp_rgp.lisp.interpreter.DEFAULT_WORK", 30_000)
+    lisp = Interpreter()
+    lisp.load(Source("macro", "(defmacro leaf () 1)"))
+    [(form, span)] = read_all(Source("tree", "(+" + " (leaf)" * 300 + ")"))
+    with lisp.limit(30_000):
+        assert lisp.check(form, span)() == 300
