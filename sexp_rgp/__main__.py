@@ -4,37 +4,64 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.failures import SYSTEM_FAILURES, report
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
+    if sys.getfilesystemencoding() == "ascii":
+        _restart_in_utf8_mode()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Nothing here does linear algebra, and starting its threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Python would otherwise search all of a large program for cycles as it exits.
     atexit.register(gc.freeze)
     try:
-        try:
-            _dispatch()
-        finally:
-            sys.stdout.flush()
-    except RgpError as error:
-        print(error, file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _run()
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(CLOSED_PIPE)
+        _leave(CLOSED_PIPE)
+    except (RgpError, *SYSTEM_FAILURES) as error:
+        with suppress(OSError):
+            print(report(error), file=sys.stderr)
+        _leave(BAD_INPUT)
+
+
+def _restart_in_utf8_mode() -> NoReturn:
+    """In the bare C locale, Python cannot name a file with an accent. The output stays ASCII."""
+    environment = {"PYTHONIOENCODING": "ascii", **os.environ, "PYTHONUTF8": "1"}
+    os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], environment)
+
+
+def _run() -> None:
+    try:
+        _dispatch()
+    except SystemExit as leaving:
+        # typer and rich answer a closed pipe with status 1, which here means "they differ".
+        if isinstance(leaving.__context__, BrokenPipeError):
+            raise leaving.__context__ from None
+        raise
+    finally:
+        print(end="", flush=True)
+
+
+def _leave(status: int) -> NoReturn:
+    # Python flushes once more as it exits, and would complain again of an output that has failed.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    sys.exit(status)
 
 
 def _dispatch() -> None:
-    if sys.argv[1:] in ([], ["repl"]):
+    # A shell that wants completions gives no arguments, and sets this variable.
+    if sys.argv[1:] in ([], ["repl"]) and "_RGP_COMPLETE" not in os.environ:
         # There is nothing to parse, and importing typer would take as long as all the rest.
         from sexp_rgp.repl.starting import start
 

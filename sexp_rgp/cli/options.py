@@ -4,22 +4,39 @@ from typing import Annotated, Any
 
 import typer
 
+from sexp_rgp.cli import completion
+
 WORLD_HELP = "A name from `rgp list`, a .maze, .track or .toml file, or gym:ID."
 
 ProgramArgument = Annotated[
     str,
     typer.Argument(
-        metavar="PROGRAM", help="A .sexp file, a run folder, a name from `rgp list`, or -."
+        metavar="PROGRAM",
+        help="A .sexp file, a run folder, a name from `rgp list`, or -.",
+        autocompletion=completion.programs,
     ),
 ]
-WorldArgument = Annotated[str, typer.Argument(metavar="WORLD", help=WORLD_HELP)]
+WorldArgument = Annotated[
+    str, typer.Argument(metavar="WORLD", help=WORLD_HELP, autocompletion=completion.worlds)
+]
 WorldOption = Annotated[
     str | None,
-    typer.Option("--world", "-w", metavar="WORLD", help=f"{WORLD_HELP} Overrides in-world."),
+    typer.Option(
+        "--world",
+        "-w",
+        metavar="WORLD",
+        help=f"{WORLD_HELP} Overrides in-world.",
+        autocompletion=completion.worlds,
+    ),
 ]
 SetOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. `rgp list` shows them."),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a setting. `rgp list` shows them.",
+        autocompletion=completion.settings,
+    ),
 ]
 SeedOption = Annotated[
     int | None, typer.Option("--seed", metavar="N", help="By default a fresh one, which is shown.")
@@ -29,6 +46,11 @@ WorkersOption = Annotated[
     typer.Option("--workers", metavar="N", min=1, max=1024, help="Cores to use. By default all."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def is_map(name: str) -> bool:
+    """Whether a file, given where a program is usual, is a map."""
+    return name.lower().endswith((".maze", ".track"))
 
 
 def setting_changes(assignments: list[str] | None, **options: object) -> dict[str, Any]:
@@ -43,6 +65,13 @@ def setting_changes(assignments: list[str] | None, **options: object) -> dict[st
 
 def print_json(result: dict[str, Any]) -> None:
     """One object on one line. A number that JSON cannot hold becomes null."""
+    import json
+
     import msgspec
 
-    print(msgspec.json.format(msgspec.json.encode(result), indent=0).decode())
+    # In ASCII, so that the output's encoding cannot change a name or a path.
+    print(json.dumps(json.loads(json.dumps(msgspec.to_builtins(result)), parse_constant=_null)))
+
+
+def _null(_constant: str) -> None:
+    return None

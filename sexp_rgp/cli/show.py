@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sexp_rgp.cli import options
+from sexp_rgp.syntax.errors import RgpError
 
 if TYPE_CHECKING:
     from sexp_rgp.views.outings import Outing
@@ -34,16 +35,18 @@ def command(
     seed: options.SeedOption = None,
     assignments: options.SetOption = None,
 ) -> None:
-    """Show a controller's policy and route after a lifetime, and a run folder's curves."""
+    """Show a controller's policy and route after a lifetime, a run's curves, or a bare map."""
     from sexp_rgp.agent.program import load_program
     from sexp_rgp.settings import choose_seed
-    from sexp_rgp.syntax.errors import RgpError
     from sexp_rgp.views.outings import watch
     from sexp_rgp.views.planes import axis_indices
 
-    format = out and out.suffix.lower().removeprefix(".")
+    format = out.suffix.lower().removeprefix(".") if out else None
     if out and format not in FORMATS:
         raise RgpError(f"cannot tell what to draw in {out}; name a .png, .svg or .gif file")
+    if options.is_map(program):
+        _show_map(program, out, format)
+        return
     folder = Path(program) if Path(program).is_dir() else None
     names, seed = (axes or "").replace(",", " ").split(), choose_seed(seed)
     changes = options.setting_changes(assignments, episodes=episodes)
@@ -64,6 +67,26 @@ def command(
         _save(outing, title, names, folder, out, format)
     else:
         _print(outing, names, folder)
+
+
+def _show_map(name: str, out: Path | None, format: str | None) -> None:
+    from sexp_rgp.syntax.files import write_atomically
+    from sexp_rgp.views.maps import MapView
+    from sexp_rgp.views.scenes import grid_of
+    from sexp_rgp.views.terminal import results
+    from sexp_rgp.worlds.catalog import open_world
+
+    grid = grid_of(open_world(name))
+    assert grid is not None
+    if not out or not format:
+        results().print(MapView(grid))
+        return
+    from sexp_rgp.views.pictures import map_picture
+
+    if format == "gif":
+        raise RgpError(f"a film needs a controller, as in: rgp show PROGRAM --world {name}")
+    write_atomically(out, map_picture(grid, format))
+    print(f"Saved as {out}", file=sys.stderr)
 
 
 def _print(outing: "Outing | None", axes: list[str], folder: Path | None) -> None:

@@ -8,6 +8,7 @@ from sexp_rgp.repl.loading import load_file
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.world_words import COMMON_WORDS
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.failures import SYSTEM_FAILURES, report
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 
@@ -38,11 +39,11 @@ def attempt(session: Session, action: Callable[[], object]) -> bool:
     try:
         action()
     except RgpError as error:
-        session.say(_report(session, error))
+        session.say(_explain(session, error))
     except BrokenPipeError:
         raise
-    except (OSError, MemoryError) as error:
-        session.say(f"error: {error or 'out of memory'}")
+    except SYSTEM_FAILURES as error:
+        session.say(report(error))
     except Exception as error:
         # A fault of ours must not cost the user their definitions.
         session.say(f"internal error: {type(error).__name__}: {error}")
@@ -52,7 +53,7 @@ def attempt(session: Session, action: Callable[[], object]) -> bool:
     return False
 
 
-def _report(session: Session, error: RgpError) -> str:
+def _explain(session: Session, error: RgpError) -> str:
     if isinstance(error, LispError) and error.kind in ("undefined-function", "unbound-variable"):
         problem, _, rest = error.message.partition("`")
         name = rest.partition("`")[0]

@@ -32,6 +32,8 @@ SCRIPT_WORK = 5 * DEFAULT_WORK
 
 def read_file(session: Session, name: str) -> Source:
     """The text of a file, run folder or bundled program. A file names others relative to itself."""
+    if name.lower().endswith((".maze", ".track", ".toml")):
+        raise RgpError(f"{name} is a world, not a program; enter it with (in-world {write(name)})")
     session.trust.notice_file()
     folder = session.loading[-1] if session.loading else Path()
     path = folder / Path(name).expanduser()

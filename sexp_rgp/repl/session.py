@@ -121,7 +121,7 @@ class Session:
     def console(self) -> Console:
         from sexp_rgp.views.terminal import messages, results
 
-        return results() if self.on_terminal else messages()
+        return results(least_width=0) if self.on_terminal else messages()
 
     def draw(self, view: RenderableType) -> None:
         if self.lisp.output is None:  # it is not muted

@@ -12,7 +12,9 @@ SHOWN_EPISODES = 20
 def lifetime_view(lifetime: Lifetime) -> RenderableType:
     table = Table(box=None, pad_edge=False)
     for heading in ("episode", "steps", "return", "ending"):
-        table.add_column(heading, justify="left" if heading == "ending" else "right")
+        table.add_column(
+            heading, justify="left" if heading == "ending" else "right", overflow="fold"
+        )
     half, count = SHOWN_EPISODES // 2, len(lifetime.episodes)
     for number, episode in enumerate(lifetime.episodes, 1):
         if count <= SHOWN_EPISODES or not half < number <= count - half:

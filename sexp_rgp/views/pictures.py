@@ -21,6 +21,7 @@ from sexp_rgp.views.outings import Outing
 from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, policy_plane
 from sexp_rgp.views.run_plots import COLOURS, draw_run
 from sexp_rgp.views.scenes import grid_of
+from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.racetrack import Racetrack
 
@@ -43,6 +44,16 @@ def picture(
         draw_outing(panels[0], outing, title, axes)
     if run_folder:
         draw_run(panels[-1], run_folder)
+    return _saved(figure, format)
+
+
+def map_picture(grid: Grid, format: str) -> bytes:
+    figure = Figure(POLICY_INCHES, dpi=DOTS_AN_INCH, layout="constrained")
+    draw_map(figure.add_subplot(), grid)
+    return _saved(figure, format)
+
+
+def _saved(figure: Figure, format: str) -> bytes:
     for text in figure.findobj(Text):
         text.set_parse_math(False)
     with warnings.catch_warnings():

@@ -1,5 +1,6 @@
 """From what a user calls a world to the world itself, with its settings."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -185,14 +186,22 @@ def _make(lineage: Lineage, map: Source | None, kwargs: Mapping[str, Any]) -> Wo
         return BUILT_IN[name]()
     kind = MAP_KINDS.get(Path(name).suffix.lower())
     if kind is None:
-        advice = did_you_mean(name, bundled_worlds()) or (
-            f"; give a name from `rgp list`, or a {', '.join(MAP_KINDS)} or .toml file, or gym:ID"
-        )
-        raise RgpError(f"unknown world `{name}`{advice}", span)
+        raise RgpError(f"unknown world `{name}`{_advice(name, folder)}", span)
     source = map or _read(folder / name, span)
     world = kind(source)
     world.map = source
     return world
+
+
+def _advice(name: str, folder: Path) -> str:
+    kinds = f"{', '.join(MAP_KINDS)} or .toml"
+    if os.path.isfile(folder / name):  # noqa: PTH113  (never raises)
+        return f"; the name of a world's file must end in {kinds}"
+    for suffix in (*MAP_KINDS, ".toml"):
+        if os.path.lexists(folder / (name + suffix)):
+            return f"; did you mean `{name}{suffix}`?"
+    usual = f"; give a name from `rgp list`, or a {kinds} file, or gym:ID"
+    return did_you_mean(name, bundled_worlds()) or usual
 
 
 def _read(path: Path, span: Span | None) -> Source:

@@ -1,0 +1,30 @@
+"""What the shell offers for an argument. Where we offer nothing, it completes file names itself."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from sexp_rgp.syntax.bundled import bundled
+
+
+def worlds(incomplete: str) -> list[str]:
+    return _with_files(incomplete, bundled("worlds", ".toml"), (".maze", ".track", ".toml"))
+
+
+def programs(incomplete: str) -> list[str]:
+    return _with_files(incomplete, bundled("controllers", ".sexp"), (".sexp",))
+
+
+def studies(incomplete: str) -> list[str]:
+    return _with_files(incomplete, bundled("studies", ".toml"), (".toml",))
+
+
+def settings(incomplete: str) -> list[str]:
+    from sexp_rgp.settings import NAMES
+
+    return [f"{name}=" for name in NAMES]
+
+
+def _with_files(incomplete: str, names: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:
+    offers = [name for name in names if name.startswith(incomplete)]
+    files = [path for path in Path().iterdir() if path.suffix.lower() in suffixes or path.is_dir()]
+    return offers and offers + sorted(path.name for path in files if path.name[0] != ".")
