@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sexp_rgp.cli import options
+from sexp_rgp.cli import completion, options
 
 if TYPE_CHECKING:
     from sexp_rgp.trees.diff.difference import Difference
@@ -14,31 +14,37 @@ _HELP = "file of s-expressions, a run folder, a name from `rgp list`, or -."
 
 
 def command(
-    a: Annotated[str, typer.Argument(metavar="A", help=f"The old {_HELP}")],
-    b: Annotated[str, typer.Argument(metavar="B", help="The new one.")],
+    a: Annotated[
+        str,
+        typer.Argument(metavar="A", help=f"The old {_HELP}", autocompletion=completion.programs),
+    ],
+    b: Annotated[
+        str, typer.Argument(metavar="B", help="The new one.", autocompletion=completion.programs)
+    ],
     world: options.WorldOption = None,
     seed: Annotated[int, typer.Option(metavar="N", help="For the two lifetimes.")] = 0,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
 ) -> None:
     """Compare two programs' structure and, in a world, their behaviour. Exits 1 if they differ."""
-    from sexp_rgp.agent.program import parse_program, program_path
+    from sexp_rgp.agent.program import program_path
     from sexp_rgp.settings import choose_seed
     from sexp_rgp.syntax.errors import RgpError
     from sexp_rgp.syntax.files import read_source
-    from sexp_rgp.trees.diff.difference import diff
+    from sexp_rgp.trees.diff.difference import diff, with_behaviour
 
     if a == b == "-":
         raise RgpError("only one of the two programs can come from standard input")
     changes, seed = options.setting_changes(assignments), choose_seed(seed)
     old, new = (read_source(program_path(name)) for name in (a, b))
+    difference = diff(old, new)
     if world is None:
-        difference = _in_their_own_world(diff(old, new), changes, seed)
+        difference = _in_their_own_world(difference, changes, seed)
     else:
-        first, second = parse_program(old), parse_program(new)
+        first, second = difference.program(0), difference.program(1)
         # An in-world form may hold the names that a custom environment goes by.
         host = second if first.in_world is None else first
-        difference = diff(old, new, host.require_world(world, changes), seed)
+        difference = with_behaviour(difference, host.require_world(world, changes), seed)
     if json:
         options.print_json(difference.summary())
     else:
@@ -53,17 +59,15 @@ def _in_their_own_world(
     difference: "Difference", changes: dict[str, Any], seed: int
 ) -> "Difference":
     """With behaviour in A's `in-world`, or else B's. Files that cannot run still get edits."""
-    from sexp_rgp.agent.program import parse_program
     from sexp_rgp.syntax.errors import RgpError
     from sexp_rgp.syntax.forms import operator_of
     from sexp_rgp.trees.diff.difference import with_behaviour
     from sexp_rgp.views.terminal import messages
 
-    files = difference.structure.a.forms[0], difference.structure.b.forms[0]
-    for source, forms in zip(difference.sources, files, strict=True):
-        if all(files) and "in-world" in map(operator_of, forms):
+    for file, forms in enumerate(difference.forms):
+        if all(difference.forms) and any(operator_of(form) == "in-world" for form, _ in forms):
             try:
-                world = parse_program(source).require_world(None, changes)
+                world = difference.program(file).require_world(None, changes)
                 return with_behaviour(difference, world, seed)
             except RgpError as error:
                 if changes:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from sexp_rgp.trees.diff.behaviour import Behaviour, Change, Options
+from sexp_rgp.trees.diff.behaviour import Behaviour, Change
+from sexp_rgp.trees.diff.probing import Options
 from sexp_rgp.views.diff_rows import printable
 from sexp_rgp.views.maps import MapView
 from sexp_rgp.worlds.grids import Grid

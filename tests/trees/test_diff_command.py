@@ -154,6 +154,16 @@ LOOP = "(defun twice (a) (loop repeat 2 sum a))"
             "sampled",
         ),
         ("(if (< v 1) (left) (stay))", f"{LOOP} (if (< (twice v) 1) (left) (stay))", "different"),
+        (
+            "(if (< (+ u (* 30 v)) 0.14) (left) (stay))",
+            "(if (< (+ v (* 0.033333 u)) 0.0046667) (left) (stay))",
+            "different",
+        ),
+        (
+            "(if (< (+ u (* 3 v)) 1) (left) (stay))",
+            "(if (< u (- 1 v v v)) (left) (stay))",
+            "sampled",
+        ),
     ],
 )
 def test_real_valued_states(old, new, verdict):
@@ -163,6 +173,11 @@ def test_real_valued_states(old, new, verdict):
     a, b = (Phenotype(program(text), Drift()) for text in (old, new))
     for change in difference.behaviour.changes:
         assert a.options_at(change.state) == change.a != change.b == b.options_at(change.state)
+
+
+def test_a_slightly_moved_jump_in_a_continuous_action_is_found():
+    old, new = (f"(act (if (< (+ u (* {w} v)) 0.3) -2 2) (abs v))" for w in (0.5, 0.500001))
+    assert diff(program(old), program(new), Thrust()).behaviour.verdict == "different"
 
 
 def test_a_region_behind_a_weighted_sum_is_known_to_be_reached():

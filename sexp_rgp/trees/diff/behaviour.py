@@ -11,26 +11,20 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.lifetime import Lifetime
-from sexp_rgp.agent.lowering import lower
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import call, from_items, operator_of
+from sexp_rgp.syntax.forms import call
 from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.terms import from_form, name, subterms
-from sexp_rgp.worlds.world import Action, FiniteWorld, State, Variable, World
+from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states
+from sexp_rgp.trees.steadiness import is_steady
+from sexp_rgp.worlds.world import FiniteWorld, State, World
 
-# How many states to try from the two lifetimes, and as many again at random, with no proof.
-SAMPLES = 2000
 # States of a box to try against its other conditions.
 PROBES = 100
-# With none of these, and no global variable, a program has no way to remember or to draw.
-_UNSTEADY = frozenset(map(name, ["random", "defvar", "defparameter", "boundp", "get", "eval"]))
 
-# The actions that a controller may take in a state. There are none where it signals an error.
-Options: TypeAlias = frozenset[Action]
 Verdict: TypeAlias = Literal["proven", "sampled", "different"]
 
 
@@ -75,7 +69,7 @@ def compare_behaviour(a: Program, b: Program, world: World, seed: int) -> Behavi
         # An error in one option of a choice hides what the other options do.
         both_fail = any(not left.options(state) and not right.options(state) for state in states)
         is_hidden = both_fail and (left.learns or right.learns)
-        complete, tried = left.is_steady() and right.is_steady() and not is_hidden, len(states)
+        complete, tried = is_steady(a, world) and is_steady(b, world) and not is_hidden, len(states)
     else:
         changes, complete, tried = _over_boxes(sides, world, seed)
     verdict: Verdict = "different" if changes else "proven" if complete else "sampled"
@@ -111,6 +105,10 @@ class _Side:
                 self._options[state] = frozenset()
         return self._options[state]
 
+    @property
+    def states_tried(self) -> int:
+        return len(self._options)
+
     def reachable(self, world: FiniteWorld) -> set[State]:
         found = set(waiting := list(world.starts()))
         while waiting:
@@ -121,19 +119,6 @@ class _Side:
                 found |= new
                 waiting += new
         return found
-
-    def is_steady(self) -> bool:
-        """Whether the options depend on the state alone, and not on memory or on luck."""
-        program = self.program
-        everything = from_form(from_items([*program.definitions, program.controller]))
-        only_code = all(operator_of(form) in ("defun", "defmacro") for form in program.definitions)
-        if only_code and _UNSTEADY.isdisjoint(subterms(everything)):
-            return True
-        try:
-            lower(program, self.world, program.controller)
-        except RgpError:
-            return False
-        return True
 
 
 def _changes(
@@ -170,9 +155,10 @@ def _over_boxes(
     if not any(change.reached for change in changes):
         changes += met[:1]
     if not changes:
-        anywhere = _random_states(world, visited, Random(seed))
-        changes, tried = list(_changes(sides, anywhere, set()))[:1], tried + anywhere
-    return changes, complete, comparison.samples + len(tried)
+        anywhere = random_states(world, visited, Random(seed))
+        edges = edge_states(sides[0].options, tried + anywhere, world)
+        changes = list(islice(_changes(sides, chain(anywhere, edges), set()), 1))
+    return changes, complete, comparison.samples + sides[0].states_tried
 
 
 def _within(
@@ -197,17 +183,3 @@ def _contains(box: dict[str, Interval], state: State, world: World) -> bool:
         if not (low < value < high or (has_low and value == low) or (has_high and value == high)):
             return False
     return True
-
-
-def _random_states(world: World, visited: list[State], random: Random) -> list[State]:
-    """States within the bounds. An unbounded observation strays from a value that was met."""
-
-    def value(variable: Variable, near: float) -> float:
-        low, high = variable.low, variable.high
-        if random.random() < 0.5 and math.isfinite(high - low):
-            number = random.uniform(low, high)
-        else:
-            number = min(max(random.gauss(near, 10.0 ** random.randint(-2, 1)), low), high)
-        return round(number) if variable.integer else float(number)
-
-    return [tuple(map(value, world.observations, random.choice(visited))) for _ in range(SAMPLES)]

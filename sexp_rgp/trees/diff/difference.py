@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.agent.program import Program, program_of_forms
+from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read_all
-from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.trees.diff.edits import Edit, Side
 from sexp_rgp.trees.diff.structure import Structure
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Difference:
     sources: tuple[Source, Source]
+    forms: tuple[list[tuple[Form, Span]], list[tuple[Form, Span]]]
     structure: Structure
     behaviour: Behaviour | None = None
 
@@ -32,6 +34,10 @@ class Difference:
 
     def __bool__(self) -> bool:
         return bool(self.edits or (self.behaviour and self.behaviour.changes))
+
+    def program(self, file: int) -> Program:
+        """File 0 or file 1 as a controller."""
+        return program_of_forms(self.sources[file], self.forms[file])
 
     @cached_property
     def _line_starts(self) -> list[list[int]]:
@@ -84,7 +90,8 @@ def diff(
 ) -> Difference:
     """What changed from A to B. With no world, either may be the source of any s-expressions."""
     old, new = (each.source if isinstance(each, Program) else each for each in (a, b))
-    difference = Difference((old, new), Structure(read_all(old), read_all(new)))
+    forms = read_all(old), read_all(new)
+    difference = Difference((old, new), forms, Structure(*forms))
     return difference if world is None else with_behaviour(difference, world, seed)
 
 
@@ -92,7 +99,5 @@ def with_behaviour(difference: Difference, world: World, seed: int = 0) -> Diffe
     """The same difference, with the two files run as controllers in this world."""
     from sexp_rgp.trees.diff.behaviour import compare_behaviour
 
-    a, b = map(parse_program, difference.sources)
-    return Difference(
-        difference.sources, difference.structure, compare_behaviour(a, b, world, seed)
-    )
+    a, b = (difference.program(file).unshared() for file in (0, 1))
+    return replace(difference, behaviour=compare_behaviour(a, b, world, seed))
