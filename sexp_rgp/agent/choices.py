@@ -9,12 +9,14 @@ from sexp_rgp.learning import q_lambda, qtable
 from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.primitives.operators import CHOICE, FIXED_CHOICES, PRIMITIVES
+from sexp_rgp.randomness import AGENT, derive
 from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, call
 from sexp_rgp.syntax.source import Span
 
 MAX_CHOICES = 200_000
+_ARRAYS = ("qstates", "saps", "traces", "transitions", "ledger", "stream")
 
 
 class Choice:
@@ -76,6 +78,10 @@ class Decision(NamedTuple):
     values: list[float]
 
 
+def copy_of(table: qtable.QTable) -> qtable.QTable:
+    return table._replace(**{name: getattr(table, name).copy() for name in _ARRAYS})
+
+
 class Learner:
     """The qtable closure: one program's qstates, and the means to make and consult them."""
 
@@ -87,6 +93,9 @@ class Learner:
         # While this is set, it picks every option, given the choice or the count of random
         # options, and nothing is learned or drawn.
         self.script: Callable[[Choice | int], int] | None = None
+
+    def reseed(self, seed: int) -> None:
+        self.table.stream[0] = derive(seed, AGENT)
 
     def install(self, interpreter: Interpreter, locate: Callable[[Cons], Span | None]) -> None:
         def expand(form: Cons) -> Form:
@@ -131,9 +140,7 @@ class Learner:
 
     def _preview_update(self, next_qstate: int) -> Update:
         """What the waiting update will do, found by making it on a copy of the table."""
-        table = self.table
-        copied = ("saps", "traces", "transitions", "ledger")
-        trial = table._replace(**{name: getattr(table, name).copy() for name in copied})
+        table, trial = self.table, copy_of(self.table)
         q_lambda.learn(trial, next_qstate)
         credits = []
         for eligibility, sap, qstate in table.traces[: table.ledger[0]["traces"]].tolist():

@@ -99,6 +99,16 @@ class Lifetime:
             ],
         }
 
+    def begin_again(self, seed: int) -> None:
+        """Another lifetime for the same phenotype, with whatever its qtable now holds."""
+        self.seed, self.episodes = seed, []
+        self.phenotype.learner.reseed(seed)
+        self.begin_episode()
+
+    def finish(self) -> None:
+        while not self.over:
+            self.step()
+
     def begin_episode(self) -> None:
         """Start afresh in the world, keeping what was learned."""
         self.simulator.reset(self.seed, len(self.episodes))
@@ -136,6 +146,5 @@ class Lifetime:
 def live(program: Program, world: World, seed: int, output: TextIO | None = None) -> Lifetime:
     """A whole lifetime."""
     lifetime = Lifetime(program, world, seed, output=output)
-    while not lifetime.over:
-        lifetime.step()
+    lifetime.finish()
     return lifetime

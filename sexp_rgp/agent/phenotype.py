@@ -8,9 +8,9 @@ from sexp_rgp.agent.choices import Choice, Learner
 from sexp_rgp.agent.embodiment import embody
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Watcher
-from sexp_rgp.randomness import AGENT, LISP, derive, new_stream, uniform
+from sexp_rgp.randomness import LISP, derive, new_stream, uniform
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form
+from sexp_rgp.syntax.forms import Cons, Form, operator_of
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.worlds.world import Action, State, World
@@ -37,7 +37,7 @@ class Phenotype:
     ) -> None:
         self.program, self.world = program, world
         self.learner = Learner(world.settings)
-        self.learner.table.stream[0] = derive(seed, AGENT)
+        self.learner.reseed(seed)
         # For back-coding: by the id of each macro use, the use and its expansion, once a time.
         self.expansions: dict[int, list[tuple[Cons, Form]]] = defaultdict(list)
         self._origins: dict[int, Span] = {}
@@ -72,7 +72,10 @@ class Phenotype:
         finally:
             self._state = None
         message = f"the controller performed no action at {self.world.describe(state)}"
-        raise RgpError(f"{message}; every path through it must end in one", self.program.span)
+        advice = "every path through it must end in one"
+        if operator_of(self.program.controller) == "defun":
+            advice = "a program's last form is its controller, so end with a call of this function"
+        raise RgpError(f"{message}; {advice}", self.program.span)
 
     def options_at(self, state: State) -> frozenset[Action]:
         """Every action that the controller might take in this state. Nothing is learned."""

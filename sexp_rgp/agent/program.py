@@ -19,6 +19,8 @@ from sexp_rgp.syntax.source import Source, Span
 if TYPE_CHECKING:
     from sexp_rgp.worlds.world import World
 
+WORLD_SUFFIXES = (".maze", ".track", ".toml")
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -114,6 +116,8 @@ def program_of_forms(
         end = len(source.text.rstrip())
         message = "there is no controller here; a program ends with one, such as (pickmove)"
         raise RgpError(message, Span(source, end, end))
+    if operator_of(last := rest[-1][0]) == "defcontroller" and len(list(last)) == 2:
+        rest[-1] = last.cdr.car, last.cdr.car_span  # as it is typed at the prompt
     folder = (folder or Path(source.name).parent).absolute()
     return Program(source, tuple(rest[:-1]), worlds[0] if worlds else None, *rest[-1], folder)
 
@@ -127,12 +131,17 @@ def program_path(name: str | Path) -> Path:
     path = Path(name)
     if path.is_dir() and (path / "best.sexp").exists():
         return path / "best.sexp"
+    if path.suffix.lower() in WORLD_SUFFIXES:
+        raise RgpError(f"{name} is a world, not a program; give it as `--world {name}`")
     if path.exists() or str(name) == "-":
         return path
     known = bundled_programs()
     if found := known.get(str(name).lower().removesuffix(".sexp")):
         return found
-    raise RgpError(f"there is no file or bundled program `{name}`{did_you_mean(str(name), known)}")
+    nearby = [str(file) for file in path.parent.glob("*.sexp")]
+    advice = did_you_mean(f"{str(name).removesuffix('.sexp')}.sexp", nearby)
+    advice = advice or did_you_mean(str(name), known)
+    raise RgpError(f"there is no file or bundled program `{name}`{advice}")
 
 
 def load_program(name: str | Path) -> Program:

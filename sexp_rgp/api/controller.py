@@ -89,8 +89,8 @@ class Controller:
             if wired.is_clear_loss:
                 raise RgpError(
                     f"with its choices fixed, this controller clearly does worse ({wired.after},"
-                    f" against {wired.before}); load it with more `episodes` to learn from,"
-                    " or call `run(controller).learned`"
+                    f" against {max(wired.before, wired.at_last)}); load it with more `episodes`"
+                    " to learn from, or call `run(controller).learned`"
                 )
             phenotype = Phenotype(wired.program, world)
         luck = random.Random(0)  # for `randmove`, which asks with a count of actions

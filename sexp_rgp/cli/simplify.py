@@ -42,8 +42,10 @@ def command(
     if json:
         options.print_json(result.summary())
         return
-    print(result.program.text(), end="", flush=True)
+    text = result.program.text()
     if explain:
         # As comments, so that the output is still a program.
-        print("", *(f"; {line}" for line in explanation(result)), sep="\n", flush=True)
+        text += "\n" + "".join(f"; {line}\n" for line in explanation(result))
+    sys.stdout.buffer.write(text.encode())  # a program is UTF-8 in any locale
+    sys.stdout.flush()
     print(summary(result), file=sys.stderr)

@@ -158,3 +158,23 @@ def test_a_misspelt_or_impossible_setting_is_named():
     done = rgp("run", "section-3", "--set", "alpha=2")
     assert done.returncode == 2
     assert "`alpha` cannot be 2; it takes a number from 0 to 1" in done.stderr
+
+
+def test_a_controller_copied_from_the_prompt_runs():
+    assert live(program("(defcontroller (mve))"), maze(CORRIDOR), 0).episodes[0].terminated
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["run", "hall.maze"], "--world hall.maze"),
+        (["study", "hall.maze"], 'worlds = ["hall.maze"]'),
+        (["run", "mine"], "did you mean `mine.sexp`"),
+        (["run", "mine.sexp", "--world", "hall.maze"], "end with a call"),
+    ],
+)
+def test_a_beginners_slip_gets_advice(tmp_path, arguments, advice):
+    (tmp_path / "hall.maze").write_text(CORRIDOR)
+    (tmp_path / "mine.sexp").write_text("(defun walk () (mve))")
+    done = rgp(*arguments)
+    assert done.returncode == 2 and advice in done.stderr

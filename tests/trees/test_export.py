@@ -16,9 +16,11 @@ from support import maze, program, rgp
 from sexp_rgp.agent.lifetime import Lifetime, live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import load_program, parse_program
+from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export.exporting import export, to_code
+from sexp_rgp.trees.export.hardwiring import LIFETIMES, Hardwired, Score, hardwire
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.world import Variable
 
@@ -185,6 +187,18 @@ def test_a_state_with_no_action_is_an_error():
         python_policy(to_code(source, MAZE, "python"))((2, 0))
 
 
+@pytest.mark.parametrize(("first", "none"), [(-1, -2), (5, -1)])
+def test_both_exports_count_actions_from_the_spaces_start(first, none):
+    world = Drift()
+    world.first_action = first
+    source = program("(defun f () (when (< k 0) (left))) (progn (f) (when (< k 3) (act k)))")
+    python = python_policy(to_code(source, world, "python"))
+    c = c_policy(to_code(source, world, "c"), world)
+    for k, index in (-1, 0), (0, 0), (2, 2):
+        assert python((0, 0, k)) == c((0, 0, k)) == first + index
+    assert c((0, 0, 5)) == none
+
+
 DEEP = {
     "else": "(if (< x -1) (mvn) " * 600 + "(act y)" + ")" * 600,
     "then": "(if (> x -1) " * 600 + "(act y)" + " (mvn))" * 600,
@@ -280,6 +294,23 @@ def test_exports_follow_the_interpreter_through_a_lifetime(name, text):
     while not lifetime.over:
         move = lifetime.step()
         assert [policy(move.state) for policy in policies] == [move.action] * 2
+
+
+@pytest.mark.parametrize(
+    "text", ["(pickmove)", "(defvar *n* 0) (if (< (incf *n*) 9) (mve) (pickmove))"]
+)
+def test_the_score_before_is_that_of_ordinary_lifetimes(text):
+    source, world = program(text), maze("G.. ..S", episodes=4, backup_every=2)
+    seeds = [derive(derive(3, LIFETIME), index) >> 32 for index in range(LIFETIMES)]
+    expected = np.mean([live(source, world, seed).fitness for seed in seeds])
+    assert hardwire(source, world, 3).before.fitness == pytest.approx(expected)
+
+
+def test_early_exploring_does_not_hide_a_loss():
+    exploring, learned, fixed = Score(1.0, 0.01, 0), Score(3.0, 0.01, 0), Score(2.0, 0.0, 0)
+    assert Hardwired(program("(mvn)"), exploring, learned, fixed, 1, 0).is_clear_loss
+    wired = hardwire(program("(pickmove)"), maze("G...S", episodes=12), 0)
+    assert wired.before.fitness < wired.at_last.fitness <= wired.after.fitness
 
 
 def test_a_clear_loss_is_refused_unless_forced():

@@ -14,6 +14,8 @@ from sexp_rgp.syntax.tables import place_of, read_table
 def study_source(name: str, folder: Path = Path()) -> Source:
     """A file, or else a bundled study."""
     known = bundled("studies", ".toml")
+    if name.lower().endswith((".maze", ".track")):
+        raise RgpError(f'{name} is a world; a study is a .toml file with worlds = ["{name}"]')
     if name == "-" or os.path.isfile(folder / name):  # noqa: PTH113  (which never raises)
         return read_source(name if name == "-" else folder / name)
     if found := known.get(name.lower().removesuffix(".toml")):

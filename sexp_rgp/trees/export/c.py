@@ -26,6 +26,7 @@ from sexp_rgp.trees.export.dialect import (
 )
 from sexp_rgp.trees.export.kinds import REAL, TRUTH, Kind
 from sexp_rgp.trees.export.names import comment
+from sexp_rgp.worlds.world import World
 
 LARGEST_EXACT = 2**53
 _ROUND = {"floor": "floor", "ceiling": "ceil", "truncate": "trunc", "round": "rint"}
@@ -69,9 +70,13 @@ class C(Dialect):
     block: ClassVar = "if ({0}) {{", "} else {", ["}"]
     nothing = "/* no action */"
     give = "return {0};"
-    no_action = "return -1;"
     number_type = "double"
     makes_integers = takes_angles = False
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._none = min(0, world.first_action) - 1  # below every action
+        self.no_action = f"return {self._none};"
 
     def check(self, kind: Kind, span: Span | None) -> None:
         if max(kind.top, kind.bottom) > LARGEST_EXACT:
@@ -116,9 +121,11 @@ class C(Dialect):
         return [line] if is_used else [line, *self.ignore(name)]
 
     def perform(self, index: int | Code) -> str:
+        first = self.world.first_action
         if isinstance(index, Code):
-            return f"return (int) ({self.as_double(index)});"
-        return f"return {index}; /* {comment(self.world.actions[index])} */"
+            offset = f"{first} + " if first else ""
+            return f"return {offset}(int) ({self.as_double(index)});"
+        return f"return {first + index}; /* {comment(self.world.actions[index])} */"
 
     def control(self, values: Sequence[Code]) -> list[str]:
         lines = []
@@ -133,7 +140,7 @@ class C(Dialect):
     def attempt(self, call: str, name: str) -> list[str]:
         return [
             f"const int {name} = {call};",
-            f"if ({name} >= 0) {{",
+            f"if ({name} != {self._none}) {{",
             f"{INDENT}return {name};",
             "}",
         ]
@@ -175,8 +182,9 @@ class C(Dialect):
         lines = (unpacking or self.ignore("observation")) + lines + [self.no_action] * may_return
         parameters = ["const double observation[]", *self._output(True, "double action[]")]
         head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)
-        help = "Fills in `action` and gives 0" if is_box else "The action's index from 0"
-        act = self._definition(f"{help}, or -1 if there is no action.", head, lines, is_box)
+        help = "Fills in `action` and gives 0" if is_box else "The action's number"
+        help += f", or {self._none} if there is no action."
+        act = self._definition(help, head, lines, is_box)
         helpers = self.used_helpers()
         header = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
         includes = ["#include <math.h>"] * bool(self.words & c_library.FROM_MATH)

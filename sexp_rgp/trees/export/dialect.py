@@ -68,7 +68,7 @@ class Dialect(ABC):
     block: ClassVar[tuple[str, str, list[str]]]
     nothing: ClassVar[str]
     give: ClassVar[str]
-    no_action: ClassVar[str]
+    no_action: str
 
     def __init__(self, world: World) -> None:
         self.world = world

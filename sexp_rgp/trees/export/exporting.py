@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
@@ -59,12 +60,14 @@ def export(
     if wired.is_clear_loss and not force:
         raise RgpError(
             "with its choices fixed, this controller clearly does worse\n"
-            f"  before: {wired.before}\n  after:  {wired.after}\n"
+            f"  before: {wired.before}\n  having learned: {wired.at_last}\n"
+            f"  after:  {wired.after}\n"
             f"  The loss is over {hardwiring.STANDARD_ERRORS} standard errors and over "
             f"{hardwiring.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
             "  or export it anyway with --force."
         )
-    return Export(to_code(wired.program, world, language) if wired.learned else text, *wired)
+    text = to_code(wired.program, world, language) if wired.learned else text
+    return Export(text, wired.program, wired.before, wired.after, wired.learned, wired.unvisited)
 
 
 def to_code(program: Program, world: World, language: Language) -> str:
@@ -102,8 +105,8 @@ def _refuse_randmove(controller: Expression) -> None:
 def _about(program: Program, world: World) -> list[str]:
     """The lines at the head of a file: where it came from, and what goes in and out."""
 
-    def listed(title: str, names: list[str]) -> list[str]:
-        text = ", ".join(f"{index} {comment(name)}" for index, name in enumerate(names))
+    def listed(title: str, names: Sequence[str], first: int = 0) -> list[str]:
+        text = ", ".join(f"{index} {comment(name)}" for index, name in enumerate(names, first))
         return textwrap.wrap(f"{title}: {text}.", MAX_COMMENT, break_on_hyphens=False)
 
     name, place = comment(Path(program.source.name).name), comment(Path(world.name).name)
@@ -111,7 +114,9 @@ def _about(program: Program, world: World) -> list[str]:
     return [
         f"The controller {name} for {place}, exported by sexp-rgp.",
         *listed("Observations", [variable.name for variable in world.observations]),
-        *(listed("Controls", controls) if controls else listed("Actions", list(world.actions))),
+        *listed(
+            "Controls" if controls else "Actions", controls or world.actions, world.first_action
+        ),
     ]
 
 

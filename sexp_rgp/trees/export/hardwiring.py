@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 from io import StringIO
 from statistics import fmean, stdev
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sexp_rgp.agent.back_coding import back_code
-from sexp_rgp.agent.choices import Choice
-from sexp_rgp.agent.lifetime import live
+from sexp_rgp.agent.choices import Choice, copy_of
+from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
+from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
+from sexp_rgp.trees.steadiness import is_steady
 from sexp_rgp.worlds.world import RUNNING, World
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
@@ -33,54 +36,61 @@ class Score(NamedTuple):
         error = f" +/- {self.error:.4f}" if self.error > 5e-5 else ""
         return f"fitness {self.fitness:.4f}{error}, mean return {self.mean_return:.6g}"
 
+    def clearly_beats(self, other: "Score") -> bool:
+        noise = STANDARD_ERRORS * math.hypot(self.error, other.error)
+        return self.fitness - other.fitness > max(noise, TOLERANCE * abs(self.fitness))
+
 
 class Hardwired(NamedTuple):
     """A program that is to take the first option of each choice that it has left."""
 
     program: Program
     before: Score
+    at_last: Score  # in each lifetime's last episodes, since its first ones go on exploring
     after: Score
     learned: int  # multi-way choices that were back-coded
     unvisited: int  # those that no lifetime met
 
     @property
     def is_clear_loss(self) -> bool:
-        noise = STANDARD_ERRORS * math.hypot(self.before.error, self.after.error)
-        loss = self.before.fitness - self.after.fitness
-        return loss > max(noise, TOLERANCE * abs(self.before.fitness))
+        return self.before.clearly_beats(self.after) or self.at_last.clearly_beats(self.after)
 
 
 def hardwire(program: Program, world: World, seed: int) -> Hardwired:
     """The best of several lifetimes' back-coded programs, scored again on fresh episodes."""
-    phenotype = Phenotype(program, world, output=StringIO())
-    if not _multi_way(phenotype):
+    lifetime = Lifetime(program, world, seed, output=StringIO())
+    phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
+    choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
+    if not choices:
         score = _fixed_score(phenotype, _seeds(seed, FRESH, TRIAL_LIFETIMES))
-        return Hardwired(program, score, score, 0, 0)
-    results: list[tuple[float, float]] = []
-    trials: dict[tuple[int, ...], float] = {}
+        return Hardwired(program, score, score, score, 0, 0)
+    blank, trial_seeds = learner.table, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
+    wholes, endings, steady = [], [], is_steady(program, world)
+    trials: dict[tuple[int, ...], tuple[float, QTable]] = {}
+    for lifetime_seed in _seeds(seed, LIFETIME, LIFETIMES):
+        if steady:  # a blank qtable is as good as a new phenotype, and far cheaper
+            learner.table = copy_of(blank)
+            lifetime.begin_again(lifetime_seed)
+        else:
+            lifetime = Lifetime(program, world, lifetime_seed, output=StringIO())
+        lifetime.finish()
+        learner.table = lifetime.phenotype.learner.table
+        wholes.append((lifetime.fitness, lifetime.mean_return))
+        endings.append(_ending(lifetime))
+        if (picks := tuple(map(_pick, choices))) not in trials:
+            trials[picks] = _fixed_score(phenotype, trial_seeds).fitness, learner.table
+    learner.table = max(trials.values(), key=lambda trial: trial[0])[1]
+    learned = sum(choice.best_option is not None for choice in choices)
+    after = _fixed_score(phenotype, _seeds(seed, FRESH, LIFETIMES))
+    scores = _score(wholes), _score(endings), after
+    return Hardwired(back_code(phenotype), *scores, learned, len(choices) - learned)
 
-    def learn(lifetime_seed: int) -> Phenotype:
-        lifetime = live(program, world, lifetime_seed, output=StringIO())
-        results.append((lifetime.fitness, lifetime.mean_return))
-        return lifetime.phenotype
 
-    def trial(candidate: Phenotype) -> float:
-        picks = tuple(map(_pick, candidate.choices))
-        if picks not in trials:
-            trials[picks] = _fixed_score(
-                candidate, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
-            ).fitness
-        return trials[picks]
-
-    best = max(map(learn, _seeds(seed, LIFETIME, LIFETIMES)), key=trial)
-    learned = sum(choice.best_option is not None for choice in _multi_way(best))
-    coded = Phenotype(back_code(best), world, output=StringIO())
-    after = _fixed_score(coded, _seeds(seed, FRESH, LIFETIMES))
-    return Hardwired(coded.program, _score(results), after, learned, len(_multi_way(coded)))
-
-
-def _multi_way(phenotype: Phenotype) -> list[Choice]:
-    return [choice for choice in phenotype.choices if len(choice.options) > 1]
+def _ending(lifetime: Lifetime) -> tuple[float, float]:
+    """The fitness and mean return of the last episode, or of the last from each start."""
+    episodes = lifetime.episodes[-max(1, lifetime.world.period) :]
+    total, steps = sum(each.total for each in episodes), sum(each.steps for each in episodes)
+    return lifetime.simulator.fitness(total, steps, len(episodes)), total / len(episodes)
 
 
 def _seeds(seed: int, purpose: int, count: int) -> list[int]:
@@ -93,11 +103,11 @@ def _pick(choice: Choice | int) -> int:
 
 
 def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> Score:
-    """The score with every choice fixed. Nothing is learned, so one phenotype serves throughout."""
-    phenotype.learner.script = _pick
-    return _score(
-        _play(phenotype, seed) for seed in (seeds[:1] if phenotype.world.period else seeds)
-    )
+    """The score with every choice fixed. Nothing is learned."""
+    phenotype.learner.script = cache(_pick)
+    results = [_play(phenotype, seed) for seed in (seeds[:1] if phenotype.world.period else seeds)]
+    phenotype.learner.script = None
+    return _score(results)
 
 
 def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:

@@ -196,10 +196,11 @@ def _is_flat(world: World) -> bool:
 def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
     """The lines that take an observation apart. A float32 becomes a double before any sum."""
     count = len(world.observations)
+    noun = "number" + "s" * (count > 1)
     lines = [
         "numbers = _numbers(observation)",
         f"if len(numbers) != {count}:",
-        f'{INDENT}raise ValueError(f"expected {count} numbers, not {{observation}}")',
+        f'{INDENT}raise ValueError(f"expected {count} {noun}, not {{observation}}")',
     ]
     places = [f"numbers[{index}]" for index in range(count)]
     if not _is_flat(world):
