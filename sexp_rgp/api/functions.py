@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -164,7 +163,6 @@ def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Ite
 
     if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
         raise RgpError(f"`workers` is a whole number from 1 to {MAX_WORKERS:,}, not {workers!r}")
-    quiet = Controls(workers=workers, scheduler=scheduler)
     with RunMeter() as meter:
-        shown = replace(quiet, on_compile=meter.compiling, on_progress=meter.progress)
-        yield shown if progress else quiet
+        quiet = Controls(workers=workers, scheduler=scheduler)
+        yield meter.controls(workers, scheduler) if progress else quiet

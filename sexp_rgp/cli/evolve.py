@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sexp_rgp.cli import options, searching
+from sexp_rgp.cli import completion, options, searching
 
 EXAMPLE = "rgp evolve small-maze --seed 1 --out runs/first"
 
@@ -30,7 +30,12 @@ def command(
     scheduler: searching.SchedulerOption = None,
     starters: Annotated[
         list[str] | None,
-        typer.Option("--from", metavar="PROGRAM", help="Put this in the first generation."),
+        typer.Option(
+            "--from",
+            metavar="PROGRAM",
+            help="Put this in the first generation.",
+            autocompletion=completion.programs,
+        ),
     ] = None,
     vocabulary: Annotated[
         str | None,

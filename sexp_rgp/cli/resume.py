@@ -20,7 +20,10 @@ def command(
     worlds: Annotated[
         list[str] | None,
         typer.Option(
-            "--world", "-w", metavar="WORLD", help="Name again a world that imports a module."
+            "--world",
+            "-w",
+            metavar="WORLD",
+            help="Name again a world that imports a module, or its study's file.",
         ),
     ] = None,
     workers: options.WorkersOption = None,

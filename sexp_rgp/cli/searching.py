@@ -6,6 +6,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from sexp_rgp.evolution.runs.plans import Controls, Run
-    from sexp_rgp.views.progress import Meter, RunMeter, StudyMeter
+    from sexp_rgp.views.progress import Meter
 
 OutOption = Annotated[
     Path | None,
@@ -52,19 +53,13 @@ def announce_compile(meter: Meter) -> None:
     meter.compiling()
 
 
-def controls(meter: RunMeter | StudyMeter, workers: int | None, scheduler: str | None) -> Controls:
+def controls(meter: Meter, workers: int | None, scheduler: str | None) -> Controls:
     from sexp_rgp.evolution.pools import collect_seldom
-    from sexp_rgp.evolution.runs.plans import Controls
 
     collect_seldom()
     if scheduler is not None:
         logging.disable()  # Dask logs a traceback for each lost connection that we put in words
-    return Controls(
-        workers=workers,
-        scheduler=scheduler,
-        on_compile=lambda: announce_compile(meter),
-        on_progress=meter.progress,
-    )
+    return replace(meter.controls(workers, scheduler), on_compile=lambda: announce_compile(meter))
 
 
 def report(run: Run, json: bool, view: Callable[[Run], RenderableType] | None = None) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from sexp_rgp.cli import options, searching
+from sexp_rgp.cli import completion, options, searching
 from sexp_rgp.syntax.errors import RgpError
 
 if TYPE_CHECKING:
@@ -39,7 +39,11 @@ KINDS = {
 def command(
     names: Annotated[
         list[str],
-        typer.Argument(metavar="NAME|FILE...", help="A study from `rgp list`, or a .toml file."),
+        typer.Argument(
+            metavar="NAME|FILE...",
+            help="A study from `rgp list`, or a .toml file.",
+            autocompletion=completion.studies,
+        ),
     ],
     runs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Runs of each algorithm.")
@@ -55,6 +59,7 @@ def command(
     from sexp_rgp.evolution.runs.folders import fresh_folder
     from sexp_rgp.evolution.studies import conducting
     from sexp_rgp.evolution.studies.design import Overrides, new_study
+    from sexp_rgp.evolution.studies.reading import imported_worlds
     from sexp_rgp.evolution.studies.sources import command_of, study_source
     from sexp_rgp.settings import choose_seed
 
@@ -66,11 +71,15 @@ def command(
         maker, [c for source in sources for c in reader.read_cases(source, overrides)]
     )
     folder = out or fresh_folder(names[0])
+    files = [name for name in names if Path(name).is_file()]
+    again = files if imported_worlds(study.cases) else []
     _conduct(
-        lambda controls: conducting.started(study, chosen, folder, reader.read_plan, controls),
+        lambda controls: conducting.started(
+            study, chosen, folder, reader.read_plan, controls, again
+        ),
         KINDS[maker],
         f"Studying {study.runs:,} runs with seed {chosen}, into {folder}",
-        searching.Resumption(folder, [], workers, scheduler, False, json),
+        searching.Resumption(folder, again, workers, scheduler, False, json),
     )
 
 
@@ -110,7 +119,7 @@ def _conduct(
                 values, text = import_module(kind.view).report(findings)
         except KeyboardInterrupt:
             meter.finish()
-            meter.say(f"Interrupted. To go on: {resume_command(request.folder)}")
+            meter.say(f"Interrupted. To go on: {resume_command(request.folder, request.worlds)}")
             if importer.is_alive():  # all is saved, and Python would wait for the import to end
                 os._exit(128 + signal.SIGINT)
             raise

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -134,10 +135,11 @@ class Pool:
         from joblib.externals.loky import ProcessPoolExecutor
 
         arguments = (os.getpid(), modules)
-        executor = ProcessPoolExecutor(self._workers, initializer=_serve, initargs=arguments)
-        with _interrupts_held():
-            self._latest = executor.submit(int)  # the first task starts them all
-            self._executor = executor
+        with _trackers_quiet():
+            executor = ProcessPoolExecutor(self._workers, initializer=_serve, initargs=arguments)
+            with _interrupts_held():
+                self._latest = executor.submit(int)  # the first task starts them all
+                self._executor = executor
 
     def _result(self, future: Future[Result]) -> Result:
         with self._dask_errors():
@@ -178,6 +180,16 @@ class Pool:
 
 _KEEPS_DYING = "worker processes keep dying; the world may be crashing, or memory running out"
 _SCHEDULER_LOST = "the Dask scheduler has gone away, or has cancelled the work"
+
+
+@contextmanager
+def _trackers_quiet() -> Iterator[None]:
+    """joblib starts a process that tidies up if we are killed. It need not warn that it has."""
+    sys.warnoptions.append("ignore:resource_tracker")
+    try:
+        yield
+    finally:
+        sys.warnoptions.pop()
 
 
 @contextmanager

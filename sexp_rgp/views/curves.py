@@ -24,6 +24,8 @@ CHARTS = {
 def run_charts(folder: Path) -> list[Chart]:
     """The history so far, even of a run that is still going."""
     if read_record(folder).command == "study":
+        if not (folder / "summary.txt").exists():
+            raise RgpError(f"{folder} is a study that has not ended; see `rgp resume --help`")
         raise RgpError(f"{folder} is a study; see its summary.txt and its .png files")
     history = read_history(folder / HISTORY, MOST_POINTS)
     x_label = next(iter(history), "")

@@ -1,8 +1,9 @@
 """Live progress on standard error: one moving line on a terminal, and a few plain ones if not."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rich.console import Group
 from rich.live import Live
@@ -10,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sexp_rgp.evolution.runs.plans import Progress
+from sexp_rgp.evolution.runs.plans import Controls, Progress
 from sexp_rgp.evolution.search import Generation
 from sexp_rgp.views.terminal import messages
 
@@ -19,12 +20,31 @@ BAR_WIDTH = 24
 COMPILING = "Compiling the engine. This takes some 15 seconds, once; later runs use the cache."
 
 
-class Meter:
+class _Reading(NamedTuple):
+    """A report of progress. Its clock runs on, since the next may be a long generation away."""
+
+    heading: str
+    detail: str
+    seconds: float
+    left: float | None
+    taken: float  # when, by the monotonic clock
+
+    def __rich__(self) -> Group:
+        since = time.monotonic() - self.taken
+        total = None if self.left is None else self.seconds + self.left
+        bar = ProgressBar(total, self.seconds, BAR_WIDTH)
+        timing = _timing(self.seconds + since, self.left and max(0.0, self.left - since))
+        line = Table.grid(padding=(0, 1))
+        line.add_row(Text(self.heading), bar, Text(timing))
+        return Group(line, Text(self.detail))
+
+
+class Meter(ABC):
     """Shows a heading, a bar and a line of detail. Use it as a context manager."""
 
     def __init__(self) -> None:
         self.console = messages()
-        self._live = Live(console=self.console, transient=True, auto_refresh=False)
+        self._live = Live(console=self.console, transient=True)
         self._gap, self._due = FIRST_GAP, 0.0
         self._unshown: str | None = None
 
@@ -48,16 +68,35 @@ class Meter:
     def compiling(self) -> None:
         self.say(COMPILING)
 
+    def begin(self, seconds: float) -> None:
+        self._animate("searching", "", seconds, None)
+
+    @abstractmethod
+    def progress(self, progress: Progress) -> None: ...
+
+    def controls(self, workers: int | None = None, scheduler: str | None = None) -> Controls:
+        """For work that reports to this meter."""
+        return Controls(
+            workers=workers,
+            scheduler=scheduler,
+            on_compile=self.compiling,
+            on_note=self.say,
+            on_begin=self.begin,
+            on_progress=self.progress,
+        )
+
+    def _animate(self, heading: str, detail: str, seconds: float, left: float | None) -> bool:
+        """Whether there is a terminal to show this on."""
+        if not self.console.is_terminal or self.console.is_dumb_terminal:
+            return False
+        self._live.update(_Reading(heading, detail, seconds, left, time.monotonic()))
+        self._live.start(refresh=True)
+        return True
+
     def show(self, heading: str, detail: str, seconds: float, left: float | None) -> None:
-        timing = duration(seconds) + (f", {duration(left)} left" if left else "")
-        self._unshown = f"{heading}: {detail} ({timing})"
-        if self.console.is_terminal and not self.console.is_dumb_terminal:
-            total = None if left is None else seconds + left
-            line = Table.grid(padding=(0, 1))
-            line.add_row(Text(heading), ProgressBar(total, seconds, BAR_WIDTH), Text(timing))
-            self._live.start()
-            self._live.update(Group(line, Text(detail)), refresh=True)
-        elif (now := time.monotonic()) >= self._due:
+        self._unshown = f"{heading}: {detail} ({_timing(seconds, left)})"
+        animated = self._animate(heading, detail, seconds, left)
+        if not animated and (now := time.monotonic()) >= self._due:
             self.say(self._unshown)
             self._unshown, self._due = None, now + self._gap
             self._gap = min(2 * self._gap, LONGEST_GAP)
@@ -69,8 +108,6 @@ def describe_generation(row: Generation) -> str:
 
 
 class RunMeter(Meter):
-    """Give `progress` and `compiling` to a run's `Controls`."""
-
     def __init__(
         self, describe: Callable[[Any], str] = describe_generation, unit: str = "generation"
     ) -> None:
@@ -97,6 +134,10 @@ class StudyMeter(Meter):
         heading, trial = f"{progress.generation:,} of {progress.planned:,} runs", progress.row
         detail = f"{trial.case.name}, {trial.arm.label}"
         self.show(heading, detail, progress.seconds, progress.seconds_left)
+
+
+def _timing(seconds: float, left: float | None) -> str:
+    return duration(seconds) + (f", {duration(left)} left" if left else "")
 
 
 def duration(seconds: float) -> str:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sexp_rgp.evolution.runs.folders import resume_command
-from sexp_rgp.evolution.runs.plans import Run
+from sexp_rgp.evolution.runs.plans import Run, names_to_repeat
 from sexp_rgp.evolution.runs.results import BEST, FrontEntry, front_entries
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import pretty
@@ -86,7 +86,8 @@ def ending_notes(run: Run) -> list[str]:
     if run.folder:
         notes.append(f"Saved as {run.folder / BEST}")
     if run.ending == "interrupted":
-        advice = f" To go on: {resume_command(run.folder)}" if run.folder else ""
+        named = names_to_repeat(run.plan)
+        advice = f" To go on: {resume_command(run.folder, named)}" if run.folder else ""
         notes.append(f"Interrupted: this is the best so far.{advice}")
     return notes
 

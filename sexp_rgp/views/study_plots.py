@@ -8,6 +8,7 @@ from itertools import cycle, product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from sexp_rgp.evolution.job import job_from_table
 from sexp_rgp.evolution.studies.analysis import CaseAnalysis
@@ -48,6 +49,9 @@ def case_picture(analysis: CaseAnalysis) -> bytes:
     figure.suptitle(f"{title}\n{note}", fontsize="medium", parse_math=False)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
+        # Left to `savefig`, the layout would cost a whole drawing more.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(picture := io.BytesIO(), format="png")
     return picture.getvalue()
 

@@ -45,7 +45,7 @@ def test_a_terminal_gets_a_live_line_then_the_code_and_the_arrows():
     screen = pyte.Screen(80, 100)
     pyte.ByteStream(screen).feed(raw)
     shown = "\n".join(screen.display)
-    assert b"generation 1 of 12" in raw and "generation 1 of" not in shown
+    assert b"searching" in raw and "searching" not in shown
     assert shown.count("learning effort") == 1
     assert "(if " in shown and "\u2191" in shown and "on fresh lifetimes" in shown
     assert not screen.cursor.hidden

@@ -88,6 +88,7 @@ def test_workers_need_no_main_guard_and_end_with_a_killed_parent():
         assert len(children) >= 2
         process.kill()
         wait_until(lambda: all(map(is_gone, children)))
+        assert process.stderr.read() == ""
     assert Path("ran").read_text() == "once "
 
 

@@ -172,7 +172,7 @@ def test_a_failing_world_keeps_the_run_and_must_be_named_again(every_generation)
     name, alone = "gym:flaky_lake:Flaky-v0", Controls(workers=1)
     evolving.evolve(job(3, name, False), Path("unbroken"), controls=alone)
     breaking = Controls(workers=1, on_progress=lambda _: Path("broken").touch())
-    with pytest.raises(RunFailed, match=r"(?s)the sensor fell off.*kept up to generation 1"):
+    with pytest.raises(RunFailed, match=rf"(?s)fell off.*up to generation 1.* --world {name}`"):
         evolving.evolve(job(3, name, False), Path("run"), controls=breaking)
     assert Path("run/best.sexp").exists()
 

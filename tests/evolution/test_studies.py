@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 from collections import defaultdict
 from pathlib import Path
@@ -11,7 +12,7 @@ from statistics import mean
 import numpy as np
 import pytest
 from run_support import background, cluster, press_ctrl_c, results_in, wait_until
-from support import rgp, rgp_json
+from support import ROOT, rgp, rgp_json
 
 from sexp_rgp.evolution.job import job_from_table
 from sexp_rgp.evolution.runs.evolving import evolve, read_plan
@@ -104,12 +105,30 @@ def test_dask_survives_a_killed_worker_and_a_lost_scheduler_is_an_error(unbroken
         rgp(*lake, "--seed", 1, "--workers", 1, "--out", "here")
         assert results_in("there") == results_in("here") and Path("there/best.sexp").exists()
 
+        compiled = rgp("evolve", "easy-maze", "--paper", "--scheduler", address)
+        assert compiled.returncode == 0 and "The scheduler is not used" in compiled.stderr
+
         with background("study", "figure-13", "--scheduler", address, "--out", "lost") as process:
             wait_until(lambda: saved("lost"), process)
             scheduler.kill()
             errors = process.communicate()[1]
     assert process.returncode == 2 and "Traceback" not in errors, errors
     assert "scheduler has gone away" in errors and "rgp resume lost" in errors
+
+
+def test_the_printed_command_resumes_a_study_of_an_own_environment():
+    Path("lab").mkdir()
+    shutil.copy(ROOT / "tests" / "own_envs.py", "lab")
+    Path("lab/mine.toml").write_text(
+        'worlds = ["gym:own_envs:Corridor-v0"]\npaper = true\nruns = 2\n'
+        "settings = {population = 4, generations = 2, max_steps = 5}"
+    )
+    with background("study", "lab/mine.toml", "--workers", 2, "--out", "study") as process:
+        assert any("0 of 8 runs" in line for line in process.stderr)
+        errors = press_ctrl_c(process)[1]
+    assert errors.endswith("To go on: rgp resume study --world lab/mine.toml\n")
+    assert rgp("resume", "study").returncode == 2
+    assert rgp_json("resume", "study", "--world", "lab/mine.toml", "--workers", 2)["runs"] == 8
 
 
 def test_long_runs_are_saved_as_they_go_and_keep_their_champions(monkeypatch):

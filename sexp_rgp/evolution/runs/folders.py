@@ -114,10 +114,10 @@ def locked(folder: Path) -> Iterator[None]:
     """Keep other processes out. The system lets go of the lock however this one ends."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(folder / LOCK, blocking=False)
+    lock = FileLock(folder / LOCK)
     with file_errors("write in", folder):
         try:
-            lock.acquire()
+            lock.acquire(blocking=False)
         except Timeout:
             raise RgpError(f"another process is working in {folder}; let it end first") from None
     try:
@@ -166,7 +166,9 @@ def reopened(folder: Path) -> Iterator[Record]:
         yield read_record(folder)
 
 
-def resume_command(folder: Path) -> str:
+def resume_command(folder: Path, named: Iterable[str] = ()) -> str:
+    """`named` are the worlds that import a module, and that the user has already named."""
     import shlex
 
-    return f"rgp resume {shlex.quote(str(folder))}"
+    options = [word for name in named for word in ("--world", name)]
+    return shlex.join(["rgp", "resume", str(folder), *options])

@@ -13,15 +13,28 @@ from sexp_rgp.evolution.runs import checkpoints, folders, results
 from sexp_rgp.evolution.runs.history import HISTORY, check_history
 from sexp_rgp.evolution.runs.interrupts import on_interrupt
 from sexp_rgp.evolution.runs.journal import Journal, State
-from sexp_rgp.evolution.runs.plans import Controls, Ending, Plan, Progress, Run, RunFailed
+from sexp_rgp.evolution.runs.plans import (
+    Controls,
+    Ending,
+    Plan,
+    Progress,
+    Run,
+    RunFailed,
+    names_to_repeat,
+)
 from sexp_rgp.evolution.search import SearchOf, Snapshot, Stopped
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.gym import is_gym
 
 TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs next to nothing
 CHECKPOINT_SECONDS = 1.0
 CHECKPOINT_SHARE = 0.02  # of the time, at most, which spaces out large checkpoints
 MAX_TIME_LIMIT = 10**8
 FILES = (HISTORY, checkpoints.LATEST, checkpoints.PREVIOUS, *results.FILES)
+SCHEDULER_UNUSED = (
+    "The scheduler is not used: one run in a compiled world is quicker on local threads. "
+    "It serves studies and gym: worlds."
+)
 
 
 def start(
@@ -109,7 +122,10 @@ class _Sitting:
         self.latest: Any = None
 
     def run(self) -> Run:
+        if self.controls.scheduler and not is_gym(self.journal.plan.world_at(1).base):
+            self.controls.on_note(SCHEDULER_UNUSED)
         with on_interrupt(self.crew.interrupt), self.journal.opened():
+            self.controls.on_begin(self.journal.state.seconds)
             failure = self._advance()
             ending = "failed" if failure else self._ending()
             self._tick()
@@ -201,8 +217,9 @@ class _Sitting:
                 run = self.journal.conclude(self.search, self.search.verdict(), "failed")
         if not isinstance(failure, RgpError):
             return failure
-        note = f"\nThe run is kept up to generation {done:,}" if done and folder else ""
-        note += (
-            f"; `{folders.resume_command(folder)}` goes on from there" if note and folder else ""
-        )
+        note = ""
+        if folder:
+            kept = f"up to generation {done:,}" if done else "at its start"
+            command = folders.resume_command(folder, names_to_repeat(self.journal.plan))
+            note = f"\nThe run is kept {kept}; `{command}` goes on from there"
         return RunFailed(failure, note, run)

@@ -10,6 +10,7 @@ from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.runs.history import HISTORY, Columns, read_history
 from sexp_rgp.evolution.search import SearchOf, Verdict
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.gym import needs_trust
 from sexp_rgp.worlds.world import World
 
 Ending: TypeAlias = Literal["finished", "time limit", "interrupted", "failed"]
@@ -39,6 +40,14 @@ class Plan(Protocol):
         """What this kind of run reports, beside what every run does. No times."""
 
 
+def names_to_repeat(plan: Plan) -> list[str]:
+    """What `rgp resume` must be given as `--world`."""
+    world = plan.world_at(1)
+    if not needs_trust(world.base):
+        return []
+    return [world.name if Path(world.name).is_file() else world.base]
+
+
 class Progress(NamedTuple):
     generation: int
     row: Any  # the latest
@@ -59,6 +68,8 @@ class Controls:
     scheduler: str | None = None
     stop: threading.Event | None = None  # setting it is like Ctrl-C
     on_compile: Callable[[], None] = _ignore  # before a compile that takes a while
+    on_note: Callable[[str], None] = _ignore  # something that the user would want to know
+    on_begin: Callable[[float], None] = _ignore  # with the seconds that earlier sittings took
     on_progress: Callable[[Progress], None] = _ignore  # some ten times a second, and at the end
 
 

@@ -19,6 +19,7 @@ from sexp_rgp.evolution.search import Stopped
 from sexp_rgp.evolution.studies import tasks
 from sexp_rgp.evolution.studies.design import Arm, Case, Study, Trial, check_size
 from sexp_rgp.evolution.studies.ledger import CHECKPOINTS, Ledger
+from sexp_rgp.evolution.studies.reading import worlds_named
 from sexp_rgp.evolution.studies.tasks import Outcome, PlanReader, Task
 from sexp_rgp.syntax.errors import RgpError
 
@@ -53,9 +54,11 @@ def started(
     folder: Path,
     read_plan: PlanReader,
     controls: Controls,
+    named: Sequence[str] = (),
 ) -> Iterator[Findings]:
     """Do every run. The folder stays locked while the caller writes its files.
 
+    `named` is what `rgp resume` would have to be given as `--world`.
     In progress reports, `generation` and `planned` count runs, and `row` is the latest `Trial`.
     """
     record = folders.new_record(COMMAND, seed, msgspec.to_builtins(study))
@@ -64,7 +67,7 @@ def started(
             conductor = _Conductor(study, folder, record, read_plan, controls)
             crew = conductor.prepare()
         with crew:
-            conductor.finish(crew)
+            conductor.finish(crew, named)
         yield conductor.findings()
 
 
@@ -74,11 +77,12 @@ def resumed(
 ) -> Iterator[Findings]:
     """As `started`, doing only the runs that are missing."""
     with folders.reopened(folder) as record:
-        conductor = _Conductor(saved_study(folder), folder, record, read_plan, controls, named)
+        study, worlds = saved_study(folder), worlds_named(named)
+        conductor = _Conductor(study, folder, record, read_plan, controls, worlds)
         conductor.ledger.load(recover)
         if conductor.waiting():
             with conductor.prepare() as crew:
-                conductor.finish(crew)
+                conductor.finish(crew, named)
         yield conductor.findings()
 
 
@@ -130,7 +134,7 @@ class _Conductor:
             raise
         return crew
 
-    def finish(self, crew: Crew) -> None:
+    def finish(self, crew: Crew, named: Sequence[str]) -> None:
         try:
             with on_interrupt(crew.interrupt):
                 try:
@@ -142,7 +146,7 @@ class _Conductor:
         except Stopped:
             raise KeyboardInterrupt from None
         except RgpError as error:
-            command = folders.resume_command(self.folder)
+            command = folders.resume_command(self.folder, named)
             error.message += f"\nThe runs so far are kept; `{command}` goes on from there"
             raise
 

@@ -16,9 +16,11 @@ from sexp_rgp.evolution.studies.design import MAX_RUNS, Arm, Case, Overrides, ch
 from sexp_rgp.evolution.studies.sources import study_source
 from sexp_rgp.settings import Algorithm, plain_name
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.catalog import anchored, open_world
+from sexp_rgp.worlds.gym import needs_trust
 
 ALGORITHMS: tuple[str, ...] = get_args(Algorithm)
 MAX_NESTING = 8
@@ -71,6 +73,24 @@ def read_cases(source: Source, overrides: Overrides, nesting: int = 0) -> list[C
             error.span = error.span or place_of("include", source)
             raise
     return cases
+
+
+def imported_worlds(cases: Sequence[Case]) -> list[str]:
+    """The worlds in these cases that import a module."""
+    stages = (stage for case in cases for arm in case.arms for stage in arm.job.get("worlds", ()))
+    return [stage["base"] for stage in stages if needs_trust(stage["base"])]
+
+
+def worlds_named(names: Sequence[str]) -> list[str]:
+    """To name a study's file is to name each of its worlds."""
+    worlds = []
+    for name in names:
+        source = read_source(name) if name.lower().endswith(".toml") else None
+        if source and read_table(source).keys() & {"worlds", "include"}:
+            worlds += imported_worlds(read_cases(source, Overrides(None, {})))
+        else:
+            worlds.append(name)
+    return worlds
 
 
 def _checked(source: Source) -> StudyFile:
