@@ -12,6 +12,7 @@ from sexp_rgp.evolution.lineages.nodes import Node
 from sexp_rgp.evolution.lineages.standing import LATER_STEP, NARROWING, Lineage
 from sexp_rgp.evolution.lineages.tuning import Floats, Tuner, new_tuner
 
+DAMPING = 0.7  # of the mean's moves at each level, which averages away more of the noise
 CHALLENGERS = 2  # new shapes that get more episodes against their parent
 CONTEST_LENGTH = 4  # times the usual lifetimes
 # The standard errors by which a challenger must win. One that is smaller needs less proof.
@@ -35,12 +36,18 @@ def climb(bench: Bench, lineages: Sequence[Lineage], toll: float) -> list[Lineag
         shapes = _shapes(bench, lineage, 2 * bench.effort.pairs - len(tuned))
         plans.append((steps, shapes))
         genomes += [*tuned, *bench.genomes(shapes)]
-        lifetimes += [bench.effort.lifetimes << lineage.level] * (len(tuned) + len(shapes))
+        # Most new shapes are plainly worse, so at any level a first look at them is brief.
+        lifetimes += [bench.effort.lifetimes << lineage.level] * len(tuned)
+        lifetimes += [bench.effort.lifetimes] * len(shapes)
     results = iter(bench.live(genomes, lifetimes))
     older, fields = [], []
     for lineage, (steps, shapes) in zip(lineages, plans, strict=True):
         scores = np.array([next(results).mean() for _ in steps])
-        tuner = lineage.tuner.updated(steps, scores) if len(steps) else lineage.tuner
+        tuner = (
+            lineage.tuner.updated(steps, scores, DAMPING**lineage.level)
+            if len(steps)
+            else lineage.tuner
+        )
         older.append(lineage._replace(tuner=tuner, age=lineage.age + 1))
         parent, *others = (Result(shape, next(results)) for shape in shapes)
         gains = [(other.advantage(parent, toll).mean, other.tree) for other in others]
@@ -85,7 +92,7 @@ def _contest(
             holder = next(results)
             margins = [_margin(next(results), holder, toll) for _ in field]
             if max(margins) > 0:
-                lineage = _reshaped(bench, lineage, field[int(np.argmax(margins))])
+                lineage = reshaped(bench, lineage, field[int(np.argmax(margins))])
         winners.append(lineage)
     return winners
 
@@ -96,6 +103,6 @@ def _margin(challenger: Result, holder: Result, toll: float) -> float:
     return gain - error * (PROOF_TO_SHRINK if is_smaller else PROOF_TO_GROW)
 
 
-def _reshaped(bench: Bench, lineage: Lineage, tree: Node) -> Lineage:
+def reshaped(bench: Bench, lineage: Lineage, tree: Node) -> Lineage:
     deviations = LATER_STEP * NARROWING**lineage.level * bench.probe.scales(tree, lineage.states)
     return lineage._replace(tuner=new_tuner(tree, deviations, lineage.tuner))

@@ -11,7 +11,8 @@ from sexp_rgp.evolution.lineages.tuning import new_tuner
 P_KIN = 0.6  # that a founder is a changed member of the hall, and not a new tree
 P_LEADER = 0.6  # that this member is one of the best three
 P_SCHOOLED = 0.3
-P_EVERY_TERM = 0.5
+FIRST_TESTS = (1, 2, 3, 3)
+P_EVERY_TERM = 0.75
 
 
 def found(bench: Bench, standing: Standing, starters: Sequence[Node]) -> list[Lineage]:
@@ -27,9 +28,10 @@ def found(bench: Bench, standing: Standing, starters: Sequence[Node]) -> list[Li
             parent = reshaper.pick(hall.ranked()[:3] if reshaper.chance(P_LEADER) else hall.members)
             founders.append((_best_kin(bench, parent.tree), LATER_STEP))
         else:
-            trees = [reshaper.new_tree(standing.states) for _ in range(bench.effort.nursery)]
-            wanted = 1 if hall.members else count - len(founders)
-            founders += [(tree, FIRST_STEP) for tree in bench.best_of(trees, wanted)]
+            # One count of tests for the whole nursery, or idle little trees would always win it.
+            tests = reshaper.pick(FIRST_TESTS) - bool(bench.world.controls)
+            trees = [reshaper.new_tree(standing.states, tests) for _ in range(bench.effort.nursery)]
+            founders.append((bench.best_of(trees, 1)[0], FIRST_STEP))
     lineages = []
     samples = bench.visit([tree for tree, _ in founders])
     for (tree, step), states in zip(founders, samples, strict=True):

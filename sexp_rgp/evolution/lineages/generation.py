@@ -11,17 +11,18 @@ import numpy as np
 
 from sexp_rgp.evolution.finals import score_of
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.evolution.lineages.climbing import climb
+from sexp_rgp.evolution.lineages.climbing import climb, reshaped
 from sexp_rgp.evolution.lineages.founding import found
 from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.nodes import Node
 from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, Lineage, Standing
 
-EXAM_EVERY = 6  # generations
+EXAM_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
 GAIN = 0.02  # less than this is no progress
 LEEWAY = (1.5, 0.5, 0.15)  # by level, how far behind the best a stalled lineage may be and go on
 PACE = 0.05  # the part of its distance from the best that a lineage must make up between exams
+P_WIDEN = 0.5  # that a lineage gets every term to tune when it first stalls
 SHARED_STATES = 16  # from each examined lineage, for new trees to be aimed by
 
 
@@ -37,7 +38,7 @@ def next_standing(
     trees = [bench.probe.tidy(one.tuner.tree, one.states) for one in due]
     members = _examine(bench, [*trees, *starters], exam_seed, before.hall)
     hall = before.hall.joined_by(members)
-    judged = [_judge(one, member, hall) for one, member in zip(due, members, strict=False)]
+    judged = [_judge(bench, one, member, hall) for one, member in zip(due, members, strict=False)]
     survivors = [one for one in judged if one is not None]
 
     steps = before.steps + sum(int(lived["steps_taken"].sum()) for lived in bench.outcomes)
@@ -71,7 +72,7 @@ def _examine(bench: Bench, trees: list[Node], seed: int, hall: Hall) -> list[Mem
     return members
 
 
-def _judge(lineage: Lineage, member: Member, hall: Hall) -> Lineage | None:
+def _judge(bench: Bench, lineage: Lineage, member: Member, hall: Hall) -> Lineage | None:
     """The lineage as it goes on after an exam, or None if it is retired."""
     worth, best = hall.worth(member), hall.worth(hall.ranked()[0])
     if worth - lineage.record > GAIN * hall.spread + PACE * (best - worth):
@@ -79,4 +80,8 @@ def _judge(lineage: Lineage, member: Member, hall: Hall) -> Lineage | None:
     behind = best - max(worth, lineage.record)
     if lineage.level == LEVELS - 1 or behind > LEEWAY[lineage.level] * hall.spread:
         return None
-    return lineage._replace(tuner=lineage.tuner.narrowed(NARROWING), level=lineage.level + 1)
+    lineage = lineage._replace(tuner=lineage.tuner.narrowed(NARROWING), level=lineage.level + 1)
+    if lineage.level == 1 and bench.reshaper.chance(P_WIDEN):
+        tree = bench.reshaper.with_every_term(lineage.tuner.tree, lineage.states)
+        return reshaped(bench, lineage, tree)
+    return lineage

@@ -17,6 +17,7 @@ Change = Callable[[Node, list[Site]], Node | None]
 
 MAX_TERMS = 10
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
+P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
 P_USER_WORD = 0.4  # that a new test, number or action is one of the user's, if there is one
 
 
@@ -58,9 +59,9 @@ class Reshaper:
         tests = self.probe.lexicon.count_tests(tree)
         return tests <= self.max_tests or tests <= self.probe.lexicon.count_tests(parent)
 
-    def new_tree(self, states: States) -> Node:
+    def new_tree(self, states: States, tests: int) -> Node:
         tree = self.new_leaf(states)
-        for _ in range(self.pick((0, 1, 1, 2) if self.world.controls else (1, 1, 2, 2, 3))):
+        for _ in range(tests):
             tree = self.variant(tree, self.probe.actions(tree, states), [self.split])
         return tree
 
@@ -139,6 +140,9 @@ class Reshaper:
     def split(self, tree: Node, sites: list[Site]) -> Node | None:
         site = self.pick([site for site in sites if site.share > 0])
         leaf = self.new_leaf(site.states)
+        unused = [new for new in self.leaves if all(new != other.node for other in sites)]
+        if unused and self.chance(P_UNUSED_ACTION):
+            leaf = self.pick(unused)
         new = form(op.IF, self.new_test(site.states), leaf, site.node)
         return None if leaf == site.node else tree.put(site.path, new)
 

@@ -31,7 +31,7 @@ class Tuner(NamedTuple):
         steps: Floats = random.standard_normal((pairs, len(deviations))) @ root.T * deviations
         return np.concatenate([steps, -steps])
 
-    def updated(self, steps: Floats, scores: Floats) -> "Tuner":
+    def updated(self, steps: Floats, scores: Floats, stride: float) -> "Tuner":
         """Move towards the better half of the steps. Equal scores share their weights."""
         count, size = steps.shape
         by_rank = np.maximum(0, np.log(count / 2 + 0.5) - np.log(np.arange(1, count + 1)))
@@ -41,7 +41,9 @@ class Tuner(NamedTuple):
         weights = (np.bincount(ties, weights) / np.bincount(ties))[ties]
         rate = min(0.25, 6 / (weights**2).sum() / (size + 2) ** 2)
         covariance = (1 - rate) * self.covariance + rate * (steps.T * weights) @ steps
-        return Tuner(self.tree.with_constants((self.mean + weights @ steps).tolist()), covariance)
+        return Tuner(
+            self.tree.with_constants((self.mean + stride * weights @ steps).tolist()), covariance
+        )
 
     def narrowed(self, factor: float) -> "Tuner":
         return self._replace(covariance=self.covariance * factor**2)
