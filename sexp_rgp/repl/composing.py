@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.repl.names import definition_of, names_in, setter_of
+from sexp_rgp.repl.commands import is_script_command
+from sexp_rgp.repl.names import definition_of, lists_in, names_bound_in, names_in, setter_of
 from sexp_rgp.repl.variables import Variables, is_users
 from sexp_rgp.syntax.forms import Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import pretty, write
@@ -115,12 +116,21 @@ class _Composer:
         return _text(span)
 
     def _gather(self, form: Form) -> None:
+        local = set(filter(self._is_only_local, names_bound_in(form)))
         for name in names_in(form):
-            if name not in self.meanings:
+            if name not in self.meanings and name not in local:
                 self.meanings[name] = operator, place, variable = self.definitions.of(name)
                 self._gather_operator(name, operator)
                 self._gather_operator(setter_of(name), place)
                 self._gather_variable(name, variable)
+
+    def _is_only_local(self, name: Symbol) -> bool:
+        """Whether a local's name has no global meaning, or one like (defvar n (step)) gives it."""
+        operator, _, variable = self.definitions.of(name)
+        if variable is None:
+            return operator is None and not is_users(self.lisp.variable(name))
+        calls = {operator_of(part) or "" for part in lists_in(variable)}
+        return operator is None and any(map(is_script_command, calls))
 
     def _gather_operator(self, name: Symbol, definition: Form) -> None:
         if definition is None or definition in self.own or definition in self.included:

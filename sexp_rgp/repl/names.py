@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sexp_rgp.lisp.runtime import Runtime
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
 
 # With this in front, a command can be called even when a user's function has taken its name.
 PREFIX = "rgp:"
@@ -39,6 +39,21 @@ def names_in(form: Form) -> list[Symbol]:
             seen.add(id(part))
             waiting += (part.cdr, part.car)
     return list(found)
+
+
+def names_bound_in(form: Form) -> set[Symbol]:
+    """The names that the usual binding forms within this one make local."""
+    targets: list[Form] = []
+    for part in lists_in(form):
+        operator, rest = operator_of(part), part.cdr
+        if operator in ("defun", "defmacro") and type(rest) is Cons:
+            operator, rest = "lambda", rest.cdr
+        if type(rest) is Cons and type(rest.car) is Cons:
+            if operator in ("lambda", "let", "let*"):
+                targets += [each.car if type(each) is Cons else each for each in rest.car]
+            elif operator in ("dolist", "dotimes"):
+                targets.append(rest.car.car)
+    return {target for target in targets if type(target) is Symbol}
 
 
 def definition_of(lisp: Runtime, name: Symbol) -> Form:

@@ -221,3 +221,13 @@ def test_evolving_gives_the_champion_and_writes_nothing(piped):
     is_current, fitness = piped(text).values[-2:]
     assert is_current == "t" and float(fitness) > 3.57
     assert not list(Path().iterdir())
+
+
+def test_a_result_may_be_kept_under_the_name_of_a_controllers_parameter(piped):
+    answer = piped(
+        """(defun west-of (n) (< x n))
+        (defcontroller (if (west-of 2) (mve) (pickmove)))
+        (step 2) (defparameter n (step 3)) (getf (step) :step)""",
+        world="small-maze",
+    )
+    assert answer.values[-1] == "6"

@@ -207,6 +207,8 @@ def _describe(lisp: Runtime, subject: Form) -> Values:
 @builtin("apropos", "string", "Print each name that contains this text, with its help.")
 def _apropos(lisp: Runtime, text: str) -> Values:
     found = [each for each in catalog.all_definitions(lisp) if text.lower() in each.name]
+    # A host may offer each of its names a second time, with a prefix.
+    found = [each for each in found if ":" in text or each.origin != "host" or ":" not in each.name]
     width = max((len(each.name) for each in found), default=0)
     lines = [f"{each.name:{width}}  {each.help or each.usage}".splitlines()[0] for each in found]
     return _show(lisp, lines or [f"No name contains {brief(text.lower())}."])

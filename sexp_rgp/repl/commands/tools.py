@@ -138,7 +138,6 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     """
     from sexp_rgp.evolution.job import new_job
     from sexp_rgp.evolution.runs import evolving
-    from sexp_rgp.evolution.runs.plans import Controls
     from sexp_rgp.settings import choose_seed
     from sexp_rgp.views.progress import RunMeter
     from sexp_rgp.views.runs import run_view
@@ -155,7 +154,7 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     workers = None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
     session.lisp.fresh_line()
     with RunMeter() as meter:
-        controls = Controls(workers=workers, on_compile=meter.compiling, on_progress=meter.progress)
+        controls = meter.controls(workers)
         run = evolving.evolve(job, folder, _seconds(keys.get("time_limit")), controls)
     session.draw(run_view(run))
     champion = run.verdict.champion.program
