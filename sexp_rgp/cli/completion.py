@@ -7,7 +7,9 @@ from sexp_rgp.syntax.bundled import bundled
 
 
 def worlds(incomplete: str) -> list[str]:
-    return _with_files(incomplete, bundled("worlds", ".toml"), (".maze", ".track", ".toml"))
+    from sexp_rgp.agent.program import WORLD_SUFFIXES
+
+    return _with_files(incomplete, bundled("worlds", ".toml"), WORLD_SUFFIXES)
 
 
 def programs(incomplete: str) -> list[str]:

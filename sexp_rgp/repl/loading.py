@@ -8,7 +8,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sexp_rgp.agent.program import Program, parse_program, program_of_forms, program_path
+from sexp_rgp.agent.program import (
+    WORLD_SUFFIXES,
+    Program,
+    parse_program,
+    program_of_forms,
+    program_path,
+)
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
 from sexp_rgp.repl.last_form import is_controller
@@ -32,7 +38,7 @@ SCRIPT_WORK = 5 * DEFAULT_WORK
 
 def read_file(session: Session, name: str) -> Source:
     """The text of a file, run folder or bundled program. A file names others relative to itself."""
-    if name.lower().endswith((".maze", ".track", ".toml")):
+    if name.lower().endswith(WORLD_SUFFIXES):
         raise RgpError(f"{name} is a world, not a program; enter it with (in-world {write(name)})")
     session.trust.notice_file()
     folder = session.loading[-1] if session.loading else Path()

@@ -1,6 +1,7 @@
 """A program's code with what was evaluated marked, in colour and in characters alike."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from rich.text import Text
 
@@ -24,8 +25,19 @@ def path_lines(program: Program, recorder: Recorder, width: int, height: int) ->
         pieces = _first_pieces(marker, forms, fold, width * room // 2, room)
         if pieces is not None and len(rows := _rows(pieces, width)) <= room:
             return heading + _styled(rows, pieces)
-    pieces = [piece for form in forms for piece in marker.pieces(form, fold)]
+        if not marker.starts:  # nothing has run yet, so folding would hide it all
+            pieces = _opening(marker, program.controller, width * room // 2)
+            break
+    else:
+        pieces = [piece for form in forms for piece in marker.pieces(form, fold)]
     return heading + _window(_styled(_rows(pieces, width), pieces), room)
+
+
+def _opening(marker: Marker, form: Form, most: int) -> list[Piece]:
+    """The form's first pieces, with the lists that they leave open closed."""
+    pieces = list(islice(marker.pieces(form, _FOLDS[0]), most))
+    unclosed = sum((piece.kind == "OPEN") - (piece.kind == "CLOSE") for piece in pieces)
+    return pieces + [Piece("CLOSE", ")")] * unclosed
 
 
 def _ever_smaller(

@@ -125,3 +125,8 @@ def test_the_policy_shows_arrows_and_regions(piped):
         ["1", "\u2192", "\u2192", "G", "1", "1", "1", "G"],
         ["0", "S\u2191", "\u2191", "\u2588" * 3, "0", "S0", "0", "\u2588" * 3],
     ]
+
+
+def test_a_large_controller_shows_its_opening_before_the_first_step(piped):
+    screen = piped('(load "figure-10-evolved") (show)').messages
+    assert screen.count("in-region") > 5 and "(source) shows it all" in screen
