@@ -33,6 +33,9 @@ class Cycle:
         check_world(world)
         self.world, self.method, self.seed, self.paper = world, method, seed, paper
 
+    def with_seed(self, seed: int) -> "Cycle":
+        return Cycle(self.world, self.method, seed, self.paper)
+
     def to_table(self) -> dict[str, Any]:
         world = world_to_table(self.world)
         return {"seed": self.seed, "method": self.method, "paper": self.paper, "world": world}

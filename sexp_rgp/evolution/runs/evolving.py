@@ -1,6 +1,7 @@
 """Evolution as a run: what `rgp evolve`, the REPL and the API all call."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ class Evolution:
 
     def __init__(self, job: Job) -> None:
         self.job, self.seed = job, job.seed
+
+    def with_seed(self, seed: int) -> "Evolution":
+        return Evolution(replace(self.job, seed=seed))
 
     def to_table(self) -> dict[str, Any]:
         return job_to_table(self.job)

@@ -25,6 +25,8 @@ class Plan(Protocol):
     @property
     def seed(self) -> int: ...
 
+    def with_seed(self, seed: int) -> "Plan": ...
+
     def to_table(self) -> dict[str, Any]:
         """Plain JSON values, from which the plan can be made again with no other file."""
 
@@ -38,6 +40,14 @@ class Plan(Protocol):
 
     def figures(self, run: "Run") -> dict[str, Any]:
         """What this kind of run reports, beside what every run does. No times."""
+
+
+class PlanReader(Protocol):
+    """The inverse of `to_table`. A world that imports a module must be `trusted`, or `named`."""
+
+    def __call__(
+        self, table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
+    ) -> Plan: ...
 
 
 def names_to_repeat(plan: Plan) -> list[str]:

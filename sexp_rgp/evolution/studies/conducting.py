@@ -1,5 +1,6 @@
 """Does a study's runs on a pool, and saves them as they come in."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,13 +15,13 @@ from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.runs import folders
 from sexp_rgp.evolution.runs.interrupts import on_interrupt
 from sexp_rgp.evolution.runs.loop import CHECKPOINT_SECONDS, TICK_SECONDS
-from sexp_rgp.evolution.runs.plans import Controls, Progress
+from sexp_rgp.evolution.runs.plans import Controls, PlanReader, Progress
 from sexp_rgp.evolution.search import Stopped
 from sexp_rgp.evolution.studies import tasks
 from sexp_rgp.evolution.studies.design import Arm, Case, Study, Trial, check_size
 from sexp_rgp.evolution.studies.ledger import CHECKPOINTS, Ledger
 from sexp_rgp.evolution.studies.reading import worlds_named
-from sexp_rgp.evolution.studies.tasks import Outcome, PlanReader, Task
+from sexp_rgp.evolution.studies.tasks import Outcome, Task
 from sexp_rgp.syntax.errors import RgpError
 
 COMMAND = "study"
@@ -108,13 +109,11 @@ class _Conductor:
         named: Sequence[str] | None = None,  # None for a study that the user has just given
     ) -> None:
         self.study, self.folder, self.seed = study, folder, record.seed
-        self.read_plan, self.controls = read_plan, controls
+        self.controls = controls
         self.trials = list(study.trials(record.seed))
-        self.plans = [
-            read_plan(arm.job, trusted=named is None, named=named or ())
-            for case in study.cases
-            for arm in case.arms
-        ]
+        arms = [arm for case in study.cases for arm in case.arms]
+        self.plans = [read_plan(arm.job, trusted=named is None, named=named or ()) for arm in arms]
+        self._pickled = dict(zip(map(id, arms), map(pickle.dumps, self.plans), strict=True))
         self.ledger = Ledger(folder, record, self.trials, self.plans[0].columns)
 
     def waiting(self) -> list[int]:
@@ -197,4 +196,4 @@ class _Conductor:
     def _task(self, batch: list[int]) -> Task:
         case, arm, *_ = self.trials[batch[0]]
         runs = [(self.trials[index].seed, self.ledger.under_way(index)) for index in batch]
-        return Task(self.read_plan, arm.job, case.champions, runs, tasks.STRETCH_SECONDS)
+        return Task(self._pickled[id(arm)], case.champions, runs, tasks.STRETCH_SECONDS)

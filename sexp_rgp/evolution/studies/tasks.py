@@ -1,8 +1,8 @@
 """A worker's part in a study: some whole runs, or the next stretch of a long one."""
 
-from collections.abc import Sequence
+import pickle
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,12 +15,6 @@ from sexp_rgp.evolution.search import Snapshot, Stopped
 
 # A run comes back after this long to be checkpointed, which is the most that a stop can lose.
 STRETCH_SECONDS = 20.0
-
-
-class PlanReader(Protocol):
-    def __call__(
-        self, table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
-    ) -> Plan: ...
 
 
 class Champion(msgspec.Struct, frozen=True):
@@ -39,20 +33,16 @@ class Outcome(NamedTuple):
 
 
 class Task(NamedTuple):
-    read_plan: PlanReader  # at the top level of a module, so that it can be sent
-    job: dict[str, Any]
+    plan: bytes  # pickled, so that a world that will not open is the task's error, not the pool's
     champions: bool
     runs: list[tuple[int, Outcome | None]]  # each one's seed, and where it had got to
     stretch_seconds: float
 
 
 def perform(task: Task) -> list[Outcome]:
-    """The process that sent the task has made sure that the user named its world."""
+    plan: Plan = pickle.loads(task.plan)
     with Crew(1, stop_event()) as crew:
-        return [
-            _stretch(task.read_plan({**task.job, "seed": seed}, trusted=True), crew, before, task)
-            for seed, before in task.runs
-        ]
+        return [_stretch(plan.with_seed(seed), crew, before, task) for seed, before in task.runs]
 
 
 def _stretch(plan: Plan, crew: Crew, before: Outcome | None, task: Task) -> Outcome:
