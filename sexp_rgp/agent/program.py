@@ -50,9 +50,6 @@ class Program:
         has_constants = any(mark in self.source.text.lower() for mark in ("'", "`", "#(", "quote"))
         return parse_program(self.source, self.folder) if has_constants else self
 
-    def with_controller(self, controller: Form) -> Program:
-        return self.edited([(self.span, controller)])
-
     def with_world(self, world: World) -> Program:
         """This program with an `in-world` form that needs no other file."""
         from sexp_rgp.agent.in_world import in_world_text
@@ -129,7 +126,10 @@ def bundled_programs() -> dict[str, Path]:
 def program_path(name: str | Path) -> Path:
     """A file, the champion in a run folder, or a bundled controller, in that order."""
     path = Path(name)
-    if path.is_dir() and (path / "best.sexp").exists():
+    if path.is_dir():
+        if not (path / "best.sexp").exists():
+            advice = "name a .sexp file in it, such as one under a study's champions/"
+            raise RgpError(f"the folder {name} has no best.sexp; {advice}")
         return path / "best.sexp"
     if path.suffix.lower() in WORLD_SUFFIXES:
         raise RgpError(f"{name} is a world, not a program; give it as `--world {name}`")

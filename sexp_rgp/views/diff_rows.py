@@ -53,12 +53,21 @@ def rows(structure: Structure, width: int) -> Iterator[Row]:
                 yield item
             elif isinstance(item, _Closing):
                 if cell := last[item.side]:
-                    cell.text.append(item.text)
+                    _continue(cell.text, item.text, item.side)
             else:
                 waiting.append(layout.rows(*item))
                 break
         else:
             waiting.pop()
+
+
+def _continue(text: Text, more: Text, side: int) -> None:
+    """Append, so that two marked stretches that touch become one."""
+    opening, closing, _ = MARKS[side]
+    if text.plain.endswith(closing) and more.plain.startswith(opening):
+        text.right_crop(len(closing))
+        more = more[len(opening) :]
+    text.append(more)
 
 
 class _Closing(NamedTuple):

@@ -62,7 +62,7 @@ def hardwire(program: Program, world: World, seed: int) -> Hardwired:
     phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
     choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
     if not choices:
-        score = _fixed_score(phenotype, _seeds(seed, FRESH, TRIAL_LIFETIMES))
+        score = _fixed_score(phenotype, _seeds(seed, FRESH, LIFETIMES))
         return Hardwired(program, score, score, score, 0, 0)
     blank, trial_seeds = learner.table, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
     wholes, endings, steady = [], [], is_steady(program, world)
