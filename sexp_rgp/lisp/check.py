@@ -57,7 +57,7 @@ class _Checker:
 def _check_arguments(header: Header, call: Cons) -> None:
     signature, arguments = header.signature, list(call)[1:]
     signature.check_count(header.name, len(arguments))
-    pairs = arguments[signature.positional :]
-    is_decided = len(pairs) % 2 or all(is_keyword(form) for form in pairs[::2])
-    if signature.takes_keys and is_decided:
-        signature.match_keys(header.name, pairs)
+    if signature.takes_keys:
+        pairs = arguments[signature.positional :]
+        if len(pairs) % 2 or all(is_keyword(form) for form in pairs[::2]):
+            signature.match_keys(header.name, pairs)

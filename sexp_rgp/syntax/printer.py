@@ -13,6 +13,7 @@ MAX_PRINTED_PARTS = 2_000_000
 MAX_PRINTED_CHARACTERS = 16 * 2**20
 
 _MARKS = {symbol(name): mark for mark, name in PREFIXES.items()}
+_DEFINING = (("(", "defun"), ("(", "defmacro"))
 _BACKQUOTE_CHANGE = {"`": 1, ",": -1, ",@": -1}
 
 
@@ -25,9 +26,11 @@ def write(form: Form, escape: bool = True) -> str:
 
 def pretty(form: Form, width: int = 88) -> str:
     """The form indented as Lisp code, in lines of at most `width` where its depth allows."""
-    outline = Outline()
+    outline, before = Outline(), ("", "", "")
     for kind, text in _bounded(_tokens(form, spell_atom)):
-        outline.add(kind, text)
+        is_parameters = text == "nil" and (before[:2] in _DEFINING or before[1:] == ("(", "lambda"))
+        outline.add(kind, "()" if is_parameters else text)
+        before = (before[1], before[2], text)
     return lay_out(outline.forms[0], width)
 
 

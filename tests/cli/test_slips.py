@@ -34,3 +34,8 @@ def test_a_map_can_be_shown_or_entered_by_itself():
     rgp("show", "rooms.maze", "--out", "rooms.png")
     assert Path("rooms.png").read_bytes().startswith(b"\x89PNG")
     assert rgp("rooms.maze", input="(list x y)").stdout == "(0 1)\n"
+
+
+def test_apropos_names_each_command_once():
+    names = [line.split()[0] for line in rgp(input='(apropos "unbreak")').stdout.splitlines()]
+    assert names == ["unbreak", "nil"]

@@ -107,3 +107,8 @@ def test_formatting_is_idempotent_and_loses_nothing(program, random, width):
     assert [shape(form) for form, _ in read_all(Source("", once))] == list(map(shape, program))
     assert comments(once) == comments(text)
     assert formatted(once, width) == once
+
+
+def test_an_empty_parameter_list_is_laid_out_as_a_list():
+    text = "(defun f () (list (lambda () nil) nil))"
+    assert pretty(read(text)).split() == text.split()
