@@ -35,14 +35,15 @@ class Crew:
         self.stop = stop or threading.Event()
         self.hurried = False  # the user is waiting to leave, so a verdict must be quick
         self.pool = Pool(self.workers, self.stop, scheduler)  # for work that holds the GIL
-        self._threads = ThreadPoolExecutor(max(1, self.workers - 1))
+        self.threads = min(self.workers, available_cores())
+        self._executor = ThreadPoolExecutor(max(1, self.threads - 1))
         self._seconds_each: dict[str, float] = {}
 
     def __enter__(self) -> "Crew":
         return self
 
     def __exit__(self, _type: object, _error: object, _traceback: TracebackType | None) -> None:
-        self._threads.shutdown()
+        self._executor.shutdown()
         self.pool.close()
 
     def interrupt(self) -> None:
@@ -52,7 +53,7 @@ class Crew:
     def run(self, task: Task, count: int) -> None:
         """Do all `count` individuals. How they are split must not affect the result."""
         each = self._seconds_each.get(task.__name__, BLOCK_SECONDS / 4)
-        workers = min(self.workers, count) if each * count > SHARING_SECONDS else 1
+        workers = min(self.threads, count) if each * count > SHARING_SECONDS else 1
         block = max(1, min(int(BLOCK_SECONDS / each), -(-count // workers)))
         firsts = iter(range(0, count, block))
 
@@ -64,7 +65,7 @@ class Crew:
                 task(worker, first, min(first + block, count))
             return time.perf_counter() - began
 
-        others = [self._threads.submit(work, worker) for worker in range(1, workers)]
+        others = [self._executor.submit(work, worker) for worker in range(1, workers)]
         try:
             seconds = work(0) + sum(other.result() for other in others)
         except BaseException:

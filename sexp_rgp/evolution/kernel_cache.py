@@ -16,6 +16,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime.nrt import rtsys
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
@@ -30,6 +31,11 @@ class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], home: Path) -> None:
         super().__init__(function)
         self._cache_file = _Files(Path(self.cache_path), function.__name__, sources_digest(home))
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        """As numba's, but without first importing all that it would need in order to compile."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _Files:

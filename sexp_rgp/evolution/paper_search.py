@@ -46,7 +46,7 @@ class PaperSearch:
             vocabulary = threshold_vocabulary(job.world, states)
         self._breeders = [
             new_breeder(vocabulary, settings.max_depth, settings.max_nodes)
-            for _ in range(crew.workers)
+            for _ in range(crew.threads)
         ]
         brood = Brood(0, True, 0, 0.0, 0.0)
         kernels.breed(self._breeders[0], brood, self.parents, self._children, 0, 0)  # loads it

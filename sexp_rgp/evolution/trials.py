@@ -74,7 +74,7 @@ class CompiledTrials(Trials):
 
     def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
         super().__init__(world, crew, max_nodes)
-        self._arenas = [new_arena(world, max_nodes) for _ in range(crew.workers)]
+        self._arenas = [new_arena(world, max_nodes) for _ in range(crew.threads)]
         nobody = part_of(packed([to_genome(call("randmove"), world)]), 0, 0)
         kernels.score(self._arenas[0], Round(0), nobody, 0, 0)
 

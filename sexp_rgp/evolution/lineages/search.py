@@ -57,8 +57,9 @@ class LineageSearch:
         is_stale = standing.retired_since_gain >= PATIENCE and idle_steps >= standing.steps_at_gain
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
         is_level = standing.hall.spread == 0 and idle_steps >= max(budget / 8, standing.steps / 2)
-        has_found_nothing = len({member.score for member in standing.hall.members}) < 2
-        return standing.steps >= budget or is_stale or (is_level and not has_found_nothing)
+        # Unless the best does the same thing everywhere, which means that nothing is found yet.
+        is_level = is_level and self._lexicon.count_tests(standing.hall.ranked()[0].tree) > 0
+        return standing.steps >= budget or is_stale or is_level
 
     def advance(self) -> Generation:
         seed = derive(self.job.seed, LIFETIME)

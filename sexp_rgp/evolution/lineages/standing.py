@@ -55,6 +55,8 @@ def effort_for(world: World, compiled: bool) -> Effort:
     if is_whole(world) and not compiled:
         # Such worlds tend to have short episodes and rare rewards, and few trees to try.
         exam, steps = 8 * exam, steps // 8
+    if world.controls:
+        steps *= 2  # every leaf is a sum to tune as well
     if "population" in world.chosen:
         population = settings.population
         lineages = max(1, min(population // 30, lineages + population // 500))
