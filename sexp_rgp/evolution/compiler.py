@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -110,7 +110,8 @@ def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
     `unaliased` promises that no two of the arrays that it is given ever overlap.
     """
     dispatcher = numba.njit(nogil=True, **_options(noalias=unaliased))(function)
-    dispatcher._cache = KernelCache(function, Path(home))
+    with suppress(RuntimeError):  # there is nowhere to write, so each run compiles afresh
+        dispatcher._cache = KernelCache(function, Path(home))
     return dispatcher  # type: ignore[no-any-return]
 
 

@@ -43,6 +43,7 @@ SEALED = (ASSIGNERS - SETTERS) | _names(
     symbol-macrolet case ecase typecase etypecase loop do do* dolist dotimes block return
     return-from tagbody go catch throw unwind-protect handler-case handler-bind ignore-errors
     multiple-value-bind multiple-value-list multiple-value-setq multiple-value-call
+    locally loop-finish remf
     multiple-value-prog1 nth-value destructuring-bind declare declaim the assert check-type
     prog prog* prog1 prog2 defstruct eval-when with-output-to-string time trace untrace in-world"""
 )
