@@ -135,6 +135,9 @@ class _Sitting:
             if failure:
                 raise self._kept(failure)
             if not self.search.generation:
+                self.controls.on_note(
+                    "Interrupted in the first generation, so there is no best yet."
+                )
                 raise KeyboardInterrupt
             return self._conclude(ending)
 
