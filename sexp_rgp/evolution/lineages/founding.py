@@ -8,7 +8,7 @@ from sexp_rgp.evolution.lineages.schooling import can_school, schooled_tree
 from sexp_rgp.evolution.lineages.standing import FIRST_STEP, LATER_STEP, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import new_tuner
 
-P_KIN = 0.6  # that a founder is a changed member of the hall, and not a new tree
+P_KIN = 0.4  # that a founder is a changed member of the hall, and not a new tree
 P_LEADER = 0.6  # that this member is one of the best three
 P_SCHOOLED = 0.3
 FIRST_TESTS = (1, 2, 3, 3)

@@ -20,7 +20,9 @@ from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, Lineage, Sta
 EXAM_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
 GAIN = 0.02  # less than this is no progress
-LEEWAY = (1.5, 0.5, 0.15)  # by level, how far behind the best a stalled lineage may be and go on
+# By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
+# the leader alone: polishing its near relatives too would starve the search for other kinds.
+LEEWAY = (0.7, 0.01, 0.0)
 PACE = 0.05  # the part of its distance from the best that a lineage must make up between exams
 P_WIDEN = 0.5  # that a lineage gets every term to tune when it first stalls
 SHARED_STATES = 16  # from each examined lineage, for new trees to be aimed by

@@ -29,7 +29,7 @@ from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import LIFETIME, derive
 
-PATIENCE = 16  # lineages retired since the last gain
+PATIENCE = 30  # lineages retired since the last gain
 MAX_STARTER_NODES = 1000
 
 

@@ -50,13 +50,11 @@ def effort_for(world: World, compiled: bool) -> Effort:
     """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
     settings = world.settings
     population, lineages, episodes, exam, steps = (
-        (200, 4, 6, 600, 130_000_000) if compiled else (100, 3, 3, 90, 20_000_000)
+        (200, 4, 6, 600, 130_000_000) if compiled else (100, 3, 3, 90, 28_000_000)
     )
     if is_whole(world) and not compiled:
         # Such worlds tend to have short episodes and rare rewards, and few trees to try.
-        exam, steps = 8 * exam, steps // 8
-    if world.controls:
-        steps *= 2  # every leaf is a sum to tune as well
+        exam, steps = 8 * exam, 2_500_000
     if "population" in world.chosen:
         population = settings.population
         lineages = max(1, min(population // 30, lineages + population // 500))
