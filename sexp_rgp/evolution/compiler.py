@@ -115,6 +115,12 @@ def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
     return dispatcher  # type: ignore[no-any-return]
 
 
+def bound(function: Function, examples: Iterable[object]) -> Function:
+    """The kernel for arguments of just these types, which spares numba's search on every call."""
+    signature = tuple(map(numba.typeof, examples))
+    return function.compile(signature)  # type: ignore[attr-defined,no-any-return]
+
+
 @contextmanager
 def announcing(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` once, just before any compiling that the cache does not spare us."""

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import NODE, Genome
 from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
+from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.pools import stop_event
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.sampling import Sample, drain, new_sample, remember
@@ -83,10 +83,7 @@ class Outpost:
 
 
 def responder(world: World) -> Callable[..., int]:
-    """The compiled `respond`, without numba's search for a signature on every call."""
-    arguments = (np.zeros(1, NODE), new_agent(world, 1), 0.0, 0)
-    entry: Callable[..., int] = kernels.respond.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]
-    return entry
+    return bound(kernels.respond, (np.zeros(1, NODE), new_agent(world, 1), 0.0, 0))
 
 
 _last = threading.local()

@@ -8,6 +8,7 @@ from sexp_rgp.agent.walking import Agent, descend, number, open_leaf, take, take
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, reinforce
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
 
+HUGE = 1e100  # its square is still a number
 STARTING = -1  # the status before an episode's first step
 
 
@@ -32,4 +33,5 @@ def evaluate(
     for row in range(len(states)):
         for index in range(len(agent.observation)):
             agent.observation[index] = states[row, index]
-        values[row] = number(genome, agent, 0)
+        value = number(genome, agent, 0)
+        values[row] = value if abs(value) < HUGE else 0.0

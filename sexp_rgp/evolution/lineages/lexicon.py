@@ -15,7 +15,7 @@ from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.agent.translation import node_form, to_genome
-from sexp_rgp.evolution.lineages.nodes import USER_WORD, Node, fixed, from_genome, is_test
+from sexp_rgp.evolution.lineages.nodes import TESTS, USER_WORD, Node, fixed, from_genome
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import Type
 from sexp_rgp.syntax.errors import RgpError
@@ -94,10 +94,7 @@ class Lexicon:
         return tree
 
     def count_tests(self, tree: Node) -> int:
-        def count(node: Node) -> int:
-            return is_test(node.code) + sum(map(count, node.args))
-
-        return count(self.expanded(tree))
+        return len([part for part in self.expanded(tree).parts() if part.code in TESTS])
 
     def to_form(self, node: Node) -> Form:
         arguments = [self.to_form(arg) for arg in node.args]

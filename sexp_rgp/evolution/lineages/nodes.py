@@ -10,6 +10,7 @@ from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.primitives import operators as op
 
 Path: TypeAlias = tuple[int, ...]
+TESTS = frozenset(range(op.IN_REGION, op.EQUAL + 1))
 USER_WORD = 100  # the code of a user's function; the node's value says which
 
 
@@ -39,8 +40,15 @@ class Node(NamedTuple):
         for position, arg in enumerate(self.args):
             yield from arg.walk((*path, position))
 
+    def parts(self) -> list[Node]:
+        """Every node, level by level."""
+        parts = [self]
+        for part in parts:
+            parts += part.args
+        return parts
+
     def count_nodes(self) -> int:
-        return 1 + sum(map(Node.count_nodes, self.args))
+        return len(self.parts())
 
     def constants(self) -> list[Node]:
         if self.code == op.CONSTANT:
@@ -72,10 +80,6 @@ def constant(value: float) -> Node:
 
 def fixed(value: float) -> Node:
     return Node(op.COORDINATE, float(value))
-
-
-def is_test(code: int) -> bool:
-    return op.IN_REGION <= code <= op.EQUAL
 
 
 def from_genome(genome: Genome) -> Node:

@@ -1,16 +1,18 @@
 """What the parts of a tree do in the states that its agent has really met."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import MAX_NODES
+from sexp_rgp.agent.genome import MAX_NODES, NODE
 from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
+from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.nodes import Node, Path, constant, form, is_test
+from sexp_rgp.evolution.lineages.nodes import TESTS, Node, Path, constant, form
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
 from sexp_rgp.primitives import operators as op
 
@@ -39,19 +41,20 @@ class Probe:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
         self._agent = new_agent(lexicon.world, MAX_NODES, learns=False)
-        self.values(constant(0), np.zeros((0, len(self._agent.observation))))  # loads the kernel
+        examples = np.zeros(1, NODE), self._agent, np.zeros((1, 1)), np.zeros(1)
+        self._evaluate = bound(kernels.evaluate, examples)
 
     def values(self, node: Node, states: States) -> NDArray[np.float64]:
-        """A number's value in each state, or a test's as 1 or 0."""
+        """A number's value in each state, or a test's as 1 or 0. An overflow counts as 0."""
         if node.code == op.OBSERVATION:
             return states[:, int(node.value)]
         values, genome = np.zeros(len(states)), self.lexicon.flatten(node).genome
-        kernels.evaluate(genome, self._agent, np.ascontiguousarray(states), values)
-        return np.where(np.abs(values) < 1e100, values, 0.0)
+        self._evaluate(genome, self._agent, np.ascontiguousarray(states), values)
+        return values
 
     def spread(self, node: Node, states: States) -> float:
         values = self.values(node, states)
-        return float(values.std() or np.abs(values).max() or 1.0)
+        return _deviation(values) or float(np.abs(values).max()) or 1.0
 
     def actions(self, tree: Node, states: States) -> list[Site]:
         """Every `if` and every leaf."""
@@ -72,7 +75,7 @@ class Probe:
         scales = {path: 1.0 for path, node in tree.walk() if node.code == op.CONSTANT}
         for site, spread in self._quantities(self.actions(tree, states)):
             margin = (
-                form(op.SUBTRACT, *site.node.args[:2]) if is_test(site.node.code) else site.node
+                form(op.SUBTRACT, *site.node.args[:2]) if site.node.code in TESTS else site.node
             )
             if site.node.code == op.BETWEEN:
                 margin = form(op.SUBTRACT, *site.node.args)
@@ -115,7 +118,7 @@ class Probe:
     def importance(self, term: Term, states: States) -> float:
         if term.feature == ONE:
             return abs(term.factor)
-        return abs(term.factor) * float(self.values(term.feature, states).std())
+        return abs(term.factor) * _deviation(self.values(term.feature, states))
 
     def _normalised(self, test: Node, states: States) -> Node:
         terms = sorted(terms_of(test.args[0]), key=lambda term: -self.importance(term, states))
@@ -127,6 +130,12 @@ class Probe:
         return form(
             test.code if unit > 0 else FLIPPED[test.code], left, constant(test.args[1].value / unit)
         )
+
+
+def _deviation(values: NDArray[np.float64]) -> float:
+    """`values.std()`, which on so few numbers spends most of its time checking arguments."""
+    gaps = values - np.add.reduce(values) / len(values)
+    return math.sqrt(np.add.reduce(gaps * gaps) / len(values))
 
 
 def tests_at(site: Site) -> Iterator[Site]:

@@ -50,7 +50,7 @@ def effort_for(world: World, compiled: bool) -> Effort:
     """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
     settings = world.settings
     population, lineages, episodes, exam, steps = (
-        (200, 4, 6, 600, 130_000_000) if compiled else (100, 3, 3, 90, 28_000_000)
+        (200, 4, 6, 600, 100_000_000) if compiled else (100, 3, 3, 90, 28_000_000)
     )
     if is_whole(world) and not compiled:
         # Such worlds tend to have short episodes and rare rewards, and few trees to try.
