@@ -22,7 +22,7 @@ from sexp_rgp.trees.simplify import simplify
 COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
 OUTSIDE_EPISODES = 30
 BACK_CODINGS = 8  # lifetimes from which a contender is back-coded
-MAX_FRONT = 12
+MAX_FRONT, HURRIED_FRONT = 12, 3
 BACK_CODING_ROUND, VERSION_ROUND, CHOOSING_ROUND, REPORTING_ROUND = range(4)
 
 
@@ -61,9 +61,8 @@ def usual_lifetimes(trials: Trials) -> int:
     if trials.compiled:
         steps = HURRIED_STEPS if trials.crew.hurried else COMPILED_STEPS
         # A maze's episodes are all alike, so its score settles sooner.
-        episodes = min(
-            COMPILED_EPISODES // (5 if trials.world.state_count else 1), steps // settings.max_steps
-        )
+        episodes = COMPILED_EPISODES // (5 if trials.world.state_count else 1)
+        episodes = min(episodes, steps // settings.max_steps)
     return max(2, episodes // settings.episodes)
 
 
@@ -124,25 +123,13 @@ def hold_finals(
             return [contender.score for contender in these]
         return fresh_scores([one.genome for one in these], trials, seed, round_, lifetimes)
 
-    rough: Front[Contender] = Front()
     means = [score.mean for score in scores(contenders, CHOOSING_ROUND)]
-    for contender, mean in zip(contenders, means, strict=True):
-        rough.offer(size(contender.form), mean, contender)
-    # Simplifying changes the sizes, and so the standings. Ties for first get their chance too.
-    entrants = list(zip(rough.scores, rough.members, strict=True))
-    entrants = [
-        entrants[i] for i in _spread(len(entrants), 3 if trials.crew.hurried else MAX_FRONT)
-    ]
-    if not trials.crew.hurried:
-        tied = [(m, c) for m, c in zip(means, contenders, strict=True) if m == rough.scores[-1]]
-        entrants += [pair for pair in tied if pair[1] is not rough.members[-1]]
+    hurried = trials.crew.hurried
     front: Front[tuple[Contender, Program]] = Front()
-    for mean, contender in entrants:
+    for place, (mean, contender) in enumerate(_shortlist(contenders, means, hurried)):
+        rebuild = minimal and place == 0 and not hurried and is_certain(contender.genome, trials)
         program = Program.of(contender.form, contender.definitions)
-        rebuild = minimal and contender is rough.members[-1] and not trials.crew.hurried
-        program = simplify(
-            program, world, minimal=rebuild and is_certain(contender.genome, trials)
-        ).program
+        program = simplify(program, world, minimal=rebuild).program
         nodes = size(program.controller)
         front.offer(nodes, mean - toll * nodes, (contender, program))
     reported = scores([contender for contender, _ in front.members], REPORTING_ROUND)
@@ -156,6 +143,20 @@ def hold_finals(
         for (contender, program), score in zip(front.members, reported, strict=True)
     ]
     return Verdict(world, finalists[-1], finalists)
+
+
+def _shortlist(
+    contenders: Sequence[Contender], means: Sequence[float], hurried: bool
+) -> list[tuple[float, Contender]]:
+    """Those worth simplifying, best first: some of the front, and any that tie with its leader."""
+    front: Front[Contender] = Front()
+    for contender, mean in zip(contenders, means, strict=True):
+        front.offer(size(contender.form), mean, contender)
+    places = _spread(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
+    chosen = [(front.scores[place], front.members[place]) for place in reversed(places)]
+    best, leader = chosen[0]
+    pairs = () if hurried else zip(means, contenders, strict=True)
+    return chosen + [(mean, one) for mean, one in pairs if mean == best and one is not leader]
 
 
 def _spread(count: int, most: int) -> list[int]:

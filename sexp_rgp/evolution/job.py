@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from sexp_rgp.agent.embodiment import check_names
 from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.evolution.vocabulary import MAX_ARGUMENTS
 from sexp_rgp.settings import MAX_SEED, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
@@ -51,6 +52,9 @@ def new_job(
         message = f"{world.settings.algorithm} chooses among discrete actions"
         raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
     check_names(world)
+    if len(world.controls) > MAX_ARGUMENTS:
+        message = f"{world.name} has {len(world.controls):,} continuous controls"
+        raise RgpError(f"{message}, over the limit for a search of {MAX_ARGUMENTS}")
     world = _with_default_algorithm(world, paper)
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):

@@ -16,8 +16,15 @@ from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.finals import contenders_of, hold_finals
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.job import Job
-from sexp_rgp.evolution.population import Population, genome_of, new_population, packed, part_of
-from sexp_rgp.evolution.routes import ARRIVAL, ARRIVALS_A_STATE, FOOTPRINT, ORDER, Scout
+from sexp_rgp.evolution.population import Population, genome_of, new_population, packed
+from sexp_rgp.evolution.routes import (
+    ARRIVAL,
+    ARRIVALS_A_STATE,
+    FOOTPRINT,
+    ORDER,
+    SPLIT_NODES,
+    Scout,
+)
 from sexp_rgp.evolution.scoring import Round, inheritance, new_arena
 from sexp_rgp.evolution.search import Generation, Snapshot, Verdict
 from sexp_rgp.evolution.snapshots import (
@@ -64,7 +71,6 @@ class RouteSearch:
         self._hard_wired: Front[Genome] = Front()
         self._learners: Front[Genome] = Front()
         self._founders = starting_genomes(job, self._max_nodes) + [leaf_of(word) for word in leaves]
-        self._room = new_population(settings.population, self._max_nodes)
         self._trials = open_trials(world, crew, self._max_nodes)
         self._record(self._breed(np.zeros(0, ORDER), self._founders)[0])  # loads the kernels
 
@@ -109,9 +115,8 @@ class RouteSearch:
     def _plan(self, due: NDArray[np.int64]) -> tuple[NDArray[Any], list[Genome]]:
         """Orders for the children of these arrivals, and then of the best trees at any step."""
         is_full = "population" in self.world.chosen or not len(due)
-        orders = np.zeros(
-            self._capacity if is_full else min(len(due) + POLISHERS, self._capacity), ORDER
-        )
+        count = self._capacity if is_full else min(len(due) + POLISHERS, self._capacity)
+        orders = np.zeros(count, ORDER)
         arrivals, (explorers, polishers) = self._arrivals[due], np.split(orders, [len(due)])
         ids, explorers["parent"] = np.unique(arrivals["tree"], return_inverse=True)
         _, firsts, groups = np.unique(due, return_index=True, return_inverse=True)
@@ -124,19 +129,17 @@ class RouteSearch:
         return orders, [self._trees[id_] for id_ in ids.tolist()] + leaders
 
     def _breed(self, orders: NDArray[Any], parents: list[Genome]) -> tuple[Population, int]:
-        children = part_of(self._room, 0, len(orders))
+        children = new_population(len(orders), max(map(len, parents)) + SPLIT_NODES)
         seed = derive(derive(self.job.seed, BREEDING), self.generation)
         return children, kernels.branch_out(self._scout, orders, packed(parents), children, seed)
 
     def _record(self, children: Population) -> int:
         steps = kernels.record(self._scout, children, self._next_id, self._arrivals)
         held = self._arrivals["tree"]
-        self._trees = {
-            id_: self._trees[id_]
-            if id_ < self._next_id
-            else trimmed(genome_of(children, id_ - self._next_id))
-            for id_ in np.unique(held[held != NONE]).tolist()
-        }
+        ids = np.unique(held[held != NONE]).tolist()
+        self._trees = {id_: self._trees[id_] for id_ in ids if id_ < self._next_id}
+        for id_ in ids[len(self._trees) :]:
+            self._trees[id_] = trimmed(genome_of(children, id_ - self._next_id))
         self._next_id += len(children.starts)
         return steps
 

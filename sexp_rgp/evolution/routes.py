@@ -30,6 +30,7 @@ ARRIVAL = np.dtype(
     [("tree", "i8"), ("steps", "i8"), ("reward", "f8"), ("turns", "i8"), ("tries", "i8")]
 )
 ARRIVALS_A_STATE = 6
+SPLIT_NODES = 7  # an `if`, a region with its coordinates, and the new leaf
 # How to make a child: from which parent, at which step of its route (NONE: any), with which leaf.
 ORDER = np.dtype([("parent", "i8"), ("step", "i8"), ("word", "i8")])
 
@@ -109,7 +110,7 @@ def split(scout: Scout, parent: Genome, length: int, order: Any, child: Genome) 
             else:
                 south, north = (y + 1, north) if y < here["y"] else (south, y - 1)
     graft, old_size = scout.breeder.grown, parent[here["leaf"]]["size"]
-    if old_size + 7 > len(graft):
+    if old_size + SPLIT_NODES > len(graft):
         return False
     word = scout.breeder.vocabulary.words[order["word"]]
     if is_shared:
@@ -117,9 +118,9 @@ def split(scout: Scout, parent: Genome, length: int, order: Any, child: Genome) 
         write_node(graft, 1, op.IN_REGION, TEST, 4, 0.0)
         for position, value in enumerate((west, east, south, north)):
             write_node(graft, 2 + position, op.COORDINATE, COORDINATE, 0, value)
-        copy_nodes(parent[here["leaf"] :], graft[7:], old_size)
-    write_node(graft, 6 if is_shared else 0, word["op"], ACTION, 0, word["value"])
-    measure(graft, 7 + old_size if is_shared else 1)
+        copy_nodes(parent[here["leaf"] :], graft[SPLIT_NODES:], old_size)
+    write_node(graft, SPLIT_NODES - 1 if is_shared else 0, word["op"], ACTION, 0, word["value"])
+    measure(graft, SPLIT_NODES + old_size if is_shared else 1)
     return splice(scout.breeder, parent, here["leaf"], graft, child)
 
 

@@ -10,7 +10,7 @@ from sexp_rgp.primitives import operators as op
 from sexp_rgp.primitives.operators import BY_NAME, PRIMITIVES, Type
 from sexp_rgp.worlds.world import World
 
-MAX_ARGUMENTS = 64
+MAX_ARGUMENTS = 64  # and so the most controls that a search can give to `act`
 WORD = np.dtype(
     [("op", np.int8), ("arity", np.int8), ("arguments", np.int8, MAX_ARGUMENTS), ("value", float)],
     align=True,

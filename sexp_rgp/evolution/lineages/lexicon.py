@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import NODE, Genome
+from sexp_rgp.agent.genome import MAX_NODES, NODE, Genome
 from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
@@ -77,6 +77,9 @@ class Lexicon:
                 rows[row] = (node.code, 0, len(node.args), 0, len(rows) - row, node.value)
 
         emit(self.expanded(tree))
+        if len(rows) > MAX_NODES:
+            message = f"with the vocabulary written out, a tree passed the limit of {MAX_NODES:,}"
+            raise RgpError(f"{message} nodes; use smaller functions, or lower `max_tests`")
         return Flat(np.array(rows, NODE), np.array(slots))
 
     def back_coded(self, tree: Node, genome: Genome) -> Node:

@@ -19,6 +19,7 @@ from sexp_rgp.primitives import operators as op
 States: TypeAlias = NDArray[np.float64]
 
 FEW_STATES = 8  # below this, a place borrows its parent's states to judge ranges by
+FAR = 1e3  # stands in for a control's bound where that is further, or infinite
 PRECISION = 0.02  # constants are rounded to about this fraction of their scale
 FLIPPED = {
     op.LESS: op.GREATER,
@@ -73,37 +74,31 @@ class Probe:
     def scales(self, tree: Node, states: States) -> NDArray[np.float64]:
         """For each constant, how far it must move to shift its test or control a good deal."""
         scales = {path: 1.0 for path, node in tree.walk() if node.code == op.CONSTANT}
-        for site, spread in self._quantities(self.actions(tree, states)):
-            margin = (
-                form(op.SUBTRACT, *site.node.args[:2]) if site.node.code in TESTS else site.node
-            )
-            if site.node.code == op.BETWEEN:
-                margin = form(op.SUBTRACT, *site.node.args)
-            spread, usual = (
-                spread or self.spread(margin, site.states),
-                self.values(margin, site.states),
-            )
-            for path, node in margin.walk():
-                if node.code == op.CONSTANT:
-                    step = 1e-4 * (abs(node.value) or 1.0)
-                    moved = self.values(margin.put(path, constant(node.value + step)), site.states)
-                    slope = float(np.sqrt(np.mean((moved - usual) ** 2))) / step
-                    scales[site.path + path] = spread / slope if slope > 1e-9 else spread
-        return np.array(list(scales.values()))
-
-    def _quantities(self, sites: list[Site]) -> Iterator[tuple[Site, float]]:
-        """Each comparison and control, with the range that matters to it where that is known."""
-        for site in sites:
-            yield from ((test, 0.0) for test in tests_at(site))
-            for control, variable in zip(
+        for site in self.actions(tree, states):
+            for test in tests_at(site):
+                margin = _margin(test.node)
+                scales |= self._scales_in(
+                    test._replace(node=margin), self.spread(margin, test.states)
+                )
+            for control, bounds in zip(
                 controls_at(site), self.lexicon.world.controls, strict=False
             ):
-                yield (
-                    control,
-                    min((variable.high - variable.low) / 2, 1e3)
-                    if np.isfinite(variable.high - variable.low)
-                    else 1.0,
+                reach = (bounds.high - bounds.low) / 2
+                scales |= self._scales_in(control, min(reach, FAR) if 0 < reach < math.inf else 1.0)
+        return np.array(list(scales.values()))
+
+    def _scales_in(self, number: Site, shift: float) -> dict[Path, float]:
+        """The change in each of this number's constants that would shift it by so much."""
+        scales, usual = {}, self.values(number.node, number.states)
+        for path, node in number.node.walk():
+            if node.code == op.CONSTANT:
+                step = 1e-4 * (abs(node.value) or 1.0)
+                moved = self.values(
+                    number.node.put(path, constant(node.value + step)), number.states
                 )
+                slope = float(np.sqrt(np.mean((moved - usual) ** 2))) / step
+                scales[number.path + path] = shift / slope if slope > 1e-9 else shift
+        return scales
 
     def tidy(self, tree: Node, states: States) -> Node:
         """The tree as a person should read it: each test led by a plain feature, digits few."""
@@ -127,9 +122,15 @@ class Probe:
             return test
         scaled = [Term(constant(term.factor / unit), term.feature) for term in terms[1:]]
         left = sum_of([Term(None, terms[0].feature), *scaled])
-        return form(
-            test.code if unit > 0 else FLIPPED[test.code], left, constant(test.args[1].value / unit)
-        )
+        code = test.code if unit > 0 else FLIPPED[test.code]
+        return form(code, left, constant(test.args[1].value / unit))
+
+
+def _margin(test: Node) -> Node:
+    """A number that moves as the test's boundary does, with its constants in the same places."""
+    if test.code not in TESTS:
+        return test
+    return form(op.SUBTRACT, *(test.args if test.code == op.BETWEEN else test.args[:2]))
 
 
 def _deviation(values: NDArray[np.float64]) -> float:

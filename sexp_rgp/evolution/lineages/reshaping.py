@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from sexp_rgp.evolution.lineages.nodes import USER_WORD, Node, Path, constant, fixed, form
-from sexp_rgp.evolution.lineages.probing import Probe, Site, States, controls_at, tests_at
+from sexp_rgp.evolution.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
 from sexp_rgp.evolution.vocabulary import action_words
 from sexp_rgp.primitives import operators as op
@@ -72,7 +72,7 @@ class Reshaper:
             return self.pick(self.leaves)
         numbers = []
         for control in self.world.controls:
-            low, high = np.clip([control.low, control.high], -1e3, 1e3)
+            low, high = np.clip([control.low, control.high], -FAR, FAR)
             if self.chance(0.3):
                 numbers.append(constant(self.pick((low, high, self.random.uniform(low, high)))))
             else:
