@@ -1,6 +1,8 @@
 """How often, how fast and how small the searches solve mazes, with each part left out in turn.
 
 python benchmarks/routes.py [--ablations]
+
+Times are CPU seconds on one core, with the finals and without start-up.
 """
 
 import argparse
@@ -41,13 +43,13 @@ VARIANTS = {
 
 
 def solve(world, optimum, seed, paper):
-    with Crew() as crew:
+    with Crew(1) as crew:
         search = open_search(new_job(world, seed, paper), crew)
-        began = time.perf_counter()
+        began = time.process_time()
         while not search.finished:
             search.advance()
         champion = search.verdict().champion
-    seconds, solved = time.perf_counter() - began, math.isclose(champion.fitness, optimum)
+    seconds, solved = time.process_time() - began, math.isclose(champion.fitness, optimum)
     return solved, seconds, size(champion.evolved.controller), champion.nodes
 
 

@@ -1,6 +1,6 @@
 """Lifetimes a second of `rgp evolve --paper`, beside the SBCL and DEAP baselines in one run.
 
-python benchmarks/throughput.py [--seeds 5] [--deap-generations 15]
+python benchmarks/throughput.py [--seeds 5] [--deap-seeds 1] [--deap-generations 150]
 """
 
 import argparse
@@ -74,7 +74,8 @@ def report(maze, min_loop, arguments):
         runs["ours, 2 cores"].append(ours(maze, min_loop, seed, 2))
         if shutil.which("sbcl"):
             runs["SBCL"].append(sbcl(maze, min_loop, seed))
-        runs["DEAP"].append(deap(maze, min_loop, seed, arguments.deap_generations))
+        if seed <= arguments.deap_seeds:
+            runs["DEAP"].append(deap(maze, min_loop, seed, arguments.deap_generations))
 
     def middle(name, key):
         return median(run[key] for run in runs[name])
@@ -97,8 +98,9 @@ def report(maze, min_loop, arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5)
-    # DEAP slows as its trees grow, so a short run flatters it and a ratio to it is a floor.
-    parser.add_argument("--deap-generations", type=int, default=15)
+    # A whole DEAP run takes minutes. It slows as its trees grow, so a short one flatters it.
+    parser.add_argument("--deap-seeds", type=int, default=1)
+    parser.add_argument("--deap-generations", type=int, default=150)
     arguments = parser.parse_args()
     if not shutil.which("sbcl"):
         print("sbcl is not installed, so that baseline is left out")

@@ -172,7 +172,7 @@ class RouteSearch:
         ids = np.unique(arrivals["tree"]).tolist()
         limits = [(slots, len(self._arrivals)), (arrivals["tree"], self._next_id)]
         limits += [(arrivals["tries"], self._leaves + 1), (arrivals["steps"], len(self._arrivals))]
-        if any(((values < 0) | (values >= end)).any() for values, end in limits):
+        if min(counts) < 0 or any(((values < 0) | (values >= end)).any() for values, end in limits):
             raise BadSnapshot("its archive does not fit this world")
         self._arrivals[slots] = arrivals
         trees = trees_in(snapshot, "trees", self.world, self._max_nodes, len(ids))

@@ -1,9 +1,12 @@
 """The route search and the lineage search, on worlds that they have not been shaped by."""
 
 import math
+import random
+import shutil
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from support import maze, maze_rows, program, rgp, rgp_json
@@ -15,6 +18,7 @@ from sexp_rgp.agent.program import load_program
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import new_job
 from sexp_rgp.evolution.methods import open_search
+from sexp_rgp.evolution.snapshots import BadSnapshot
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
@@ -174,3 +178,36 @@ def test_a_vocabulary_that_is_not_pure_is_refused_by_name(text, cause):
     assert done.returncode == 2
     assert "words.sexp:1:" in done.stderr
     assert cause in done.stderr
+
+
+STORED = Path(__file__).with_name("default-runs-format-1")
+
+
+@pytest.mark.parametrize(("name", "generations"), [("routes", 20), ("lineages", 8)])
+def test_a_stored_run_of_each_default_search_goes_on(name, generations):
+    before = (STORED / name / "history.csv").read_text()
+    found = sexp_rgp.resume(shutil.copytree(STORED / name, name), workers=1)
+    assert (found.generations, found.ending) == (generations, "finished")
+    assert Path(name, "history.csv").read_text().startswith(before)
+
+
+@pytest.mark.parametrize("name", ["large-maze", "mountain-car"])
+def test_a_snapshot_with_any_byte_changed_is_refused_or_safe_to_run(name):
+    job, crew = new_job(open_world(name, {"population": 12}), 1, False), Crew(1)
+    search, luck, refused = open_search(job, crew), random.Random(1), 0
+    for _ in range(4):
+        search.advance()
+    snapshot = search.snapshot()
+    for _ in range(150):
+        key = luck.choice([key for key, array in snapshot.items() if array.size])
+        data = bytearray(snapshot[key].tobytes())
+        # A lineage's trees come first, before a long run of plain numbers.
+        data[luck.randrange(min(len(data), 300))] = luck.choice([0, 1, 5, 23, 100, 127, 255])
+        damaged = open_search(job, crew)
+        try:
+            damaged.restore({**snapshot, key: np.frombuffer(data, snapshot[key].dtype)})
+        except BadSnapshot:
+            refused += 1
+        else:
+            assert damaged.advance().lifetimes > 0
+    assert refused > 10

@@ -1,0 +1,5 @@
+(in-world "hard-maze")
+
+(if (>= x 4)
+    (if (= y 2) (pickmove) (mvn))
+    (mve))

@@ -1,0 +1,3 @@
+(in-world "hard-maze")
+
+(mve)

@@ -1,0 +1,3 @@
+(in-world "hard-maze")
+
+(if (>= x 4) (pickmove) (mve))
