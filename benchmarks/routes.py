@@ -37,7 +37,6 @@ VARIANTS = {
     "--algorithm gp": ({"algorithm": "gp"}, False, nullcontext),
     "--algorithm lamarck": ({"algorithm": "lamarck"}, False, nullcontext),
     "no archive of states": ({"generations": 400}, False, no_archive),
-    "no polishing at the end": ({}, False, partial(patch.object, route_search, "PATIENCE", 1)),
     "--paper": ({}, True, nullcontext),
 }
 

@@ -42,8 +42,7 @@ from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.primitives.operators import Type
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
 
-PATIENCE = 20  # generations without gain, once every arrival has been built on
-POLISHERS = 16  # children of the front, in a generation that is still exploring
+FEWEST_CHILDREN = 32
 # A child costs about its route's length times its tree's size. This keeps a generation short.
 WORK_A_GENERATION = 4 * 10**7
 
@@ -52,7 +51,7 @@ class RouteSearch:
     def __init__(self, job: Job, crew: Crew) -> None:
         self.job, self.world, self.settings = job, job.world, job.world.settings
         world, settings = self.world, self.settings
-        self.generation = self._stale = self._next_id = 0
+        self.generation = self._next_id = 0
         self.planned = settings.generations if "generations" in world.chosen else None
         self._max_nodes = settings.max_nodes if "max_nodes" in world.chosen else MAX_NODES
         max_depth = settings.max_depth if "max_depth" in world.chosen else MAX_NODES
@@ -78,7 +77,7 @@ class RouteSearch:
     def finished(self) -> bool:
         if self.planned is not None:
             return self.generation >= self.planned
-        return self._stale >= PATIENCE
+        return self.generation > 0 and not len(self._due())
 
     def advance(self) -> Generation:
         due, steps = self._due(), 0
@@ -91,8 +90,7 @@ class RouteSearch:
 
         np.add.at(self._arrivals["tries"], due, 1)
         steps += self._record(children)
-        improved = self._update_fronts(children)
-        self._stale = 0 if improved or len(due) else self._stale + 1
+        self._update_fronts(children)
         self.generation += 1
         _, best, mean, effort, nodes, lived = kernels.summarise(children.outcomes)
         return Generation(self.generation, best, mean, effort, nodes, count, steps + lived)
@@ -102,20 +100,19 @@ class RouteSearch:
         if "population" in self.world.chosen or not self._trees:
             return self.settings.population
         work = int(self._arrivals["steps"].max() + 1) * max(map(len, self._trees.values()))
-        return min(self.settings.population, max(2 * POLISHERS, WORK_A_GENERATION // work))
+        return min(self.settings.population, max(FEWEST_CHILDREN, WORK_A_GENERATION // work))
 
     def _due(self) -> NDArray[np.int64]:
         """The arrivals to build on now, nearest first, each once for every leaf left to try."""
         arrivals = self._arrivals
         slots = np.flatnonzero((arrivals["tree"] != NONE) & (arrivals["tries"] < self._leaves))
         slots = slots[np.argsort(arrivals["steps"][slots], kind="stable")]
-        room = self._capacity - min(POLISHERS, self._capacity // 2)
-        return slots.repeat(self._leaves - arrivals["tries"][slots])[:room]
+        return slots.repeat(self._leaves - arrivals["tries"][slots])[: self._capacity]
 
     def _plan(self, due: NDArray[np.int64]) -> tuple[NDArray[Any], list[Genome]]:
-        """Orders for the children of these arrivals, and then of the best trees at any step."""
+        """Orders for these arrivals' children. Any more asked for are of the best trees."""
         is_full = "population" in self.world.chosen or not len(due)
-        count = self._capacity if is_full else min(len(due) + POLISHERS, self._capacity)
+        count = self._capacity if is_full else len(due)
         orders = np.zeros(count, ORDER)
         arrivals, (explorers, polishers) = self._arrivals[due], np.split(orders, [len(due)])
         ids, explorers["parent"] = np.unique(arrivals["tree"], return_inverse=True)
@@ -143,20 +140,17 @@ class RouteSearch:
         self._next_id += len(children.starts)
         return steps
 
-    def _update_fronts(self, children: Population) -> bool:
-        """Whether there is a new best among the hard-wired: fitter, or as fit and smaller."""
-        before = self._hard_wired.sizes[-1:], self._hard_wired.scores[-1:]
+    def _update_fronts(self, children: Population) -> None:
         scored = children.outcomes[["fitness", "nodes", "hard_wired"]].tolist()
         for index, (fitness, nodes, hard_wired) in enumerate(scored):
             front = self._hard_wired if hard_wired else self._learners
             if front.admits(nodes, fitness):
                 front.offer(nodes, fitness, trimmed(genome_of(children, index)))
-        return before != (self._hard_wired.sizes[-1:], self._hard_wired.scores[-1:])
 
     def snapshot(self) -> Snapshot:
         slots = np.flatnonzero(self._arrivals["tree"] != NONE)
         return {
-            "counts": np.array([self.generation, self._stale, self._next_id], np.int64),
+            "counts": np.array([self.generation, self._next_id], np.int64),
             "slots": slots.astype(np.int64),
             "arrivals": self._arrivals[slots],
             "trees": join_trees(list(self._trees.values())),
@@ -165,8 +159,8 @@ class RouteSearch:
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        counts = array_in(snapshot, "counts", np.int64, 3).tolist()
-        self.generation, self._stale, self._next_id = counts
+        counts = array_in(snapshot, "counts", np.int64, 2).tolist()
+        self.generation, self._next_id = counts
         slots = array_in(snapshot, "slots", np.int64, None)
         arrivals = array_in(snapshot, "arrivals", ARRIVAL, len(slots))
         ids = np.unique(arrivals["tree"]).tolist()

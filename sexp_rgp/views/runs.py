@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -46,10 +47,14 @@ def front_view(front: Sequence[FrontEntry]) -> RenderableType:
     table = Table(box=None, pad_edge=False)
     for heading in ("nodes", "fitness", "std. error"):
         table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("program" if any(entry.program for entry in front) else "", overflow="fold")
+    table.add_column(
+        "in the run's folder" if any(entry.program for entry in front) else "", overflow="fold"
+    )
     for entry in front:
         scores = _number(entry.fitness, ".4f"), _number(entry.standard_error, ".4f")
-        table.add_row(str(entry.nodes), *scores, Text(entry.program or ""))
+        table.add_row(
+            str(entry.nodes), *scores, Text("/".join(Path(entry.program or "").parts[-2:]))
+        )
     return table
 
 
