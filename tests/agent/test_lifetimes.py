@@ -178,3 +178,22 @@ def test_a_beginners_slip_gets_advice(tmp_path, arguments, advice):
     (tmp_path / "mine.sexp").write_text("(defun walk () (mve))")
     done = rgp(*arguments)
     assert done.returncode == 2 and advice in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "world", "episodes", "least"),
+    [
+        ("cartpole", "gym:CartPole-v1", 3, 500),
+        ("mountain-car", "gym:MountainCar-v0", 30, -103),
+        ("acrobot", "gym:Acrobot-v1", 20, -90),
+        ("pendulum", "gym:Pendulum-v1", 20, -220),
+        ("lunar-lander", "gym:LunarLander-v3", 10, 200),
+        ("cliff-walking", "gym:CliffWalking-v1", 1, -13),
+        ("frozen-lake", "gym:FrozenLake-v1", 100, 0.6),
+    ],
+)
+def test_the_bundled_champions_do_their_tasks_in_gymnasium(name, world, episodes, least):
+    champion = load_program(f"{name}-champion")
+    assert (
+        live(champion, champion.open_world(world, {"episodes": episodes}), 0).mean_return >= least
+    )
