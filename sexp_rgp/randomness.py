@@ -35,6 +35,11 @@ def derive(seed: int, label: int) -> int:
     return int(np.int64(mix(np.add(mix(np.uint64(seed)), offset)) >> np.uint64(1)))
 
 
+def seed_episode(stream: Stream, seed: int, episode: int) -> None:
+    """Give a world the luck of one episode of the lifetime with this seed."""
+    stream[0] = derive(derive(seed, WORLD), episode)
+
+
 def next_bits(stream: Stream) -> np.uint64:
     stream[0] = np.add(stream[0], GOLDEN_GAMMA)
     return mix(stream[0])

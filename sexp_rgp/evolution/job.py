@@ -33,6 +33,11 @@ class Job:
         """The first world. Its settings govern the search."""
         return self.stages[0][1]
 
+    @property
+    def chosen_generations(self) -> int | None:
+        """The count that the user asked for. Without one, a default search stops by itself."""
+        return self.world.settings.generations if "generations" in self.world.chosen else None
+
     def world_at(self, generation: int) -> World:
         """The world of this generation. The first generation is 1."""
         return next(world for start, world in reversed(self.stages) if start <= max(generation, 1))
@@ -82,7 +87,7 @@ def _with_default_algorithm(world: World, paper: bool) -> World:
     """The paper's is `rgp`. Where nothing repeats, measurements favour others."""
     if "algorithm" in world.chosen or is_generational(world, paper) or world.repeats:
         return world
-    is_discrete = bool(world.actions) and all(variable.integer for variable in world.observations)
+    is_discrete = bool(world.actions) and world.is_whole
     return with_settings(world, {"algorithm": "lamarck" if is_discrete else "gp"})
 
 

@@ -52,7 +52,7 @@ class RouteSearch:
         self.job, self.world, self.settings = job, job.world, job.world.settings
         world, settings = self.world, self.settings
         self.generation = self._next_id = 0
-        self.planned = settings.generations if "generations" in world.chosen else None
+        self.planned = job.chosen_generations
         self._max_nodes = settings.max_nodes if "max_nodes" in world.chosen else MAX_NODES
         max_depth = settings.max_depth if "max_depth" in world.chosen else MAX_NODES
         leaves = [word for word in action_words(world) if word.result == Type.ACTION]

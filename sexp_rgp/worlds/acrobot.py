@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.randomness import Stream, new_stream
-from sexp_rgp.worlds.control import clipped, draw, seed_episode, single, within
+from sexp_rgp.randomness import Stream, new_stream, seed_episode
+from sexp_rgp.worlds.control import clipped, draw, single, within
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, World
 
 GRAVITY, SECONDS = 9.8, 0.2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sexp_rgp.randomness import WORLD, Stream, derive, uniform
+from sexp_rgp.randomness import Stream, uniform
 from sexp_rgp.worlds.world import Variable
 
 
@@ -18,10 +18,6 @@ def within(name: str, low: float, high: float) -> Variable:
 
 def clipped(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
-
-
-def seed_episode(stream: Stream, seed: int, episode: int) -> None:
-    stream[0] = derive(derive(seed, WORLD), episode)
 
 
 def draw(stream: Stream, low: float, high: float) -> float:

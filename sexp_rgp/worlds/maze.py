@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.randomness import WORLD, Stream, below, derive, new_stream, uniform
+from sexp_rgp.randomness import Stream, below, new_stream, seed_episode, uniform
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.grids import read_grid
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State, Variable
@@ -43,7 +43,7 @@ class MazeSimulator(NamedTuple):
     def reset(self, seed: int, episode: int) -> None:
         start = 0
         if len(self.starts) > 1 or len(self.doors) > 0:
-            self.stream[0] = derive(derive(seed, WORLD), episode)
+            seed_episode(self.stream, seed, episode)
             start = below(self.stream, len(self.starts))
             self.set_doors()
         self.place(self.starts[start])

@@ -99,6 +99,11 @@ class World(ABC):
         """Whether the same actions always make the same episode."""
         return self.period == 1
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every observation is a whole number."""
+        return all(variable.integer for variable in self.observations)
+
     def rounded(self, total: float) -> float:
         """A sum of rewards, without the rounding errors of summing where those can be known."""
         return total if self.cost_digits is None else round(total, self.cost_digits)

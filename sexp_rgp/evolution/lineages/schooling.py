@@ -13,7 +13,6 @@ from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution.job import MAX_LIFETIME_STEPS
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.nodes import Node, fixed, form, from_genome
-from sexp_rgp.evolution.lineages.standing import is_whole
 from sexp_rgp.evolution.population import packed
 from sexp_rgp.evolution.scoring import Round
 from sexp_rgp.evolution.trials import open_trials
@@ -32,7 +31,7 @@ LEAVES = (op.PICKMOVE, op.MONITORED)
 
 def can_school(world: World) -> bool:
     states = math.prod(variable.high - variable.low + 1 for variable in world.observations)
-    is_table = is_whole(world) and bool(world.actions) and states <= MAX_STATES
+    is_table = world.is_whole and bool(world.actions) and states <= MAX_STATES
     return is_table and world.settings.algorithm == "lamarck"
 
 

@@ -36,7 +36,7 @@ MAX_STARTER_NODES = 1000
 class LineageSearch:
     def __init__(self, job: Job, crew: Crew) -> None:
         self.job, self.world = job, job.world
-        self.planned = job.world.settings.generations if "generations" in job.world.chosen else None
+        self.planned = job.chosen_generations
         self._lexicon = Lexicon(self.world, job.vocabulary)
         self._starters = [from_genome(tree) for tree in starting_genomes(job, MAX_STARTER_NODES)]
         self._trials = open_trials(self.world, crew, MAX_NODES)

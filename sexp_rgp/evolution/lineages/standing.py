@@ -42,17 +42,13 @@ class Effort(NamedTuple):
     total_steps: int
 
 
-def is_whole(world: World) -> bool:
-    return all(variable.integer for variable in world.observations)
-
-
 def effort_for(world: World, compiled: bool) -> Effort:
     """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
     settings = world.settings
     population, lineages, episodes, exam, steps = (
         (200, 4, 6, 600, 100_000_000) if compiled else (100, 3, 3, 90, 28_000_000)
     )
-    if is_whole(world) and not compiled:
+    if world.is_whole and not compiled:
         # Such worlds tend to have short episodes and rare rewards, and few trees to try.
         exam, steps = 8 * exam, 2_500_000
     if "population" in world.chosen:
@@ -67,6 +63,6 @@ def effort_for(world: World, compiled: bool) -> Effort:
         nursery=population,
         lifetimes=max(1, round(episodes / settings.episodes)),
         exam_lifetimes=max(4, exam // settings.episodes),
-        max_tests=settings.max_tests or (WHOLE_TESTS if is_whole(world) else REAL_TESTS),
+        max_tests=settings.max_tests or (WHOLE_TESTS if world.is_whole else REAL_TESTS),
         total_steps=settings.max_total_steps or steps,
     )
