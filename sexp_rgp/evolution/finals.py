@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,8 @@ COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
 OUTSIDE_EPISODES = 30
 BACK_CODINGS = 8  # lifetimes from which a contender is back-coded
 MAX_FRONT, HURRIED_FRONT = 12, 3
-BACK_CODING_ROUND, VERSION_ROUND, CHOOSING_ROUND, REPORTING_ROUND = range(4)
+PLAYERS, PLAY_OFF_EPISODES = 5, 1500  # the most in a play-off
+BACK_CODING_ROUND, VERSION_ROUND, CHOOSING_ROUND, REPORTING_ROUND, PLAY_OFF_ROUND = range(5)
 
 
 class Score(NamedTuple):
@@ -66,12 +67,38 @@ def usual_lifetimes(trials: Trials) -> int:
     return max(2, episodes // settings.episodes)
 
 
+def _fresh_outcomes(
+    trees: Sequence[Genome], trials: Trials, seed: int, round_: int, lifetimes: int
+) -> list[NDArray[Any]]:
+    counts = [1 if is_certain(tree, trials) else lifetimes for tree in trees]
+    return trials.compare(trees, counts, derive(derive(seed, FRESH), round_))
+
+
 def fresh_scores(
     trees: Sequence[Genome], trials: Trials, seed: int, round_: int, lifetimes: int
 ) -> list[Score]:
-    counts = [1 if is_certain(tree, trials) else lifetimes for tree in trees]
-    outcomes = trials.compare(trees, counts, derive(derive(seed, FRESH), round_))
+    outcomes = _fresh_outcomes(trees, trials, seed, round_, lifetimes)
     return [score_of(lived["fitness"]) for lived in outcomes]
+
+
+def _means_after_play_off(
+    trees: Sequence[Genome], trials: Trials, seed: int, lifetimes: int, steps: int
+) -> list[float]:
+    """Fresh means. Trees too close to the best to tell apart share so many more steps."""
+    outcomes = _fresh_outcomes(trees, trials, seed, CHOOSING_ROUND, lifetimes)
+    means = [score_of(lived["fitness"]).mean for lived in outcomes]
+    leader, *others = sorted(range(len(trees)), key=lambda index: -means[index])
+    gaps = {i: score_of(outcomes[leader]["fitness"] - outcomes[i]["fitness"]) for i in others}
+    players = [leader, *(i for i, (gap, error) in gaps.items() if gap < 3 * error)][:PLAYERS]
+    cost = sum(outcomes[index]["steps_taken"].mean() for index in players)
+    more = min(int(steps / max(cost, 1)), PLAY_OFF_EPISODES // trials.world.settings.episodes)
+    if len(players) > 1 and more:
+        again = fresh_scores([trees[i] for i in players], trials, seed, PLAY_OFF_ROUND, more)
+        for index, (mean, _) in zip(players[1:], again[1:], strict=True):
+            # As a gap from the leader, since these starts may be easier than the others' were.
+            gap = lifetimes * gaps[index].mean + more * (again[0].mean - mean)
+            means[index] = means[leader] - gap / (lifetimes + more)
+    return means
 
 
 def has_time(trials: Trials) -> bool:
@@ -108,6 +135,7 @@ def hold_finals(
     seed: int,
     *,
     lifetimes: int | None = None,
+    play_off_steps: int = 0,
     toll: float = 0.0,
     minimal: bool = False,
 ) -> Verdict:
@@ -118,12 +146,10 @@ def hold_finals(
     """
     world, lifetimes = trials.world, lifetimes or usual_lifetimes(trials)
 
-    def scores(these: Sequence[Contender], round_: int) -> list[Score]:
-        if not has_time(trials):
-            return [contender.score for contender in these]
-        return fresh_scores([one.genome for one in these], trials, seed, round_, lifetimes)
-
-    means = [score.mean for score in scores(contenders, CHOOSING_ROUND)]
+    means = [contender.score.mean for contender in contenders]
+    if has_time(trials):
+        trees = [contender.genome for contender in contenders]
+        means = _means_after_play_off(trees, trials, seed, lifetimes, play_off_steps)
     hurried = trials.crew.hurried
     front: Front[tuple[Contender, Program]] = Front()
     for place, (mean, contender) in enumerate(_shortlist(contenders, means, hurried)):
@@ -132,7 +158,10 @@ def hold_finals(
         program = simplify(program, world, minimal=rebuild).program
         nodes = size(program.controller)
         front.offer(nodes, mean - toll * nodes, (contender, program))
-    reported = scores([contender for contender, _ in front.members], REPORTING_ROUND)
+    reported = [contender.score for contender, _ in front.members]
+    if has_time(trials):
+        trees = [contender.genome for contender, _ in front.members]
+        reported = fresh_scores(trees, trials, seed, REPORTING_ROUND, lifetimes)
     finalists = [
         Finalist(
             program.with_world(world),

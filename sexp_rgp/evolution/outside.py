@@ -45,12 +45,12 @@ class Outpost:
         self.simulator, self.agent = world.simulator(), new_agent(world, max_nodes)
         self.respond = responder(world)
 
-    def live(self, genome: Genome, seed: int, outcome: Any, sample: Sample) -> None:
+    def live(self, genome: Genome, seed: int, most: int, outcome: Any, sample: Sample) -> None:
         table, settings = self.agent.qtable, self.settings
         clear(table, kernels.derive(seed, AGENT))
         total_reward, all_steps, episodes = 0.0, 0, 0
         optional = settings.multiple_episodes == "optional"
-        while not episodes or lives_on(table, settings.episodes, optional):
+        while not episodes or lives_on(table, most, optional):
             self.simulator.reset(seed, episodes)
             total, steps = self.run_episode(genome, sample)
             total_reward, all_steps, episodes = (
@@ -98,6 +98,7 @@ def run_errand(errand: Errand) -> tuple[Population, NDArray[np.float64]]:
     # Arrays can arrive read-only, and a task that is run twice must start from the same trees.
     population = Population(*(array.copy() for array in errand.population))
     sample = new_sample(errand.sample_size, len(outpost.agent.observation))
+    episodes = errand.round.episodes or outpost.settings.episodes
     for individual, lifetime in enumerate(population.lifetimes.tolist()):
         if stop_event().is_set():
             raise Stopped
@@ -105,7 +106,7 @@ def run_errand(errand: Errand) -> tuple[Population, NDArray[np.float64]]:
             genome_of(population, individual),
             kernels.derive(errand.round.seed, lifetime),
         )
-        outpost.live(genome, seed, population.outcomes[individual], sample)
+        outpost.live(genome, seed, episodes, population.outcomes[individual], sample)
         if errand.round.p_lamarck:
             inherit(genome, outpost.agent, seed, errand.round.p_lamarck)
     return population, drain(sample)

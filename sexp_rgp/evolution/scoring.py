@@ -55,6 +55,7 @@ class Round(NamedTuple):
 
     seed: int
     p_lamarck: float = 0.0
+    episodes: int = 0  # in a lifetime, if not as many as the world gives
 
 
 def inheritance(settings: Settings) -> float:
@@ -67,7 +68,7 @@ def score(arena: Arena, round_: Round, population: Population, first: int, end: 
     for individual in range(first, end):
         genome, outcome = genome_of(population, individual), population.outcomes[individual]
         seed = derive(round_.seed, population.lifetimes[individual])
-        live(arena, genome, seed, outcome)
+        live(arena, genome, seed, round_.episodes or arena.episodes, outcome)
         if round_.p_lamarck > 0.0 and not outcome["hard_wired"]:
             inherit(genome, arena.agent, seed, round_.p_lamarck)
 
@@ -79,8 +80,8 @@ def inherit(genome: Genome, agent: Agent, seed: int, p_lamarck: float) -> None:
         back_code(genome, agent)
 
 
-def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
-    """One lifetime. In a world that repeats, it starts as a rehearsal.
+def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any) -> None:
+    """One lifetime of `most` episodes. In a world that repeats, it starts as a rehearsal.
 
     An agent that never meets a multi-way choice has no use for what it learns, and there all
     its episodes are the same. So a rehearsal that gets to its end stands for the whole lifetime.
@@ -98,9 +99,9 @@ def live(arena: Arena, genome: Genome, seed: int, outcome: Any) -> None:
             rehearsing = False
             continue
         total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
-        going_on = not rehearsing and lives_on(table, arena.episodes, arena.optional_episodes)
+        going_on = not rehearsing and lives_on(table, most, arena.optional_episodes)
     outcome["steps_taken"], outcome["hard_wired"] = all_steps, rehearsing
-    while rehearsing and episodes < arena.episodes and not arena.optional_episodes:
+    while rehearsing and episodes < most and not arena.optional_episodes:
         total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
     outcome["fitness"] = arena.simulator.fitness(total_reward, all_steps, episodes)
     describe(outcome, genome, arena.agent)

@@ -1,5 +1,6 @@
 """Where one generation's trees are tried: it hands out seeds and keeps count of the work."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,8 @@ from sexp_rgp.evolution.lineages.probing import Probe, States
 from sexp_rgp.evolution.lineages.reshaping import Reshaper
 from sexp_rgp.evolution.lineages.standing import Effort
 from sexp_rgp.evolution.lineages.tuning import Floats
-from sexp_rgp.evolution.scoring import inheritance
+from sexp_rgp.evolution.population import packed
+from sexp_rgp.evolution.scoring import Round, inheritance
 from sexp_rgp.evolution.trials import Trials
 from sexp_rgp.randomness import BREEDING, FRESH, derive
 
@@ -26,6 +28,10 @@ class Bench:
         self.reshaper = Reshaper(probe, self.random, effort.max_tests)
         self.outcomes: list[NDArray[Any]] = []
         self._seed = seed
+
+    @property
+    def steps(self) -> int:
+        return sum(int(lived["steps_taken"].sum()) for lived in self.outcomes)
 
     def next_seed(self) -> int:
         self._seed = derive(self._seed, FRESH)
@@ -43,6 +49,19 @@ class Bench:
         outcomes = self.trials.compare(genomes, counts, self.next_seed() if seed is None else seed)
         self.outcomes += outcomes
         return [lived["fitness"] for lived in outcomes]
+
+    def live_in_rows(self, grids: Sequence[Genome], episodes: int) -> list[Floats]:
+        """For each grid of genomes, their fitnesses in one lifetime. A row shares its start."""
+        rows = [row for grid in grids for row in grid]
+        fitness = np.zeros(0)
+        if rows:
+            population = packed([genome for row in rows for genome in row])
+            population.lifetimes[:] = np.arange(len(rows)).repeat([len(row) for row in rows])
+            self.trials.live(population, Round(self.next_seed(), episodes=episodes))
+            self.outcomes.append(population.outcomes)
+            fitness = population.outcomes["fitness"]
+        parts = np.split(fitness, np.cumsum([math.prod(grid.shape[:2]) for grid in grids]))
+        return [part.reshape(grid.shape[:2]) for part, grid in zip(parts, grids, strict=False)]
 
     def visit(self, trees: Sequence[Node]) -> list[States]:
         if not trees:

@@ -1,18 +1,21 @@
 """One generation of each lineage: a step of tuning, or a new shape where one proves better."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from sexp_rgp.agent.genome import Genome
-from sexp_rgp.evolution.finals import Score, score_of
+from sexp_rgp.evolution.finals import Score, is_certain, learns, score_of
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.nodes import Node
-from sexp_rgp.evolution.lineages.standing import LATER_STEP, NARROWING, Lineage
-from sexp_rgp.evolution.lineages.tuning import Floats, Tuner, new_tuner
+from sexp_rgp.evolution.lineages.standing import DEPTHS, LATER_STEP, NARROWING, Lineage
+from sexp_rgp.evolution.lineages.tuning import Floats, Pace, new_tuner
 
-DAMPING = 0.7  # of the mean's moves at each level, which averages away more of the noise
+# By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
+PACES = (Pace(3.0, 0.5), Pace(3.0, 0.8), Pace(3.0, 1.0), Pace(3.0, 1.0))
+PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 CHALLENGERS = 2  # new shapes that get more episodes against their parent
 CONTEST_LENGTH = 4  # times the usual lifetimes
 # The standard errors by which a challenger must win. One that is smaller needs less proof.
@@ -30,48 +33,63 @@ class Result(NamedTuple):
 
 
 def climb(bench: Bench, lineages: Sequence[Lineage], toll: float) -> list[Lineage]:
-    plans, genomes, lifetimes = [], [], []
-    for lineage in lineages:
-        steps, tuned = _tuned_copies(bench, lineage.tuner)
-        shapes = _shapes(bench, lineage, 2 * bench.effort.pairs - len(tuned))
-        plans.append((steps, shapes))
-        genomes += [*tuned, *bench.genomes(shapes)]
-        # Most new shapes are plainly worse, so at any level a first look at them is brief.
-        lifetimes += [bench.effort.lifetimes << lineage.level] * len(tuned)
-        lifetimes += [bench.effort.lifetimes] * len(shapes)
-    results = iter(bench.live(genomes, lifetimes))
-    older, fields = [], []
-    for lineage, (steps, shapes) in zip(lineages, plans, strict=True):
-        scores = np.array([next(results).mean() for _ in steps])
-        tuner = (
-            lineage.tuner.updated(steps, scores, DAMPING**lineage.level)
-            if len(steps)
-            else lineage.tuner
-        )
-        older.append(lineage._replace(tuner=tuner, age=lineage.age + 1))
-        parent, *others = (Result(shape, next(results)) for shape in shapes)
+    older = tuned(bench, lineages, [PACES[lineage.level] for lineage in lineages])
+    families = [_shapes(bench, lineage) for lineage in older]
+    trees = [tree for family in families for tree in family]
+    # Most new shapes are plainly worse, so at any level a first look at them is brief.
+    lifetimes = [bench.effort.lifetimes] * len(trees)
+    results = map(Result, trees, bench.live(bench.genomes(trees), lifetimes))
+    fields = []
+    for family in families:
+        parent, *others = islice(results, len(family))
         gains = [(other.advantage(parent, toll).mean, other.tree) for other in others]
         gains.sort(key=lambda pair: -pair[0])
         fields.append([tree for gain, tree in gains[:CHALLENGERS] if gain > 0])
     return _contest(bench, older, fields, toll)
 
 
-def _tuned_copies(bench: Bench, tuner: Tuner) -> tuple[Floats, list[Genome]]:
-    if not len(tuner.covariance):
-        return np.zeros((0, 0)), []
-    steps = tuner.sample(bench.random, bench.effort.pairs)
+def tuned(bench: Bench, lineages: Sequence[Lineage], paces: Sequence[Pace]) -> list[Lineage]:
+    """Each lineage a generation older, after one step of its tuner."""
+    genomes = bench.genomes([lineage.tuner.tree for lineage in lineages])
+    # Many copies with one episode each tell more than a few with many, unless they must learn.
+    episodes = bench.world.settings.episodes if any(map(learns, genomes)) else 1
+    plans = [_tuned_copies(bench, lineage, episodes) for lineage in lineages]
+    scores = bench.live_in_rows([copies for _, copies in plans], episodes)
+    return [
+        lineage._replace(tuner=lineage.tuner.updated(draws, grid, pace), age=lineage.age + 1)
+        for lineage, (draws, _), grid, pace in zip(lineages, plans, scores, paces, strict=True)
+    ]
+
+
+def _tuned_copies(bench: Bench, lineage: Lineage, episodes: int) -> tuple[Floats, Genome]:
+    """The tuner's draws and a genome for each, in a row for each start."""
+    tuner = lineage.tuner
     genome, slots = bench.lexicon.flatten(tuner.tree)
-    copies, constants = np.tile(genome, (len(steps), 1)), np.flatnonzero(slots >= 0)
-    copies["value"][:, constants] = (tuner.mean + steps)[:, slots[constants]]
-    return steps, list(copies)
+    pairs = bench.effort.pairs
+    if not len(tuner.covariance):
+        starts = 0
+    elif is_certain(genome, bench.trials):
+        starts = 1
+    else:
+        pairs *= _lifetimes(bench, lineage) * bench.world.settings.episodes // episodes
+        starts, pairs = max(1, pairs // PAIRS_A_START), PAIRS_A_START
+    draws = tuner.sample(bench.random, starts, pairs)
+    copies, constants = np.tile(genome, (*draws.shape[:2], 1)), np.flatnonzero(slots >= 0)
+    copies["value"][..., constants] = tuner.constants_at(draws)[..., slots[constants]]
+    return draws, copies
 
 
-def _shapes(bench: Bench, lineage: Lineage, extra: int) -> list[Node]:
+def _lifetimes(bench: Bench, lineage: Lineage) -> int:
+    return bench.effort.lifetimes * DEPTHS[lineage.level]
+
+
+def _shapes(bench: Bench, lineage: Lineage) -> list[Node]:
     """The lineage's tree, and then other shapes of it."""
     reshaper, tree = bench.reshaper, lineage.tuner.tree
     sites = bench.probe.actions(tree, lineage.states)
     changes = reshaper.growth + reshaper.shrinkage * 2 + reshaper.exchanges
-    shapes = [reshaper.variant(tree, sites, changes) for _ in range(bench.effort.variants + extra)]
+    count = bench.effort.variants + (0 if tree.constants() else 2 * bench.effort.pairs)
+    shapes = [reshaper.variant(tree, sites, changes) for _ in range(count)]
     return list(dict.fromkeys([tree, *bench.inherit([tree, *shapes])]))
 
 
@@ -83,7 +101,7 @@ def _contest(
     for lineage, field in zip(lineages, fields, strict=True):
         if field:
             trees += [lineage.tuner.tree, *field]
-            count = CONTEST_LENGTH * bench.effort.lifetimes << lineage.level
+            count = CONTEST_LENGTH * _lifetimes(bench, lineage)
             lifetimes += [count] * (1 + len(field))
     results = map(Result, trees, bench.live(bench.genomes(trees), lifetimes))
     winners = []

@@ -15,7 +15,8 @@ from sexp_rgp.evolution.lineages.climbing import climb, reshaped
 from sexp_rgp.evolution.lineages.founding import found
 from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.nodes import Node
-from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, Lineage, Standing
+from sexp_rgp.evolution.lineages.polishing import is_polishing, polish, polished_lineage
+from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, POLISHING, Lineage, Standing
 
 EXAM_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
@@ -32,7 +33,13 @@ def next_standing(
     bench: Bench, before: Standing, starters: Sequence[Node], exam_seed: int
 ) -> Standing:
     """One generation. It changes nothing that it is given, so it can be abandoned at any point."""
-    lineages = climb(bench, [*before.lineages, *found(bench, before, starters)], before.hall.toll)
+    if is_polishing(bench.effort, before):
+        lineages = [polish(bench, before)]
+    else:
+        if polished_lineage(before):  # the search has been given longer to run
+            before = before._replace(lineages=())
+        founders = found(bench, before, starters)
+        lineages = climb(bench, [*before.lineages, *founders], before.hall.toll)
     resting = [one for one in lineages if before.generation and one.age % EXAM_EVERY]
     due = [one for one in lineages if not (before.generation and one.age % EXAM_EVERY)]
     samples = bench.visit([one.tuner.tree for one in due])
@@ -43,7 +50,7 @@ def next_standing(
     judged = [_judge(bench, one, member, hall) for one, member in zip(due, members, strict=False)]
     survivors = [one for one in judged if one is not None]
 
-    steps = before.steps + sum(int(lived["steps_taken"].sum()) for lived in bench.outcomes)
+    steps = before.steps + bench.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])
     states = bench.random.permutation(states)[: len(before.states)]
     after = Standing(before.generation + 1, (*resting, *survivors), hall, states, steps, steps, 0)
@@ -76,6 +83,8 @@ def _examine(bench: Bench, trees: list[Node], seed: int, hall: Hall) -> list[Mem
 
 def _judge(bench: Bench, lineage: Lineage, member: Member, hall: Hall) -> Lineage | None:
     """The lineage as it goes on after an exam, or None if it is retired."""
+    if lineage.level == POLISHING:
+        return lineage._replace(record=member.score)
     worth, best = hall.worth(member), hall.worth(hall.ranked()[0])
     if worth - lineage.record > GAIN * hall.spread + PACE * (best - worth):
         return lineage._replace(record=worth)

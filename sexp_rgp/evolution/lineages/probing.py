@@ -108,7 +108,7 @@ class Probe:
                     tree = tree.put(test.path, self._normalised(test.node, test.states))
         digits = -np.floor(np.log10(self.scales(tree, states) * PRECISION)).astype(int)
         pairs = zip(tree.constants(), digits.tolist(), strict=True)
-        return _without_zeros(tree.with_constants([round(c.value, n) + 0.0 for c, n in pairs]))
+        return without_zeros(tree.with_constants([round(c.value, n) + 0.0 for c, n in pairs]))
 
     def importance(self, term: Term, states: States) -> float:
         if term.feature == ONE:
@@ -155,8 +155,8 @@ def controls_at(site: Site) -> Iterator[Site]:
         yield site._replace(path=(*site.path, position), node=node)
 
 
-def _without_zeros(node: Node) -> Node:
-    node = node._replace(args=tuple(map(_without_zeros, node.args)))
+def without_zeros(node: Node) -> Node:
+    node = node._replace(args=tuple(map(without_zeros, node.args)))
     if node.code in (op.ADD, op.MULTIPLY):
         terms = [term for term in terms_of(node) if term.factor != 0]
         return sum_of(

@@ -1,5 +1,7 @@
 """The lineage search as a run sees it: when it stops, and its verdict."""
 
+import math
+
 import numpy as np
 
 from sexp_rgp.agent.genome import MAX_NODES
@@ -15,10 +17,11 @@ from sexp_rgp.evolution.finals import (
 )
 from sexp_rgp.evolution.job import Job
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.evolution.lineages.generation import next_standing
-from sexp_rgp.evolution.lineages.hall import Hall, Member
+from sexp_rgp.evolution.lineages.generation import EXAM_EVERY, next_standing
+from sexp_rgp.evolution.lineages.hall import Hall
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
 from sexp_rgp.evolution.lineages.nodes import Node, from_genome
+from sexp_rgp.evolution.lineages.polishing import polished_lineage
 from sexp_rgp.evolution.lineages.probing import Probe
 from sexp_rgp.evolution.lineages.standing import Standing, effort_for
 from sexp_rgp.evolution.lineages.storage import standing_in, standing_out
@@ -30,6 +33,7 @@ from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import LIFETIME, derive
 
 PATIENCE = 30  # lineages retired since the last gain
+FINALS_PART = 15  # through `gym:`, a round of the finals may add a part this small to the steps
 MAX_STARTER_NODES = 1000
 
 
@@ -55,6 +59,7 @@ class LineageSearch:
             return standing.generation >= self.planned
         idle_steps = standing.steps - standing.steps_at_gain
         is_stale = standing.retired_since_gain >= PATIENCE and idle_steps >= standing.steps_at_gain
+        is_stale = is_stale and polished_lineage(standing) is None
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
         is_level = standing.hall.spread == 0 and idle_steps >= max(budget / 8, standing.steps / 2)
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
@@ -79,23 +84,35 @@ class LineageSearch:
 
     def verdict(self) -> Verdict:
         trials, hall, settings = self._trials, self.standing.hall, self.world.settings
-        contenders = [self._contender(member) for member in hall.members]
-        lifetimes = usual_lifetimes(trials)
+        contenders = [
+            self._contender(member.tree, Score(member.score, member.standard_error))
+            for member in hall.members
+        ]
+        # It has had the most episodes of all, though luckier trees may keep it from the hall.
+        if (polished := polished_lineage(self.standing)) and polished.age >= EXAM_EVERY:
+            tree = self._probe.tidy(polished.tuner.tree, polished.states)
+            contenders.append(self._contender(tree, Score(polished.record, math.nan)))
+        lifetimes, steps = usual_lifetimes(trials), 0
         if not trials.compiled:
-            # Each round of the finals may add up to a tenth to the steps of the search.
-            most_steps = len(contenders) * settings.episodes * settings.max_steps
-            affordable = self.standing.steps // (10 * most_steps)
+            steps = self.standing.steps // FINALS_PART
+            affordable = steps // (len(contenders) * settings.episodes * settings.max_steps)
             lifetimes = max(lifetimes, min(affordable, 8 * self._effort.exam_lifetimes))
-        return hold_finals(contenders, trials, self.job.seed, lifetimes=lifetimes, toll=hall.toll)
+        return hold_finals(
+            contenders,
+            trials,
+            self.job.seed,
+            lifetimes=lifetimes,
+            play_off_steps=steps,
+            toll=hall.toll,
+        )
 
-    def _contender(self, member: Member) -> Contender:
+    def _contender(self, evolved_tree: Node, score: Score) -> Contender:
         lexicon = self._lexicon
-        learned = best_version(lexicon.flatten(member.tree).genome, self._trials, self.job.seed)
-        tree = lexicon.back_coded(member.tree, learned)
+        learned = best_version(lexicon.flatten(evolved_tree).genome, self._trials, self.job.seed)
+        tree = lexicon.back_coded(evolved_tree, learned)
         if not learns(learned) and not self.world.monitored:
             tree = _unmonitored(tree)
-        form, evolved = lexicon.to_form(tree), lexicon.to_form(member.tree)
-        score = Score(member.score, member.standard_error)
+        form, evolved = lexicon.to_form(tree), lexicon.to_form(evolved_tree)
         return Contender(learned, form, evolved, score, lexicon.definitions_for(evolved))
 
 

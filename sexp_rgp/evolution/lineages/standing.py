@@ -7,7 +7,9 @@ from sexp_rgp.evolution.lineages.probing import States
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.worlds.world import World
 
-LEVELS = 4  # each has twice the episodes of the last, and finer steps
+LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
+POLISHING = LEVELS  # the level of the lineage that ends a search
+DEPTHS = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
 NARROWING = 0.6
 FIRST_STEP, LATER_STEP = 0.5, 0.2  # a tuner's, in units of each constant's scale
 REAL_TESTS, WHOLE_TESTS = 4, 24  # the default limits on tests
@@ -18,7 +20,7 @@ class Lineage(NamedTuple):
     states: States  # a sample of those that it meets
     age: int = 0
     level: int = 0
-    record: float = -1e300  # its best worth in an exam
+    record: float = -1e300  # its best worth in an exam or, while polishing, its latest score
 
 
 class Standing(NamedTuple):
@@ -33,20 +35,21 @@ class Standing(NamedTuple):
 
 class Effort(NamedTuple):
     lineages: int
-    pairs: int  # of steps for each tuner
+    pairs: int  # of tuned copies for each lineage, if each had `lifetimes`
     variants: int  # new shapes for each lineage
     nursery: int  # candidates for a vacant place
     lifetimes: int  # for each candidate, at level 0
     exam_lifetimes: int
     max_tests: int
     total_steps: int
+    polishing_steps: int  # the last of them
 
 
 def effort_for(world: World, compiled: bool) -> Effort:
     """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
     settings = world.settings
     population, lineages, episodes, exam, steps = (
-        (200, 4, 6, 600, 100_000_000) if compiled else (100, 3, 3, 90, 28_000_000)
+        (200, 4, 6, 600, 100_000_000) if compiled else (100, 3, 3, 90, 20_000_000)
     )
     if world.is_whole and not compiled:
         # Such worlds tend to have short episodes and rare rewards, and few trees to try.
@@ -54,6 +57,7 @@ def effort_for(world: World, compiled: bool) -> Effort:
     if "population" in world.chosen:
         population = settings.population
         lineages = max(1, min(population // 30, lineages + population // 500))
+    steps = settings.max_total_steps or steps
     share = max(4, population // lineages)
     pairs = max(2, 3 * share // 10)
     return Effort(
@@ -64,5 +68,6 @@ def effort_for(world: World, compiled: bool) -> Effort:
         lifetimes=max(1, round(episodes / settings.episodes)),
         exam_lifetimes=max(4, exam // settings.episodes),
         max_tests=settings.max_tests or (WHOLE_TESTS if world.is_whole else REAL_TESTS),
-        total_steps=settings.max_total_steps or steps,
+        total_steps=steps,
+        polishing_steps=steps // (10 if compiled else 2),
     )

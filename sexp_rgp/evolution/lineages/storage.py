@@ -1,5 +1,7 @@
 """A lineage search's standing in and out of a snapshot."""
 
+from typing import NamedTuple
+
 import msgspec
 import numpy as np
 
@@ -8,7 +10,7 @@ from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
 from sexp_rgp.evolution.lineages.nodes import Node
 from sexp_rgp.evolution.lineages.probing import States
-from sexp_rgp.evolution.lineages.standing import LEVELS, Lineage, Standing
+from sexp_rgp.evolution.lineages.standing import POLISHING, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
@@ -16,10 +18,18 @@ from sexp_rgp.primitives import operators as op
 from sexp_rgp.syntax.errors import RgpError
 
 Rows = list[list[float]]
+
+
+class StoredTuner(NamedTuple):
+    tree: Node
+    covariance: Rows
+    usual_gain: float = 0.0
+
+
 # A Standing's fields in order, with lists in place of arrays.
 Stored = tuple[
     int,
-    list[tuple[tuple[Node, Rows], Rows, int, int, float]],
+    list[tuple[StoredTuner, Rows, int, int, float]],
     tuple[list[Member]],
     Rows,
     int,
@@ -59,15 +69,16 @@ def standing_in(snapshot: Snapshot, lexicon: Lexicon) -> Standing:
 
 
 def _lineage(
-    tuner: tuple[Node, Rows], states: Rows, age: int, level: int, record: float, lexicon: Lexicon
+    tuner: StoredTuner, states: Rows, age: int, level: int, record: float, lexicon: Lexicon
 ) -> Lineage:
-    tree, rows = tuner
+    tree, rows, usual_gain = tuner
     _check(tree, lexicon)
     slots = [constant.slot for constant in tree.constants()]
     covariance = np.array(rows).reshape(len(slots), len(slots))
-    if slots != list(range(len(slots))) or not 0 <= level < LEVELS:
+    if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
         raise ValueError
-    return Lineage(Tuner(tree, covariance), _states(states, lexicon), age, level, record)
+    restored = Tuner(tree, covariance, usual_gain)
+    return Lineage(restored, _states(states, lexicon), age, level, record)
 
 
 def _states(rows: Rows, lexicon: Lexicon) -> States:

@@ -1,9 +1,11 @@
 """Tunes a tree's constants with an evolution strategy that learns their covariance.
 
-This is the rank-mu update of CMA-ES (Hansen, 2016) alone. Its rule for the step size misreads
-noisy ranks, so here the steps shrink only when the lineage stalls.
+The update is that of xNES (Glasmachers and others, 2010), but from gains and not from ranks.
+Ranks seek the best typical episode, and would take a small steady gain at the price of a rare
+disaster.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,36 +16,68 @@ from sexp_rgp.learning.qtable import NONE
 
 Floats = NDArray[np.float64]
 
+MEMORY = 0.9  # of the usual gain, from one step to the next
+LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, and its limit
+
+
+class Pace(NamedTuple):
+    stride: float  # the mean's move, in deviations, if the scores lie on a perfect slope
+    temper: float  # gains count to this power: the lower it is, the less one disaster weighs
+
 
 class Tuner(NamedTuple):
     tree: Node  # its constants are the mean
     covariance: Floats
+    usual_gain: float = 0.0  # a running root mean square
 
     @property
     def mean(self) -> Floats:
         return np.array([constant.value for constant in self.tree.constants()])
 
-    def sample(self, random: np.random.Generator, pairs: int) -> Floats:
-        """Steps from the mean, in mirrored pairs so that luck cancels."""
+    @property
+    def root(self) -> Floats:
+        """The covariance's Cholesky factor, which holds for constants of very unlike sizes."""
         deviations = np.sqrt(np.diag(self.covariance))
         correlation = self.covariance / np.outer(deviations, deviations)
         root = np.linalg.cholesky(correlation + 1e-9 * np.eye(len(deviations)))
-        steps: Floats = random.standard_normal((pairs, len(deviations))) @ root.T * deviations
-        return np.concatenate([steps, -steps])
+        return np.asarray(root * deviations[:, np.newaxis])
 
-    def updated(self, steps: Floats, scores: Floats, stride: float) -> "Tuner":
-        """Move towards the better half of the steps. Equal scores share their weights."""
-        count, size = steps.shape
-        by_rank = np.maximum(0, np.log(count / 2 + 0.5) - np.log(np.arange(1, count + 1)))
-        weights = np.empty(count)
-        weights[np.argsort(-scores, kind="stable")] = by_rank / by_rank.sum()
-        _, ties = np.unique(scores, return_inverse=True)
-        weights = (np.bincount(ties, weights) / np.bincount(ties))[ties]
-        rate = min(0.25, 6 / (weights**2).sum() / (size + 2) ** 2)
-        covariance = (1 - rate) * self.covariance + rate * (steps.T * weights) @ steps
+    def sample(self, random: np.random.Generator, starts: int, pairs: int) -> Floats:
+        """For each start, its own standard normal draws, in mirrored pairs so that luck cancels."""
+        draws = random.standard_normal((starts, pairs, len(self.covariance)))
+        return np.concatenate([draws, -draws], axis=1)
+
+    def constants_at(self, draws: Floats) -> Floats:
+        return self.mean + draws @ self.root.T
+
+    def updated(self, draws: Floats, scores: Floats, pace: Pace) -> "Tuner":
+        """Move towards the draws that beat the others from the same start."""
+        scores = scores - scores[:, :1]  # so that equal scores give gains of exactly zero
+        gains = (scores - scores.mean(axis=1, keepdims=True)).ravel()
+        if not gains.any():
+            return self
+        draws = draws.reshape(len(gains), -1)
+        now = float(np.sqrt(np.mean(gains**2)))
+        usual = math.hypot(MEMORY**0.5 * (self.usual_gain or now), (1 - MEMORY) ** 0.5 * now)
+        weights = np.sign(gains) * np.abs(gains / now) ** pace.temper
+        weights = (weights - weights.mean()) / (weights.std() * len(weights))
+        # Or else steps that meet no disaster would count as much as those that do.
+        weights *= (now / usual) ** pace.temper
+        rate = min(FASTEST, LEARNING * len(draws) / (len(self.covariance) + 2) ** 2)
+        stretches, axes = np.linalg.eigh((draws.T * weights) @ draws)
+        axes = self.root @ axes
         return Tuner(
-            self.tree.with_constants((self.mean + stride * weights @ steps).tolist()), covariance
+            self.tree.with_constants(self.constants_at(pace.stride * weights @ draws).tolist()),
+            (axes * np.exp(rate * stretches)) @ axes.T,
+            usual,
         )
+
+    def given_zero(self, slot: int) -> "Tuner":
+        """With this constant held at zero, and those that go with it moved to make up for it."""
+        pull = self.covariance[slot] / self.covariance[slot, slot]
+        root = self.root - np.outer(pull, self.root[slot])
+        tree = self.tree.with_constants((self.mean - pull * self.mean[slot]).tolist())
+        return self._replace(tree=tree, covariance=root @ root.T)
 
     def narrowed(self, factor: float) -> "Tuner":
         return self._replace(covariance=self.covariance * factor**2)
@@ -57,4 +91,5 @@ def new_tuner(tree: Node, deviations: Floats, parent: Tuner | None = None) -> Tu
         inherited = {c.slot: index for index, c in enumerate(constants) if c.slot != NONE}
         old, new = list(inherited), list(inherited.values())
         covariance[np.ix_(new, new)] = parent.covariance[np.ix_(old, old)]
-    return Tuner(tree.with_constants([constant.value for constant in constants]), covariance)
+    tree = tree.with_constants([constant.value for constant in constants])
+    return Tuner(tree, covariance, 0.0 if parent is None else parent.usual_gain)

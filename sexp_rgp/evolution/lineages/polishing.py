@@ -1,0 +1,61 @@
+"""The last part of a search, which goes to one lineage that only tunes and trims the best tree.
+
+The best of many exam scores is partly luck, and hides rare failures. Long tuning on ever new
+starts meets those failures, and so removes them.
+"""
+
+import numpy as np
+
+from sexp_rgp.evolution.lineages.bench import Bench
+from sexp_rgp.evolution.lineages.climbing import reshaped, tuned
+from sexp_rgp.evolution.lineages.probing import without_zeros
+from sexp_rgp.evolution.lineages.standing import POLISHING, Effort, Lineage, Standing
+from sexp_rgp.evolution.lineages.sums import terms_of
+from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
+from sexp_rgp.primitives import operators as op
+
+FIRST_STEP, LAST_STEP = 0.12, 0.065  # the tuner's, in units of each constant's scale
+STRIDE, FIRST_TEMPER = 4.0, 0.7
+SLOWING = 0.6  # the last part of the steps, in which strides shorten so that their noise dies away
+TRIM_FROM = 30  # generations, by which a weight that matters has left zero
+IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
+
+
+def is_polishing(effort: Effort, standing: Standing) -> bool:
+    is_late = 0 < effort.total_steps - standing.steps <= effort.polishing_steps
+    return is_late and standing.hall.spread > 0 and bool(standing.hall.ranked()[0].tree.constants())
+
+
+def polish(bench: Bench, standing: Standing) -> Lineage:
+    """The polished lineage after one more generation."""
+    lineage = polished_lineage(standing) or _from_leader(bench, standing)
+    left = (bench.effort.total_steps - standing.steps) / bench.effort.polishing_steps
+    pace = Pace(STRIDE * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_TEMPER) * left**2)
+    [lineage] = tuned(bench, [lineage], [pace])
+    narrowing = (LAST_STEP / FIRST_STEP) ** min(1, bench.steps / bench.effort.polishing_steps)
+    lineage = lineage._replace(tuner=lineage.tuner.narrowed(narrowing))
+    return _trimmed(bench, lineage) if lineage.age >= TRIM_FROM else lineage
+
+
+def polished_lineage(standing: Standing) -> Lineage | None:
+    return next((one for one in standing.lineages if one.level == POLISHING), None)
+
+
+def _from_leader(bench: Bench, standing: Standing) -> Lineage:
+    tree = standing.hall.ranked()[0].tree
+    [states] = bench.visit([tree])
+    tree = bench.reshaper.with_every_term(tree, states)
+    tuner = new_tuner(tree, FIRST_STEP * bench.probe.scales(tree, states))
+    return Lineage(tuner, states, level=POLISHING)
+
+
+def _trimmed(bench: Bench, lineage: Lineage) -> Lineage:
+    """The lineage without its most idle term, if it has one."""
+    tuner = lineage.tuner
+    sums = [node for node in tuner.tree.parts() if node.code == op.ADD]
+    slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
+    distances = np.abs(tuner.mean) / np.sqrt(np.diag(tuner.covariance))
+    if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
+        return lineage
+    tuner = tuner.given_zero(min(idle, key=distances.__getitem__))
+    return reshaped(bench, lineage._replace(tuner=tuner), without_zeros(tuner.tree))
