@@ -2,13 +2,16 @@
 
 python benchmarks/control.py cartpole acrobot [--algorithms gp rgp] [--seeds 5] [--set KEY=VALUE]
 
-Runs are kept under runs/control/, and one that is already there is resumed or read back.
+The time is that of the whole command. Runs are kept under runs/control/ with their figures, and
+one that has finished is not run again.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from statistics import mean, median
 
@@ -31,9 +34,12 @@ FIRST_SEED = 1_000_000  # a search draws 63-bit seeds, so it has seen none of th
 
 
 def search(folder, task, options):
-    command = ["resume", folder] if folder.exists() else ["evolve", task, "--out", folder, *options]
-    command = [sys.executable, "-m", "sexp_rgp", *map(str, command), "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+    """The run's summary, and the seconds that the command took."""
+    shutil.rmtree(folder, ignore_errors=True)  # one that was cut short has no true time
+    command = [sys.executable, "-m", "sexp_rgp", "evolve", task, "--out", folder, *options]
+    began = time.perf_counter()
+    done = subprocess.run([*map(str, command), "--json"], capture_output=True, check=True)
+    return json.loads(done.stdout), time.perf_counter() - began
 
 
 def score(controller, environment_id):
@@ -56,10 +62,13 @@ def measure(task, algorithm, seed, settings, root):
     options = ["--seed", seed, *(f"--set={setting}" for setting in settings)]
     options += [] if algorithm == "default" else ["--algorithm", algorithm]
     name = "-".join([task.removeprefix("gym:"), algorithm, *settings, str(seed)])
-    result = search(root / name, task, options)
-    best = sexp_rgp.load(result["best_program"])
-    tests = count_tests(best.program, best.world)
-    return score(best, TASKS[task]), tests, best.nodes, result["steps"] / 1e6, result["seconds"]
+    figures = root / f"{name}.json"
+    if not figures.exists():
+        result, seconds = search(root / name, task, options)
+        best = sexp_rgp.load(result["best_program"])
+        sizes = count_tests(best.program, best.world), best.nodes, result["steps"] / 1e6
+        figures.write_text(json.dumps([score(best, TASKS[task]), *sizes, seconds]))
+    return json.loads(figures.read_text())
 
 
 def main():

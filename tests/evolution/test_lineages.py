@@ -1,0 +1,155 @@
+"""The parts of the lineage search: tuning, imitation, polishing and the play-off."""
+
+import numpy as np
+import pytest
+from support import program
+
+from sexp_rgp.agent.genome import MAX_NODES
+from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.evolution.finals import Contender, Score, hold_finals
+from sexp_rgp.evolution.job import new_job
+from sexp_rgp.evolution.lineages.imitation import Imitator
+from sexp_rgp.evolution.lineages.lexicon import Lexicon
+from sexp_rgp.evolution.lineages.nodes import constant, form, from_genome
+from sexp_rgp.evolution.lineages.polishing import polished_lineage
+from sexp_rgp.evolution.lineages.probing import Probe
+from sexp_rgp.evolution.lineages.reshaping import Reshaper
+from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
+from sexp_rgp.evolution.methods import open_search
+from sexp_rgp.evolution.trials import open_trials
+from sexp_rgp.primitives import operators as op
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.catalog import open_world
+
+SEEDS = range(5)
+
+
+def tuner_at(*values, deviation=0.3):
+    return new_tuner(form(op.ADD, *map(constant, values)), np.full(len(values), deviation))
+
+
+def tune(tuner, score, random, steps, pace):
+    for _ in range(steps):
+        draws = tuner.sample(random, starts=12, pairs=3)
+        tuner = tuner.updated(draws, score(tuner.constants_at(draws)), pace)
+    return tuner
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_tuner_climbs_a_narrow_ridge_whatever_the_luck_of_each_start(seed):
+    random = np.random.default_rng(seed)
+
+    def score(constants):
+        x, y = np.moveaxis(constants, -1, 0)
+        return random.normal(0, 1000, (len(x), 1)) - 400 * (x - y) ** 2 - (x + y - 6) ** 2
+
+    tuner = tune(tuner_at(0, 1), score, random, 200, Pace(3, 1))
+    assert tuner.mean == pytest.approx([3, 3], abs=0.05)
+
+
+@pytest.mark.parametrize(("temper", "direction"), [(1, -1), (0.5, 1)])
+def test_only_an_untempered_tuner_heeds_rare_disasters(temper, direction):
+    """Each unit gains one, but costs forty at one start in twenty."""
+    random = np.random.default_rng(0)
+
+    def score(constants):
+        return constants[..., 0] * (1 - 40 * (random.random((len(constants), 1)) < 0.05))
+
+    ends = [tune(tuner_at(0), score, random, 100, Pace(1, temper)).mean[0] for _ in range(9)]
+    assert np.median(ends) * direction > 1
+
+
+def test_equal_scores_leave_a_tuner_as_it_was():
+    tuner, random = tuner_at(1, 2), np.random.default_rng(0)
+    assert tune(tuner, lambda c: np.full(c.shape[:2], 0.1), random, 3, Pace(3, 0.5)) is tuner
+
+
+def test_a_weight_that_is_zeroed_is_made_up_for_by_one_that_goes_with_it():
+    tuner = tuner_at(1, 2, 5)._replace(covariance=np.array([[1, -0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
+    assert tuner.given_zero(0).mean.tolist() == [0, pytest.approx(2.9), 5]
+
+
+def imitator_of(name, text, seed, max_tests=4):
+    world, random = open_world(name), np.random.default_rng(seed)
+    model = from_genome(to_genome(program(text).controller, world))
+    reshaper = Reshaper(Probe(Lexicon(world, None)), random, max_tests)
+    return Imitator(reshaper, model, random.normal(size=(256, len(world.observations))))
+
+
+THREE_WAYS = "(if (< (+ pos vel) -0.5) (push-left) (if (< (+ pos vel) 0.5) (coast) (push-right)))"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_imitation_acts_like_its_model_with_the_tests_in_another_order(seed):
+    imitator = imitator_of("mountain-car", THREE_WAYS, seed)
+    *_, last = imitator.leaves
+    tree = next(t for t in iter(imitator.new_tree, None) if t.args[1] == last)
+    copied = Imitator(imitator.reshaper, tree, imitator.states).leaves
+    agreed = sum(np.isin(rows, copied[leaf]).sum() for leaf, rows in imitator.leaves.items())
+    assert agreed > 0.9 * len(imitator.states)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_imitation_moves_a_switch_into_its_continuous_actions(seed):
+    imitator = imitator_of("pendulum", "(if (< (+ spin sin-angle) 0) (act 2) (act -2))", seed)
+    states, tree = imitator.states, imitator.new_tree()
+    agreed = 0
+    for leaf, rows in Imitator(imitator.reshaper, tree, states).leaves.items():
+        torques = imitator.probe.values(leaf.args[0], states[rows])
+        agreed += (torques * states[rows, 1:].sum(axis=1) < 0).sum()
+    assert agreed > 0.9 * len(states)
+
+
+@pytest.mark.parametrize(("name", "text"), [("mountain-car", THREE_WAYS), ("pendulum", "(act 1)")])
+def test_an_imitation_keeps_to_the_limit_on_tests(name, text):
+    imitator = imitator_of(name, text, seed=0, max_tests=1)
+    assert max(imitator.probe.lexicon.count_tests(imitator.new_tree()) for _ in range(30)) == 1
+
+
+def search_of(crew, steps, starter):
+    world = open_world("mountain-car", {"max_total_steps": steps, "population": 8})
+    return open_search(new_job(world, 1, False, (program(starter),)), crew)
+
+
+PUMP = "(if (< vel 0.001) (push-left) (push-right))"
+
+
+def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
+    crew = Crew(1)
+    first, second, longer = (search_of(crew, n * 10**6, PUMP) for n in (2, 2, 4))
+    while not polished_lineage(first.standing):
+        first.advance()
+    assert 1.8e6 < first.standing.steps < 2e6
+    first.advance()
+    second.restore(first.snapshot())
+    while not first.finished:
+        assert second.advance() == first.advance()
+    assert polished_lineage(first.standing)
+    assert second.verdict().champion.program.text() == first.verdict().champion.program.text()
+    longer.restore(first.snapshot())
+    longer.advance()
+    assert not polished_lineage(longer.standing)
+
+
+def test_a_play_off_finds_the_better_of_two_close_trees():
+    world = open_world("acrobot", {"episodes": 1})
+    trials, contenders = open_trials(world, Crew(1), MAX_NODES), []
+    for lean in (1.9, 2.4):
+        text = f"(if (< (+ spin-2 (* {lean} sin-1)) 0) (torque-minus) (torque-plus))"
+        tree = program(text).controller
+        contenders.append(Contender(to_genome(tree, world), tree, tree, Score(0, 0)))
+    truth = trials.compare([one.genome for one in contenders], [3000, 3000], seed=0)
+    better = contenders[np.argmax([lived["fitness"].mean() for lived in truth])].form
+
+    def wins(steps):
+        finals = (
+            hold_finals(contenders, trials, seed, lifetimes=3, play_off_steps=steps)
+            for seed in range(20)
+        )
+        return sum(
+            write(verdict.champion.evolved.controller) == write(better) for verdict in finals
+        )
+
+    assert wins(steps=0) < 17
+    assert wins(steps=100_000) >= 18
