@@ -120,7 +120,7 @@ def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
     first, second, longer = (search_of(crew, n * 10**6, PUMP) for n in (2, 2, 4))
     while not polished_lineage(first.standing):
         first.advance()
-    assert 1.8e6 < first.standing.steps < 2e6
+    assert 1.5e6 < first.standing.steps < 2e6
     first.advance()
     second.restore(first.snapshot())
     while not first.finished:

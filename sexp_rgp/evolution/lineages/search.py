@@ -32,7 +32,6 @@ from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.randomness import LIFETIME, derive
 
-PATIENCE = 30  # lineages retired since the last gain
 FINALS_PART = 15  # through `gym:`, a round of the finals may add a part this small to the steps
 MAX_STARTER_NODES = 1000
 
@@ -58,8 +57,11 @@ class LineageSearch:
         if self.planned is not None:
             return standing.generation >= self.planned
         idle_steps = standing.steps - standing.steps_at_gain
-        is_stale = standing.retired_since_gain >= PATIENCE and idle_steps >= standing.steps_at_gain
-        is_stale = is_stale and polished_lineage(standing) is None
+        is_stale = (
+            standing.retired_since_gain >= self._effort.patience
+            and idle_steps >= standing.steps_at_gain
+            and polished_lineage(standing) is None
+        )
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
         is_level = standing.hall.spread == 0 and idle_steps >= max(budget / 8, standing.steps / 2)
         # Unless the best does the same thing everywhere, which means that nothing is found yet.

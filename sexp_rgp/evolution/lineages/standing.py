@@ -43,6 +43,7 @@ class Effort(NamedTuple):
     max_tests: int
     total_steps: int
     polishing_steps: int  # the last of them
+    patience: int  # lineages retired since the last gain
 
 
 def effort_for(world: World, compiled: bool) -> Effort:
@@ -69,5 +70,6 @@ def effort_for(world: World, compiled: bool) -> Effort:
         exam_lifetimes=max(4, exam // settings.episodes),
         max_tests=settings.max_tests or (WHOLE_TESTS if world.is_whole else REAL_TESTS),
         total_steps=steps,
-        polishing_steps=steps // (10 if compiled else 2),
+        polishing_steps=steps // (4 if compiled else 2),
+        patience=100 if compiled else 30,
     )
