@@ -13,8 +13,6 @@ from sexp_rgp.evolution.lineages.nodes import Node
 from sexp_rgp.evolution.lineages.standing import DEPTHS, LATER_STEP, NARROWING, Lineage
 from sexp_rgp.evolution.lineages.tuning import Floats, Pace, new_tuner
 
-# By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
-PACES = (Pace(3.0, 0.5), Pace(3.0, 0.8), Pace(3.0, 1.0), Pace(3.0, 1.0))
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 CHALLENGERS = 2  # new shapes that get more episodes against their parent
 CONTEST_LENGTH = 4  # times the usual lifetimes
@@ -33,7 +31,7 @@ class Result(NamedTuple):
 
 
 def climb(bench: Bench, lineages: Sequence[Lineage], toll: float) -> list[Lineage]:
-    older = tuned(bench, lineages, [PACES[lineage.level] for lineage in lineages])
+    older = tuned(bench, lineages, [bench.effort.paces[lineage.level] for lineage in lineages])
     families = [_shapes(bench, lineage) for lineage in older]
     trees = [tree for family in families for tree in family]
     # Most new shapes are plainly worse, so at any level a first look at them is brief.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sexp_rgp.evolution.lineages.hall import Hall
 from sexp_rgp.evolution.lineages.probing import States
-from sexp_rgp.evolution.lineages.tuning import Tuner
+from sexp_rgp.evolution.lineages.tuning import Pace, Tuner
 from sexp_rgp.worlds.world import World
 
 LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
@@ -12,6 +12,10 @@ POLISHING = LEVELS  # the level of the lineage that ends a search
 DEPTHS = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
 NARROWING = 0.6
 FIRST_STEP, LATER_STEP = 0.5, 0.2  # a tuner's, in units of each constant's scale
+# By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
+# With many generations to spend, short strides gather less noise and so go further.
+COMPILED_PACES = tuple(Pace(1.5, temper) for temper in (0.3, 0.5, 0.8, 1.0))
+OUTSIDE_PACES = tuple(Pace(3.0, temper) for temper in (0.5, 0.8, 1.0, 1.0))
 REAL_TESTS, WHOLE_TESTS = 4, 24  # the default limits on tests
 
 
@@ -44,6 +48,7 @@ class Effort(NamedTuple):
     total_steps: int
     polishing_steps: int  # the last of them
     patience: int  # lineages retired since the last gain
+    paces: tuple[Pace, ...]
 
 
 def effort_for(world: World, compiled: bool) -> Effort:
@@ -72,4 +77,5 @@ def effort_for(world: World, compiled: bool) -> Effort:
         total_steps=steps,
         polishing_steps=steps // (4 if compiled else 2),
         patience=100 if compiled else 30,
+        paces=COMPILED_PACES if compiled else OUTSIDE_PACES,
     )
