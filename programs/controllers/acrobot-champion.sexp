@@ -1,6 +1,8 @@
-; Found by `rgp evolve acrobot --seed 2`.
+; Found by `rgp evolve acrobot --seed 4`.
 ; Swings the acrobot up with one test.
 
 (in-world "acrobot")
 
-(if (< (+ spin-2 (* 2.6 sin-1) (* 0.3 cos-1)) 0.3) (torque-minus) (torque-plus))
+(if (< (+ spin-2 (* 2.16 sin-1) (* 0.45 cos-2 spin-2)) 0.01)
+    (torque-minus)
+    (torque-plus))

@@ -3,4 +3,4 @@
 
 (in-world "cartpole")
 
-(if (< (+ spin (* 3.6 angle)) 0) (push-left) (push-right))
+(if (> (+ spin (* 4.3 angle)) 0.003) (push-right) (push-left))

@@ -6,7 +6,7 @@
 (if (<= obs-0 8)
     (if (= obs-0 6)
         (act-2)
-        (if (or (<= obs-0 0) (= obs-0 2) (= obs-0 4)) (act-0) (act-3)))
+        (if (or (<= obs-0 0) (= obs-0 4)) (act-0) (act-3)))
     (if (= obs-0 10)
         (act-0)
         (if (= obs-0 13) (act-2) (act-1))))

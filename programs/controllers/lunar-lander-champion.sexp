@@ -1,33 +1,20 @@
-; Found by `rgp evolve lunar-lander --seed 1`.
+; Found by `rgp evolve lunar-lander --seed 2`.
 ; Lands between the flags, with three tests.
 
 (in-world "lunar-lander")
 
-(if (< (+ angle
-          (* -0.463 vel-x)
-          (* -0.68 pos-x)
-          (* 0.54 spin)
-          (* -0.09 right-leg)
-          (* 0.029 vel-y))
-       0.04)
-    (if (> (+ left-leg
-              (* 1.99 angle)
-              (* -1.3 vel-y)
-              (* -1.25 vel-x)
-              (* -0.86 pos-x)
-              (* 0.02 right-leg)
-              (* -0.07 spin)
-              (* 0.01 pos-y))
-           0.186)
-        (if (> (+ vel-y
-                  (* 0.192 pos-y)
-                  (* 0.55 angle)
-                  (* -0.32 pos-x)
-                  (* 0.07 spin)
-                  (* -0.02 vel-x)
-                  (* -0.002 left-leg))
-               -0.216)
-            (coast)
-            (fire-main))
-        (fire-left))
-    (fire-right))
+(if (> vel-y -0.06)
+    (coast)
+    (if (< (+ vel-y (* 0.217 pos-y) (* -0.1 right-leg)) -0.244)
+        (fire-main)
+        (if (< (+ spin
+                  (* -0.52 vel-x)
+                  (* 0.54 angle)
+                  (* -0.34 pos-x)
+                  (* 0.15 right-leg)
+                  (* 0.29 vel-y)
+                  (* -0.07 left-leg)
+                  (* 0.028 pos-y))
+               -0.092)
+            (fire-left)
+            (fire-right))))

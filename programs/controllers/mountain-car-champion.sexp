@@ -1,8 +1,9 @@
 ; Found by `rgp evolve mountain-car --seed 3`.
-; Rocks the car out of the valley with four tests.
+; Rocks the car out of the valley with three tests.
 
 (in-world "mountain-car")
 
-(if (< vel -0.0048)
-    (if (< pos -0.916) (push-right) (push-left))
-    (if (and (> (+ pos (* -5.8 vel)) -0.474) (<= pos -0.245)) (push-left) (push-right)))
+(if (or (and (> (+ vel (* 1.75 pos vel) (* 0.0635 (abs pos))) 0.0298) (> vel -0.0041))
+        (< (+ pos (* -3.4 vel)) -0.875))
+    (push-right)
+    (push-left))

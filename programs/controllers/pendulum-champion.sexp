@@ -1,8 +1,8 @@
-; Found by `rgp evolve pendulum --seed 1`.
-; Swings the pendulum up and holds it, with two tests.
+; Found by `rgp evolve pendulum --seed 5`.
+; Swings the pendulum up and holds it, with one test.
 
 (in-world "pendulum")
 
-(if (> (+ spin (* 4.6 sin-angle)) 0.04)
-    (act (* -6.89 cos-angle))
-    (if (> spin 2.07) (act (* 1.346 spin spin)) (act (* 5.05 cos-angle))))
+(if (> cos-angle -0.101)
+    (act (+ (* -4.4 spin) (* -20.9 sin-angle)))
+    (act (+ (* 2.084 spin) (* 3.46 sin-angle))))

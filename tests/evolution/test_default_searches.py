@@ -183,7 +183,9 @@ def test_a_vocabulary_that_is_not_pure_is_refused_by_name(text, cause):
 STORED = Path(__file__).with_name("default-runs-format-1")
 
 
-@pytest.mark.parametrize(("name", "generations"), [("routes", 20), ("lineages", 8)])
+@pytest.mark.parametrize(
+    ("name", "generations"), [("routes", 20), ("lineages", 8), ("polishing", 40)]
+)
 def test_a_stored_run_of_each_default_search_goes_on(name, generations):
     before = (STORED / name / "history.csv").read_text()
     found = sexp_rgp.resume(shutil.copytree(STORED / name, name), workers=1)

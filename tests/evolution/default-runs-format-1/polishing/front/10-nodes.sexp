@@ -1,0 +1,3 @@
+(in-world "mountain-car")
+
+(if (or (> vel -0.0013) (< pos -0.853)) (push-right) (push-left))
