@@ -14,6 +14,7 @@ from sexp_rgp.evolution.lineages.standing import POLISHING, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
+from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.primitives import operators as op
 from sexp_rgp.syntax.errors import RgpError
 
@@ -78,6 +79,9 @@ def _lineage(
     if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
         raise ValueError
     restored = Tuner(tree, covariance, usual_gain)
+    with np.errstate(all="raise", under="ignore"):
+        if not np.isfinite([*restored.root.flat, usual_gain]).all():
+            raise ValueError
     return Lineage(restored, _states(states, lexicon), age, level, record)
 
 
@@ -98,5 +102,6 @@ def _check(tree: Node, lexicon: Lexicon) -> None:
             (is_leaf and node.args)
             or (is_index and node.value < 0)
             or (node.code == op.PICKMOVE and node.value)
+            or (node.code != op.CONSTANT and node.slot != NONE)
         ):
             raise ValueError
