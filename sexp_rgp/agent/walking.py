@@ -33,6 +33,7 @@ class Agent(NamedTuple):
     controls: NDArray[np.float64]  # the last continuous action
     control_bounds: NDArray[np.float64]
     actions: int
+    failed: NDArray[np.bool_]  # a single flag: the interpreter would have signalled an error
 
 
 def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
@@ -47,12 +48,14 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
         np.zeros(len(world.controls)),
         np.array([(control.low, control.high) for control in world.controls], float).reshape(-1, 2),
         len(world.actions),
+        np.zeros(1, np.bool_),
     )
 
 
 def take_up(agent: Agent) -> None:
     """Get ready for another genome, by forgetting the way into the last."""
     link(agent, len(agent.links) - 1, ~0, ~0)
+    agent.failed[0] = False
 
 
 def descend(genome: Genome, agent: Agent) -> int:
@@ -188,6 +191,8 @@ def number(genome: Genome, agent: Agent, node: int) -> float:
         elif genome[part]["arity"] > 1:
             value = apply(genome, agent, part)
         links[part]["value"] = value
+    if links[node]["value"] != links[node]["value"]:
+        agent.failed[0] = True
     return float(links[node]["value"])
 
 

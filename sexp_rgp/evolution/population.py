@@ -16,6 +16,7 @@ OUTCOME = np.dtype(
         ("active_choices", np.int32),
         ("active_options", np.int32),
         ("hard_wired", np.bool_),  # another lifetime is certain to go the same way
+        ("failed", np.bool_),  # the engine met an error, and the fitness is minus infinity
     ],
     align=True,
 )

@@ -108,6 +108,9 @@ def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any) -> No
 
 
 def describe(outcome: Any, genome: Genome, agent: Agent) -> None:
+    outcome["failed"] = agent.failed[0]
+    if agent.failed[0]:
+        outcome["fitness"] = -np.inf
     outcome["nodes"] = genome[0]["size"]
     outcome["active_choices"] = agent.qtable.ledger[0]["qstates"]
     outcome["active_options"] = agent.qtable.ledger[0]["saps"]
