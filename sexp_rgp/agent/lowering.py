@@ -62,7 +62,10 @@ def lower(
     with deep_recursion():
         lowerer = _Lowerer(program, world)
         scope: Scope = ChainMap({symbol(name): Binding(name) for name in free})
-        return lowerer.lower(lowerer.lisp.expand(form, span), span, scope)
+        lowered = lowerer.lower(lowerer.lisp.expand(form, span), span, scope)
+    if lowerer.drew:  # a macro may have written the draw into the code
+        _refuse("`random`", span, "this program draws random numbers as it loads")
+    return lowered
 
 
 class _Lowerer:

@@ -119,12 +119,17 @@ def diff(
     **settings: Any,
 ) -> Diff:
     """What changed from A to B: in structure and, in `world` or else their own, in behaviour."""
-    from sexp_rgp.trees.diff.difference import diff
+    from sexp_rgp.trees.diff.difference import diff, with_behaviour
 
     old, new = load(a), load(b)
     host = old if old.program.in_world is not None or new.program.in_world is None else new
     opened = load(host, world, **settings).world
-    return Diff(diff(old.program, new.program, opened, choose_seed(seed)))
+    programs, seed = (old.program, new.program), choose_seed(seed)
+    found = diff(*programs)
+    if opened is not None:
+        named = None if world is None else _world_name(world)
+        found = with_behaviour(found, programs, opened, seed, named, _changes(settings))
+    return Diff(found)
 
 
 def export(

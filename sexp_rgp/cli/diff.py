@@ -41,10 +41,11 @@ def command(
     if world is None:
         difference = _in_their_own_world(difference, changes, seed)
     else:
-        first, second = difference.program(0), difference.program(1)
-        # An in-world form may hold the names that a custom environment goes by.
+        first, second = programs = difference.programs()
+        # An in-world form may hold the arguments that a custom environment needs.
         host = second if first.in_world is None else first
-        difference = with_behaviour(difference, host.require_world(world, changes), seed)
+        opened = host.require_world(world, changes)
+        difference = with_behaviour(difference, programs, opened, seed, world, changes)
     if json:
         options.print_json(difference.summary())
     else:
@@ -67,8 +68,9 @@ def _in_their_own_world(
     for file, forms in enumerate(difference.forms):
         if all(difference.forms) and any(operator_of(form) == "in-world" for form, _ in forms):
             try:
-                world = difference.program(file).require_world(None, changes)
-                return with_behaviour(difference, world, seed)
+                programs = difference.programs()
+                world = programs[file].require_world(None, changes)
+                return with_behaviour(difference, programs, world, seed, changes=changes)
             except RgpError as error:
                 if changes:
                     raise

@@ -19,6 +19,10 @@ REACHED, UNREACHED = ("X", "bold red"), ("o", "yellow")
 
 def behaviour_lines(behaviour: Behaviour, has_edits: bool) -> Iterator[RenderableType]:
     yield Text(printable(f"In {behaviour.world.name}: {_verdict(behaviour)}"), "bold")
+    if behaviour.reason:
+        yield Text(printable(f"They can only be run, not analysed: {behaviour.reason}"))
+    if behaviour.other_names:
+        yield Text("B has other names for observations or actions. These are A's.")
     if behaviour.same and behaviour.learns and has_edits:
         yield Text("They may still learn differently, since each choice has its own qstate.")
     yield from _map(behaviour)
@@ -42,7 +46,9 @@ def _verdict(behaviour: Behaviour) -> str:
         return f"same behaviour, proven for {scope}."
     if behaviour.verdict == "sampled":
         return f"same behaviour, sampled in {tried:,} states and not proven."
-    if is_finite:
+    if behaviour.verdict == "unknown":
+        return "cannot tell whether they behave alike. Running both did not settle it."
+    if is_finite and not behaviour.reason:
         reached = sum(change.reached for change in behaviour.changes)
         counts = f"{len(behaviour.changes):,} of {tried:,} states"
         return f"different behaviour in {counts}, {reached or 'none'} of them reachable."
@@ -58,8 +64,9 @@ def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
         for change in behaviour.changes:
             reached[int(change.state[0]), int(change.state[1])] += change.reached
         yield MapView(grid, {cell: REACHED if n else UNREACHED for cell, n in reached.items()})
+        gets, does = ("got", "did") if behaviour.reason else ("can get", "can")
         yield Text.assemble(
-            REACHED, " differs, and A or B can get there; ", UNREACHED, " neither can"
+            REACHED, f" differs, and A or B {gets} there; ", UNREACHED, f" neither {does}"
         )
 
 
@@ -67,7 +74,8 @@ def _change(change: Change, world: World) -> Iterator[Text]:
     mark = REACHED if change.reached else UNREACHED
     options = f"A {_options(change.a, world)}, B {_options(change.b, world)}"
     if isinstance(world, FiniteWorld):
-        yield Text.assemble("  ", mark, printable(f" {world.describe(change.state)}: {options}"))
+        place = ", ".join(filter(None, [world.describe(change.state), change.region]))
+        yield Text.assemble("  ", mark, printable(f" {place}: {options}"))
         return
     met = " (met in a lifetime)" if change.reached else ""
     yield Text(printable(f"  {change.region or 'one state'}{met}"), mark[1])

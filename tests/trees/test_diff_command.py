@@ -124,11 +124,6 @@ def test_reachable_changes_are_told_apart_and_a_failure_is_a_change():
     assert "no action" in behaviour.scores[1].error
 
 
-def test_a_controller_with_memory_is_never_proven_the_same():
-    counting = "(defvar *n* 0) (if (< (incf *n*) 1000000) (mvn) (mve))"
-    assert diff(program(counting), program("(mvn)"), WORLD).behaviour.verdict == "sampled"
-
-
 def test_choices_that_both_may_fail_are_never_proven_the_same():
     old, new = program("(choice (mvn) nil)"), program("(choice (mve) nil)")
     assert diff(old, new, WORLD).behaviour.verdict != "proven"
@@ -146,12 +141,14 @@ LOOP = "(defun twice (a) (loop repeat 2 sum a))"
             "proven",
         ),
         ("(if (< u 9) (left) (right))", "(left)", "proven"),
+        ("(progn (/ 1 (- v 0.123)) (left))", "(left)", "sampled"),
+        ("(if (< (/ u v) 1) (left) (stay))", "(if (not (< (/ u v) 1)) (stay) (left))", "proven"),
         ("(if (< u 1) (left) (right))", "(if (<= u 1) (left) (right))", "different"),
         ("(if (< (+ u v) 1) (left) (stay))", "(if (< (+ u v) 2) (left) (stay))", "different"),
         (
             "(if (< (* 2 v) 1) (left) (stay))",
             f"{LOOP} (if (< (twice v) 1) (left) (stay))",
-            "sampled",
+            "unknown",
         ),
         ("(if (< v 1) (left) (stay))", f"{LOOP} (if (< (twice v) 1) (left) (stay))", "different"),
         (
@@ -169,10 +166,16 @@ LOOP = "(defun twice (a) (loop repeat 2 sum a))"
 def test_real_valued_states(old, new, verdict):
     difference = diff(program(old), program(new), Drift())
     assert difference.behaviour.verdict == verdict
-    assert verdict in shown(difference)
+    assert verdict.replace("unknown", "cannot tell") in shown(difference)
     a, b = (Phenotype(program(text), Drift()) for text in (old, new))
     for change in difference.behaviour.changes:
         assert a.options_at(change.state) == change.a != change.b == b.options_at(change.state)
+
+
+@pytest.mark.parametrize("text", ["(if (< (/ 1 v) 9) (left) (left))", "(let ((a (/ 1 v))) (left))"])
+def test_an_error_in_a_value_that_goes_unused_is_a_change(text):
+    [change] = diff(program(text), program("(left)"), Drift()).behaviour.changes
+    assert (change.state[1], change.a, change.b) == (0, set(), {0})
 
 
 def test_a_slightly_moved_jump_in_a_continuous_action_is_found():

@@ -70,7 +70,7 @@ def diff(session: Session, old: Form = None, new: Form = None) -> list[tuple[For
     found = difference.diff(_without_world(a), _without_world(b))
     try:
         if world := _world_for(session, a, b):
-            found = difference.with_behaviour(found, world, session.seed)
+            found = difference.with_behaviour(found, (a, b), world, session.seed)
     except RgpError as error:
         session.note(f"behaviour is not compared: {error.message}")
     session.draw(DiffView(found))

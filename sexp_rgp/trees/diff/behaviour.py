@@ -4,28 +4,32 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from io import StringIO
 from itertools import chain, islice
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
 from sexp_rgp.agent.inlining import inline
-from sexp_rgp.agent.lifetime import Lifetime
+from sexp_rgp.agent.lowering import ROUNDINGS
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
-from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import call
 from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states
-from sexp_rgp.trees.steadiness import is_steady
+from sexp_rgp.trees.diff.naming import names_of, renamed
+from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states, whole_states
+from sexp_rgp.trees.diff.sides import Score, Side
+from sexp_rgp.trees.terms import Term, from_form, subterms, to_form
 from sexp_rgp.worlds.world import FiniteWorld, State, World
 
 # States of a box to try against its other conditions.
 PROBES = 100
+# States in which to load a program afresh, to see that a difference there is no accident.
+RELOADS = 200
+_DIVISIONS = ROUNDINGS | {"/", "mod", "rem"}
+_PARTIAL = _DIVISIONS | {"sqrt", "log", "expt", "asin", "acos"}
 
-Verdict: TypeAlias = Literal["proven", "sampled", "different"]
+Verdict: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
 
 
 class Change(NamedTuple):
@@ -35,13 +39,7 @@ class Change(NamedTuple):
     a: Options
     b: Options
     reached: bool  # by either controller: at all in a finite world, or else in its lifetime
-    region: str | None = None
-
-
-class Score(NamedTuple):
-    fitness: float | None
-    mean_return: float | None
-    error: str | None = None  # what cut the lifetime short
+    region: str | None = None  # or, for a controller that may have memory, the moment
 
 
 @dataclass(frozen=True)
@@ -54,75 +52,55 @@ class Behaviour:
     changes: list[Change]
     complete: bool  # it is proven that the options are equal outside the changes
     states_tried: int
+    reason: str | None = None  # why one of the two cannot be lowered
+    other_names: bool = False  # B has names other than those of `world`, which are A's
 
     @property
-    def same(self) -> bool:
-        return not self.changes
+    def same(self) -> bool | None:
+        return None if self.verdict == "unknown" else not self.changes
 
 
-def compare_behaviour(a: Program, b: Program, world: World, seed: int) -> Behaviour:
-    left, right = sides = _Side(a, world, seed), _Side(b, world, seed)
-    if isinstance(world, FiniteWorld):
+def compare_behaviour(
+    programs: tuple[Program, Program], worlds: tuple[World, World], seed: int
+) -> Behaviour:
+    """The two worlds are one, under each program's names."""
+    left, right = sides = Side(programs[0], worlds[0], seed), Side(programs[1], worlds[1], seed)
+    world, learns, reason = left.world, left.learns or right.learns, _reason(sides)
+    if reason:
+        changes, complete, tried = _by_running(sides), False, left.states_tried
+    elif isinstance(world, FiniteWorld):
         states = world.states()
         reached = left.reachable(world) | right.reachable(world)
         changes = list(_changes(sides, states, reached))
         # An error in one option of a choice hides what the other options do.
         both_fail = any(not left.options(state) and not right.options(state) for state in states)
-        is_hidden = both_fail and (left.learns or right.learns)
-        complete, tried = is_steady(a, world) and is_steady(b, world) and not is_hidden, len(states)
+        complete, tried = not (both_fail and learns), len(states)
     else:
-        changes, complete, tried = _over_boxes(sides, world, seed)
-    verdict: Verdict = "different" if changes else "proven" if complete else "sampled"
-    scores, learns = (left.score, right.score), left.learns or right.learns
-    return Behaviour(world, seed, scores, learns, verdict, changes, complete, tried)
+        changes, complete, tried = _over_boxes(sides)
+    agreement: Verdict = "unknown" if reason else "proven" if complete else "sampled"
+    return Behaviour(
+        world=world,
+        seed=seed,
+        scores=(left.score, right.score),
+        learns=learns,
+        verdict="different" if changes else agreement,
+        changes=changes,
+        complete=complete,
+        states_tried=tried,
+        reason=reason,
+        other_names=names_of(world) != names_of(right.world),
+    )
 
 
-class _Side:
-    """One controller, and the lifetime that it lived."""
-
-    def __init__(self, program: Program, world: World, seed: int) -> None:
-        self.program, self.world = program, world
-        lifetime = Lifetime(program, world, seed, output=StringIO())
-        self.phenotype = lifetime.phenotype
-        self.learns = any(len(choice.options) > 1 for choice in self.phenotype.choices)
-        self.visited: dict[State, None] = {}
-        self._options: dict[State, Options] = {}
-        try:
-            while not lifetime.over:
-                self.visited[lifetime.state] = None
-                lifetime.step()
-            self.score = Score(lifetime.fitness, lifetime.mean_return)
-        except RgpError as error:
-            self.score = Score(None, None, error.message)
-
-    def options(self, state: State) -> Options:
-        if state not in self._options:
-            try:
-                self._options[state] = self.phenotype.options_at(state)
-            except LimitError:
-                raise  # nothing is known of this state, and the next may take as long
-            except RgpError:
-                self._options[state] = frozenset()
-        return self._options[state]
-
-    @property
-    def states_tried(self) -> int:
-        return len(self._options)
-
-    def reachable(self, world: FiniteWorld) -> set[State]:
-        found = set(waiting := list(world.starts()))
-        while waiting:
-            state = waiting.pop()
-            for action in self.options(state):
-                assert isinstance(action, int)
-                new = world.successors(state, action) - found
-                found |= new
-                waiting += new
-        return found
+def _reason(sides: tuple[Side, Side]) -> str | None:
+    for side in sides:
+        if error := side.obstacle:
+            return f"{error.span or side.program.span}: {error.message}"
+    return None
 
 
 def _changes(
-    sides: tuple[_Side, _Side], states: Iterable[State], reached: set[State]
+    sides: tuple[Side, Side], states: Iterable[State], reached: set[State]
 ) -> Iterator[Change]:
     for state in states:
         a, b = (side.options(state) for side in sides)
@@ -130,35 +108,99 @@ def _changes(
             yield Change(state, a, b, state in reached)
 
 
-def _over_boxes(
-    sides: tuple[_Side, _Side], world: World, seed: int
-) -> tuple[list[Change], bool, int]:
-    """The changes, whether they are all that there are, and how many states were tried."""
-    try:
-        a, b = (inline(side.program, world) for side in sides)
-    except RgpError:
-        comparison = equivalence.Comparison("sampled", complete=False)
-    else:
-        comparison = equivalence.compare(a, b, world)
-    if comparison.verdict == "proven":
-        return [], True, 0
+def _visited(sides: tuple[Side, Side]) -> list[State]:
+    """States from all through the two lifetimes."""
     visited = list(sides[0].visited | sides[1].visited)
-    tried = visited[:: math.ceil(len(visited) / SAMPLES)]
-    met = list(_changes(sides, tried, set(tried)))
+    return visited[:: math.ceil(len(visited) / SAMPLES)]
+
+
+def _unvisited(sides: tuple[Side, Side]) -> Iterator[State]:
+    """Other states, in which a difference is likely to show."""
+    left, visited = sides[0], _visited(sides)
+    anywhere = random_states(left.world, visited, Random(left.seed))
+    yield from anywhere
+    yield from whole_states(left.world, visited, Random(left.seed))
+    yield from edge_states(left.options, visited + anywhere, left.world)
+
+
+def _by_running(sides: tuple[Side, Side]) -> list[Change]:
+    """Differences that hold whatever the two remember: after one history, other options."""
+    world, changes = sides[0].world, list(_parting(sides))
+    is_finite = isinstance(world, FiniteWorld)
+    if changes and not is_finite:
+        return changes
+    met, known = set(sides[0].visited | sides[1].visited), {change.state for change in changes}
+    states: Iterable[State] = chain(_visited(sides), _unvisited(sides))
+    if isinstance(world, FiniteWorld):
+        states = [state for state in world.states() if state not in known]
+    for suspect in islice(_changes(sides, states, met), RELOADS):
+        a, b = (side.first_options(suspect.state) for side in sides)
+        if a != b:
+            changes.append(suspect._replace(a=a, b=b, region="as a first step"))
+            if not is_finite:
+                break
+    return changes
+
+
+def _parting(sides: tuple[Side, Side]) -> Iterator[Change]:
+    """The step at which the two lifetimes part, unless they only chose among equal options."""
+    for index, (step, other) in enumerate(zip(sides[0].steps, sides[1].steps, strict=False)):
+        if step != other:
+            a, b = (side.options_at_step(index) for side in sides)
+            if step.state == other.state and a != b:
+                yield Change(step.state, a, b, True, f"episode {step.episode}, step {step.number}")
+            return
+
+
+def _over_boxes(sides: tuple[Side, Side]) -> tuple[list[Change], bool, int]:
+    """The changes, whether they are all that there are, and how many states were tried."""
+    world, comparison = sides[0].world, _compared(sides)
+    # The proof over boxes does not look for errors, and inlining drops values that go unused.
+    partial_a, partial_b = (_partial_calls(side.program) for side in sides)
+    if comparison.verdict == "proven" and not (partial_a or partial_b):
+        return [], True, 0
+    visited = _visited(sides)
+    met = list(_changes(sides, visited, set(visited)))
     changes = []
     for difference in comparison.differences:
         state = tuple(difference.state[variable.name] for variable in world.observations)
         reached = any(_within(difference, [change.state for change in met], world))
         for change in _changes(sides, [state], {state} if reached else set()):
             changes.append(change._replace(region=difference.where()))
-    complete = bool(changes) and comparison.complete and len(changes) == len(comparison.differences)
+    complete = comparison.complete and len(changes) == len(comparison.differences)
     if not any(change.reached for change in changes):
         changes += met[:1]
     if not changes:
-        anywhere = random_states(world, visited, Random(seed))
-        edges = edge_states(sides[0].options, tried + anywhere, world)
-        changes = list(islice(_changes(sides, chain(anywhere, edges), set()), 1))
-    return changes, complete, comparison.samples + sides[0].states_tried
+        changes = list(islice(_changes(sides, _unvisited(sides), set()), 1))
+    if comparison.verdict == "proven":
+        complete = not changes
+    return changes, complete and partial_a == partial_b, comparison.samples + sides[0].states_tried
+
+
+def _compared(sides: tuple[Side, Side]) -> equivalence.Comparison:
+    """The two inlined trees over boxes, in A's names."""
+    (left, right), unproven = sides, equivalence.Comparison("sampled", complete=False)
+    try:
+        a, b = (inline(side.program.unshared(), side.world) for side in sides)
+    except RgpError:
+        return unproven
+    if names_of(left.world) != names_of(right.world):
+        tree = from_form(b)
+        if any(term.head == "in-region" for term in subterms(tree)):
+            return unproven  # it reads B's x and y without naming them
+        b = to_form(renamed(tree, right.world, left.world))
+    return equivalence.compare(a, b, left.world)
+
+
+def _partial_calls(program: Program) -> set[Term]:
+    """The arithmetic that fails on some ordinary numbers, such as a division by a variable."""
+    found = set()
+    for term in subterms(*map(from_form, (*program.definitions, program.controller))):
+        if term.head in _PARTIAL:
+            divides = term.head in _DIVISIONS and (term.head != "/" or len(term.args) > 1)
+            if not (divides and all(part.is_number and part.value for part in term.args[1:])):
+                found.add(term)
+    return found
 
 
 def _within(

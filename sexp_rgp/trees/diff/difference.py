@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -35,9 +36,10 @@ class Difference:
     def __bool__(self) -> bool:
         return bool(self.edits or (self.behaviour and self.behaviour.changes))
 
-    def program(self, file: int) -> Program:
-        """File 0 or file 1 as a controller."""
-        return program_of_forms(self.sources[file], self.forms[file])
+    def programs(self) -> tuple[Program, Program]:
+        """The two files as controllers."""
+        a, b = map(program_of_forms, self.sources, self.forms)
+        return a, b
 
     @cached_property
     def _line_starts(self) -> list[list[int]]:
@@ -65,12 +67,14 @@ class Difference:
             {**change._asdict(), "a": sorted(change.a), "b": sorted(change.b)}
             for change in behaviour.changes
         ]
+        states = [list(change.state) for change in behaviour.changes]
         return {
             "edits": edits,
-            "changed_states": [list(change.state) for change in behaviour.changes],
+            "changed_states": None if behaviour.same is None else states,
             "behaviour": {
                 "world": behaviour.world.name,
                 "verdict": behaviour.verdict,
+                "reason": behaviour.reason,
                 "complete": behaviour.complete,
                 "changes": changes,
                 "seed": behaviour.seed,
@@ -92,12 +96,26 @@ def diff(
     old, new = (each.source if isinstance(each, Program) else each for each in (a, b))
     forms = read_all(old), read_all(new)
     difference = Difference((old, new), forms, Structure(*forms))
-    return difference if world is None else with_behaviour(difference, world, seed)
+    if world is None:
+        return difference
+    programs = (a, b) if isinstance(a, Program) and isinstance(b, Program) else None
+    return with_behaviour(difference, programs or difference.programs(), world, seed)
 
 
-def with_behaviour(difference: Difference, world: World, seed: int = 0) -> Difference:
-    """The same difference, with the two files run as controllers in this world."""
+def with_behaviour(
+    difference: Difference,
+    programs: tuple[Program, Program],
+    world: World,
+    seed: int = 0,
+    named: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+) -> Difference:
+    """The same difference, with the two programs run in this world, each with its own names.
+
+    `named` and `changes` are what the user said of the world, which may include names.
+    """
     from sexp_rgp.trees.diff.behaviour import compare_behaviour
+    from sexp_rgp.trees.diff.naming import with_own_names
 
-    a, b = (difference.program(file).unshared() for file in (0, 1))
-    return replace(difference, behaviour=compare_behaviour(a, b, world, seed))
+    a, b = (with_own_names(world, program, named, changes) for program in programs)
+    return replace(difference, behaviour=compare_behaviour(programs, (a, b), seed))

@@ -31,6 +31,18 @@ def random_states(world: World, visited: list[State], random: Random) -> list[St
     return [tuple(map(value, world.observations, random.choice(visited))) for _ in range(SAMPLES)]
 
 
+def whole_states(world: World, visited: list[State], random: Random) -> Iterator[State]:
+    """States with small whole numbers in them, where a divisor is apt to be zero."""
+
+    def value(variable: Variable, near: float) -> float:
+        number = random.choice([near, 0, 0, 1, -1, random.randint(-10, 10)])
+        number = min(max(number, variable.low), variable.high)
+        return round(number) if variable.integer else float(number)
+
+    for _ in range(SAMPLES // 10):
+        yield tuple(map(value, world.observations, random.choice(visited)))
+
+
 def edge_states(
     options: Callable[[State], Options], states: list[State], world: World
 ) -> Iterator[State]:

@@ -16,7 +16,7 @@ from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
-from sexp_rgp.trees.steadiness import is_steady
+from sexp_rgp.trees.steadiness import obstacle
 from sexp_rgp.worlds.world import RUNNING, World
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
@@ -58,21 +58,21 @@ class Hardwired(NamedTuple):
 
 def hardwire(program: Program, world: World, seed: int) -> Hardwired:
     """The best of several lifetimes' back-coded programs, scored again on fresh episodes."""
-    lifetime = Lifetime(program, world, seed, output=StringIO())
+    lifetime = Lifetime(program.unshared(), world, seed, output=StringIO())
     phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
     choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
     if not choices:
         score = _fixed_score(phenotype, _seeds(seed, FRESH, LIFETIMES))
         return Hardwired(program, score, score, score, 0, 0)
     blank, trial_seeds = learner.table, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
-    wholes, endings, steady = [], [], is_steady(program, world)
+    wholes, endings, steady = [], [], obstacle(program, world) is None
     trials: dict[tuple[int, ...], tuple[float, QTable]] = {}
     for lifetime_seed in _seeds(seed, LIFETIME, LIFETIMES):
         if steady:  # a blank qtable is as good as a new phenotype, and far cheaper
             learner.table = copy_of(blank)
             lifetime.begin_again(lifetime_seed)
         else:
-            lifetime = Lifetime(program, world, lifetime_seed, output=StringIO())
+            lifetime = Lifetime(program.unshared(), world, lifetime_seed, output=StringIO())
         lifetime.finish()
         learner.table = lifetime.phenotype.learner.table
         wholes.append((lifetime.fitness, lifetime.mean_return))

@@ -1,0 +1,93 @@
+"""One of the two controllers that are compared: the lifetime that it lived, and its options."""
+
+from io import StringIO
+from typing import NamedTuple
+
+from sexp_rgp.agent.lifetime import Lifetime
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import Program
+from sexp_rgp.lisp.errors import LimitError
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.trees.diff.probing import Options
+from sexp_rgp.trees.steadiness import obstacle
+from sexp_rgp.worlds.world import Action, FiniteWorld, State, World
+
+
+class Score(NamedTuple):
+    fitness: float | None
+    mean_return: float | None
+    error: str | None = None  # what cut the lifetime short
+
+
+class Step(NamedTuple):
+    episode: int  # from 1
+    number: int  # within the episode, from 1
+    state: State
+    action: Action | None  # None where the controller failed
+
+
+class Side:
+    def __init__(self, program: Program, world: World, seed: int) -> None:
+        self.program, self.world, self.seed = program, world, seed
+        self.steps: list[Step] = []
+        self._options: dict[State, Options] = {}
+        lifetime = self._lifetime()
+        self.learns = any(len(choice.options) > 1 for choice in lifetime.phenotype.choices)
+        try:
+            while not lifetime.over:
+                number = lifetime.episodes[-1].steps + 1
+                self.steps.append(Step(len(lifetime.episodes), number, lifetime.state, None))
+                self.steps[-1] = self.steps[-1]._replace(action=lifetime.step().action)
+            self.score = Score(lifetime.fitness, lifetime.mean_return)
+        except RgpError as error:
+            self.score = Score(None, None, error.message)
+        self.visited = dict.fromkeys(step.state for step in self.steps)
+        self.obstacle = obstacle(program, world)
+        self._phenotype = self._newborn() if self.obstacle else lifetime.phenotype
+
+    def _lifetime(self) -> Lifetime:
+        return Lifetime(self.program.unshared(), self.world, self.seed, output=StringIO())
+
+    def _newborn(self) -> Phenotype:
+        return Phenotype(self.program.unshared(), self.world, seed=self.seed, output=StringIO())
+
+    def options(self, state: State) -> Options:
+        """Exact if the program can be lowered. Otherwise earlier calls may have swayed it."""
+        if state not in self._options:
+            self._options[state] = _options_at(self._phenotype, state)
+        return self._options[state]
+
+    def first_options(self, state: State) -> Options:
+        """The options if this is the first state that the controller ever sees."""
+        return _options_at(self._newborn(), state) if self.obstacle else self.options(state)
+
+    def options_at_step(self, index: int) -> Options:
+        """The options at one of `steps`, with whatever the controller remembered by then."""
+        lifetime = self._lifetime()
+        for _ in range(index):
+            lifetime.step()
+        return _options_at(lifetime.phenotype, self.steps[index].state)
+
+    @property
+    def states_tried(self) -> int:
+        return len(self._options)
+
+    def reachable(self, world: FiniteWorld) -> set[State]:
+        found = set(waiting := list(world.starts()))
+        while waiting:
+            state = waiting.pop()
+            for action in self.options(state):
+                assert isinstance(action, int)
+                new = world.successors(state, action) - found
+                found |= new
+                waiting += new
+        return found
+
+
+def _options_at(phenotype: Phenotype, state: State) -> Options:
+    try:
+        return phenotype.options_at(state)
+    except LimitError:
+        raise  # nothing is known of this state, and the next may take as long
+    except RgpError:
+        return frozenset()
