@@ -71,6 +71,7 @@ def command(
 
 def _show_map(name: str, out: Path | None, format: str | None) -> None:
     from sexp_rgp.syntax.files import write_atomically
+    from sexp_rgp.views.drawing import default_style
     from sexp_rgp.views.maps import MapView
     from sexp_rgp.views.scenes import grid_of
     from sexp_rgp.views.terminal import results
@@ -81,11 +82,12 @@ def _show_map(name: str, out: Path | None, format: str | None) -> None:
     if not out or not format:
         results().print(MapView(grid))
         return
-    from sexp_rgp.views.pictures import map_picture
-
     if format == "gif":
         raise RgpError(f"a film needs a controller, as in: rgp show PROGRAM --world {name}")
-    write_atomically(out, map_picture(grid, format))
+    with default_style():
+        from sexp_rgp.views.pictures import map_picture
+
+        write_atomically(out, map_picture(grid, format))
     print(f"Saved as {out}", file=sys.stderr)
 
 
@@ -115,13 +117,15 @@ def _save(
     format: str,
 ) -> None:
     from sexp_rgp.syntax.files import write_atomically
+    from sexp_rgp.views.drawing import default_style
 
     if outing and format == "gif":
         from sexp_rgp.views.films import film
 
         write_atomically(out, film(outing))
     else:
-        from sexp_rgp.views.pictures import picture
+        with default_style():
+            from sexp_rgp.views.pictures import picture
 
-        write_atomically(out, picture(outing, title, axes, folder, format))
+            write_atomically(out, picture(outing, title, axes, folder, format))
     print(*[outing.caption()] if outing else [], f"Saved as {out}", file=sys.stderr)

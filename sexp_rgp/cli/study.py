@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -111,11 +111,13 @@ def _conduct(
     from sexp_rgp.views.progress import StudyMeter
 
     # Statistics and plots take a second to import, which can pass while the workers work.
-    importer = threading.Thread(target=import_module, args=(kind.view,))
+    importer = threading.Thread(target=_import_views, args=(kind,))
     with StudyMeter(on_start=None if request.workers == 1 else importer.start) as meter:
         meter.say(opening)
         try:
             with work(searching.controls(meter, request.workers, request.scheduler)) as findings:
+                if importer.is_alive():
+                    importer.join()
                 values, text = import_module(kind.view).report(findings)
         except KeyboardInterrupt:
             meter.finish()
@@ -124,6 +126,15 @@ def _conduct(
                 os._exit(128 + signal.SIGINT)
             raise
     _print(values, text, request.folder, request.json)
+
+
+def _import_views(kind: Kind) -> None:
+    from sexp_rgp.views.drawing import import_matplotlib
+
+    import_module(kind.view)
+    with suppress(Exception):  # it is reported when a picture is due
+        import_matplotlib()
+        import_module("matplotlib.figure")
 
 
 def _print(values: dict[str, Any], text: str, folder: Path, json: bool) -> None:

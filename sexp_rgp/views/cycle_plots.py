@@ -1,8 +1,6 @@
 """Burton's figures: cost against computing time. This imports matplotlib."""
 
-import io
 import textwrap
-import warnings
 from itertools import cycle
 from typing import Any
 
@@ -15,6 +13,7 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, ScalarForm
 from sexp_rgp.evolution.burton.analysis import Curves, FigureAnalysis
 from sexp_rgp.evolution.burton.rounds import GA, TD
 from sexp_rgp.evolution.studies.statistics import Estimate
+from sexp_rgp.views.drawing import saved
 from sexp_rgp.views.run_plots import COLOURS, dress
 
 PANELS = {"cost": "Cost of the current policy", "best_cost": "Best cost so far"}
@@ -36,16 +35,12 @@ def figure_picture(analysis: FigureAnalysis) -> bytes:
         axes.xaxis.set_major_locator(AutoLocator())
     _scale(panels[0], analysis)
     key = _key(analysis)
-    legend = figure.legend(key.values(), key, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(key.values(), key, loc="outside lower center", ncols=4, frameon=False)
     case = analysis.case
     title = textwrap.shorten(f"{case.name}: {case.about}" if case.about else case.name, 130)
     note = f"Means of {case.runs:,} runs, with their standard errors" if case.runs > 1 else "1 run"
-    for text in (*legend.get_texts(), figure.suptitle(f"{title}\n{note}", fontsize="medium")):
-        text.set_parse_math(False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
-        figure.savefig(picture := io.BytesIO(), format="png")
-    return picture.getvalue()
+    figure.suptitle(f"{title}\n{note}", fontsize="medium")
+    return saved(figure)
 
 
 def _draw_curve(axes: Axes, curves: Curves, cost: Estimate, colour: str) -> None:

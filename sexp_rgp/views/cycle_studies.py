@@ -1,6 +1,7 @@
 """What a study of Burton's methods found: its summary, and the files in its folder."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,7 @@ from sexp_rgp.evolution.studies.conducting import Findings
 from sexp_rgp.evolution.studies.statistics import Estimate, estimate
 from sexp_rgp.evolution.studies.tables import write_csv
 from sexp_rgp.syntax.files import write_atomically
-from sexp_rgp.views.cycle_plots import figure_picture
-from sexp_rgp.views.studies import KEY, decimals, pair_row, plain_table
+from sexp_rgp.views.studies import KEY, decimals, pair_row, plain_table, write_picture
 
 
 def report(findings: Findings) -> tuple[dict[str, Any], str]:
@@ -22,11 +22,17 @@ def report(findings: Findings) -> tuple[dict[str, Any], str]:
     text = "".join(f"{_text(figure)}\n" for figure in figures) + f"{KEY}Seed {findings.seed}.\n"
     if not (folder / "result.json").exists():
         _write_tables(findings, figures)
-        for figure in figures:
-            write_atomically(folder / f"{figure.case.name}.png", figure_picture(figure))
         write_atomically(folder / "summary.txt", text)
         write_json(folder / "result.json", {"format": FORMAT, **values, "folder": str(Path())})
+    for figure in figures:
+        write_picture(folder / f"{figure.case.name}.png", partial(_picture, figure))
     return values, text
+
+
+def _picture(figure: FigureAnalysis) -> bytes:
+    from sexp_rgp.views.cycle_plots import figure_picture
+
+    return figure_picture(figure)
 
 
 def _summary(findings: Findings, figures: Sequence[FigureAnalysis]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.views.drawing import default_style, saved
 from sexp_rgp.views.outings import Outing, action_name
 from sexp_rgp.views.scenes import cell_of, grid_of
 from sexp_rgp.views.sketches import BODY, LIMB, SKETCHES, Sketch, Stroke, paint
@@ -94,15 +95,15 @@ def _sketch_camera(outing: Outing) -> Camera:
 
 
 def _map_camera(outing: Outing, grid: Grid, simulator: Any) -> Camera:
-    from matplotlib.figure import Figure
-
-    from sexp_rgp.views.map_pictures import FILLS, draw_map
-
     width, height = _pixels(grid.width, grid.height)
-    figure = Figure((width / 256, height / 256), dpi=256)
-    draw_map(figure.add_axes((0, 0, 1, 1)), grid)
-    figure.savefig(content := io.BytesIO(), format="png")
-    scenery = Image.open(content).convert("RGB")
+    with default_style():
+        from matplotlib.figure import Figure
+
+        from sexp_rgp.views.map_pictures import FILLS, draw_map
+
+        figure = Figure((width / 256, height / 256), dpi=256)
+        draw_map(figure.add_axes((0, 0, 1, 1)), grid)
+        scenery = Image.open(io.BytesIO(saved(figure))).convert("RGB")
     route, centre = list(map(cell_of, outing.states)), ((grid.width - 1) / 2, (grid.height - 1) / 2)
     doors = grid.find("D") if isinstance(simulator, MazeSimulator) else []
 

@@ -1,8 +1,6 @@
 """A policy and its route, or a run's curves, as a PNG or an SVG. This imports matplotlib."""
 
-import io
 import textwrap
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Patch
-from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 
 from sexp_rgp.views.diff_rows import printable
+from sexp_rgp.views.drawing import saved
 from sexp_rgp.views.map_pictures import draw_arrows, draw_drives, draw_map, draw_route
 from sexp_rgp.views.outings import Outing
 from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, policy_plane
@@ -44,23 +42,13 @@ def picture(
         draw_outing(panels[0], outing, title, axes)
     if run_folder:
         draw_run(panels[-1], run_folder)
-    return _saved(figure, format)
+    return saved(figure, format)
 
 
 def map_picture(grid: Grid, format: str) -> bytes:
     figure = Figure(POLICY_INCHES, dpi=DOTS_AN_INCH, layout="constrained")
     draw_map(figure.add_subplot(), grid)
-    return _saved(figure, format)
-
-
-def _saved(figure: Figure, format: str) -> bytes:
-    for text in figure.findobj(Text):
-        text.set_parse_math(False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
-        dateless = {"Date": None} if format == "svg" else None
-        figure.savefig(content := io.BytesIO(), format=format, metadata=dateless)
-    return content.getvalue()
+    return saved(figure, format)
 
 
 def draw_outing(figure: FigureBase, outing: Outing, title: str, axes: Sequence[str]) -> None:

@@ -1,7 +1,9 @@
 """What a study of evolution found: its summary, and the files in its folder."""
 
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,9 @@ from sexp_rgp.evolution.studies.analysis import MEASURES, CaseAnalysis, analyse,
 from sexp_rgp.evolution.studies.conducting import Findings
 from sexp_rgp.evolution.studies.statistics import CONFIDENCE, SIGNIFICANCE, Comparison, estimate
 from sexp_rgp.evolution.studies.tables import write_champions, write_tables
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
-from sexp_rgp.views.study_plots import case_picture
+from sexp_rgp.views.drawing import default_style
 
 KEY = f"""\
 A12 is the chance that a run of the first beats a run of the second; 0.5 is no effect.
@@ -29,11 +32,30 @@ def report(findings: Findings) -> tuple[dict[str, Any], str]:
     if not (folder / "result.json").exists():
         write_tables(folder, analyses)
         write_champions(folder, findings.results)
-        for analysis in analyses:
-            write_atomically(folder / f"{analysis.case.name}.png", case_picture(analysis))
         write_atomically(folder / "summary.txt", text)
         write_json(folder / "result.json", {"format": FORMAT, **values, "folder": str(Path())})
+    for analysis in analyses:
+        write_picture(folder / f"{analysis.case.name}.png", partial(_picture, analysis))
     return values, text
+
+
+def write_picture(path: Path, draw: Callable[[], bytes]) -> None:
+    """Draw it if it is missing. Whatever goes wrong, the study's other results stand."""
+    if path.exists():
+        return
+    try:
+        with default_style():
+            write_atomically(path, draw())
+    except Exception as error:
+        cause = error.message if isinstance(error, RgpError) else repr(error)
+        again = "`rgp resume` tries again"
+        print(f"warning: {path} was not drawn ({cause}); {again}", file=sys.stderr)
+
+
+def _picture(analysis: CaseAnalysis) -> bytes:
+    from sexp_rgp.views.study_plots import case_picture
+
+    return case_picture(analysis)
 
 
 def summary_text(analyses: Sequence[CaseAnalysis], seed: int) -> str:

@@ -1,8 +1,6 @@
 """A case's curves with their confidence bands, beside its mazes. This imports matplotlib."""
 
-import io
 import textwrap
-import warnings
 from itertools import cycle, product
 
 import numpy as np
@@ -13,6 +11,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from sexp_rgp.evolution.job import job_from_table
 from sexp_rgp.evolution.studies.analysis import CaseAnalysis
 from sexp_rgp.evolution.studies.statistics import CONFIDENCE
+from sexp_rgp.views.drawing import saved
 from sexp_rgp.views.map_pictures import draw_map
 from sexp_rgp.views.run_plots import COLOURS, dress
 from sexp_rgp.worlds.maze import Maze
@@ -47,13 +46,10 @@ def case_picture(analysis: CaseAnalysis) -> bytes:
     bands = f", with {CONFIDENCE:.0%} confidence bands" if case.runs > 1 else ""
     note = f"Means of {case.runs:,} run{'s' * (case.runs > 1)}{bands}"
     figure.suptitle(f"{title}\n{note}", fontsize="medium", parse_math=False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
-        # Left to `savefig`, the layout would cost a whole drawing more.
-        ConstrainedLayoutEngine().execute(figure)
-        figure.set_layout_engine(None)
-        figure.savefig(picture := io.BytesIO(), format="png")
-    return picture.getvalue()
+    # Left to `savefig`, the layout would cost a whole drawing more.
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
+    return saved(figure)
 
 
 def _draw_curves(axes: Axes, analysis: CaseAnalysis, name: str) -> None:
