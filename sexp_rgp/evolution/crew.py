@@ -1,6 +1,5 @@
 """Shares a generation's individuals among threads, in blocks short enough to stop between."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -19,7 +18,10 @@ Task = Callable[[int, int, int], None]
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, given its affinity and any container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 class Crew:
@@ -35,7 +37,7 @@ class Crew:
         self.stop = stop or threading.Event()
         self.hurried = False  # the user is waiting to leave, so a verdict must be quick
         self.pool = Pool(self.workers, self.stop, scheduler)  # for work that holds the GIL
-        self.threads = min(self.workers, available_cores())
+        self.threads = min(self.workers, available_cores()) if self.workers > 1 else 1
         self._executor = ThreadPoolExecutor(max(1, self.threads - 1))
         self._seconds_each: dict[str, float] = {}
 

@@ -9,20 +9,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from sexp_rgp.evolution.search import Stopped
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds import loaded_code
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 POLL_SECONDS = 0.05  # how soon a request to stop is noticed
 MAX_RESTARTS = 3  # with no task done in between
-CONNECT_SECONDS, FIRST_WORKER_SECONDS = 3, 20
+CONNECT_SECONDS = 3
+NO_WORKER_SECONDS = 20  # for a cluster's first worker to join, or its last to be replaced
+CENSUS_SECONDS = 1  # between counts of a cluster's workers
 TASKS_AHEAD = 2  # sent for each worker and not yet done: as many as joblib's own queue holds
 TASKS_FOR_LATECOMERS = 128  # more, for workers that join a cluster in the middle of a call
 
@@ -40,11 +43,27 @@ def collect_seldom() -> None:
     gc.set_threshold(50_000)
 
 
+class _Reply(NamedTuple, Generic[Result]):
+    versions: dict[str, str]  # of the modules that the worker has imported
+    outcome: Result | RgpError
+
+
+def _perform(function: Callable[[Task], Result], task: Task) -> _Reply[Result]:
+    """An error goes back with the versions too, since it may be one that has been mended."""
+    outcome: Result | RgpError
+    try:
+        outcome = function(task)
+    except RgpError as error:
+        outcome = error
+    return _Reply(loaded_code.loaded_versions(), outcome)
+
+
 class Pool:
     """Workers start at the first call and stay warm until `close`. One worker means inline.
 
     Setting `stop` makes the call in hand raise `Stopped`. A task may run twice, if its worker
-    dies, so it must be a pure function of its argument.
+    dies, so it must be a pure function of its argument. A result is refused if its worker runs
+    other code than this process does.
     """
 
     def __init__(self, workers: int, stop: threading.Event, scheduler: str | None = None) -> None:
@@ -52,6 +71,9 @@ class Pool:
         self._client = _connect(scheduler) if scheduler is not None else None
         self._executor: Any = self._client and self._client.get_executor(pure=False)
         self._latest: Future[Any]
+        self._agreed: dict[str, str] = {}  # the versions that workers have been found to share
+        self._counted_at = time.monotonic()
+        self._deserted_at: float | None = None  # since when the cluster has had no workers
 
     @property
     def workers(self) -> int:
@@ -95,7 +117,9 @@ class Pool:
     def _sent_away(
         self, function: Callable[[Task], Result], tasks: Iterator[tuple[int, Task]]
     ) -> Iterator[tuple[int, Result]]:
-        running: dict[Future[Result], tuple[int, Task]] = {}
+        if not self._agreed:  # ours are noted before a worker's import can rewrite a .pyc file
+            self._agreed = loaded_code.loaded_versions()
+        running: dict[Future[_Reply[Result]], tuple[int, Task]] = {}
         ahead = TASKS_AHEAD * self.workers + (TASKS_FOR_LATECOMERS if self._client else 0)
         unsent, restarts = deque(islice(tasks, ahead)), 0
         try:
@@ -111,6 +135,7 @@ class Pool:
                         unsent.extend(islice(tasks, 1))
                         yield running.pop(future)[0], result
                     self._check_scheduler()
+                    self._check_workers()
                 except BrokenExecutor:
                     if (restarts := restarts + 1) > MAX_RESTARTS:
                         raise RgpError(_KEEPS_DYING) from None
@@ -122,11 +147,11 @@ class Pool:
             for future in running if self._client else ():
                 future.cancel()
 
-    def _submit(self, function: Callable[[Task], Result], task: Task) -> Future[Result]:
+    def _submit(self, function: Callable[[Task], Result], task: Task) -> Future[_Reply[Result]]:
         if self._executor is None:
             self._start_workers(())
         with self._dask_errors():
-            future: Future[Result] = self._executor.submit(function, task)
+            future: Future[_Reply[Result]] = self._executor.submit(_perform, function, task)
         self._latest = future
         return future
 
@@ -141,9 +166,25 @@ class Pool:
                 self._latest = executor.submit(int)  # the first task starts them all
                 self._executor = executor
 
-    def _result(self, future: Future[Result]) -> Result:
+    def _result(self, future: Future[_Reply[Result]]) -> Result:
         with self._dask_errors():
-            return future.result()
+            versions, outcome = future.result()
+        if unchecked := dict(versions.items() - self._agreed.items()):
+            if names := loaded_code.differing(unchecked):
+                raise RgpError(self._other_code(names))
+            self._agreed |= unchecked
+        if isinstance(outcome, RgpError):
+            raise outcome
+        return outcome
+
+    def _other_code(self, names: list[str]) -> str:
+        listed = ", ".join(f"`{name}`" for name in names[:3])
+        listed += f" and {len(names) - 3} more" if len(names) > 3 else ""
+        if not self._client or any(map(loaded_code.edited, names[:3])):
+            cause = f"the code of {listed} has changed since this process imported it"
+            return f"{cause}, so workers would run other code; {loaded_code.START_AGAIN}"
+        cause = f"a Dask worker runs another version of {listed} than this process does"
+        return f"{cause}; give every worker the same files, and restart the workers"
 
     @contextmanager
     def _dask_errors(self) -> Iterator[None]:
@@ -166,6 +207,18 @@ class Pool:
     def _check_scheduler(self) -> None:
         if self._client and self._client.status != "running":
             raise RgpError(_SCHEDULER_LOST)
+
+    def _check_workers(self) -> None:
+        """Dask itself would wait for ever for a worker."""
+        now = time.monotonic()
+        if self._client and now >= self._counted_at + CENSUS_SECONDS:
+            with self._dask_errors():
+                is_staffed = bool(self._client.nthreads())
+            self._counted_at = now
+            self._deserted_at = None if is_staffed else self._deserted_at or now
+            if self._deserted_at and now >= self._deserted_at + NO_WORKER_SECONDS:
+                cause = f"the Dask scheduler has had no workers for {NO_WORKER_SECONDS} seconds"
+                raise RgpError(f"{cause}; start one, or go on without the scheduler")
 
     def _kill_workers(self) -> None:
         if self._executor is not None:
@@ -211,10 +264,14 @@ def _interrupts_held() -> Iterator[None]:
 def _serve(parent: int, modules: tuple[str, ...]) -> None:
     """Make this worker leave Ctrl-C to its parent, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        # On Windows `os.getppid` goes on giving a dead parent's id.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -237,7 +294,7 @@ def _connect(address: str) -> Any:
     except (OSError, ValueError, TypeError, RuntimeError):
         raise RgpError(f"no Dask scheduler answers at {address}; {advice}") from None
     try:
-        client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)
     except TimeoutError:
         client.close()
         advice = f"start one with `dask worker {address}`"
