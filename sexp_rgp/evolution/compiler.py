@@ -109,6 +109,8 @@ def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
     It is cached on disk until the file `home`, or anything that `home` imports, changes.
     `unaliased` promises that no two of the arrays that it is given ever overlap.
     """
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher = numba.njit(nogil=True, **_options(noalias=unaliased))(function)
     with suppress(RuntimeError):  # there is nowhere to write, so each run compiles afresh
         dispatcher._cache = KernelCache(function, Path(home))
@@ -117,6 +119,8 @@ def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
 
 def bound(function: Function, examples: Iterable[object]) -> Function:
     """The kernel for arguments of just these types, which spares numba's search on every call."""
+    if numba.config.DISABLE_JIT:
+        return function
     signature = tuple(map(numba.typeof, examples))
     return function.compile(signature)  # type: ignore[attr-defined,no-any-return]
 

@@ -15,13 +15,16 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, serialize
 from numba.core.runtime.nrt import rtsys
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.worlds.loaded_code import edited
 
 PACKAGE = Path(__file__).parent.parent
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 IMPORT = re.compile(r"^from sexp_rgp([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -43,21 +46,28 @@ class _Files:
         self.folder, self.kernel, self.digest = folder, kernel, digest
 
     def load(self, key: object) -> Any:
+        """None for a damaged file too. Its machine code would load, and then crash or mislead."""
+        path = self._path(key)
         try:
-            return pickle.loads(self._path(key).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+            content = path.read_bytes()
+        except OSError:
             return None
+        checksum, pickled = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+        return pickle.loads(pickled) if checksum == _checksum(path, pickled) else None
 
     def save(self, key: object, compiled: object) -> None:
+        if edited("sexp_rgp"):  # old code has been compiled, and would pass for the new
+            return
         # A cache that cannot be written costs the next run some time, and nothing else.
         with suppress(OSError, RgpError):
             for path in self.folder.glob(f"{self.kernel}.*.kernel"):
                 if self.digest not in path.name:
-                    path.unlink()
-            write_atomically(self._path(key), serialize.dumps(compiled))
+                    path.unlink(missing_ok=True)
+            path, pickled = self._path(key), serialize.dumps(compiled)
+            write_atomically(path, _checksum(path, pickled) + pickled)
 
     def _path(self, key: object) -> Path:
-        signature = _digest(f"{key} {sys.version} {numba.__version__}".encode())
+        signature = _digest(f"{key} {sys.version} {numba.__version__} {np.__version__}".encode())
         return self.folder / f"{self.kernel}.{self.digest}.{signature}.kernel"
 
 
@@ -75,6 +85,11 @@ def sources_digest(path: Path) -> str:
                 waiting += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
                 waiting.append(base.with_suffix(".py"))
     return _digest("".join(texts.values()).encode())
+
+
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    """It covers the name, since a whole file of another kernel's would do as much harm."""
+    return hashlib.sha256(path.name.encode() + pickled).digest()
 
 
 def _digest(data: bytes) -> str:

@@ -139,8 +139,10 @@ def prune(scout: Scout, tree: Genome, trail_length: int, pruned: Genome) -> None
     for node in range(length - 1, -1, -1):
         if tree[node]["op"] == op.IF:
             then = after(tree, node + 1)
-            links[node]["value"] = (links[then]["value"] > 0) + (
-                links[after(tree, then)]["value"] > 0
+            otherwise = after(tree, then)
+            # Uncompiled, these are numpy's bools, for which `True + True` is True.
+            links[node]["value"] = int(links[then]["value"] > 0) + int(
+                links[otherwise]["value"] > 0
             )
     node = kept = 0
     while node < length:
