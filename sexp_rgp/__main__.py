@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.failures import SYSTEM_FAILURES, report
+from sexp_rgp.syntax.streams import reserve_standard_output
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -16,6 +17,7 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii":
         _restart_in_utf8_mode()
+    reserve_standard_output()
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Nothing here does linear algebra, and starting its threads slows every command.
@@ -54,8 +56,8 @@ def _run() -> None:
 
 def _leave(status: int) -> NoReturn:
     # Python flushes once more as it exits, and would complain again of an output that has failed.
-    for descriptor in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)
 
 

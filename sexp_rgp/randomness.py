@@ -40,6 +40,16 @@ def seed_episode(stream: Stream, seed: int, episode: int) -> None:
     stream[0] = derive(derive(seed, WORLD), episode)
 
 
+def reset_seed(seed: int, episode: int) -> int:
+    """The seed for an outside environment's `reset`. It fits a C `int`, signed or not.
+
+    A lifetime counts up from a start that Fibonacci hashing picks. So the starts for seeds that
+    differ by d are over 800,000,000 / d apart, which a hash that mixes could not promise.
+    """
+    start = int(seed) * int(GOLDEN_GAMMA) % 2**64 >> 33
+    return (start + int(episode)) % 2**31
+
+
 def next_bits(stream: Stream) -> np.uint64:
     stream[0] = np.add(stream[0], GOLDEN_GAMMA)
     return mix(stream[0])

@@ -1,5 +1,6 @@
 """A lifetime of closures: several episodes with one qtable, a move at a time."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
@@ -11,7 +12,18 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.learning.q_lambda import begin_episode, lives_on, reinforce
 from sexp_rgp.lisp.interpreter import Watcher
 from sexp_rgp.syntax.forms import size
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, Action, State, World
+from sexp_rgp.worlds.world import (
+    HUGE,
+    RUNNING,
+    TERMINATED,
+    Action,
+    State,
+    World,
+    fitness_of,
+    mean_of,
+    saturated,
+    sum_of,
+)
 
 
 @dataclass
@@ -50,7 +62,15 @@ class Lifetime:
         self.simulator = world.simulator()
         self.episodes: list[Episode] = []
         self._observation = np.zeros(len(world.observations))
-        self.begin_episode()
+        try:
+            self.begin_episode()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Release the world's simulator. The results stay."""
+        self.world.close(self.simulator)
 
     @property
     def over(self) -> bool:
@@ -61,14 +81,17 @@ class Lifetime:
         return sum(episode.steps for episode in self.episodes)
 
     @property
+    def returns(self) -> list[float]:
+        return [episode.total for episode in self.episodes]
+
+    @property
     def total(self) -> float:
-        total = 0.0
-        for episode in self.episodes:  # `sum` rounds differently from the engine
-            total += episode.total
-        return total
+        return sum_of(self.returns)
 
     @property
     def mean_return(self) -> float:
+        if math.isinf(self.total):
+            return mean_of(self.returns)
         return self.world.rounded(self.total) / len(self.episodes)
 
     @property
@@ -78,7 +101,7 @@ class Lifetime:
 
     @property
     def fitness(self) -> float:
-        return self.simulator.fitness(self.total, self.steps, len(self.episodes))
+        return fitness_of(self.simulator, self.returns, self.steps)
 
     def summary(self) -> dict[str, Any]:
         """The results as plain JSON values."""
@@ -89,25 +112,32 @@ class Lifetime:
             "nodes": size(self.phenotype.program.controller),
             "world": self.world.name,
             "seed": self.seed,
-            "episodes": [
-                {
-                    "steps": episode.steps,
-                    "return": self.world.rounded(episode.total),
-                    "terminated": episode.terminated,
-                }
-                for episode in self.episodes
-            ],
+            "episodes": [self._episode_summary(index) for index in range(len(self.episodes))],
+        }
+
+    def _episode_summary(self, index: int) -> dict[str, Any]:
+        episode, seed = self.episodes[index], self.world.reset_seed(self.seed, index)
+        return {
+            "steps": episode.steps,
+            "return": self.world.rounded(episode.total),
+            "terminated": episode.terminated,
+            **({} if seed is None else {"seed": seed}),
         }
 
     def begin_again(self, seed: int) -> None:
         """Another lifetime for the same phenotype, with whatever its qtable now holds."""
-        self.seed, self.episodes = seed, []
+        self.close()
+        self.seed, self.episodes, self.simulator = seed, [], self.world.simulator()
         self.phenotype.learner.reseed(seed)
         self.begin_episode()
 
     def finish(self) -> None:
-        while not self.over:
-            self.step()
+        """Live to the end, and close."""
+        try:
+            while not self.over:
+                self.step()
+        finally:
+            self.close()
 
     def begin_episode(self) -> None:
         """Start afresh in the world, keeping what was learned."""
@@ -124,12 +154,13 @@ class Lifetime:
         if action is None:
             action = self.phenotype.act(state)
         reward, status = self.simulator.step(action)
-        reinforce(learner.table, reward)
+        reinforce(learner.table, min(max(reward, -HUGE), HUGE))
         episode.steps += 1
         episode.total += float(reward)
         self.state = self._observe()
         if status != RUNNING or episode.steps >= settings.max_steps:
             episode.terminated, episode.over = status == TERMINATED, True
+            episode.total = saturated(episode.total)
             learner.end_episode(episode.terminated)
         number, events = len(self.episodes) - 1, tuple(learner.events or ())
         move = Move(number, episode.steps, state, action, float(reward), self.state, events)

@@ -1,19 +1,21 @@
 """Lifetimes in a world that only Python can step, with one compiled call for each step."""
 
+import math
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import NODE, Genome
+from sexp_rgp.agent.genome import NODE, Genome, trimmed
 from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.pools import stop_event
-from sexp_rgp.evolution.population import Population, genome_of
+from sexp_rgp.evolution.population import OUTCOME, Population, genome_of
 from sexp_rgp.evolution.sampling import Sample, drain, new_sample, remember
 from sexp_rgp.evolution.scoring import Round, describe, inherit
 from sexp_rgp.evolution.search import Stopped
@@ -21,10 +23,15 @@ from sexp_rgp.evolution.stepping import STARTING
 from sexp_rgp.learning.q_lambda import lives_on
 from sexp_rgp.learning.qtable import clear
 from sexp_rgp.randomness import AGENT
-from sexp_rgp.worlds.world import RUNNING, TRUNCATED, World
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.gym import GymWorld
+from sexp_rgp.worlds.reuse import Play, Reuse
+from sexp_rgp.worlds.world import HUGE, RUNNING, TRUNCATED, Simulator, World, fitness_of, saturated
 
 SAMPLE_EVERY = 3  # steps; sampling in Python costs as much as a step of a quick world
 STOP_CHECK_EVERY = 16
+
+Done = tuple[Population, NDArray[np.float64]]
 
 
 class Errand(NamedTuple):
@@ -40,31 +47,37 @@ class Errand(NamedTuple):
 class Outpost:
     """One thread's copy of the world, and an agent to put in it."""
 
-    def __init__(self, world: World, max_nodes: int) -> None:
-        self.settings, self.continuous = world.settings, bool(world.controls)
-        self.simulator, self.agent = world.simulator(), new_agent(world, max_nodes)
-        self.respond = responder(world)
+    def __init__(self, world: GymWorld, max_nodes: int) -> None:
+        self.world, self.settings, self.continuous = world, world.settings, bool(world.controls)
+        self.agent, self.respond = new_agent(world, max_nodes), responder(world)
 
-    def live(self, genome: Genome, seed: int, most: int, outcome: Any, sample: Sample) -> None:
+    def live(
+        self,
+        simulator: Simulator,
+        genome: Genome,
+        seed: int,
+        most: int,
+        outcome: Any,
+        sample: Sample,
+    ) -> None:
         table, settings = self.agent.qtable, self.settings
         clear(table, kernels.derive(seed, AGENT))
-        total_reward, all_steps, episodes = 0.0, 0, 0
-        optional = settings.multiple_episodes == "optional"
-        while not episodes or lives_on(table, most, optional):
-            self.simulator.reset(seed, episodes)
-            total, steps = self.run_episode(genome, sample)
-            total_reward, all_steps, episodes = (
-                total_reward + total,
-                all_steps + steps,
-                episodes + 1,
-            )
+        returns: list[float] = []
+        all_steps, optional = 0, settings.multiple_episodes == "optional"
+        while not returns or lives_on(table, most, optional):
+            simulator.reset(seed, len(returns))
+            total, steps = self.run_episode(simulator, genome, sample)
+            returns.append(total)
+            all_steps += steps
         outcome["steps_taken"], outcome["hard_wired"] = all_steps, False
-        outcome["fitness"] = self.simulator.fitness(total_reward, all_steps, episodes)
+        outcome["fitness"] = fitness_of(simulator, returns, all_steps)
         describe(outcome, genome, self.agent)
 
-    def run_episode(self, genome: Genome, sample: Sample) -> tuple[float, int]:
+    def run_episode(
+        self, simulator: Simulator, genome: Genome, sample: Sample
+    ) -> tuple[float, int]:
         agent, respond, stop = self.agent, self.respond, stop_event()
-        observe, step, observation = self.simulator.observe, self.simulator.step, agent.observation
+        observe, step, observation = simulator.observe, simulator.step, agent.observation
         controls, sampling = agent.controls if self.continuous else None, len(sample.states) > 0
         total, reward, status = 0.0, 0.0, STARTING
         for steps in range(1, self.settings.max_steps + 1):
@@ -78,8 +91,9 @@ class Outpost:
                 break
             if not steps % STOP_CHECK_EVERY and stop.is_set():
                 raise Stopped
+        observe(observation)  # nothing acts on the last, but `rgp run` checks it
         respond(genome, agent, reward, TRUNCATED if status == RUNNING else status)
-        return total, steps
+        return saturated(total), steps
 
 
 def responder(world: World) -> Callable[..., int]:
@@ -87,14 +101,59 @@ def responder(world: World) -> Callable[..., int]:
 
 
 _last = threading.local()
+# Instances kept between errands, with their pickled worlds. A thread takes one out to use it.
+_idle: list[tuple[bytes, Reuse]] = []
+_idle_lock = threading.Lock()
 
 
-def run_errand(errand: Errand) -> tuple[Population, NDArray[np.float64]]:
+def run_errand(errand: Errand) -> Done:
     """The population with its outcomes and any back-coding, and the states sampled."""
     if getattr(_last, "key", None) != errand[:2]:
         _last.outpost = Outpost(pickle.loads(errand.world), errand.max_nodes)
         _last.key = errand[:2]
     outpost: Outpost = _last.outpost
+    if errand.round.fresh or not len(errand.population.starts):
+        close_idle()
+        return _carry_out(errand, outpost, None)
+    with _kept(errand.world, outpost.world) as reuse:
+        try:
+            if (simulator := reuse.simulator()) is not None:
+                done = _carry_out(errand, outpost, simulator)
+                reuse.check(len(errand.population.starts), _best_play(errand, outpost, done[0]))
+                if not reuse.carries_over:
+                    return done
+        except RgpError:  # it may come of wear; if not, it will come again
+            reuse.carries_over = True
+        reuse.close()
+        return _carry_out(errand, outpost, None)
+
+
+def close_idle() -> None:
+    """Close the environments that this process keeps for later errands."""
+    with _idle_lock:
+        for _, reuse in _idle:
+            reuse.close()
+
+
+@contextmanager
+def _kept(key: bytes, world: GymWorld) -> Iterator[Reuse]:
+    with _idle_lock:
+        kept, reuse = _idle.pop() if _idle else (key, Reuse(world))
+    if kept != key:
+        reuse.close()
+        reuse = Reuse(world)
+    try:
+        yield reuse
+    except BaseException:
+        reuse.close()
+        raise
+    finally:
+        with _idle_lock:
+            _idle.append((key, reuse))
+
+
+def _carry_out(errand: Errand, outpost: Outpost, shared: Simulator | None) -> Done:
+    """Live the lifetimes in the `shared` simulator, or else each in a new one."""
     # Arrays can arrive read-only, and a task that is run twice must start from the same trees.
     population = Population(*(array.copy() for array in errand.population))
     sample = new_sample(errand.sample_size, len(outpost.agent.observation))
@@ -102,11 +161,33 @@ def run_errand(errand: Errand) -> tuple[Population, NDArray[np.float64]]:
     for individual, lifetime in enumerate(population.lifetimes.tolist()):
         if stop_event().is_set():
             raise Stopped
-        genome, seed = (
-            genome_of(population, individual),
-            kernels.derive(errand.round.seed, lifetime),
-        )
-        outpost.live(genome, seed, episodes, population.outcomes[individual], sample)
+        genome, outcome = genome_of(population, individual), population.outcomes[individual]
+        seed = kernels.derive(errand.round.seed, lifetime)
+        with outpost.world.opened() if shared is None else nullcontext(shared) as simulator:
+            outpost.live(simulator, genome, seed, episodes, outcome, sample)
+        if not errand.round.fresh:
+            outcome["fitness"] = _compressed(float(outcome["fitness"]))
         if errand.round.p_lamarck:
             inherit(genome, outpost.agent, seed, errand.round.p_lamarck)
     return population, drain(sample)
+
+
+def _compressed(fitness: float) -> float:
+    """A search adds and squares fitnesses. Huge ones keep their order, on a log scale."""
+    if not HUGE < abs(fitness) < math.inf:
+        return fitness
+    return math.copysign(HUGE * (1 + math.log(abs(fitness) / HUGE)), fitness)
+
+
+def _best_play(errand: Errand, outpost: Outpost, done: Population) -> Play:
+    """An episode of the fittest, which goes where random actions seldom do."""
+    best = int(done.outcomes["fitness"].argmax())
+    genome = trimmed(genome_of(errand.population, best)).copy()
+
+    def run(simulator: Simulator, seed: int) -> object:
+        # An agent of its own, since another thread may be the one to play this again.
+        player, outcome = Outpost(outpost.world, len(genome)), np.zeros(1, OUTCOME)
+        player.live(simulator, genome, seed, 1, outcome[0], new_sample(0, 0))
+        return outcome[["fitness", "steps_taken"]].tolist(), player.agent.observation.tolist()
+
+    return Play(run, kernels.derive(errand.round.seed, int(done.lifetimes[best])))

@@ -56,6 +56,7 @@ class Round(NamedTuple):
     seed: int
     p_lamarck: float = 0.0
     episodes: int = 0  # in a lifetime, if not as many as the world gives
+    fresh: bool = False  # whether each lifetime must have a newly made outside environment
 
 
 def inheritance(settings: Settings) -> float:

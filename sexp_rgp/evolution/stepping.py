@@ -6,9 +6,8 @@ from numpy.typing import NDArray
 from sexp_rgp.agent.genome import Genome
 from sexp_rgp.agent.walking import Agent, descend, number, open_leaf, take, take_up
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, reinforce
-from sexp_rgp.worlds.world import RUNNING, TERMINATED
+from sexp_rgp.worlds.world import HUGE, RUNNING, TERMINATED
 
-HUGE = 1e100  # its square is still a number
 STARTING = -1  # the status before an episode's first step
 
 
@@ -18,7 +17,7 @@ def respond(genome: Genome, agent: Agent, reward: float, status: int) -> int:
         take_up(agent)
         begin_episode(agent.qtable)
     else:
-        reinforce(agent.qtable, reward)
+        reinforce(agent.qtable, min(max(reward, -HUGE), HUGE))
         if status != RUNNING:
             end_episode(agent.qtable, status == TERMINATED)
             return 0

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-import math
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.streams import divert_native_output
 from sexp_rgp.worlds.acrobot import Acrobot
 from sexp_rgp.worlds.cartpole import CartPole
 from sexp_rgp.worlds.gym_simulator import (
@@ -21,16 +22,16 @@ from sexp_rgp.worlds.gym_simulator import (
     NumberedSimulator,
     VectorSimulator,
     account_of,
+    layers_of,
 )
 from sexp_rgp.worlds.mountain_car import MountainCar
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
-from sexp_rgp.worlds.world import Subscripts, Variable, World
+from sexp_rgp.worlds.world import Subscripts, World
 
 PREFIX = "gym:"
 INSTALL = 'in a clone of sexp-rgp, run: pip install ".[gym]"'
 STEPS_WITHOUT_A_LIMIT = 1000
 MAX_NUMBERED_STATES = 10**6
-LARGEST_EXACT = 2**53  # whole numbers past this do not survive as doubles
 
 # Environments with a compiled twin, whose names and proven bounds they take.
 TWINS: dict[str, Callable[[], World]] = {
@@ -66,6 +67,7 @@ class GymWorld(World):
         self._module, _, env_id = name[len(PREFIX) :].rpartition(":")
         self._folders = [str(folder.absolute()), str(Path.cwd())]
         self._kwargs = {**kwargs, "disable_env_checker": True}
+        divert_native_output()
         with self._opening():
             import gymnasium
             from gymnasium.envs.registration import load_env_creator
@@ -86,7 +88,18 @@ class GymWorld(World):
         with self._opening():
             # The time limit is `max_steps`, which every loop over steps applies for itself.
             env = gymnasium.make(self._spec, **{**self._kwargs, **kwargs, "max_episode_steps": -1})
+        # An entry point can bring limits of its own. They stay unless more steps are asked for,
+        # since beneath a wrapper that repeats actions they count steps of another kind.
+        if self.settings.max_steps > self.defaults["max_steps"]:
+            for limit in _time_limits(env):
+                limit._max_episode_steps = sys.maxsize
         return self._simulator_class(env, self, self._parts)
+
+    def close(self, simulator: Any) -> None:
+        simulator.close()
+
+    def reset_seed(self, seed: int, episode: int) -> int:
+        return reset_seed(seed, episode)
 
     @property
     def paths(self) -> tuple[Subscripts, ...]:
@@ -118,10 +131,10 @@ class GymWorld(World):
         from sexp_rgp.worlds.spaces import action_layout, observation_parts
 
         self._parts = parts = observation_parts(env.observation_space)
-        stated = [(variable, part.is_box) for part in parts for variable in part.variables]
-        sure = [_unbounded(variable) if is_box else variable for variable, is_box in stated]
+        stated = [variable for part in parts for variable in part.variables]
+        sure = [variable for part in parts for variable in part.sure]
         self.observations = named(sure, names_from(self.paths))
-        self.stated_bounds = tuple((variable.low, variable.high) for variable, _ in stated)
+        self.stated_bounds = tuple((variable.low, variable.high) for variable in stated)
 
         numbers, controls = action_layout(env.action_space)
         self.actions = tuple(f"act-{index}" for index in range(len(numbers)))
@@ -129,8 +142,8 @@ class GymWorld(World):
         self.first_action = numbers.start
         self.action_shape, self.action_dtype = env.action_space.shape, env.action_space.dtype.name
 
-        limit = env.spec and env.spec.max_episode_steps
-        self.defaults = {"max_steps": int(limit or STEPS_WITHOUT_A_LIMIT)}
+        limits = [limit._max_episode_steps for limit in _time_limits(env)]
+        self.defaults = {"max_steps": int(min(limits, default=STEPS_WITHOUT_A_LIMIT))}
         self._simulator_class = GymSimulator
         if not parts[0].path:
             _, low, high, integer = self.observations[0]
@@ -176,7 +189,7 @@ class GymWorld(World):
         return str(error)
 
 
-def _unbounded(variable: Variable) -> Variable:
-    """A Box's bounds are advice that many environments overstep, so no proof may rest on them."""
-    most = LARGEST_EXACT if variable.integer else math.inf
-    return variable._replace(low=-most, high=most)
+def _time_limits(env: Any) -> list[Any]:
+    from gymnasium.wrappers import TimeLimit
+
+    return [layer for layer in layers_of(env) if isinstance(layer, TimeLimit)]

@@ -3,11 +3,13 @@
 A search calls `step` and `observe` on every step, so they do as little as they safely can.
 """
 
+import re
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from functools import partial, reduce
+from functools import reduce
 from math import isfinite
 from operator import getitem
 from pathlib import Path
@@ -16,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
 
@@ -24,6 +27,18 @@ if TYPE_CHECKING:
 
 # An environment that calls `sys.exit` has failed like any other.
 FAILURES = (Exception, SystemExit)
+
+OLD_INTERFACE = (
+    "this is the old `gym` interface. For Gymnasium, `reset(self, *, seed=None, options=None)`"
+    " calls `super().reset(seed=seed)` and returns (observation, info), and `step` returns"
+    " (observation, reward, terminated, truncated, info)"
+)
+# What Python says of that interface, whether we meet it or one of the wrappers does.
+OLD_SIGNS = re.compile(
+    r"reset\(\) got an unexpected keyword argument '(seed|options)'|\(expected 5, got 4\)"
+)
+
+_open: weakref.WeakSet["GymSimulator"] = weakref.WeakSet()
 
 
 def account_of(error: BaseException) -> str:
@@ -35,18 +50,36 @@ def account_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{place}"
 
 
+def layers_of(env: Any) -> Iterator[Any]:
+    """Each wrapper from the outside in, and then the environment itself."""
+    yield env
+    while env is not env.unwrapped:
+        yield (env := env.env)
+
+
+def close_all() -> None:
+    """For a process that is about to end without Python's usual tidying up."""
+    for simulator in list(_open):
+        simulator.close()
+
+
+def _close(env: Any, name: str) -> None:
+    with redirect_stdout(sys.stderr):
+        try:
+            env.close()
+        except FAILURES as error:  # the results are in, and are not to be lost for this
+            print(f"warning: {name} failed in close: {account_of(error)}")
+
+
 class GymSimulator:
     """For any observation. Its subclasses take short cuts for the two commonest kinds."""
 
     def __init__(self, env: Any, world: World, parts: Sequence["Part"]) -> None:
         self.env, self._world, self._parts = env, world, parts
-        self._step = env.step
-        self._raw_action: Callable[[Any], Any] = world.raw_action
-        if world.actions:
-            start = world.first_action
-            self._raw_action = tuple(range(start, start + len(world.actions))).__getitem__
-        elif len(world.action_shape) == 1 and not world.controls[0].integer:
-            self._raw_action = partial(np.array, dtype=world.action_dtype)
+        self._step, self._raw_action = env.step, world.raw_action
+        # It runs once: when it is called, or else when this simulator is dropped or Python ends.
+        self.close = weakref.finalize(self, _close, env, world.base)
+        _open.add(self)
         self._bounded = [
             (index, variable)
             for index, variable in enumerate(world.observations)
@@ -56,14 +89,14 @@ class GymSimulator:
         self.latest: Any = None  # the observation, as the environment gave it
 
     def reset(self, seed: int, episode: int) -> None:
-        self._seed = int(seed) + int(episode)
+        self._seed = reset_seed(seed, episode)
         try:
             with redirect_stdout(sys.stderr):
                 result = self.env.reset(seed=self._seed)
         except FAILURES as error:
-            raise self._failure(f"failed in reset: {account_of(error)}") from error
+            raise self._failed_in("reset", error) from error
         if not (isinstance(result, tuple) and len(result) == 2):
-            raise self._failure("did not return (observation, info) from reset")
+            raise self._failure(f"did not return (observation, info) from reset; {OLD_INTERFACE}")
         self.latest = result[0]
         # In full, once an episode: the short cuts would let a wrong shape through.
         GymSimulator.observe(self, np.zeros(len(self._world.observations)))
@@ -99,10 +132,10 @@ class GymSimulator:
         results, sys.stdout = sys.stdout, sys.stderr
         try:
             self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
-            reward = float(reward)
+            reward = float(reward.item() if type(reward) is np.ndarray else reward)
             status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
         except FAILURES as error:
-            raise self._failure(f"failed in step: {account_of(error)}") from error
+            raise self._failed_in("step", error) from error
         finally:
             sys.stdout = results
         if not isfinite(reward):
@@ -114,6 +147,10 @@ class GymSimulator:
 
     def fitness(self, total_reward: float, steps: int, episodes: int) -> float:
         return total_reward / episodes
+
+    def _failed_in(self, method: str, error: BaseException) -> RgpError:
+        advice = f"; {OLD_INTERFACE}" if OLD_SIGNS.search(str(error)) else ""
+        return self._failure(f"failed in {method}: {account_of(error)}{advice}")
 
     def _not_finite(self, what: str, value: float) -> RgpError:
         shown = "NaN" if value != value else value

@@ -11,6 +11,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import Subscripts, Variable
 
 MAX_OBSERVATIONS, MAX_ACTIONS = 4096, 1024
+LARGEST_EXACT = 2**53  # whole numbers past this do not survive as doubles
 
 
 class Part(NamedTuple):
@@ -19,7 +20,7 @@ class Part(NamedTuple):
     path: Subscripts
     shape: tuple[int, ...]
     variables: tuple[Variable, ...]  # in row-major order, with the bounds that the space states
-    is_box: bool
+    sure: tuple[Variable, ...]  # with bounds that a proof may rest on
 
 
 def observation_parts(space: spaces.Space[Any]) -> list[Part]:
@@ -29,10 +30,7 @@ def observation_parts(space: spaces.Space[Any]) -> list[Part]:
     if not 0 < count <= MAX_OBSERVATIONS:
         limit = f"a controller takes from 1 to {MAX_OBSERVATIONS:,}"
         raise RgpError(f"its observation has {count:,} numbers, and {limit}")
-    return [
-        Part(path, leaf.shape or (), _variables(leaf), isinstance(leaf, spaces.Box))
-        for path, leaf in leaves
-    ]
+    return [Part(path, leaf.shape or (), _variables(leaf), _sure(leaf)) for path, leaf in leaves]
 
 
 def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]]:
@@ -45,7 +43,7 @@ def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]
         raise RgpError(f"it has {count:,} actions, and a controller takes 1 to {MAX_ACTIONS:,}")
     if isinstance(space, spaces.Discrete):
         return range(int(space.start), int(space.start) + count), ()
-    return range(0), _variables(space)
+    return range(0), tuple(map(_exact, _variables(space)))
 
 
 def _leaves(
@@ -68,6 +66,25 @@ def _leaves(
             f"its {type(space).__name__} observation space is not supported; use Box, Discrete,"
             " MultiDiscrete or MultiBinary, or a Tuple or Dict of them"
         )
+
+
+def _sure(space: Any) -> tuple[Variable, ...]:
+    """A Box's bounds are advice that many environments overstep, so only its dtype's count."""
+    if not isinstance(space, spaces.Box):
+        return _variables(space)
+    if space.dtype.kind == "f":
+        variable = Variable("", -math.inf, math.inf)
+    elif space.dtype.kind == "b":
+        variable = Variable("", 0, 1, integer=True)
+    else:
+        limits = np.iinfo(space.dtype.name)
+        variable = _exact(Variable("", limits.min, limits.max, integer=True))
+    return (variable,) * math.prod(space.shape)
+
+
+def _exact(variable: Variable) -> Variable:
+    most = LARGEST_EXACT if variable.integer else math.inf
+    return variable._replace(low=max(variable.low, -most), high=min(variable.high, most))
 
 
 def _variables(space: Any) -> tuple[Variable, ...]:

@@ -1,7 +1,10 @@
 """What every world offers: a description for people and tools, and a simulator that runs."""
 
+import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
@@ -22,6 +25,8 @@ Subscripts: TypeAlias = tuple[int | str, ...]
 # How a step leaves its episode.
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
+HUGE = 1e100  # its square is still a number
+
 
 class Variable(NamedTuple):
     """An observation or a continuous control. The bounds are closed, and may be infinite."""
@@ -30,6 +35,32 @@ class Variable(NamedTuple):
     low: float
     high: float
     integer: bool = False
+
+
+def saturated(total: float) -> float:
+    """A sum of rewards, or the largest float of its sign if it has overflowed."""
+    return min(max(total, -sys.float_info.max), sys.float_info.max)
+
+
+def sum_of(returns: Sequence[float]) -> float:
+    total = 0.0
+    for each in returns:  # `sum` rounds differently from the engine
+        total += each
+    return total
+
+
+def fitness_of(simulator: "Simulator", returns: Sequence[float], steps: int) -> float:
+    """The worth of a lifetime with these returns, even if their sum overflows."""
+    total = sum_of(returns)
+    return (
+        simulator.fitness(total, steps, len(returns)) if math.isfinite(total) else mean_of(returns)
+    )
+
+
+def mean_of(returns: Sequence[float]) -> float:
+    if math.isfinite(total := sum_of(returns)):
+        return total / len(returns)
+    return saturated(sum_of([each / len(returns) for each in returns]))
 
 
 class Simulator(Protocol):
@@ -89,6 +120,22 @@ class World(ABC):
     def simulator(self) -> Simulator:
         """A new simulator, which shares no state with any other."""
 
+    def close(self, simulator: Simulator) -> None:  # noqa: B027  (most hold nothing)
+        """Release whatever one of this world's simulators holds. Doing so twice is harmless."""
+
+    @contextmanager
+    def opened(self) -> Iterator[Simulator]:
+        """A new simulator, which is closed afterwards."""
+        simulator = self.simulator()
+        try:
+            yield simulator
+        finally:
+            self.close(simulator)
+
+    def reset_seed(self, seed: int, episode: int) -> int | None:
+        """What an outside environment's `reset` is given for this episode of this lifetime."""
+        return None
+
     @property
     def period(self) -> int:
         """The n for which the same actions make episode i repeat episode i modulo n; else 0."""
@@ -113,12 +160,12 @@ class World(ABC):
         """Where each observation is found in what Gymnasium gives."""
         return tuple((index,) for index in range(len(self.observations)))
 
-    def raw_action(self, action: Action) -> Any:
-        """The action as Gymnasium's `step` takes it."""
-        if not isinstance(action, tuple):
+    def raw_action(self, action: Any) -> Any:
+        """An `Action`, or the engine's array of controls, as Gymnasium's `step` takes it."""
+        if not self.controls:
             return self.first_action + action
-        numbers = np.rint(action) if self.controls[0].integer else np.array(action)
-        return numbers.astype(self.action_dtype).reshape(self.action_shape)
+        numbers = np.rint(action) if self.controls[0].integer else action
+        return np.array(numbers, self.action_dtype).reshape(self.action_shape)
 
     def state_of(self, observation: NDArray[np.float64]) -> State:
         pairs = zip(self.observations, observation.tolist(), strict=True)

@@ -10,6 +10,7 @@ from support import program, rgp, rgp_json
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.evolution.job import job_from_table, job_to_table, new_job
+from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import open_world
 
@@ -21,16 +22,16 @@ def corridor(**kwargs):
     return open_world(CORRIDOR, {"kwargs": kwargs, "episodes": 1})
 
 
-def test_episode_i_is_reset_with_seed_plus_i():
+def test_each_episodes_seed_repeats_it_in_gymnasium():
     text = "(if (> obs-2 0) (act 1) (act 0))"
     result = rgp_json("run", "-", "-w", "gym:CartPole-v1", "--seed", 40, input=text)
     env, expected = gymnasium.make("CartPole-v1"), []
-    for seed in (40, 41, 42):
+    for seed in [episode["seed"] for episode in result["episodes"]]:
         observation, steps, terminated = env.reset(seed=seed)[0], 0, False
         while not terminated:
             observation, _, terminated, _, _ = env.step(int(observation[2] > 0))
             steps += 1
-        expected.append({"steps": steps, "return": steps, "terminated": True})
+        expected.append({"steps": steps, "return": steps, "terminated": True, "seed": seed})
     assert result["episodes"] == expected
 
 
@@ -126,7 +127,7 @@ def test_simplifying_does_not_rely_on_bounds_that_are_overstepped():
     ],
 )
 def test_a_failing_environment_is_explained(fault, cause):
-    with pytest.raises(RgpError, match=f"{cause}.*reset with seed 7"):
+    with pytest.raises(RgpError, match=f"{cause}.*reset with seed {reset_seed(7, 0)}"):
         live(program("(act 2)"), corridor(fault=fault), 7)
 
 

@@ -51,7 +51,7 @@ def schooled_tree(bench: Bench) -> list[Node]:
     }
     pupil = packed(bench.genomes([_full_tree(ranges)]))
     school = open_trials(with_settings(world, lessons), bench.trials.crew, MAX_NODES)
-    school.live(pupil, Round(bench.next_seed(), p_lamarck=1.0))
+    school.live(pupil, Round(bench.next_seed(), p_lamarck=1.0, fresh=True))
     bench.outcomes.append(pupil.outcomes)
     leaves = [node for _, node in from_genome(pupil.nodes).walk() if node.code in LEAVES]
     forms = {leaf: bench.lexicon.to_form(leaf) for leaf in set(leaves)}

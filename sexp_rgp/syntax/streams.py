@@ -1,0 +1,24 @@
+"""Keeps standard output for results, even from C code that writes to file descriptor 1."""
+
+import os
+import sys
+
+_is_reserved = False
+
+
+def reserve_standard_output() -> None:
+    """Move `sys.stdout` to a descriptor of its own. Only for a process that is wholly ours."""
+    global _is_reserved
+    if sys.stdout is not None:
+        buffering = 1 if sys.stdout.line_buffering or sys.stdout.write_through else -1  # type: ignore[union-attr]
+        sys.stdout = os.fdopen(os.dup(1), "w", buffering, sys.stdout.encoding, closefd=False)
+        _is_reserved = True
+
+
+def divert_native_output() -> None:
+    """Send descriptor 1 to standard error, if it was reserved.
+
+    This is for good, since a library may keep its text in a buffer until the process ends.
+    """
+    if _is_reserved:
+        os.dup2(2 if sys.__stderr__ else os.open(os.devnull, os.O_WRONLY), 1)

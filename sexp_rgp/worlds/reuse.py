@@ -1,0 +1,195 @@
+"""One instance of an environment for many lifetimes, for as long as it behaves like a new one.
+
+A batch of lifetimes is checked after it is lived, and lived again on new instances if the check
+fails. So its results are those of `rgp run`, whichever instance was at hand and however worn.
+"""
+
+import io
+import math
+import pickle
+import random
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sexp_rgp.worlds.gym import GymWorld
+from sexp_rgp.worlds.gym_simulator import GymSimulator, layers_of
+from sexp_rgp.worlds.world import RUNNING, Action
+
+# An environment that is made in less time than this is not given the benefit of any doubt.
+QUICK_SECONDS = 0.002
+# Episodes tried at the start. What is drawn at the first reset can agree in a few by chance.
+PROBES, QUICK_PROBES = 10, 40
+PROBE_STEPS, SHORT_PROBE_STEPS = 100, 12
+AUDIT_GROWTH = 4  # of the count of lifetimes, from one audit to the next
+MAX_ATTRIBUTE_BYTES = 2**16  # a larger attribute takes too long to compare after every batch
+
+# Each attribute of an environment or its wrappers, pickled, by its depth and name.
+Attributes = dict[tuple[int, str], bytes | None]
+
+
+class Play(NamedTuple):
+    run: Callable[[GymSimulator, int], object]  # acts from this seed, and gives what came of it
+    seed: int
+
+
+class Record(NamedTuple):
+    """How a play went, and the attributes that were then no longer as they were made."""
+
+    play: Play
+    result: object
+    changes: Attributes
+
+
+class Reuse:
+    """It has at most one instance open, since a simulator may hold a port or a licence."""
+
+    def __init__(self, world: GymWorld) -> None:
+        self.world = world
+        self.carries_over = False  # once it is known to, this stays set
+        self._simulator: GymSimulator | None = None
+        self._as_made: Attributes = {}
+        self._seconds_to_make = math.inf
+        self._references: list[Record] = []  # from new instances; the first is short
+        self._lifetimes = self._next_audit = 0
+
+    def simulator(self) -> GymSimulator | None:
+        """The instance to use, or None if each lifetime needs its own."""
+        if not self._references and not self.carries_over:
+            self._probe()
+        if self.carries_over:
+            self.close()
+            return None
+        if self._simulator is None:
+            self._replay(self._references[0])  # so that every instance begins alike
+        return self._simulator
+
+    def check(self, lifetimes: int, play: Play) -> None:
+        """After a batch, find out whether it left a mark. `play` goes where the batch went."""
+        self._lifetimes += lifetimes
+        if not self._replay(self._references[0]):
+            # A counter may be for a log, or may change the task at its thousandth reset.
+            self._replay(self._references[-1])
+        if self._lifetimes >= self._next_audit and not self.carries_over:
+            self._next_audit = self._lifetimes * AUDIT_GROWTH
+            used = self._played(play)
+            self._references.append(self._reference(play))
+            self._compare(used, self._references[-1])
+
+    def close(self) -> None:
+        if self._simulator is not None:
+            simulator, self._simulator = self._simulator, None
+            simulator.close()
+
+    @property
+    def _is_quick(self) -> bool:
+        return self._seconds_to_make < QUICK_SECONDS
+
+    def _probe(self) -> None:
+        references: list[Record] = []
+        while len(references) < (QUICK_PROBES if self._is_quick else PROBES):
+            steps = PROBE_STEPS if references else SHORT_PROBE_STEPS
+            play = Play(partial(_wander, self.world, steps), len(references))
+            references.append(self._reference(play))
+        for reference in references:
+            self._replay(reference)
+        self._references = references
+
+    def _reference(self, play: Play) -> Record:
+        """How the play goes on a new instance."""
+        self.close()
+        reference = self._played(play)
+        self.close()
+        return reference
+
+    def _replay(self, reference: Record) -> bool:
+        return self._compare(self._played(reference.play), reference)
+
+    def _compare(self, used: Record, new: Record) -> bool:
+        """Note any sign of carrying over. Gives whether the two were left in the same state."""
+        is_same = used.changes == new.changes
+        self.carries_over |= used.result != new.result or (self._is_quick and not is_same)
+        return is_same
+
+    def _played(self, play: Play) -> Record:
+        if self._simulator is None:
+            began = time.perf_counter()
+            self._simulator = self.world.simulator()
+            self._seconds_to_make = min(self._seconds_to_make, time.perf_counter() - began)
+            self._as_made = {key: _pickled(value) for key, value in _attributes(self._simulator)}
+        with _global_generators_seeded(play.seed):
+            result = play.run(self._simulator, play.seed)
+        changes = {}
+        for key, value in _attributes(self._simulator):
+            before = self._as_made.get(key, b"")
+            if before is not None and (now := _pickled(value)) != before:
+                changes[key] = now
+        return Record(play, result, changes)
+
+
+def _wander(world: GymWorld, steps: int, simulator: GymSimulator, seed: int) -> object:
+    """All that is seen in the first steps of an episode of random actions."""
+    chance, observation = random.Random(seed), np.zeros(len(world.observations))
+    simulator.reset(seed, 0)
+    simulator.observe(observation)
+    seen: list[object] = [observation.tobytes()]
+    for _ in range(min(steps, world.settings.max_steps)):
+        reward, status = simulator.step(_random_action(world, chance))
+        simulator.observe(observation)
+        seen.append((reward, status, hash(observation.tobytes())))
+        if status != RUNNING:
+            break
+    return seen
+
+
+def _random_action(world: GymWorld, chance: random.Random) -> Action:
+    if world.actions:
+        return chance.randrange(len(world.actions))
+    return tuple(
+        chance.uniform(low, high)
+        if math.isfinite(high - low)
+        else min(max(chance.uniform(-1, 1), low), high)
+        for _, low, high, _ in world.controls
+    )
+
+
+@contextmanager
+def _global_generators_seeded(seed: int) -> Iterator[None]:
+    """Noise from these belongs to no instance, so it must not pass for something carried over."""
+    python, numpy = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+
+def _attributes(simulator: GymSimulator) -> Iterator[tuple[tuple[int, str], Any]]:
+    for depth, layer in enumerate(layers_of(simulator.env)):
+        for name, value in list(vars(layer).items()):
+            if name != "env" or layer is layer.unwrapped:
+                yield (depth, name), value
+
+
+class _SmallFile(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + memoryview(data).nbytes > MAX_ATTRIBUTE_BYTES:
+            raise OverflowError
+        return super().write(data)
+
+
+def _pickled(value: object) -> bytes | None:
+    """None for what cannot be compared, such as a handle on a native simulator."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pickle.dump(value, file := _SmallFile(), protocol=5)
+    except Exception:
+        return None
+    return file.getvalue()
