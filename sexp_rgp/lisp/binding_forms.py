@@ -214,7 +214,10 @@ def _enter_scope(expander: Expander, operators: list[tuple[Symbol, Function | No
 
 
 def _finish_scope(expander: Expander, form: Cons, span: Span | None, names: list[Symbol]) -> Form:
-    body = expander.expand_each(_split_body(expander, form.cdr.cdr)[2], span)
+    _, declaration, body = _split_body(expander, form.cdr.cdr)
+    if declaration:
+        body = Cons(Cons(symbol("let"), from_items([None, *declaration], body)), None)
+    body = expander.expand_each(body, span)
     for name in names:
         expander.local_operators[name].pop()
     return body

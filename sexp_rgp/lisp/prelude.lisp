@@ -110,13 +110,14 @@
     `(block nil
        (let ((,rest ,list))
          (%while ,rest (let ((,name (%next ,rest))) ,@forms) (setq ,rest (cdr ,rest))))
-       ,(when result `(let ((,name nil)) ,result)))))
+       ,(when result `(let ((,name nil)) ,@(%declarations forms) ,result)))))
 
 (defmacro dotimes ((name count &optional result) &body forms)
   "Evaluate the forms with NAME from 0 to below COUNT; then RESULT."
   (let ((end (make-symbol "END")))
     `(block nil
        (let ((,end ,count) (,name 0))
+         ,@(%declarations forms)
          (%while (< ,name ,end) ,@(%statements forms) (setq ,name (1+ ,name)))
          ,result))))
 
@@ -124,11 +125,16 @@
   "The forms after any declarations."
   (member-if-not (lambda (form) (and (consp form) (eq (car form) 'declare))) forms))
 
+(defun %declarations (forms)
+  "The declarations that the forms begin with."
+  (ldiff forms (%statements forms)))
+
 (defun %do (binder setter variables test results forms)
   "The expansion of do or do*."
   (let ((specs (mapcar (lambda (spec) (if (consp spec) spec (list spec))) variables)))
     `(block nil
        (,binder ,(mapcar (lambda (spec) (list (first spec) (second spec))) specs)
+                ,@(%declarations forms)
                 (%while (not ,test)
                         ,@(%statements forms)
                         (,setter ,@(mapcan (lambda (spec)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.library.arguments import NUMBER_TYPES, words
 from sexp_rgp.lisp.runtime import MAX_LENGTH, Runtime
+from sexp_rgp.lisp.values import HashTable
 from sexp_rgp.syntax.forms import Character, Cons, Form, Symbol
 
 _COMPARISON_WORK = 4
@@ -34,12 +35,20 @@ def equal(lisp: Runtime, a: Form, b: Form, loosely: bool = False) -> bool:
         a, b = waiting.pop()
         if a is b:
             continue
+        if loosely and type(a) is not type(b):
+            a, b = _as_string(lisp, a), _as_string(lisp, b)
         if type(a) is Cons and type(b) is Cons:
             waiting += [(a.cdr, b.cdr), (a.car, b.car)]
         elif loosely and type(a) is list and type(b) is list and len(a) == len(b):
             lisp.reserve(len(waiting) + len(a), 0)
             lisp.spend(8 * len(a))
             waiting += zip(a, b, strict=True)
+        elif loosely and type(a) is HashTable and type(b) is HashTable:
+            lisp.reserve(len(waiting) + len(a.entries), 0)
+            lisp.spend(8 * len(a.entries))
+            if a.test != b.test or a.entries.keys() != b.entries.keys():
+                return False
+            waiting += [(value, b.entries[key][1]) for key, (_, value) in a.entries.items()]
         elif _atom_key(lisp, a, loosely) != _atom_key(lisp, b, loosely):
             return False
     raise _too_large()
@@ -55,7 +64,7 @@ def hash_key(lisp: Runtime, value: Form, test: str) -> Hashable:
         if len(parts) + len(waiting) > 2 * MAX_LENGTH:
             raise _too_large()
         lisp.spend(_COMPARISON_WORK)
-        value = waiting.pop()
+        value = _as_string(lisp, waiting.pop()) if test == "equalp" else waiting.pop()
         if type(value) is Cons:
             parts.append(Cons)
             waiting += [value.cdr, value.car]
@@ -66,6 +75,15 @@ def hash_key(lisp: Runtime, value: Form, test: str) -> Hashable:
         else:
             parts.append(_atom_key(lisp, value, test == "equalp"))
     return tuple(parts)
+
+
+def _as_string(lisp: Runtime, value: Form) -> Form:
+    """A vector of characters as the string that is `equalp` to it. Anything else as it is."""
+    if type(value) is not list:
+        return value
+    lisp.spend(len(value))
+    is_text = all(type(item) is Character for item in value)
+    return "".join(item.text for item in value) if is_text else value
 
 
 def _atom_key(lisp: Runtime, atom: Form, loosely: bool) -> Hashable:

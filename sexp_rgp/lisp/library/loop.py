@@ -71,7 +71,7 @@ class _Loop:
         self.initially: list[Form] = []
         self.finally_: list[Form] = []
         self.result: Form = None
-        self.in_conditional = False
+        self.follows_test = False  # only the clause right after a test may call its value `it`
         self.accumulators: dict[Symbol | None, _Accumulator] = {}
 
     def expansion(self) -> Form:
@@ -253,16 +253,15 @@ class _Loop:
         return call("progn", *forms)
 
     def value(self, word: str) -> Form:
-        return self.it if self.in_conditional and self.accept("it") else self.take(word)
+        return self.it if self.follows_test and self.accept("it") else self.take(word)
 
     def return_(self, word: str) -> Form:
         return call("return-from", self.name, self.value(word))
 
     def conditional(self, word: str) -> Form:
-        test, was_inside, self.in_conditional = self.take(word), self.in_conditional, True
+        test, self.follows_test = self.take(word), True
         branches = [self.actions(), self.actions() if self.accept("else") else None]
         self.accept("end")
-        self.in_conditional = was_inside
         return call("if", call("setq", self.it, test), *branches[:: 1 if word == "when" else -1])
 
     def actions(self) -> Form:
@@ -270,6 +269,7 @@ class _Loop:
         while not forms or self.accept("and"):
             word = self.clause_word(list(_ACTIONS))
             forms.append(_ACTIONS[word](self, word))
+            self.follows_test = False
         return call("progn", *forms)
 
     def accumulate(self, word: str) -> Form:

@@ -22,6 +22,7 @@ class _Place(NamedTuple):
     bindings: list[Form]
     read: Form
     store: Callable[[Form], Form]
+    takes_values: bool = False  # all of a form's, and not only the first
 
 
 def _binding(form: Form) -> Form:
@@ -76,8 +77,21 @@ def _values_place(places: list[_Place]) -> _Place:
         template = "(multiple-value-bind (@names) $value (values @stores))"
         return fill(template, names=names, value=value, stores=stores)
 
-    bindings = [binding for place in places for binding in place.bindings]
-    return _Place(bindings, call("values", *(place.read for place in places)), store)
+    read = call("values", *(place.read for place in places))
+    return _Place(_bindings_of(places), read, store, takes_values=True)
+
+
+def _bindings_of(places: list[_Place]) -> list[Form]:
+    return [binding for place in places for binding in place.bindings]
+
+
+def _held(place: _Place, value: Form) -> tuple[Form, Form]:
+    """A binding that keeps a value until the place can take it, and the form that gives it back."""
+    if place.takes_values:
+        binding = _binding(call("multiple-value-list", value))
+        return binding, call("values-list", binding.car)
+    binding = _binding(value)
+    return binding, binding.car
 
 
 def _assignments(lisp: Runtime, pairs: list[Form]) -> list[tuple[_Place, Form]]:
@@ -100,8 +114,9 @@ def _setf(lisp: Runtime, pairs: list[Form]) -> Form:
 def _psetf(lisp: Runtime, pairs: list[Form]) -> Form:
     bindings, stores = [], []
     for place, value in _assignments(lisp, pairs):
-        bindings += [*place.bindings, new := _binding(value)]
-        stores.append(place.store(new.car))
+        binding, new = _held(place, value)
+        bindings += [*place.bindings, binding]
+        stores.append(place.store(new))
     return _within(bindings, *stores, None)
 
 
@@ -161,19 +176,18 @@ def _pop(lisp: Runtime, form: Form) -> Form:
     return _within([*place.bindings, first], place.store(call("cdr", place.read)), first.car)
 
 
-def _shift(places: list[_Place], last: Form | None) -> tuple[list[Form], list[Form], Form]:
-    """Bindings and stores that move each value one place left, and the name of the first value."""
-    old = [_binding(place.read) for place in places]
-    incoming = [*old[1:], last or old[0]]
-    bindings = [binding for place in places for binding in place.bindings] + old
-    stores = [place.store(new.car) for place, new in zip(places, incoming, strict=True)]
-    return bindings + ([last] if last else []), stores, old[0].car
+def _assigned_at_once(places: list[_Place], values: list[Form]) -> tuple[list[Form], list[Form]]:
+    """Bindings that find every value, and the forms that then store each in its place."""
+    held = [_held(place, value) for place, value in zip(places, values, strict=True)]
+    stores = [place.store(new) for place, (_, new) in zip(places, held, strict=True)]
+    return [binding for binding, _ in held], stores
 
 
 @macro("rotatef", "place &rest places", "Move each place's value to the one before; swap two.")
 def _rotatef(lisp: Runtime, first: Form, others: list[Form]) -> Form:
-    bindings, stores, _ = _shift([_place(lisp, form) for form in [first, *others]], None)
-    return _within(bindings, *stores, None)
+    places = [_place(lisp, form) for form in [first, *others]]
+    bindings, stores = _assigned_at_once(places, [place.read for place in [*places[1:], places[0]]])
+    return _within([*_bindings_of(places), *bindings], *stores, None)
 
 
 @macro(
@@ -183,5 +197,7 @@ def _rotatef(lisp: Runtime, first: Form, others: list[Form]) -> Form:
 )
 def _shiftf(lisp: Runtime, first: Form, second: Form, others: list[Form]) -> Form:
     *forms, value = first, second, *others
-    bindings, stores, oldest = _shift([_place(lisp, form) for form in forms], _binding(value))
-    return _within(bindings, *stores, oldest)
+    places = [_place(lisp, form) for form in forms]
+    kept, oldest = _held(places[0], places[0].read)
+    bindings, stores = _assigned_at_once(places, [*(place.read for place in places[1:]), value])
+    return _within([*_bindings_of(places), kept, *bindings], *stores, oldest)

@@ -54,3 +54,13 @@
 (loop for i frmo 1) ; => error
 (let ((x '(1 2))) (loop for x in x collect x)) ; => (1 2)
 (let ((h (make-hash-table))) (setf (gethash 'a h) 1 (gethash 'b h) 2) (loop for k being the hash-keys of h using (hash-value v) collect (cons k v))) ; => ((a . 1) (b . 2))
+(let ((it 'outer)) (loop for x in '(1 2) when x collect it and collect it)) ; => (1 outer 2 outer)
+(let ((it 'outer)) (loop for x in '(1 nil) when x collect it else collect it)) ; => (1 outer)
+(let ((it 'outer)) (loop for x in '(1 nil) when x collect it else collect it and collect it)) ; => (1 outer outer)
+(let ((it 'outer)) (loop for x in '(1 nil) unless x collect it)) ; => (nil)
+(let ((it 'outer)) (loop for x in '(1 nil) unless x collect 0 else collect it)) ; => (outer 0)
+(let ((it 'outer)) (loop for x in '(1 2) when x do (list x) and collect it)) ; => (outer outer)
+(let ((it 'outer)) (loop for x in '(1 2) when x when (* x 10) collect it end and collect it)) ; => (10 outer 20 outer)
+(let ((it 'outer)) (loop for x in '(1 2) when x collect it and when (* x 10) collect it)) ; => (1 10 2 20)
+(let ((it 'outer)) (loop for x in '(1 2) when x collect it collect it)) ; => (1 outer 2 outer)
+(let ((it 'outer)) (loop for x in '(1 2) when x collect 0 and return it)) ; => outer

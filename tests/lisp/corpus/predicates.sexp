@@ -34,3 +34,14 @@
 (coerce 1 'double-float) ; => 1.0
 (coerce '(1) 'vector) ; => #(1)
 (coerce 1.5 'integer) ; => error
+(equalp "ab" (vector #\a #\B)) ; => t
+(equalp (list (vector #\a)) '("A")) ; => t
+(equalp "" (vector)) ; => t
+(equalp "ab" (vector #\a)) ; => nil
+(equalp "a" (vector "a")) ; => nil
+(equalp "1" (vector 1)) ; => nil
+(equal "a" (vector #\a)) ; => nil
+(let ((h (make-hash-table :test 'equalp))) (setf (gethash "ab" h) 1) (values (gethash (vector #\A #\b) h))) ; => 1
+(equalp (make-hash-table) (make-hash-table)) ; => t
+(equalp (make-hash-table) (make-hash-table :test 'equal)) ; => nil
+(let ((g (make-hash-table)) (h (make-hash-table))) (setf (gethash 1 g) "a" (gethash 2 g) 2 (gethash 2 h) 2.0 (gethash 1 h) "A") (list (equalp g h) (equal g h) (progn (setf (gethash 2 h) 3) (equalp g h)))) ; => (t nil nil)
