@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from sexp_rgp.syntax.errors import RgpError
+
 EXAMPLE = "rgp fmt mine.sexp"
 
 
@@ -18,8 +20,6 @@ def command(
     ] = False,
 ) -> None:
     """Indent programs in place. Only white space changes, so comments are kept."""
-    from sexp_rgp.syntax.errors import RgpError
-
     status = 0
     for name in files:
         try:
@@ -32,10 +32,15 @@ def command(
 
 def _format(name: str, check: bool) -> bool:
     """Format one file. Says whether it needed that."""
-    from sexp_rgp.syntax.files import read_source, write_atomically
+    from sexp_rgp.agent.program import WORLD_SUFFIXES
+    from sexp_rgp.syntax.files import read_source, write_source
     from sexp_rgp.syntax.fmt import format_source
+    from sexp_rgp.syntax.notation import require_lisp
 
+    if name.lower().endswith(WORLD_SUFFIXES):
+        raise RgpError(f"{name} is a world, not a program, so it is left as it is")
     source = read_source(name)
+    require_lisp(source)
     text = format_source(source)
     differs = text != source.text
     if check:
@@ -44,6 +49,6 @@ def _format(name: str, check: bool) -> bool:
     elif name == "-" or not Path(name).is_file():
         sys.stdout.buffer.write(text.encode())
     elif differs:
-        write_atomically(Path(name), text)
+        write_source(Path(name), source._replace(text=text))
         print(f"reformatted {name}", file=sys.stderr)
     return differs

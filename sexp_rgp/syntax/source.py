@@ -9,6 +9,7 @@ class Source(NamedTuple):
     name: str
     text: str
     first_line: int = 1  # where the text is one piece of a longer stream
+    stored: str | None = None  # the file that it came from, with its own line ends and any BOM
 
 
 class Span(NamedTuple):

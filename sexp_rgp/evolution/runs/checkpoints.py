@@ -17,12 +17,11 @@ from sexp_rgp.evolution.runs.folders import (
     Damaged,
     Record,
     decode,
-    file_errors,
     resume_command,
 )
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.syntax.files import check_writable, file_errors, write_atomically
 
 LATEST, PREVIOUS = "checkpoint.npz", "checkpoint-previous.npz"
 HEADER = "header.json"
@@ -87,6 +86,8 @@ def _digest(body: bytes) -> bytes:
 
 def save_checkpoint(folder: Path, header: Header, arrays: Snapshot) -> None:
     """Keep the one before, too. If this write fails, that is the one that will be loaded."""
+    check_writable(folder / LATEST)
+    check_writable(folder / PREVIOUS)
     with file_errors("write in", folder), suppress(FileNotFoundError):
         (folder / LATEST).replace(folder / PREVIOUS)
     write_archive(folder / LATEST, header, arrays)

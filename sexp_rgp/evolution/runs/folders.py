@@ -2,8 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,10 +13,10 @@ from msgspec import Meta
 
 from sexp_rgp.settings import MAX_SEED
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import read_source, write_atomically
+from sexp_rgp.syntax.files import file_errors, read_source, write_atomically
 
 FORMAT = 1
-SETTINGS, LOCK = "settings.json", ".lock"
+SETTINGS, LOCK, PARTIAL = "settings.json", ".lock", ".*.partial"
 DEFAULT_PARENT = Path("runs")
 
 Shape = TypeVar("Shape")
@@ -80,14 +81,6 @@ def decode(text: str | bytes, shape: type[Shape], path: Path) -> Shape:
 
 
 @contextmanager
-def file_errors(verb: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RgpError(f"cannot {verb} {path}: {error.strerror}") from None
-
-
-@contextmanager
 def blaming(path: Path) -> Iterator[None]:
     """Within this, bad input can only have come from that file."""
     try:
@@ -109,11 +102,30 @@ def fresh_folder(name: str, parent: Path = DEFAULT_PARENT) -> Path:
     return folder
 
 
+def _our_paths(folder: Path, patterns: Sequence[str]) -> list[Path]:
+    """What the folder holds under these names, and all within that. No link is followed."""
+    with file_errors("read", folder):
+        found = [path for path in folder.iterdir() if any(fnmatch(path.name, p) for p in patterns)]
+        folders = [path for path in found if not path.is_symlink() and path.is_dir()]
+    return found + [path for inner in folders for path in _our_paths(inner, ["*"])]
+
+
+def _refuse_links(paths: Iterable[Path]) -> None:
+    """A folder may come from a stranger, whose link would have us write to any file of ours."""
+    for path in paths:
+        if path.is_symlink():
+            advice = "put a copy in its place, or remove it"
+            raise RgpError(f"{path} is a symbolic link, which is never written through; {advice}")
+        if not (path.is_file() or path.is_dir()):
+            raise RgpError(f"cannot write {path}: it is not a regular file")
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other processes out. The system lets go of the lock however this one ends."""
     from filelock import FileLock, Timeout
 
+    _refuse_links(_our_paths(folder, [LOCK, SETTINGS]))
     lock = FileLock(folder / LOCK)
     with file_errors("write in", folder):
         try:
@@ -127,7 +139,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, record: Record, patterns: Iterable[str]) -> Iterator[None]:
+def claimed(folder: Path, record: Record, patterns: Sequence[str]) -> Iterator[None]:
     """Lock a folder for new work that will write such files, and save its settings."""
     with file_errors("make the folder", folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -135,8 +147,9 @@ def claimed(folder: Path, record: Record, patterns: Iterable[str]) -> Iterator[N
         if (folder / SETTINGS).exists():
             advice = f"name another folder, or go on with `{resume_command(folder)}`"
             raise RgpError(f"{folder} already holds a run, which is never overwritten; {advice}")
-        if clash := next((path for pattern in patterns for path in folder.glob(pattern)), None):
-            raise RgpError(f"{clash} already exists; name another folder")
+        if clashes := _our_paths(folder, patterns):
+            _refuse_links(clashes)
+            raise RgpError(f"{clashes[0]} already exists; name another folder")
         write_json(folder / SETTINGS, record)
         yield
 
@@ -156,13 +169,16 @@ def abandoned_on_error(folder: Path | None) -> Iterator[None]:
 
 
 @contextmanager
-def reopened(folder: Path) -> Iterator[Record]:
-    """Lock a folder to go on with its work, and clear away what a killed process half wrote."""
+def reopened(folder: Path, patterns: Sequence[str]) -> Iterator[Record]:
+    """Lock a folder to go on writing such files, and clear away any that are half written."""
     read_record(folder)  # so that no lock is left in a folder that is not ours
     with locked(folder):
+        ours = _our_paths(folder, [*patterns, PARTIAL])
+        _refuse_links(ours)
         with file_errors("write in", folder):
-            for path in [*folder.glob(".*.partial"), *folder.glob("*/.*.partial")]:
-                path.unlink()
+            for path in ours:
+                if fnmatch(path.name, PARTIAL):
+                    path.unlink()
         yield read_record(folder)
 
 

@@ -11,7 +11,8 @@ from typing import Any, BinaryIO, TypeAlias
 
 import msgspec
 
-from sexp_rgp.evolution.runs.folders import Damaged, file_errors
+from sexp_rgp.evolution.runs.folders import Damaged
+from sexp_rgp.syntax.files import file_errors
 
 HISTORY = "history.csv"
 BLOCK = 2**20

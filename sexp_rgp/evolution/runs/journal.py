@@ -10,10 +10,11 @@ from typing import Annotated, Any, BinaryIO
 from msgspec import Meta
 
 from sexp_rgp.evolution.runs import checkpoints, results
-from sexp_rgp.evolution.runs.folders import SETTINGS, Record, file_errors, write_json
+from sexp_rgp.evolution.runs.folders import SETTINGS, Record, write_json
 from sexp_rgp.evolution.runs.history import HISTORY, HistoryWriter, Mark
 from sexp_rgp.evolution.runs.plans import Ending, Plan, Run
 from sexp_rgp.evolution.search import SearchOf, Verdict
+from sexp_rgp.syntax.files import check_writable, file_errors
 
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
@@ -35,6 +36,8 @@ class Journal:
     @contextmanager
     def opened(self) -> Iterator[None]:
         path = (self.folder or Path()) / HISTORY
+        if self.folder:
+            check_writable(path)
         with file_errors("write", path):
             file: BinaryIO = path.open("ab", buffering=0) if self.folder else io.BytesIO()
         with file:

@@ -68,7 +68,7 @@ def resume(
 ) -> Run:
     """Go on with a run, to the result of an unbroken one. One that is over is only read."""
     controls = controls or Controls()
-    with folders.reopened(folder) as record, _crew(controls) as crew:
+    with folders.reopened(folder, FILES) as record, _crew(controls) as crew:
         plan = read_plan(record.job)
 
         def take_up(path: Path | None) -> "Run | _Sitting":

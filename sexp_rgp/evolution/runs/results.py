@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from sexp_rgp.agent.program import parse_program
-from sexp_rgp.evolution.runs.folders import FORMAT, decode, file_errors, write_json
+from sexp_rgp.evolution.runs.folders import FORMAT, decode, write_json
 from sexp_rgp.evolution.runs.plans import Run
 from sexp_rgp.evolution.search import Finalist, Verdict
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import read_source, write_atomically
+from sexp_rgp.syntax.files import check_writable, file_errors, read_source, write_atomically
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.world import World
 
@@ -85,6 +85,7 @@ def write_results(run: Run, folder: Path) -> None:
             write_atomically(path, finalist.program.text())
         write_json(folder / RESULT, {"format": FORMAT, **_summary(run, Path())})
         for outdated in set((folder / FRONT).glob("*-nodes.sexp")) - set(front):
+            check_writable(outdated)
             outdated.unlink()
 
 

@@ -77,7 +77,7 @@ def resumed(
     folder: Path, named: Sequence[str], read_plan: PlanReader, controls: Controls, recover: bool
 ) -> Iterator[Findings]:
     """As `started`, doing only the runs that are missing."""
-    with folders.reopened(folder) as record:
+    with folders.reopened(folder, [*FILES, "*.png"]) as record:
         study, worlds = saved_study(folder), worlds_named(named)
         conductor = _Conductor(study, folder, record, read_plan, controls, worlds)
         conductor.ledger.load(recover)

@@ -15,9 +15,10 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from sexp_rgp.evolution.runs import checkpoints
-from sexp_rgp.evolution.runs.folders import Damaged, Record, file_errors
+from sexp_rgp.evolution.runs.folders import Damaged, Record
 from sexp_rgp.evolution.studies.design import Trial
 from sexp_rgp.evolution.studies.tasks import Champion, Outcome
+from sexp_rgp.syntax.files import file_errors
 
 CHECKPOINTS = "checkpoints"
 HISTORY, SEARCH = "history.", "search."  # prefixes to the names of arrays

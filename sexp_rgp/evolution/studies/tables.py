@@ -7,13 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from sexp_rgp.evolution.runs.folders import file_errors
 from sexp_rgp.evolution.search import Generation
 from sexp_rgp.evolution.studies.analysis import MEASURES, CaseAnalysis
 from sexp_rgp.evolution.studies.conducting import Result
 from sexp_rgp.evolution.studies.design import file_name
 from sexp_rgp.evolution.studies.statistics import Comparison, Estimate
-from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.syntax.files import file_errors, write_atomically
 
 Rows = Iterator[Sequence[Any]]
 
