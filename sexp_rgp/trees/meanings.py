@@ -48,6 +48,8 @@ SEALED = (ASSIGNERS - SETTERS) | _names(
     prog prog* prog1 prog2 defstruct eval-when with-output-to-string time trace untrace in-world"""
 )
 
+_HANDLERS = _names("handler-case handler-bind ignore-errors")
+
 # The least and the most arguments. A call with any other count is left as it is.
 ARITIES: dict[str, tuple[int, float]] = {
     **dict.fromkeys(ARITHMETIC | PREDICATES, (1, 1)),
@@ -80,8 +82,10 @@ class Meanings:
         self.redefines = not self._arities.keys().isdisjoint(self.defined)
         self._macros = {term.args[0].name for term in defined if term.head == "defmacro"}
         self.called = {term.head for term in lists}
+        self._catches = not self.called.isdisjoint(_HANDLERS)
         self._operators: dict[Term, str | None] = {}
         self._effects: dict[Term, int] = {}
+        self._holds_data: dict[Term, bool] = {}
         self._booleans = {TRUE: True, NIL: True}
         self._calls: dict[str | None, int] = {}
         # A definition's body can see a variable that its caller has bound dynamically.
@@ -115,6 +119,7 @@ class Meanings:
         self.program_effects |= self.effects(term)
         if self.operator(term) == "defun" and self.defined[term.args[0].name] == 1:
             simple = not any(parameter.items for parameter in term.args[1].items)
+            simple &= term.args[0] not in self.assigned  # as by (setf (symbol-function 'f) ...)
             effects = self.effects_of(term.args[2:]) & ~OWNS
             self._calls[term.args[0].name] = effects if simple else UNKNOWN
 
@@ -130,6 +135,8 @@ class Meanings:
         head = term.head
         if head is None or head in self._macros or head in SEALED:
             return OPAQUE
+        if self._catches and head in ("defun", "lambda"):
+            return OPAQUE  # a rule may drop an overflow, which a caller might have caught
         if head in self.defined:
             return FUNCTION
         if (head in self.monitored or head == "pickmove") and not self.has_moves():
@@ -182,6 +189,21 @@ class Meanings:
     def is_steady(self, term: Term) -> bool:
         """Whether the term gives the same value again, so long as no variable changes."""
         return not self.effects(term) & ~FAILS
+
+    def may_remember(self, term: Term) -> bool:
+        """Whether the term may hold data that the program changes, which a copy would not share."""
+        if not self.program_effects & WRITES:
+            return False
+        known = self._holds_data
+        for part in subterms(term, skip=known.__contains__):
+            known[part] = self._is_data(part) or any(known[item] for item in part.items)
+        return known[term]
+
+    def _is_data(self, term: Term) -> bool:
+        if term.head in ("quote", "quasiquote"):
+            return any(part.items or part.size > 1 for part in term.args)
+        is_macro = self.operator(term) == OPAQUE and bool(term.head) and term.head not in SEALED
+        return is_macro or type(term.value) in (list, str)
 
     def _own_effects(self, term: Term) -> int:
         operator, parts = self.operator(term), term.args

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Form
@@ -66,7 +67,8 @@ def simplify(
     With `minimal`, the smallest found that has the same options wherever it can get to.
     """
     with collector_paused():
-        old = [from_form(form) for form in (*program.definitions, program.controller)]
+        written = program.unshared()
+        old = [from_form(form) for form in (*written.definitions, written.controller)]
         job = _Job(old, world, with_definitions=True)
         if minimal:
             job.rebuild(program, budget)
@@ -99,8 +101,9 @@ class _Job:
         self.world, self.with_definitions = world, with_definitions
         self.before = self._size(old)
         self.ledger = Ledger(self.before)
-        self.terms = rewrite_program(old, world, self.ledger, with_definitions)
-        self.check = _check(old, self.terms, world)
+        stages = rewrite_program(old, world, self.ledger, with_definitions)
+        self.terms = stages[-1]
+        self.check = _weakest(_check(a, b, world) for a, b in pairwise(stages))
         self.merged = False
         self.proven_least: bool | None = None
         self.notes: list[str] = []

@@ -1,9 +1,11 @@
 """On random trees: never larger, idempotent, the same options, and the same lifetime."""
 
 import math
+from contextlib import suppress
 from itertools import product
 from random import Random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import maze, maze_rows, maze_trees, program
@@ -165,6 +167,85 @@ def test_minimal_with_real_observations(text):
     assert result.after <= simplify(original, world).after
     before, after = Phenotype(original, world), Phenotype(result.program, world)
     assert [before.options_at(s) for s in REAL_STATES] == [after.options_at(s) for s in REAL_STATES]
+
+
+def actions(source, world, states):
+    """What one controller does in these states in turn, up to its first error."""
+    phenotype = Phenotype(source.unshared(), world)
+    with suppress(RgpError):
+        for state in states:
+            yield phenotype.act(state)
+
+
+FIELD = maze("....G ..... ..... S....")
+MIXED = {
+    "P": "A|(defun nf ( V) N) (defun af ( y) A) C",
+    "C": "(af N)|(if (< (nf N) Q) C C)|(cond ( B C) ( t A))",
+    "A": "(mvn)|(mve)|(act 1)|(if B A A)|(if B A A)|(cond ( B A) ( B A) ( t A))"
+    "|(let ( ( V N)) A)|(progn (if B A) A)|(progn N A)",
+    "B": TEST + "|(between N N N)|(< V Q)|(= N Q)|(if B B)",
+    "N": NUMBER + "|Q|Q|(/ N 10)|(/ N N)|(min N)|(if B N N)|(let ( ( V N)) N)",
+    "Q": "3/10|-1/2|0.3|10|10.0|1e300|-1e300|9007199254740993|9007199254740992.0",
+    "V": "x|y|obs-0",
+}
+REMEMBERING = {
+    **MIXED,
+    "P": "(defvar *n* 0) (defun bump ( c) (incf (elt c 0))) (defun peek () *n*)"
+    " (defmacro tick () (list 'bump (list 'quote (list 0)))) A",
+    "A": "(mvn)|(mve)|(if B A A)|(if B A A)|(if B D D)|(if B D (if B D A))|(progn N A)",
+    "D": "(if (< (bump '( 0)) 3) (act 0) (act 1))|(act (mod (bump #( 0)) 4))|(act (mod (tick) 4))",
+    "N": NUMBER + "|(incf *n*)|(setq *n* N)|(peek)|(random 3)|(tick)",
+    "V": "x|y|*n*",
+}
+
+
+def check_actions(text, minimal=False):
+    result = simplify(program(text), FIELD, minimal=minimal, budget=20_000)
+    assert not any("not applied" in note for note in result.notes)
+    states = FIELD.states() * 2
+    before = list(actions(program(text), FIELD, states))
+    assert list(actions(result.program, FIELD, states))[: len(before)] == before
+    return result
+
+
+@settings(max_examples=150)
+@given(generated(MIXED, "P", 5))
+def test_with_mixed_numbers_and_bindings(text):
+    check_actions(text)
+
+
+@settings(max_examples=100)
+@given(generated(REMEMBERING, "P", 4).filter(lambda text: "(bump '" in text), st.booleans())
+def test_with_memory(text, minimal):
+    check_actions(text, minimal)
+
+
+def test_dropping_a_let_gives_an_observation_its_bounds_back():
+    text = "(if (< x 1) (if (< x 0) (mve) (mvw)) (if (= x 0.1) (let ((x y)) (mve)) (mvs)))"
+    result = check_actions(text)
+    assert write(result.form) == "(if (< x 1) (mvw) (mvs))"
+    assert result.check.verdict == "proven"
+
+
+@pytest.mark.parametrize("minimal", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(defun f (c) (act (mod (incf (car c)) 4))) (if (< x 1) (f '(0)) (f '(0)))",
+        "(defun f (c) (act (mod (incf (aref c 0)) 4))) (if (< x 1) (f #(0)) (f #(0)))",
+        "(defun g () (progn (* 1e300 y y 1e300) t)) (if (ignore-errors (g)) (mvn) (mve))",
+        "(defvar *n* 0) (defun f () 1) (setf (symbol-function 'f) (lambda () (incf *n*)))"
+        " (progn (f) (act (mod *n* 4)))",
+        "(defvar *k* (funcall 'random 4)) (if (< x 9) (act *k*) (mvn))",
+    ],
+)
+def test_hidden_state_and_caught_errors_are_kept(text, minimal):
+    assert check_actions(text, minimal).after > 1
+
+
+def test_a_table_that_is_changed_as_the_file_loads_is_changed_once():
+    text = "(defvar *k* '(0)) (incf (car *k*)) (act (car *k*))"
+    assert write(simplify(program(text), FIELD, minimal=True).form) == f"({FIELD.actions[1]})"
 
 
 def values(form):

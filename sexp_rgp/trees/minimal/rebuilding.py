@@ -10,7 +10,7 @@ from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.equivalence import DEFAULT_WORK, Comparison, compare_terms
-from sexp_rgp.trees.meanings import CHOICES, DRAWS, LEARNS, WRITES, Meanings
+from sexp_rgp.trees.meanings import DRAWS, LEARNS, WRITES, Meanings
 from sexp_rgp.trees.minimal import cells
 from sexp_rgp.trees.minimal.states import term_from_table
 from sexp_rgp.trees.rewriting.passes import polish
@@ -21,8 +21,6 @@ _STATEFUL = (
     "Its options may depend on more than the state, through a variable or a function whose"
     " effects are unknown, so unreachable states were not left out."
 )
-# A definition that calls one of these may give a variable another value under another seed.
-_SEEDED = frozenset({"random", "load", "eval", *CHOICES})
 
 
 class Smallest(NamedTuple):
@@ -48,7 +46,7 @@ def rebuild(
     plain = _as_function_of_state(program, terms, meanings)
     if plain is None:
         return _over_cells(terms, meanings, budget)._replace(least=None, remarks=(_STATEFUL,))
-    options = _reachable_options(Phenotype(program, world, output=sys.stderr), world)
+    options = _reachable_options(Phenotype(program.unshared(), world, output=sys.stderr), world)
     leaves = {offered: [_leaf_for(offered, plain)] for offered in set(options.values())}
     table = {state: leaves[offered] for state, offered in options.items()}
     term, least = term_from_table(table, world, budget)
@@ -67,12 +65,10 @@ def _as_function_of_state(
     """The controller's meanings, inlined if need be; None if more than the state may sway it."""
     *definitions, controller = terms
     run_once = [term for term in definitions if term.head not in ("defun", "defmacro")]
-    if meanings.effects_of(run_once) & DRAWS and not _SEEDED.isdisjoint(meanings.called):
-        return None
-    if not meanings.effects(controller) & WRITES:
+    if not (meanings.effects_of(run_once) & DRAWS or meanings.effects(controller) & WRITES):
         return meanings
     with suppress(RgpError):
-        inlined = from_form(inline(program, meanings.world))
+        inlined = from_form(inline(program.unshared(), meanings.world))
         meanings = Meanings(meanings.world, (), inlined)
         if not meanings.effects(inlined) & WRITES:
             return meanings
@@ -81,7 +77,9 @@ def _as_function_of_state(
 
 def _over_cells(terms: Sequence[Term], meanings: Meanings, budget: int) -> Smallest:
     *definitions, controller = terms
-    term, least = cells.rebuild(controller, meanings, budget)
+    term, least = controller, None
+    if not meanings.may_remember(controller):  # else leaves that look alike may count apart
+        term, least = cells.rebuild(controller, meanings, budget)
     term = polish(term, meanings.world, definitions)
     check = compare_terms(controller, term, meanings, DEFAULT_WORK // 16, same_sums=True)
     if not check.same:

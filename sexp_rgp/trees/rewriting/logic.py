@@ -28,7 +28,8 @@ class Logic:
 
     def can_merge(self, term: Term) -> bool:
         """Whether two copies of the term may become one, with nothing left to notice."""
-        return not (self._keeps_qstates and self.meanings.effects(term) & OWNS)
+        learns = self._keeps_qstates and self.meanings.effects(term) & OWNS
+        return not (learns or self.meanings.may_remember(term))
 
     def negation(self, term: Term, truth: bool) -> Term:
         """Simplify `(not ...)`."""

@@ -16,16 +16,21 @@ MAX_POLISHED_SIZE = 5000
 
 def rewrite_program(
     terms: Sequence[Term], world: World | None, ledger: Ledger, with_definitions: bool
-) -> Sequence[Term]:
-    """Simplify definitions and, last, a controller.
+) -> list[Sequence[Term]]:
+    """Simplify definitions and, last, a controller. Gives the stages, from original to result.
 
-    Each pass starts afresh, so what one leaves alone is left alone by a later call too.
+    Each pass starts afresh, so what one leaves alone is left alone by a later call too. A pass
+    that drops the last `let` of x gives x its bounds back, and the next pass may use them. So a
+    new stage begins wherever names change their meaning, and each can be checked by itself.
     """
+    stages: list[Sequence[Term]] = []
+    last_names = None
     for _ in range(MAX_PASSES):
-        before = terms
+        before, names = terms, []
         *definitions, controller = terms
         if definitions and with_definitions:
             meanings = Meanings(world, terms, *definitions)
+            names.append((meanings.unstable, meanings.defined))
             # A rewrite keeps a function's first value, but may pass on others that it did not.
             if not any(
                 str(head).startswith(("multiple-value-", "nth-value")) for head in meanings.called
@@ -35,7 +40,11 @@ def rewrite_program(
         terms = [*definitions, *rewrite([controller], meanings, ledger)]
         if terms == list(before):
             break
-    return terms
+        names.append((meanings.unstable, meanings.defined))
+        if names != last_names:
+            stages.append(before)
+        last_names = names
+    return [*stages, terms]
 
 
 def polish(tree: Term, world: World | None, definitions: Sequence[Term] = ()) -> Term:
