@@ -4,7 +4,9 @@ import ctypes
 import json
 import shutil
 import subprocess
-from itertools import count
+import sys
+from importlib import import_module
+from itertools import count, product
 from pathlib import Path
 from random import Random
 
@@ -180,6 +182,74 @@ def test_exported_python_drives_gymnasium_as_the_interpreter_does(name, text):
     assert total == pytest.approx(live(exported.program, world, 3).total, rel=1e-3)
 
 
+@pytest.fixture
+def echo(monkeypatch):
+    """Opens the environment of `export_envs` with the spaces of these names."""
+    pytest.importorskip("gymnasium")
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    return lambda **kwargs: open_world("gym:export_envs:Echo-v0", {"episodes": 1, "kwargs": kwargs})
+
+
+@pytest.mark.parametrize(
+    ("seen", "done", "text"),
+    [
+        ("vector", "vector", "(act (- (* 1.3 obs-0) obs-1))"),
+        ("vector", "scalar", "(act (* 3 obs-0))"),
+        ("vector", "grid", "(act obs-0 1/3 (* 2 obs-1) -7)"),
+        ("numbered", "notches", "(act (+ (/ obs-0 2) (* 2 obs-1)))"),
+        ("nested", "discrete", "(act (if (< obs-0 (- obs-1 1)) 0 1))"),
+    ],
+)
+def test_python_earns_exactly_what_the_interpreter_does(echo, seen, done, text):
+    world = echo(seen=seen, done=done)
+    act = python_policy(export(program(text), world, "python").text)
+    environment, total = import_module("export_envs").Echo(seen, done), 0.0
+    observation, _ = environment.reset()
+    for _ in range(world.settings.max_steps):
+        observation, reward, *_ = environment.step(act(observation))
+        total += reward
+    assert total == live(program(text), world, 3).total != 0
+
+
+def test_python_needs_no_numpy(echo):
+    Path("exported.py").write_text(to_code(program("(act obs-1)"), echo(done="vector"), "python"))
+    command = [sys.executable, "-S", "-c", "import exported; print(exported.act([0, 0.5]))"]
+    assert subprocess.check_output(command, text=True) == "[0.5]\n"
+
+
+@pytest.mark.parametrize(
+    ("seen", "operator", "largest", "too_large"),
+    [
+        ("bytes", "+", 255, None),
+        ("bytes", "*", 255, None),
+        ("int32", "+", 2**31 - 1, None),
+        ("small-int32", "*", 10**6, 2**31 - 1),
+        ("small-int64", "+", 2**48, 2**53),
+        ("small-int64", "/", 1000, 2**53),
+        ("int64", "+", 2**48, 2**53),
+    ],
+)
+def test_c_is_exact_on_whole_observations_or_takes_no_action(
+    echo, seen, operator, largest, too_large
+):
+    world, source = echo(seen=seen), program(f"(act (mod (floor ({operator} obs-0 obs-1)) 2))")
+    act, phenotype = c_policy(to_code(source, world, "c"), world), Phenotype(source, world)
+    for state in product([1, 2, largest - 1, largest], repeat=2):
+        assert act(state) == phenotype.act(state)
+    if too_large:
+        assert act((1, too_large)) == -1
+
+
+def test_c_refuses_a_product_that_the_space_lets_pass_doubles(echo):
+    with pytest.raises(RgpError, match="2\\^53"):
+        to_code(program("(act (mod (* obs-0 obs-1) 2))"), echo(seen="int32"), "c")
+
+
+def test_a_table_that_is_changed_as_the_file_loads_is_changed_once():
+    source = program("(defvar *k* '(0)) (incf (car *k*)) (act (car *k*))")
+    assert [python_policy(export(source, MAZE, "python").text)((0, 0)) for _ in "ab"] == [1, 1]
+
+
 def test_a_state_with_no_action_is_an_error():
     source = program("(when (< x 1) (mvn))")
     assert c_policy(to_code(source, MAZE, "c"), MAZE)((2, 0)) == -1
@@ -329,6 +399,9 @@ def test_a_clear_loss_is_refused_unless_forced():
         ("(defun f () (randmove)) (if (< x 1) (mvn) (f))", "python", "1:13: error: `randmove`"),
         ("(defun f (n) (if (< n 1) 0 (f (1- n)))) (act (f x))", "c", "`f` .* recursive"),
         ("(if (< (* x 9007199254740993) 1) (mvn) (mve))", "c", "2\\^53"),
+        ("(defmacro any () (random 4)) (act (any))", "python", "draws random numbers"),
+        ("(defun f () (incf (car '(0)))) (act (f))", "python", "outside the interpreter"),
+        ("(let ((n 0)) (defun f () n)) (act (f))", "c", "top level"),
         ("(act 4)", "c", "from 0 to 3"),
         ("(+ x 1)", "python", "never performs an action"),
         ("(mvn)", "rust", "python, c, dot"),

@@ -1,6 +1,6 @@
 """C99. Numbers are doubles, nil among numbers is NaN, and a program with ratios gets a struct."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import ClassVar
 
@@ -40,7 +40,13 @@ class NeedsRatios(Exception):
     """Plain doubles would give other answers, as where the program divides whole numbers."""
 
 
+class Inexact(RgpError):
+    """Whole numbers may grow past what a double holds."""
+
+
 class C(Dialect):
+    """With a `limit`, the code takes no action where a whole observation is larger than that."""
+
     templates: ClassVar[Mapping[str, Template]] = {
         **INFIX,
         **_LOGIC,
@@ -73,15 +79,32 @@ class C(Dialect):
     number_type = "double"
     makes_integers = takes_angles = False
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, limit: int | None = None) -> None:
         super().__init__(world)
+        self._limit = limit
         self._none = min(0, world.first_action) - 1  # below every action
         self.no_action = f"return {self._none};"
+
+    def kind_of(self, observation: int) -> Kind:
+        kind = super().kind_of(observation)
+        return kind if self._limit is None else kind._replace(top=min(kind.top, self._limit))
+
+    def _guards(self, observed: Iterable[int]) -> list[str]:
+        lines = []
+        for index in observed:
+            if self.kind_of(index) != super().kind_of(index):
+                self.words.add("fabs")
+                lines += [
+                    f"if (fabs(observation[{index}]) > {self._limit}.0) {{",
+                    f"{INDENT}{self.no_action} /* too large for exact arithmetic */",
+                    "}",
+                ]
+        return lines
 
     def check(self, kind: Kind, span: Span | None) -> None:
         if max(kind.top, kind.bottom) > LARGEST_EXACT:
             message = "whole numbers here may pass 2^53, where C would round them and Lisp not"
-            raise RgpError(f"{message}; write a float, such as 2.0 for 2", span)
+            raise Inexact(f"{message}; write a float, such as 2.0 for 2", span)
         if kind.bottom > 1 and self.number_type == "double":
             raise NeedsRatios
 
@@ -179,6 +202,9 @@ class C(Dialect):
             f"const {self.number_type} {name} = {self.observation(index)};"
             for index, name in observed.items()
         ]
+        if guards := self._guards(observed):
+            about = [*about, f"There is no action if a whole observation is past +/-{self._limit}."]
+        unpacking = guards + unpacking
         lines = (unpacking or self.ignore("observation")) + lines + [self.no_action] * may_return
         parameters = ["const double observation[]", *self._output(True, "double action[]")]
         head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)

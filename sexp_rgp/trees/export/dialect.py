@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.trees.export.kinds import Kind
+from sexp_rgp.trees.export.kinds import Kind, of_observation
 from sexp_rgp.worlds.world import World
 
 # How tightly a piece of code binds.
@@ -90,6 +90,9 @@ class Dialect(ABC):
             if name in self.words:
                 self.words.update(re.findall(r"\w+", self.helpers[name]))
         return [text.strip() for name, text in self.helpers.items() if name in self.words]
+
+    def kind_of(self, observation: int) -> Kind:
+        return of_observation(self.world.observations[observation])
 
     def check(self, kind: Kind, span: Span | None) -> None:  # noqa: B027
         """Refuse numbers that the language cannot hold."""

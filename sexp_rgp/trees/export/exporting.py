@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from sexp_rgp.worlds.world import World
 
 Language: TypeAlias = Literal["python", "c", "dot"]
+# The limit on whole observations in C is widened by this many bits at a time, while it is exact.
+GUARD_STRIDE = 4
+# The least such limit, where a space sets no bound that a double could reach.
+LEAST_LIMIT = 2**31
 
 
 @dataclass(frozen=True)
@@ -73,20 +78,47 @@ def export(
 def to_code(program: Program, world: World, language: Language) -> str:
     """The program in Python or C, with each choice taking its first option."""
     from sexp_rgp.agent.lowering import lower
-    from sexp_rgp.trees.export.c import C, CWithRatios, NeedsRatios
     from sexp_rgp.trees.export.python import Python
     from sexp_rgp.trees.export.translation import translate
 
+    program = program.unshared()
     controller, about = lower(program, world, program.controller), _about(program, world)
     _refuse_randmove(controller)
     if not controller.acts:
         raise RgpError("this controller never performs an action", program.span)
     if language == "python":
         return translate(controller, Python(world), about)
+    return _to_c(controller, world, about)
+
+
+def _to_c(controller: Expression, world: World, about: list[str]) -> str:
+    """A Box's stated bounds may be overstepped, so code that relies on them checks a limit."""
+    from sexp_rgp.trees.export.c import LARGEST_EXACT, C, CWithRatios, Inexact, NeedsRatios
+    from sexp_rgp.trees.export.translation import translate
+
+    def within(limit: int | None) -> str:
+        try:
+            return translate(controller, C(world, limit), about)
+        except NeedsRatios:
+            return translate(controller, CWithRatios(world, limit), about)
+
     try:
-        return translate(controller, C(world), about)
-    except NeedsRatios:
-        return translate(controller, CWithRatios(world), about)
+        return within(None)
+    except Inexact:
+        read = {binding.observation for binding in controller.free}
+        stated = [
+            int(max(-low, high, 1))
+            for index, (low, high) in enumerate(world.stated_bounds)
+            if index in read and world.observations[index].integer
+        ]
+        if not stated:
+            raise
+    least = max(bound if bound < LARGEST_EXACT else LEAST_LIMIT for bound in stated)
+    text = within(least)
+    with suppress(Inexact):
+        for bits in range(least.bit_length(), LARGEST_EXACT.bit_length(), GUARD_STRIDE):
+            text = within(2**bits)
+    return text
 
 
 def _refuse_randmove(controller: Expression) -> None:

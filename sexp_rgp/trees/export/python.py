@@ -29,6 +29,7 @@ from sexp_rgp.trees.export.dialect import (
 )
 from sexp_rgp.trees.export.kinds import TRUTH, Kind
 from sexp_rgp.trees.export.names import comment
+from sexp_rgp.worlds.gym import is_gym
 from sexp_rgp.worlds.world import World
 
 _ROUND = {"floor": "math.floor", "ceiling": "math.ceil", "truncate": "math.trunc", "round": "round"}
@@ -66,9 +67,19 @@ def _power(base, exponent):
 def _sign(number):
     return type(number)((number > 0) - (number < 0)) if number else number
 """,
+    "_array": """
+try:
+    from numpy import array as _array
+except ImportError:  # then there is no Gymnasium either, and a list will do
+
+    def _array(numbers, dtype):
+        return numbers
+""",
     "_numbers": '''
 def _numbers(value):
-    """The numbers in an observation, in order: from a number, an array or a tuple."""
+    """The numbers in an observation, in order: from a number, an array, a tuple or a dict."""
+    if hasattr(value, "keys"):
+        value = [value[index] for index in range(len(value))]
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, (list, tuple)):
@@ -147,11 +158,14 @@ class Python(Dialect):
             text = value.text
             for function, bound in ("max", control.low), ("min", control.high):
                 text = f"{function}({text}, {float(bound)!r})" if math.isfinite(bound) else text
-            numbers.append(f"{'round' if control.integer else 'float'}({text})")
+            numbers.append(f"round(float({text}))" if control.integer else f"float({text})")
         for length in reversed(self.world.action_shape):
             rows = (numbers[start : start + length] for start in range(0, len(numbers), length))
             numbers = [f"[{', '.join(row)}]" for row in rows]
-        return [f"return {numbers[0]}"]
+        if not is_gym(self.world.base):
+            return [f"return {numbers[0]}"]
+        self.words.add("_array")
+        return [f'return _array({numbers[0]}, "{self.world.action_dtype}")']
 
     def attempt(self, call: str, name: str) -> list[str]:
         return [f"{name} = {call}", f"if {name} is not None:", f"{INDENT}return {name}"]

@@ -38,8 +38,7 @@ class _Translator(ValueWriter):
         body = Body()
         for binding in _in_order(controller.free):
             assert binding.observation is not None
-            kind = kinds.of_observation(self.world.observations[binding.observation])
-            self._declare(binding, kind, body)
+            self._declare(binding, self.dialect.kind_of(binding.observation), body)
         self._statements(controller, body, 0, acting=True)
         observed = {
             binding.observation: code.text
