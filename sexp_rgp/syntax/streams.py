@@ -2,6 +2,8 @@
 
 import os
 import sys
+import threading
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
 _is_reserved = False
 
@@ -22,3 +24,13 @@ def divert_native_output() -> None:
     """
     if _is_reserved:
         os.dup2(2 if sys.__stderr__ else os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def may_swap_stdout() -> bool:
+    """In another's process, threads that each swapped it and put it back would leave it swapped."""
+    return _is_reserved or threading.current_thread() is threading.main_thread()
+
+
+def prints_diverted() -> AbstractContextManager[object]:
+    """Send what other people's Python code prints to standard error."""
+    return redirect_stdout(sys.stderr) if may_swap_stdout() else nullcontext()

@@ -1,11 +1,11 @@
 """Any Gymnasium environment as a world: `gym:ID`, or `gym:module:ID` for a user's own."""
 
 import dataclasses
-import importlib
 import pickle
 import sys
+import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.streams import divert_native_output
+from sexp_rgp.syntax.streams import divert_native_output, prints_diverted
 from sexp_rgp.worlds.acrobot import Acrobot
 from sexp_rgp.worlds.cartpole import CartPole
 from sexp_rgp.worlds.gym_simulator import (
@@ -24,6 +24,7 @@ from sexp_rgp.worlds.gym_simulator import (
     account_of,
     layers_of,
 )
+from sexp_rgp.worlds.loaded_code import import_noting_versions
 from sexp_rgp.worlds.mountain_car import MountainCar
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
 from sexp_rgp.worlds.world import Subscripts, World
@@ -52,6 +53,11 @@ def is_gym(name: str) -> bool:
     return name.lower().startswith(PREFIX)
 
 
+def module_of(name: str) -> str:
+    """The module that opening this world imports; empty if there is none."""
+    return name[len(PREFIX) :].rpartition(":")[0] if is_gym(name) else ""
+
+
 def needs_trust(name: str) -> bool:
     """Whether opening this world imports Python that the name, or a keyword argument, picks."""
     rest = name[len(PREFIX) :]
@@ -67,6 +73,8 @@ class GymWorld(World):
         self._module, _, env_id = name[len(PREFIX) :].rpartition(":")
         self._folders = [str(folder.absolute()), str(Path.cwd())]
         self._kwargs = {**kwargs, "disable_env_checker": True}
+        # Workers keep an environment by its world's pickle, which an edit would not change.
+        self._opening_id = uuid.uuid4()
         divert_native_output()
         with self._opening():
             import gymnasium
@@ -124,8 +132,7 @@ class GymWorld(World):
         if self._module:
             # Last, so that no file in these folders stands in for a library.
             sys.path += [folder for folder in self._folders if folder not in sys.path]
-            importlib.invalidate_caches()
-            importlib.import_module(self._module)
+            import_noting_versions(self._module)
 
     def _describe(self, env: Any) -> None:
         from sexp_rgp.worlds.spaces import action_layout, observation_parts
@@ -166,7 +173,7 @@ class GymWorld(World):
     def _opening(self) -> Iterator[None]:
         """Runs other people's code. Its chatter is no result, and its failures are not ours."""
         try:
-            with redirect_stdout(sys.stderr):
+            with prints_diverted():
                 yield
         except FAILURES as error:
             raise RgpError(f"cannot open {self.base}: {self._cause(error)}") from error

@@ -8,7 +8,6 @@ import sys
 import traceback
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
 from functools import reduce
 from math import isfinite
 from operator import getitem
@@ -20,6 +19,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.streams import may_swap_stdout, prints_diverted
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
 
 if TYPE_CHECKING:
@@ -64,11 +64,11 @@ def close_all() -> None:
 
 
 def _close(env: Any, name: str) -> None:
-    with redirect_stdout(sys.stderr):
+    with prints_diverted():
         try:
             env.close()
         except FAILURES as error:  # the results are in, and are not to be lost for this
-            print(f"warning: {name} failed in close: {account_of(error)}")
+            print(f"warning: {name} failed in close: {account_of(error)}", file=sys.stderr)
 
 
 class GymSimulator:
@@ -85,13 +85,13 @@ class GymSimulator:
             for index, variable in enumerate(world.observations)
             if variable.integer
         ]
-        self._seed = 0
+        self._seed, self._swaps_stdout = 0, False
         self.latest: Any = None  # the observation, as the environment gave it
 
     def reset(self, seed: int, episode: int) -> None:
-        self._seed = reset_seed(seed, episode)
+        self._seed, self._swaps_stdout = reset_seed(seed, episode), may_swap_stdout()
         try:
-            with redirect_stdout(sys.stderr):
+            with prints_diverted():
                 result = self.env.reset(seed=self._seed)
         except FAILURES as error:
             raise self._failed_in("reset", error) from error
@@ -128,8 +128,9 @@ class GymSimulator:
                 raise self._failure(f"gave {values[index]} as observation `{name}`, but {wanted}")
 
     def step(self, action: Any) -> tuple[float, int]:
-        # What an environment prints is no result of ours. `redirect_stdout` is too slow for here.
-        results, sys.stdout = sys.stdout, sys.stderr
+        # What an environment prints is no result of ours. `prints_diverted` is too slow for here.
+        if swaps := self._swaps_stdout:
+            results, sys.stdout = sys.stdout, sys.stderr
         try:
             self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
             reward = float(reward.item() if type(reward) is np.ndarray else reward)
@@ -137,7 +138,8 @@ class GymSimulator:
         except FAILURES as error:
             raise self._failed_in("step", error) from error
         finally:
-            sys.stdout = results
+            if swaps:
+                sys.stdout = results
         if not isfinite(reward):
             raise self._not_finite("a reward", reward)
         return reward, status

@@ -8,7 +8,7 @@ import struct
 import sys
 import sysconfig
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -63,18 +63,30 @@ def edited(package: str) -> list[str]:
 
 def import_noting_versions(module: str) -> None:
     """Import a user's module, so that `edited` can later tell whether it has changed."""
-    if module not in sys.modules:
-        before = set(sys.modules)
+    with _noting_imports(module):
         importlib.invalidate_caches()
         importlib.import_module(module)
-        _brought_in[module] = sys.modules.keys() - before
-    loaded_versions()
 
 
-def refuse_edited(module: str) -> None:
+@contextmanager
+def running_unedited(module: str) -> Iterator[None]:
+    """Refuse to begin if this module, or one that it imported, has been edited since."""
     if names := edited(module):
         cause = f"the module `{names[0]}` has been edited since this process imported it"
         raise RgpError(f"{cause}; {START_AGAIN}")
+    with _noting_imports(module):
+        yield
+
+
+@contextmanager
+def _noting_imports(module: str) -> Iterator[None]:
+    before = set(sys.modules)
+    try:
+        yield
+    finally:
+        if module:
+            _brought_in.setdefault(module, set()).update(set(sys.modules) - before)
+        loaded_versions()
 
 
 def _deciding_modules() -> Iterator[tuple[str, ModuleSpec]]:

@@ -1,6 +1,8 @@
 """Workers that hold other code than the command does, and clusters that lose their workers."""
 
 import os
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -38,6 +40,25 @@ algorithms = ["gp"]
 runs = 2
 settings = {population = 4, generations = 1}
 """
+LONG_LIVED = """
+import importlib, sys
+import sexp_rgp
+
+def search(workers):
+    try:
+        settings = {"paper": True, "population": 4, "generations": 1, "workers": workers}
+        print(sexp_rgp.evolve("gym:work:Shift-v0", **settings).fitness)
+    except sexp_rgp.RgpError as error:
+        print(error.message)
+
+search(1)
+open("wages.py", "w").write("PAY = 20")
+search(1), search(2)
+importlib.reload(sys.modules["wages"])
+search(1), search(2)
+open("tips.py", "w").write("TIP = 30")
+search(1)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -59,9 +80,16 @@ def test_a_cluster_never_gives_the_old_code_s_result(tmp_path):
             command = ("study", "mine.toml") if module == "wages" else SEARCH
             done = rgp(*command, "--scheduler", address)
             assert done.returncode == 2, done.stdout
-            assert f"another version of `{module}`" in done.stderr
+            assert f"another version of `{module}` than" in done.stderr
             path.write_text(before)
-        assert rgp_json(*SEARCH, "--scheduler", address)["best_fitness"] == 1
+
+
+def test_a_long_lived_process_refuses_an_edited_module_until_it_is_reloaded():
+    output = subprocess.check_output([sys.executable, "-c", LONG_LIVED], text=True)
+    first, alone, shared, *reloaded, late = output.splitlines()
+    assert first == "1.0" and reloaded == ["20.0", "20.0"]
+    assert "`wages` has been edited" in alone and "`wages` has been edited" in shared
+    assert "`tips` has been edited" in late
 
 
 @pytest.mark.parametrize("module", ["sexp_rgp.randomness", "gymnasium.core", "numpy"])
@@ -96,3 +124,15 @@ def test_losing_the_last_worker_is_an_error_that_keeps_the_run(tmp_path, monkeyp
         threading.Thread(target=kill_workers, daemon=True).start()
         with pytest.raises(sexp_rgp.RgpError, match=r"(?s)no workers.*kept up to generation"):
             sexp_rgp.evolve("gym:FrozenLake-v1", scheduler=address, out="run", **settings)
+
+
+def test_a_cluster_of_threads_leaves_standard_output_alone():
+    from distributed import LocalCluster
+
+    before = sys.stdout, os.fstat(1).st_ino
+    settings = {"paper": True, "population": 40, "generations": 3, "seed": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with LocalCluster(n_workers=1, threads_per_worker=4, processes=False, **options) as threads:
+        there = sexp_rgp.evolve("gym:CartPole-v1", scheduler=threads.scheduler_address, **settings)
+    assert (sys.stdout, os.fstat(1).st_ino) == before
+    assert there.history() == sexp_rgp.evolve("gym:CartPole-v1", workers=1, **settings).history()

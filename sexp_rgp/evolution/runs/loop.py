@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -24,7 +24,8 @@ from sexp_rgp.evolution.runs.plans import (
 )
 from sexp_rgp.evolution.search import SearchOf, Snapshot, Stopped
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.gym import is_gym
+from sexp_rgp.worlds.gym import is_gym, module_of
+from sexp_rgp.worlds.loaded_code import running_unedited
 
 TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs next to nothing
 CHECKPOINT_SECONDS = 1.0
@@ -50,7 +51,7 @@ def start(
     check_time_limit(time_limit)
     record = folders.new_record(plan.command, plan.seed, plan.to_table(), time_limit)
     controls = controls or Controls()
-    with ExitStack() as stack:
+    with _current_code(plan), ExitStack() as stack:
         if folder:
             stack.enter_context(folders.claimed(folder, record, FILES))
         with folders.abandoned_on_error(folder):
@@ -68,8 +69,9 @@ def resume(
 ) -> Run:
     """Go on with a run, to the result of an unbroken one. One that is over is only read."""
     controls = controls or Controls()
-    with folders.reopened(folder, FILES) as record, _crew(controls) as crew:
+    with folders.reopened(folder, FILES) as record, _crew(controls) as crew, ExitStack() as stack:
         plan = read_plan(record.job)
+        stack.enter_context(_current_code(plan))
 
         def take_up(path: Path | None) -> "Run | _Sitting":
             state, snapshot = State(job=checkpoints.job_digest(record)), Snapshot()
@@ -98,6 +100,11 @@ def check_time_limit(seconds: float | None) -> None:
 
 def _crew(controls: Controls) -> Crew:
     return Crew(controls.workers, scheduler=controls.scheduler)
+
+
+def _current_code(plan: Plan) -> AbstractContextManager[None]:
+    name = plan.world_at(1).base
+    return running_unedited(module_of(name)) if is_gym(name) else nullcontext()
 
 
 def _restore(search: SearchOf[Any], snapshot: Snapshot, state: State) -> None:
