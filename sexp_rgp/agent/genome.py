@@ -25,7 +25,7 @@ Genome: TypeAlias = NDArray[Any]
 
 def after(genome: Genome, node: int) -> int:
     """The node that follows this subtree: its next sibling, if it has one."""
-    return int(node + genome[node]["size"])
+    return int(node) + int(genome[node]["size"])
 
 
 def argument(genome: Genome, node: int, position: int) -> int:

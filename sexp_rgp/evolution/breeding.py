@@ -35,7 +35,7 @@ def breed(
         else:
             reproduce(breeder, brood, parents, individual == 0, child)
         children.starts[individual] = start
-        start += child[0]["size"]
+        start += int(child[0]["size"])
 
 
 def found(breeder: Breeder, individual: int, child: Genome) -> None:

@@ -73,9 +73,9 @@ def summarise(outcomes: NDArray[Any]) -> tuple[int, float, float, float, float, 
         outcome = outcomes[individual]
         best = individual if outcome["fitness"] > outcomes[best]["fitness"] else best
         fitness += outcome["fitness"]
-        choices += outcome["active_choices"]
-        options += outcome["active_options"]
-        nodes += outcome["nodes"]
+        choices += int(outcome["active_choices"])
+        options += int(outcome["active_options"])
+        nodes += int(outcome["nodes"])
         steps += outcome["steps_taken"]
     count, effort = len(outcomes), options / max(choices, 1)
     return best, outcomes[best]["fitness"], fitness / count, effort, nodes / count, steps

@@ -88,7 +88,7 @@ def branch_out(
         else:
             copy_nodes(parent, child, parent[0]["size"])
         children.starts[index] = start
-        start, steps = start + child[0]["size"], steps + length
+        start, steps = start + int(child[0]["size"]), steps + length
     return steps
 
 
@@ -109,7 +109,7 @@ def split(scout: Scout, parent: Genome, length: int, order: Any, child: Genome) 
                 west, east = (x + 1, east) if x < here["x"] else (west, x - 1)
             else:
                 south, north = (y + 1, north) if y < here["y"] else (south, y - 1)
-    graft, old_size = scout.breeder.grown, parent[here["leaf"]]["size"]
+    graft, old_size = scout.breeder.grown, int(parent[here["leaf"]]["size"])
     if old_size + SPLIT_NODES > len(graft):
         return False
     word = scout.breeder.vocabulary.words[order["word"]]
@@ -131,7 +131,7 @@ def write_node(tree: Genome, node: int, code: int, type_: int, arity: int, value
 
 def prune(scout: Scout, tree: Genome, trail_length: int, pruned: Genome) -> None:
     """Copy the tree without the branches that its trail never took."""
-    links, length = scout.arena.agent.links, tree[0]["size"]
+    links, length = scout.arena.agent.links, int(tree[0]["size"])
     for node in range(length):
         links[node]["value"] = trail_length == 0
     for step in range(trail_length):

@@ -58,7 +58,7 @@ def extract_routes(course: Course, table: QTable, policy: Policy) -> None:
         for _ in range(course.max_steps):
             state = locate(course)
             adopt(table, policy, state)
-            if course.simulator.step(policy[state])[1] != RUNNING:
+            if course.simulator.step(int(policy[state]))[1] != RUNNING:
                 break
 
 

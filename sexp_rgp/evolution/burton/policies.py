@@ -49,7 +49,7 @@ def evaluate(course: Course, policy: Policy) -> tuple[float, int]:
         course.simulator.reset(course.seed, run)
         status, last_step = RUNNING, steps + course.max_steps
         while status == RUNNING and steps < last_step:
-            reward, status = course.simulator.step(policy[locate(course)])
+            reward, status = course.simulator.step(int(policy[locate(course)]))
             total -= reward
             steps += 1
     return float(np.rint(total * PRECISION)) / PRECISION, steps
@@ -64,7 +64,7 @@ def survey(
         for _ in range(course.max_steps):
             state = locate(course)
             visited[state] = True
-            reward, status = course.simulator.step(policy[state])
+            reward, status = course.simulator.step(int(policy[state]))
             costs[run] -= reward
             if status != RUNNING:
                 break
