@@ -1,5 +1,6 @@
 """One of the two controllers that are compared: the lifetime that it lived, and its options."""
 
+from contextlib import closing
 from io import StringIO
 from typing import NamedTuple
 
@@ -41,6 +42,8 @@ class Side:
             self.score = Score(lifetime.fitness, lifetime.mean_return)
         except RgpError as error:
             self.score = Score(None, None, error.message)
+        finally:
+            lifetime.close()
         self.visited = dict.fromkeys(step.state for step in self.steps)
         self.obstacle = obstacle(program, world)
         self._phenotype = self._newborn() if self.obstacle else lifetime.phenotype
@@ -63,9 +66,9 @@ class Side:
 
     def options_at_step(self, index: int) -> Options:
         """The options at one of `steps`, with whatever the controller remembered by then."""
-        lifetime = self._lifetime()
-        for _ in range(index):
-            lifetime.step()
+        with closing(self._lifetime()) as lifetime:
+            for _ in range(index):
+                lifetime.step()
         return _options_at(lifetime.phenotype, self.steps[index].state)
 
     @property
