@@ -2,16 +2,17 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sexp_rgp.settings import LIFETIME_NAMES, Settings, as_table, changed, overlaid, plain_name
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, from_items, symbol
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
 from sexp_rgp.worlds.gym import is_gym, needs_trust
 from sexp_rgp.worlds.world import World
@@ -84,8 +85,18 @@ def _parts_of(form: Cons) -> tuple[str, Span | None, dict[str, Any], dict[str, S
     return name, span, written, places
 
 
-def in_world_text(world: World) -> str:
-    """The form that gives this world anywhere, with the settings that bear on a lifetime."""
+class Naming(NamedTuple):
+    """What an `in-world` form is to say. With no name, only these settings are to change."""
+
+    name: str | None
+    settings: Mapping[str, Any]
+
+
+def standalone_naming(world: World, form: Form = None) -> Naming:
+    """What gives this world anywhere, with the settings that bear on a lifetime.
+
+    If `form` has the right name, it need only be brought up to date.
+    """
     is_bundled = world.name.lower() in bundled_worlds()
     name = world.name.lower() if is_bundled else world.base
     map = None if is_bundled else world.map
@@ -93,14 +104,69 @@ def in_world_text(world: World) -> str:
     plain = (
         changed(Settings(), world.defaults) if is_gym(name) else open_world(name, map=map).settings
     )
+    own_name, written = _said_by(form)
+    is_named = name == (own_name.lower() if is_bundled else own_name)
     usual, actual = as_table(plain), as_table(world.settings)
-    parts = ["in-world", write(name)]
-    for key in LIFETIME_NAMES:
-        if actual[key] != usual[key]:
-            parts += [":" + key.replace("_", "-"), write(_setting_form(actual[key]))]
+    settings = {
+        key: actual[key]
+        for key in LIFETIME_NAMES
+        if actual[key] != usual[key] or (is_named and key in written)
+    }
     if map is not None:
-        parts += [":map", write("\n" + map.text.strip("\n"))]
-    return f"({' '.join(parts)})"
+        settings["map"] = "\n" + map.text.strip("\n")
+    return Naming(None if is_named and (map or "map" not in written) else name, settings)
+
+
+def lifetime_settings(world: World, names: Iterable[str]) -> dict[str, Any]:
+    """The world's values for those of these settings that a program keeps."""
+    table = as_table(world.settings)
+    return {key: table[key] for key in map(plain_name, names) if key in LIFETIME_NAMES}
+
+
+def world_name_in(form: Form) -> str:
+    return _said_by(form)[0]
+
+
+def _said_by(form: Form) -> tuple[str, dict[str, Any]]:
+    """The name and settings in a form. One that is missing, or has a fault, says nothing."""
+    with suppress(RgpError):
+        if form is not None:
+            name, _, written, _ = _parts_of(form)
+            return name, written
+    return "", {}
+
+
+def in_world_text(naming: Naming, form: Form = None) -> str:
+    """A form that says this. It keeps the comments of `form`, and whatever that says rightly."""
+    own_name, written = _said_by(form)
+    spelled = {key: write(_setting_form(value)) for key, value in naming.settings.items()}
+    added = "".join(
+        f" :{key.replace('_', '-')} {text}" for key, text in spelled.items() if key not in written
+    )
+    if not own_name:
+        return f"(in-world {write(naming.name)}{added})"
+    cell, edits = form.cdr, []
+    if naming.name not in (None, own_name):
+        edits.append((cell.car_span.start, cell.car_span.end, write(naming.name)))
+    while cell.cdr is not None:
+        end, keyword, cell = cell.car_span.end, cell.cdr, cell.cdr.cdr
+        key, start = plain_name(keyword.car.name[1:]), keyword.car_span.start
+        if key not in spelled and naming.name is not None:
+            has_comment = form.span.source.text[end:start].strip()
+            edits.append((start if has_comment else end, cell.car_span.end, ""))
+        elif key in spelled and not _means(key, written[key], naming.settings[key]):
+            edits.append((cell.car_span.start, cell.car_span.end, spelled[key]))
+    edits.append((cell.car_span.end, cell.car_span.end, added))
+    return spliced(form.span.source.text[: form.span.end], edits)[form.span.start :]
+
+
+def _means(key: str, written: Any, value: Any) -> bool:
+    if key == "map":
+        return bool(str(written).strip("\n") == value.strip("\n"))
+    try:
+        return bool(as_table(changed(Settings(), {key: written}))[key] == value)
+    except RgpError:
+        return False
 
 
 def value_of(form: Form, nesting: int = 0) -> Any:

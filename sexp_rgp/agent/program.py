@@ -14,9 +14,10 @@ from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.syntax.reader import read_all
-from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.syntax.source import Source, Span, spliced
 
 if TYPE_CHECKING:
+    from sexp_rgp.agent.in_world import Naming
     from sexp_rgp.worlds.world import World
 
 WORLD_SUFFIXES = (".maze", ".track", ".toml")
@@ -32,6 +33,7 @@ class Program:
     controller: Form
     span: Span  # the controller's
     folder: Path  # what paths in the program are relative to
+    wrapper: Span | None = None  # the `defcontroller` form, if the controller stands in one
 
     @staticmethod
     def of(controller: Form, definitions: Iterable[Form] = (), name: str = "<program>") -> Program:
@@ -42,36 +44,52 @@ class Program:
     def definitions(self) -> tuple[Form, ...]:
         return tuple(form for form, _ in self.located_definitions)
 
+    @property
+    def outer_span(self) -> Span:
+        """The controller's place, with any `defcontroller` around it."""
+        return self.wrapper or self.span
+
     def text(self) -> str:
         return self.source.text.rstrip() + "\n"
+
+    def file_source(self) -> Source:
+        """What to save. A text that came from a file goes on ending as it did."""
+        is_new = self.source.stored is None
+        return self.source._replace(text=self.text()) if is_new else self.source
 
     def unshared(self) -> Program:
         """This program, with quoted constants of its own: running it may change them."""
         has_constants = any(mark in self.source.text.lower() for mark in ("'", "`", "#(", "quote"))
         return parse_program(self.source, self.folder) if has_constants else self
 
+    def with_text(self, text: str) -> Program:
+        """The program that this one becomes, which is still of the same file."""
+        return parse_program(self.source._replace(text=text), self.folder)
+
     def with_world(self, world: World) -> Program:
         """This program with an `in-world` form that needs no other file."""
+        from sexp_rgp.agent.in_world import standalone_naming
+
+        return self.with_naming(standalone_naming(world, self.in_world))
+
+    def with_naming(self, naming: Naming) -> Program:
+        """This program with as little changed as makes its `in-world` form say that."""
         from sexp_rgp.agent.in_world import in_world_text
 
-        text, new = self.source.text, in_world_text(world)
+        new = in_world_text(naming, self.in_world)
         if self.in_world is not None:
             start, end = self.in_world.span.start, self.in_world.span.end
         else:
-            start = end = min([self.span.start, *(s.start for _, s in self.located_definitions)])
+            start = end = min(
+                [self.outer_span.start, *(s.start for _, s in self.located_definitions)]
+            )
             new += "\n\n"
-        return parse_program(Source(self.source.name, text[:start] + new + text[end:]), self.folder)
+        return self.with_text(spliced(self.source.text, [(start, end, new)]))
 
     def edited(self, edits: Iterable[tuple[Span, Form]]) -> Program:
         """This program with a new form in each of these places, which must not overlap."""
-        text, pieces, done = self.source.text, [], 0
-        for span, form in sorted(edits, key=lambda edit: edit[0].start):
-            first, _, rest = pretty(form).partition("\n")
-            indented = "\n" + textwrap.indent(rest, " " * (span.column - 1)) if rest else ""
-            # Indenting would change a string that spans lines.
-            pieces += [text[done : span.start], pretty(form) if '"' in rest else first + indented]
-            done = span.end
-        return parse_program(Source(self.source.name, "".join(pieces) + text[done:]), self.folder)
+        changes = [(span.start, span.end, _fitted(form, span)) for span, form in edits]
+        return self.with_text(spliced(self.source.text, changes))
 
     def open_world(
         self, name: str | None = None, changes: Mapping[str, Any] | None = None
@@ -98,6 +116,13 @@ class Program:
         return world
 
 
+def _fitted(form: Form, span: Span) -> str:
+    first, _, rest = (text := pretty(form)).partition("\n")
+    if not rest or '"' in rest:  # indenting would change a string that spans lines
+        return text
+    return first + "\n" + textwrap.indent(rest, " " * (span.column - 1))
+
+
 def parse_program(source: Source, folder: Path | None = None) -> Program:
     return program_of_forms(source, read_all(source), folder)
 
@@ -113,10 +138,13 @@ def program_of_forms(
         end = len(source.text.rstrip())
         message = "there is no controller here; a program ends with one, such as (pickmove)"
         raise RgpError(message, Span(source, end, end))
+    wrapper = None
     if operator_of(last := rest[-1][0]) == "defcontroller" and len(list(last)) == 2:
+        wrapper = last.span
         rest[-1] = last.cdr.car, last.cdr.car_span  # as it is typed at the prompt
     folder = (folder or Path(source.name).parent).absolute()
-    return Program(source, tuple(rest[:-1]), worlds[0] if worlds else None, *rest[-1], folder)
+    in_world = worlds[0] if worlds else None
+    return Program(source, tuple(rest[:-1]), in_world, *rest[-1], folder, wrapper)
 
 
 def bundled_programs() -> dict[str, Path]:

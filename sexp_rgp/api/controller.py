@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from sexp_rgp.agent.in_world import Naming, lifetime_settings, world_name_in
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.syntax.files import is_same_file, write_source
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.views.notebook import as_html, code_view
 from sexp_rgp.worlds.catalog import with_settings
@@ -45,9 +46,13 @@ class Controller:
         return size(self.program.controller)
 
     def save(self, path: str | Path) -> None:
-        """Write a .sexp file that runs from anywhere."""
-        world = self.world
-        write_atomically(Path(path), self.program.with_world(world).text() if world else self.text)
+        """Write a .sexp file that runs from anywhere. Its own file gets only what has changed."""
+        program, path = self.program, Path(path)
+        own = program.folder / Path(program.source.name).name
+        is_own = program.source.stored is not None and is_same_file(path, own)
+        if not is_own and self.world:
+            program = program.with_world(self.world)
+        write_source(path, program.file_source())
 
     def moved(self, world: str | None, changes: Mapping[str, Any]) -> "Controller":
         """The same program in the world of this name, or in its own, with changed settings."""
@@ -55,6 +60,9 @@ class Controller:
             return self
         if world is None:
             opened = with_settings(self.require_world(), changes)
+            if world_name_in(self.program.in_world) == opened.name:
+                naming = Naming(None, lifetime_settings(opened, changes))
+                return Controller(self.program.with_naming(naming), opened)
         else:
             opened = self.program.require_world(world, changes)
         return Controller(self.program.with_world(opened), opened)

@@ -38,7 +38,7 @@ class Definitions:
         """Hear of a top-level form that has been evaluated."""
         if operator_of(form) in VARIABLE_DEFINERS:
             self.variables.settle([form.cdr.car])
-        elif operator_of(form) in ENCLOSURES and "(def" in _text(span).lower():
+        elif operator_of(form) in ENCLOSURES and "(def" in span.text.lower():
             self._enclosures.setdefault(id(span.source), []).append((span, form))
 
     def of(self, name: Symbol) -> tuple[Form, Form, Form]:
@@ -84,7 +84,7 @@ class _Composer:
         self.included: set[Form] = set()
         self.needed: list[str] = []  # goes before the form in hand
         self.late: list[str] = []  # goes before the controller
-        self.own_names = {_defined_name(form) for form in own} - {None}
+        self.own_names = {defined_name(form) for form in own} - {None}
 
     def text(self) -> str:
         text, pieces, done = self.base.source.text, [], 0
@@ -92,7 +92,8 @@ class _Composer:
         for form, span in forms:
             new = self._replacement(form, span)
             self.needed += self.late if span is self.base.span else []
-            start = max(_start_with_comments(span), done) if self.needed else span.start
+            outer = self.base.outer_span if span is self.base.span else span
+            start = max(start_with_comments(outer), done) if self.needed else span.start
             pieces += [text[done:start], *(each + "\n\n" for each in self.needed)]
             pieces += [text[start : span.start], new]
             done, self.needed = span.end, []
@@ -103,7 +104,7 @@ class _Composer:
         operator = operator_of(form)
         if operator == "load" and span is not self.base.span:
             return ""  # what it defined is brought in by name
-        name = _defined_name(form) if form in self.own else None
+        name = defined_name(form) if form in self.own else None
         if name is not None:
             latest = self.definitions.of(name)[2 if operator in VARIABLE_DEFINERS else 0]
             if latest is not None and latest not in self.own and latest not in self.included:
@@ -113,7 +114,7 @@ class _Composer:
                     return self._variable(name)
                 return self._definition(latest)
         self._gather(form)
-        return _text(span)
+        return span.text
 
     def _gather(self, form: Form) -> None:
         local = set(filter(self._is_only_local, names_bound_in(form)))
@@ -160,7 +161,7 @@ class _Composer:
             definition is not None
             and name in self.own_names
             and any(
-                _defined_name(form) is name
+                defined_name(form) is name
                 and (operator_of(form) in VARIABLE_DEFINERS) == is_variable
                 for form in self.base.definitions
             )
@@ -171,8 +172,8 @@ class _Composer:
         self._gather(form)
         if form.span is None:
             return pretty(form)
-        start = _start_with_comments(form.span) if comments else form.span.start
-        return _text(form.span._replace(start=start))
+        start = start_with_comments(form.span) if comments else form.span.start
+        return str(form.span._replace(start=start).text)
 
     def _variable(self, name: Symbol) -> str:
         """A variable's definition, or its value where that depends on more than the definition."""
@@ -202,19 +203,15 @@ class _Composer:
         return pretty(form)
 
 
-def _defined_name(form: Form) -> Symbol | None:
+def defined_name(form: Form) -> Symbol | None:
     is_definition = (operator_of(form) or "").startswith("def") and form.cdr is not None
     return form.cdr.car if is_definition and type(form.cdr.car) is Symbol else None
-
-
-def _text(span: Span) -> str:
-    return span.source.text[span.start : span.end]
 
 
 _COMMENT_LINE = re.compile(r"[ \t]*;")
 
 
-def _start_with_comments(span: Span) -> int:
+def start_with_comments(span: Span) -> int:
     """Where the comment lines that stand directly above a form begin."""
     text, start = span.source.text, span.start
     while start > 0 and text[start - 1] == "\n":

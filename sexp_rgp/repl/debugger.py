@@ -17,12 +17,12 @@ from sexp_rgp.repl.breakpoints import Breakpoints
 from sexp_rgp.repl.composing import Composition
 from sexp_rgp.repl.lisp_values import describe_position, to_lisp
 from sexp_rgp.repl.names import definition_of
+from sexp_rgp.repl.saving import File
 from sexp_rgp.repl.variables import copy_variables
-from sexp_rgp.repl.workspace import File
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.worlds.world import Action, State
+from sexp_rgp.worlds.world import Action, State, World
 
 if TYPE_CHECKING:
     from sexp_rgp.repl.session import Session
@@ -34,6 +34,7 @@ class Checkpoint(NamedTuple):
     program: Program
     file: File | None
     timeline: Timeline | None
+    world: tuple[World, str | None] | None = None  # with its origin, if that was replaced too
 
 
 class Debugger:

@@ -11,17 +11,19 @@ from typing import TYPE_CHECKING
 from sexp_rgp.agent.program import (
     WORLD_SUFFIXES,
     Program,
+    bundled_programs,
     parse_program,
     program_of_forms,
     program_path,
 )
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
+from sexp_rgp.repl.composing import defined_name
 from sexp_rgp.repl.last_form import is_controller
-from sexp_rgp.repl.workspace import File
+from sexp_rgp.repl.saving import File
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
-from sexp_rgp.syntax.forms import Cons, Form, operator_of
+from sexp_rgp.syntax.forms import Cons, Form, call, operator_of
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.source import Source, Span
@@ -50,17 +52,41 @@ def read_file(session: Session, name: str) -> Source:
 
 
 def load_file(session: Session, name: str, by_user: bool) -> None:
-    source = read_file(session, name)
-    file = File(Path(source.name).absolute(), source.text)
-    before = session.workspace.base
+    source, workspace = read_file(session, name), session.workspace
+    path = Path(source.name).absolute()
+    is_users = by_user and path not in bundled_programs().values()
     try:
-        load_source(session, source, file.path.parent)
+        with nullcontext() if session.loading else workspace.unasked():
+            load_as_file(session, source, path.parent, (path, source) if is_users else None)
     finally:
-        base = session.workspace.base
-        if base is not before and base is not None and base.source is source:
-            session.workspace.file = file if by_user else None
         if by_user:
-            session.last_loaded = file.path
+            session.last_loaded = path
+
+
+def load_as_file(
+    session: Session, source: Source, folder: Path, home: tuple[Path, Source] | None
+) -> None:
+    """Load a text. If it has a controller, that belongs to `home`: a path, and what is there."""
+    workspace, world = session.workspace, session.world
+    earlier, before = workspace.file, session.definitions.all() if home else set()
+    try:
+        load_source(session, source, folder)
+    finally:
+        if workspace.base is not None and workspace.base.source is source:
+            workspace.file = file = home and _new_file(session, *home, workspace.base, before)
+            if file and earlier and file.path == earlier.path and session.world is world:
+                file.world_name, file.settings = earlier.world_name, earlier.settings
+
+
+def _new_file(
+    session: Session, path: Path, stored: Source, base: Program, before: set[Form]
+) -> File:
+    workspace, written = session.workspace, set(base.definitions)
+    made = [form for form in session.definitions.all() - before if defined_name(form)]
+    # The prompt spells these in its own way, and a later controller may come to need them.
+    others = [form.cdr.car for form in made if form not in written or operator_of(form) != "defun"]
+    unasked = workspace.definition_texts() | workspace.definition_texts(call("list", *others))
+    return File(path, stored, base, set(unasked), {form.cdr.car for form in made})
 
 
 def load_source(session: Session, source: Source, folder: Path) -> None:
@@ -98,7 +124,10 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
     if last is None:
         return
     has_world = len(others) <= len(located)
-    if session.script_commands == commands_before and is_controller(session, *last, has_world):
+    is_declared = operator_of(last[0]) == "defcontroller" and len(list(last[0])) == 2
+    if session.script_commands == commands_before and (
+        is_declared or is_controller(session, *last, has_world)
+    ):
         program = program_of_forms(source, [*located, last], folder)
         _make_current(session, program, _made_by(session, source, before))
         if len(source.text) <= MAX_CHECKED_ON_LOAD:

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.repl.composing import Composition, Definitions, compose
+from sexp_rgp.repl.saving import File
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
-
-
-class File(NamedTuple):
-    """A file of the user's, and what it held when it was last read or written."""
-
-    path: Path
-    text: str
 
 
 class Workspace:
@@ -42,3 +36,21 @@ class Workspace:
     def program_of(self, form: Form) -> Program:
         """Any form as a controller, with the definitions that it needs."""
         return compose(Program.of(form, name="<form>"), set(), self.definitions).program
+
+    def definition_texts(self, form: Form = None) -> frozenset[str]:
+        """The definitions that the controller needs, or that the form does, as they now read."""
+        with suppress(RgpError):  # they cannot be written out, which `save` will say
+            program = self.program() if form is None else self.program_of(form)
+            return frozenset(span.text for _, span in program.located_definitions)
+        return frozenset()
+
+    @contextmanager
+    def unasked(self) -> Iterator[None]:
+        """What the block does to the controller's definitions is no change to its file."""
+        file, base = self.file, self.base
+        before = self.definition_texts() if file else frozenset()
+        try:
+            yield
+        finally:
+            if file and self.base is base:
+                file.unasked |= self.definition_texts() - before

@@ -67,6 +67,14 @@ def _as_stored(source: Source) -> str:
     return BOM + text if source.stored.startswith(BOM) else text
 
 
+def is_same_file(a: Path, b: Path) -> bool:
+    """Whether two paths lead to one file, or would if it were there."""
+    try:
+        return a.samefile(b)
+    except OSError:
+        return os.path.realpath(a) == os.path.realpath(b)
+
+
 def check_writable(path: Path) -> None:
     """Refuse a read-only file, and what is no file at all. Renaming would replace either."""
     with file_errors("write", path), suppress(FileNotFoundError):

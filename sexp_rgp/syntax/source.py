@@ -1,5 +1,6 @@
 """Source text, and places within it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -20,6 +21,10 @@ class Span(NamedTuple):
     end: int
 
     @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
     def line(self) -> int:
         return self.source.text.count("\n", 0, self.start) + self.source.first_line
 
@@ -29,3 +34,12 @@ class Span(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """The text with each stretch, from a start to an end, replaced. They must not overlap."""
+    pieces, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [text[done:start], new]
+        done = end
+    return "".join(pieces) + text[done:]

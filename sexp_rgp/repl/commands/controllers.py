@@ -50,10 +50,13 @@ def undoable(session: Session) -> Iterator[None]:
     debugger = session.debugger
     timeline = debugger.current if debugger.has_controller else None
     checkpoint = Checkpoint(workspace.program(), workspace.file, timeline)
+    world, origin = session.world, session.world_origin
     try:
         yield
     finally:
         if workspace.base is not base:
+            if world is not None and session.world is not world:
+                checkpoint = checkpoint._replace(world=(world, origin))
             debugger.undo_stack[:] = [*debugger.undo_stack[-MAX_UNDO:], checkpoint]
 
 
@@ -76,7 +79,8 @@ def set_controller(session: Session, form: Form) -> int:
     program = parse_program(Source(NAME, _as_written(form) + "\n"), Path())
     with undoable(session):
         adopt(session, program)
-    session.workspace.file = None
+    if session.loading:  # a file may not choose what a bare (save) writes over
+        session.workspace.file = None
     try:
         session.check_controller()
     except RgpError as error:
@@ -89,7 +93,7 @@ def _as_written(form: Cons) -> str:
     plain = pretty(form)
     if form.span is None:
         return plain
-    text = form.span.source.text[form.span.start : form.span.end]
+    text = form.span.text
     return text if ";" in text and "," not in text and pretty(read(text)) == plain else plain
 
 
@@ -104,8 +108,14 @@ def controller(session: Session) -> Form:
 def source(session: Session) -> Values:
     """Print the controller with its definitions and comments, as `save` would write it."""
     session.lisp.fresh_line()
-    session.lisp.terminal.put(standalone(session, session.workspace.program()).text())
+    session.lisp.terminal.put(as_saved(session).text())
     return Values([])
+
+
+def as_saved(session: Session) -> Program:
+    """The controller's own file with the user's changes, or else a program that stands alone."""
+    file, program = session.workspace.file, session.workspace.program()
+    return file.updated(program, session.world) if file else standalone(session, program)
 
 
 def standalone(session: Session, program: Program) -> Program:
@@ -130,13 +140,19 @@ def back_code(session: Session) -> Form:
 
 @command()
 def undo(session: Session) -> Form:
-    """Bring back the controller from before the last change, with what it had learned."""
+    """Bring back the controller from before the last change, with its world and lifetime."""
     debugger = session.debugger
     if not debugger.undo_stack:
         raise RgpError("there is nothing to undo; the controller has not been replaced")
-    program, file, timeline = debugger.undo_stack.pop()
+    program, file, timeline, world = debugger.undo_stack.pop()
+    if world is not None:
+        session.enter_world(world[0])
+        session.world_origin = world[1]
     adopt(session, program)
     session.workspace.file = file
+    if file:  # a variable may still have the definition that another file gave it
+        restored = {span.text for _, span in program.located_definitions}
+        file.unasked |= session.workspace.definition_texts() - restored
     if timeline is not None and timeline.program.source.text == program.source.text:
         debugger.resume(timeline)
     return controller(session)

@@ -6,16 +6,16 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sexp_rgp.agent.program import bundled_programs
+from sexp_rgp.agent.program import parse_program
 from sexp_rgp.repl.commands import command
-from sexp_rgp.repl.commands.controllers import program_for, standalone, undoable
+from sexp_rgp.repl.commands.controllers import as_saved, program_for, standalone, undoable
 from sexp_rgp.repl.composing import NAME
 from sexp_rgp.repl.lisp_values import string
-from sexp_rgp.repl.loading import load_file, load_source
+from sexp_rgp.repl.loading import load_as_file, load_file
+from sexp_rgp.repl.saving import File
 from sexp_rgp.repl.trust import refusal
-from sexp_rgp.repl.workspace import File
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import read_source, write_atomically
+from sexp_rgp.syntax.files import is_same_file, read_source, write_atomically, write_source
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source
@@ -24,12 +24,14 @@ if TYPE_CHECKING:
     from sexp_rgp.repl.session import Session
 
 BLANK_PROGRAM = "; Definitions come first, and the controller last.\n\n(pickmove)\n"
+UNREADABLE = "\0"  # stands for the text of such a file, and no program equals it
 
 
 @command("file")
 def load(session: Session, file: Form, permitted: bool) -> bool:
     """Load a file, a run folder or a bundled program. Its controller becomes the current one."""
-    session.world_origin = None
+    if not session.loading:
+        session.world_origin = None
     return _load(session, string(file, "a file's name"), permitted)
 
 
@@ -65,49 +67,72 @@ def save(
 ) -> str:
     """Write the controller, or FORM, as a file that `rgp run` needs nothing else for.
 
-    With no name, to the file that it came from. Any other file that exists needs :overwrite t.
+    With no name, write only your changes, into the file that it came from. Any other file that
+    exists needs :overwrite t.
     """
     if not permitted:
         raise refusal("write a file")
-    own = _own_file(session)
-    if file is None and (own is None or form is not None):
+    own = session.workspace.file if form is None else None
+    if file is None and own is None:
         raise RgpError('this controller has no file yet; name one, as in (save "mine.sexp")')
     path = own.path if own and file is None else path_of(file)
-    text = standalone(session, program_for(session, form)).text()
-    is_own = own is not None and form is None and own.path.resolve() == path.resolve()
-    write_new(path, text, overwrite is not None, own.text if own and is_own else None)
+    if own and is_same_file(own.path, path):
+        _save_changes(session, own, overwrite is not None)
+    else:
+        text = standalone(session, program_for(session, form)).source.text
+        source = _saved_like(own, text, path)
+        _refuse_to_lose(path, source.text, overwrite is not None)
+        write_source(path, source)
+        if form is None:
+            session.workspace.file = File(path.absolute(), source, parse_program(source))
     if form is None:
-        session.workspace.file = File(path.absolute(), text)
         session.last_loaded = path.absolute()
     return file or os.path.relpath(path)
+
+
+def _saved_like(own: File | None, text: str, path: Path) -> Source:
+    """A copy has its original's BOM and line ends."""
+    if own is None:
+        return Source(str(path), text.rstrip() + "\n")
+    return own.stored._replace(name=str(path), text=text)
+
+
+def _save_changes(session: Session, own: File, overwrite: bool) -> None:
+    program = as_saved(session)
+    source = own.stored._replace(text=program.source.text)
+    _refuse_to_lose(own.path, source.text, overwrite, own.stored.text)
+    write_source(own.path, source)
+    own.stored = source
+    if own.world_name or own.settings:  # so that a reload sees any later edit to the form
+        session.world_origin = write(program.in_world)
+    for name in own.overridden(session.workspace.program()):
+        session.note(f"the file keeps its own `{name}`; the one in use here is another file's")
 
 
 def path_of(file: Form) -> Path:
     return Path(os.path.expanduser(string(file, "a file's name")))  # noqa: PTH111  (never raises)
 
 
-def write_new(path: Path, text: str, overwrite: bool, expected: str | None = None) -> None:
-    """Write a file, unless that would lose text other than what we last saw in it."""
+def write_new(path: Path, text: str, overwrite: bool) -> None:
+    _refuse_to_lose(path, text, overwrite)
+    write_atomically(path, text)
+
+
+def _refuse_to_lose(path: Path, text: str, overwrite: bool, expected: str | None = None) -> None:
+    """Refuse a write that would lose text other than what we last saw in the file."""
     if os.path.lexists(path):
         if not path.is_file():
             raise RgpError(f"cannot write {path}: it is not a file")
         if not overwrite and _text_of(path) not in (text, expected):
             reason = "already exists" if expected is None else "has changed since it was loaded"
             raise RgpError(f"{os.path.relpath(path)} {reason}; add :overwrite t to replace it")
-    write_atomically(path, text)
 
 
 def _text_of(path: Path) -> str:
     try:
         return read_source(path.absolute()).text
     except RgpError:
-        return "\0"  # which no program equals
-
-
-def _own_file(session: Session) -> File | None:
-    """The controller's file, unless it is one of ours."""
-    file = session.workspace.file
-    return None if file and file.path in bundled_programs().values() else file
+        return UNREADABLE
 
 
 @command("&optional file")
@@ -118,10 +143,10 @@ def edit(session: Session, file: Form = None, *, permitted: bool) -> bool:
     """
     if not permitted:
         raise refusal("start an editor")
-    own = _own_file(session)
+    own = session.workspace.file
     if file is not None:
         path = path_of(file)
-    elif own and own.text in _spellings(session):
+    elif own and own.stored.text in _spellings(session, own):
         path = own.path
     elif session.workspace.base is None and session.last_loaded:  # it may have failed to load
         path = session.last_loaded
@@ -131,32 +156,47 @@ def edit(session: Session, file: Form = None, *, permitted: bool) -> bool:
     return _load_again(session, path)
 
 
-def _spellings(session: Session) -> tuple[str, str]:
-    """The controller's text as it would be if loaded, and if saved."""
-    program = session.workspace.program()
-    return program.source.text, standalone(session, program).text()
+def _spellings(session: Session, own: File) -> tuple[str, str]:
+    """The file's text without the user's changes to the world, which a reload keeps, and with."""
+    program = own.with_forms_of(session.workspace.program())
+    return program.source.text, as_saved(session).source.text
 
 
 def _edit_a_copy(session: Session) -> bool:
-    from tempfile import TemporaryDirectory
+    """The copy is deleted only once what was typed in it has become the controller."""
+    import shutil
+    from tempfile import mkdtemp
 
-    workspace, base = session.workspace, session.workspace.base
-    text = standalone(session, workspace.program()).text() if base else BLANK_PROGRAM
-    with TemporaryDirectory(prefix="rgp-") as folder:
-        path = Path(folder, "controller.sexp")
-        write_atomically(path, workspace.draft or text)
+    workspace = session.workspace
+    text = as_saved(session).source.text if workspace.base else BLANK_PROGRAM
+    path = Path(mkdtemp(prefix="rgp-"), "controller.sexp")
+    write_atomically(path, workspace.draft or text)
+    try:
         _run_editor(path)
-        edited = read_source(path).text
-    if base and edited == text:
-        workspace.draft = None
-        return False
-    workspace.draft, session.world_origin = edited, None
+        edited, workspace.draft = read_source(path).text, None
+        is_changed = workspace.base is None or edited != text
+        if is_changed:
+            _load_edited(session, edited)
+    except BaseException:
+        if (left := _text_of(path)) == text and list(path.parent.iterdir()) == [path]:
+            shutil.rmtree(path.parent)  # with no change, and no swap file, nothing is lost
+        else:
+            workspace.draft = None if left == UNREADABLE else left
+            session.note(f"your text is kept in {path}")
+        raise
+    shutil.rmtree(path.parent)
+    return is_changed
+
+
+def _load_edited(session: Session, text: str) -> None:
+    base, own = session.workspace.base, session.workspace.file
+    folder = own.path.parent if own else base.folder if base else Path()
     session.trust.notice_file()
     with undoable(session):
-        load_source(session, Source(NAME, edited), base.folder if base else Path())
-    if workspace.base is base:
+        session.world_origin = None
+        load_as_file(session, Source(NAME, text), folder, (own.path, own.stored) if own else None)
+    if session.workspace.base is base:
         raise RgpError("the edited text does not end in a controller; (edit) takes it up again")
-    return True
 
 
 def _run_editor(path: Path) -> None:
@@ -169,4 +209,4 @@ def _run_editor(path: Path) -> None:
     except (OSError, ValueError) as error:
         raise RgpError(f"cannot start the editor {write(editor)} ({error}); set $EDITOR") from None
     if status != 0:
-        raise RgpError(f"the editor ended with status {status}, so nothing was loaded")
+        raise RgpError(f"the editor ended with status {status}, so {path} was not loaded")

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sexp_rgp.agent.program import WORLD_SUFFIXES
 from sexp_rgp.repl.commands import command
 from sexp_rgp.repl.lisp_values import string, whole
 from sexp_rgp.repl.trust import refusal
@@ -42,6 +46,12 @@ def in_world(
     rows = None if map is None else Source(text, string(map, "a map"))
     changes = {**session.setting_changes, **setting_values(others, permitted)}
     session.enter_world(open_world(text, changes, map=rows, trusted=permitted))
+    if (file := session.workspace.file) and not session.loading:
+        is_path = rows is None and text.lower().endswith(WORLD_SUFFIXES)
+        is_relative = is_path and not Path(text).is_absolute()
+        file.world_name = os.path.relpath(text, file.path.parent) if is_relative else text
+        file.settings = {} if rows is None else {"map": rows.text}
+    _note_settings(session, others)
     session.fixed_world = None
     session.wants_screen = session.on_terminal
     return text
@@ -80,6 +90,15 @@ def change_settings(session: Session, given: dict[str, Form], permitted: bool) -
     from sexp_rgp.worlds.catalog import with_settings
 
     session.enter_world(with_settings(session.require_world(), setting_values(given, permitted)))
+    _note_settings(session, given)
+
+
+def _note_settings(session: Session, names: Iterable[str]) -> None:
+    """Have `save` write these. Those from the command line or from other files, it does not."""
+    from sexp_rgp.agent.in_world import lifetime_settings
+
+    if (file := session.workspace.file) and not session.loading:
+        file.settings = file.settings | lifetime_settings(session.require_world(), names)
 
 
 @command("&optional number")

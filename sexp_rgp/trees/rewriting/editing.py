@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.syntax.source import Source, Span
@@ -27,7 +27,7 @@ def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Pr
         else:
             pieces.append(comments[index - dropped])
             done = span.start
-    return parse_program(Source(program.source.name, "".join(pieces) + text[done:]), program.folder)
+    return program.with_text("".join(pieces) + text[done:])
 
 
 def _located(program: Program) -> list[tuple[Form, Span]]:
