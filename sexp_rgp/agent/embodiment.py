@@ -16,6 +16,7 @@ from sexp_rgp.primitives.operators import (
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, T, call
 from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import Action, State, World
 
 NUMBERS = (int, float, Fraction)
@@ -63,7 +64,7 @@ def embody(
     count = len(world.actions)
     help = f"Perform an action by its number, from 0 to {count - 1}."
     function("act", "index", help, lambda index: perform(_checked_index(index, count)))
-    for index, name in enumerate(world.actions):
+    for name, index in action_numbers(world.actions).items():
         function(name, "", f"Perform action {index}.", partial(perform, index))
     function("randmove", "", PRIMITIVES[RANDMOVE].help, lambda: perform(pick_at_random(count)))
     macro("pickmove", PRIMITIVES[PICKMOVE].help, world.actions)

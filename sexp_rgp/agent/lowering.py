@@ -22,6 +22,7 @@ from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import World
 
 ORDERS = frozenset(["<", "<=", ">", ">=", "="])
@@ -313,7 +314,8 @@ def _world_operators(world: World | None) -> dict[str, str]:
             operators[test.name] = " ".join(test.parameters)
     if world and world.controls:
         return operators | {"act": " ".join(f"v{index}" for index in range(len(world.controls)))}
-    moves = (*(world or Maze).actions, *(world or Maze).monitored, "pickmove", "randmove")
+    actions = action_numbers((world or Maze).actions)
+    moves = (*actions, *(world or Maze).monitored, "pickmove", "randmove")
     return operators | dict.fromkeys(moves, "") | {"act": "index" if world else "&rest values"}
 
 

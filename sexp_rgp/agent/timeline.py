@@ -118,6 +118,7 @@ class Timeline:
     def go_to(self, position: int) -> None:
         """Go to a position, or as near as the lifetime lasts."""
         if position < self.position or self.paused:
+            self.release()
             self._begin()
         while self.position < position and not self.lifetime.over:
             self.advance(explain=self.position + 1 == position, muted=self.position < self.length)
@@ -127,6 +128,7 @@ class Timeline:
         self._is_interrupted = False
         if self._is_torn:
             position = self.position
+            self.release()
             self._begin()
             self.go_to(position)
 
@@ -145,8 +147,13 @@ class Timeline:
             self.paused.abandon()
             self.paused, self._is_torn = None, True
 
-    def _begin(self) -> None:
+    def release(self) -> None:
+        """Close the world's simulator too. To go on after this takes a replay."""
         self.close()
+        self.lifetime.close()
+        self._is_torn = True
+
+    def _begin(self) -> None:
         self._is_torn = True
         self._output.sink = None
         program = self.program.unshared()

@@ -10,6 +10,7 @@ from sexp_rgp.primitives.operators import BY_NAME, PRIMITIVES, Type
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
 from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import World
 
 # A node's code and value, and each argument with the type that it must have.
@@ -136,7 +137,7 @@ def _is_plain_region(arguments: list[Form], world: World) -> bool:
 
 def _action(form: Form, world: World) -> int | None:
     name = operator_of(form)
-    if name in world.actions:
-        return world.actions.index(name)
+    if name in (numbers := action_numbers(world.actions)):
+        return numbers[name]
     index = form.cdr.car if name == "act" and form.cdr is not None else None
     return index if type(index) is int and 0 <= index < len(world.actions) else None

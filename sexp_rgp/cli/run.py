@@ -26,6 +26,11 @@ def command(
     loaded = load_program(program)
     opened = loaded.require_world(world, options.setting_changes(assignments, episodes=episodes))
     lifetime = live(loaded, opened, choose_seed(seed), output=sys.stderr)
+    most = opened.settings.max_steps
+    cuts = [each.steps for each in lifetime.episodes if not each.terminated and each.steps < most]
+    if cuts and "max_steps" in opened.chosen:
+        cause = f"{opened.base} itself truncated an episode after {cuts[0]:,} steps"
+        print(f"note: {cause}, which max_steps = {most:,} cannot change", file=sys.stderr)
     if json:
         options.print_json(lifetime.summary())
     else:

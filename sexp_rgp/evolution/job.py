@@ -1,8 +1,9 @@
 """Everything that decides a search's result."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import msgspec
 from msgspec import Meta
@@ -64,14 +65,44 @@ def new_job(
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
+        _check_same_words(world, stages[-1][1])
     return _checked(Job(tuple(stages), seed, paper, starters, vocabulary))
+
+
+def _check_same_words(first: World, later: World) -> None:
+    """One tree has to mean the same in both. Bounds may differ, as between mazes of two sizes."""
+    for (kind, old), new in zip(_words(first).items(), _words(later).values(), strict=True):
+        if old != new:
+            _refuse_swap(first, later, f"its {kind} are {_listed(new)}, and not {_listed(old)}")
+
+
+def _words(world: World) -> dict[str, Sequence[str]]:
+    return {
+        "observations": [variable.name for variable in world.observations],
+        "actions": world.actions,
+        "controls": [control.name for control in world.controls],
+        "whole-number observations": [each.name for each in world.observations if each.integer],
+    }
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"({textwrap.shorten(' '.join(names), 80)})" if names else "none"
+
+
+def _refuse_swap(first: World, later: World, cause: str) -> NoReturn:
+    raise RgpError(f"`changes` cannot swap {first.name} for {later.name}: {cause}")
 
 
 def _checked(job: Job) -> Job:
     for _, stage in job.stages:
-        if type(stage) is not type(job.world) or stage.actions != job.world.actions:
-            swap = f"{job.world.name} for {stage.name}"
-            raise RgpError(f"`changes` cannot swap {swap}, another kind of world")
+        # A stored job may have other names in a later world. It needs only that its trees can run.
+        if (
+            type(stage) is not type(job.world)
+            or stage.actions != job.world.actions
+            or len(stage.controls) != len(job.world.controls)
+            or len(stage.observations) < len(job.world.observations)
+        ):
+            _refuse_swap(job.world, stage, "it is another kind of world")
         if (steps := stage.settings.episodes * stage.settings.max_steps) > MAX_LIFETIME_STEPS:
             message = f"episodes times max_steps is {steps:,}, over the limit for a search"
             raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")

@@ -3,8 +3,8 @@
 import math
 import pickle
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from sexp_rgp.learning.qtable import clear
 from sexp_rgp.randomness import AGENT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.gym import GymWorld
-from sexp_rgp.worlds.reuse import Play, Reuse
+from sexp_rgp.worlds.reuse import Play, close_idle, kept
 from sexp_rgp.worlds.world import HUGE, RUNNING, TRUNCATED, Simulator, World, fitness_of, saturated
 
 SAMPLE_EVERY = 3  # steps; sampling in Python costs as much as a step of a quick world
@@ -101,9 +101,6 @@ def responder(world: World) -> Callable[..., int]:
 
 
 _last = threading.local()
-# Instances kept between errands, with their pickled worlds. A thread takes one out to use it.
-_idle: list[tuple[bytes, Reuse]] = []
-_idle_lock = threading.Lock()
 
 
 def run_errand(errand: Errand) -> Done:
@@ -115,7 +112,7 @@ def run_errand(errand: Errand) -> Done:
     if errand.round.fresh or not len(errand.population.starts):
         close_idle()
         return _carry_out(errand, outpost, None)
-    with _kept(errand.world, outpost.world) as reuse:
+    with kept(errand.world, outpost.world) as reuse:
         try:
             if (simulator := reuse.simulator()) is not None:
                 done = _carry_out(errand, outpost, simulator)
@@ -126,30 +123,6 @@ def run_errand(errand: Errand) -> Done:
             reuse.carries_over = True
         reuse.close()
         return _carry_out(errand, outpost, None)
-
-
-def close_idle() -> None:
-    """Close the environments that this process keeps for later errands."""
-    with _idle_lock:
-        for _, reuse in _idle:
-            reuse.close()
-
-
-@contextmanager
-def _kept(key: bytes, world: GymWorld) -> Iterator[Reuse]:
-    with _idle_lock:
-        kept, reuse = _idle.pop() if _idle else (key, Reuse(world))
-    if kept != key:
-        reuse.close()
-        reuse = Reuse(world)
-    try:
-        yield reuse
-    except BaseException:
-        reuse.close()
-        raise
-    finally:
-        with _idle_lock:
-            _idle.append((key, reuse))
 
 
 def _carry_out(errand: Errand, outpost: Outpost, shared: Simulator | None) -> Done:

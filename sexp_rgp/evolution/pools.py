@@ -1,5 +1,6 @@
 """Maps a function over tasks in other processes: local ones, or those of a Dask scheduler."""
 
+import atexit
 import gc
 import os
 import signal
@@ -10,13 +11,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sexp_rgp.evolution.search import Stopped
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.streams import divert_native_output, reserve_standard_output
 from sexp_rgp.worlds import loaded_code
+from sexp_rgp.worlds.gym_simulator import close_all
+from sexp_rgp.worlds.reuse import close_idle
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,12 +29,13 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.05  # how soon a request to stop is noticed
 MAX_RESTARTS = 3  # with no task done in between
 CONNECT_SECONDS = 3
+CLOSING_SECONDS = 3  # for a worker to close its environments
 NO_WORKER_SECONDS = 20  # for a cluster's first worker to join, or its last to be replaced
 CENSUS_SECONDS = 1  # between counts of a cluster's workers
 TASKS_AHEAD = 2  # sent for each worker and not yet done: as many as joblib's own queue holds
 TASKS_FOR_LATECOMERS = 128  # more, for workers that join a cluster in the middle of a call
 
-# In a worker this is never set, since the parent kills its workers instead.
+# Its `stop` is the pool's own or, in a local worker, one that is set when the pool is done with it.
 _inline = threading.local()
 
 
@@ -110,9 +116,11 @@ class Pool:
 
     def close(self) -> None:
         if self._client:
+            _close_environments(self._client)
             self._client.close(timeout=CONNECT_SECONDS)
         else:
             self._kill_workers()
+        close_idle(forget=True)
 
     def _sent_away(
         self, function: Callable[[Task], Result], tasks: Iterator[tuple[int, Task]]
@@ -157,9 +165,13 @@ class Pool:
 
     def _start_workers(self, modules: tuple[str, ...]) -> None:
         """Fresh interpreters, never forks, which do not run the caller's `__main__` again."""
+        from multiprocessing import Pipe
+
         from joblib.externals.loky import ProcessPoolExecutor
 
-        arguments = (os.getpid(), modules)
+        # Closing our end tells every worker to stop. Unlike an Event, it survives a kill.
+        theirs, self._dismissal = Pipe(duplex=False)
+        arguments = (os.getpid(), theirs, modules)
         with _trackers_quiet():
             executor = ProcessPoolExecutor(self._workers, initializer=_serve, initargs=arguments)
             with _interrupts_held():
@@ -228,7 +240,35 @@ class Pool:
                 if self._latest.running() or self._latest.done():
                     break
                 time.sleep(0.001)
-            executor.shutdown(kill_workers=True)
+            self._dismissal.close()
+            if "gymnasium" in sys.modules:  # or else they have nothing to close
+                _let_end(executor)
+            else:
+                executor.shutdown(kill_workers=True)
+
+
+def _close_environments(client: Any) -> None:
+    """A cluster's workers outlive the search, so each is asked."""
+    from distributed import wait as wait_for
+
+    with suppress(Exception):  # the results are in, whatever has become of the cluster
+        if client.status == "running":
+            close = partial(client.submit, close_idle, forget=True, pure=False)
+            wait_for([close(workers=[worker]) for worker in client.nthreads()], CLOSING_SECONDS)
+
+
+def _let_end(executor: Any) -> None:
+    """Have workers end by themselves, which closes their environments. Kill any that do not."""
+    from joblib.externals.loky.backend.utils import kill_process_tree
+
+    processes = list(executor._processes.values())
+    ending = threading.Thread(target=executor.shutdown, daemon=True)
+    ending.start()
+    try:
+        ending.join(CLOSING_SECONDS)
+    finally:
+        for process in processes if ending.is_alive() else ():
+            kill_process_tree(process)
 
 
 _KEEPS_DYING = "worker processes keep dying; the world may be crashing, or memory running out"
@@ -261,10 +301,19 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(parent: int, modules: tuple[str, ...]) -> None:
+def _serve(parent: int, dismissal: Any, modules: tuple[str, ...]) -> None:
     """Make this worker leave Ctrl-C to its parent, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reserve_standard_output()
+    divert_native_output()
+    atexit.register(gc.freeze)  # or Python would search for cycles as it ends
+    _inline.stop = stop = threading.Event()
     import psutil
+
+    def heed() -> None:
+        with suppress(EOFError, OSError):
+            dismissal.recv_bytes()
+        stop.set()
 
     def watch() -> None:
         # On Windows `os.getppid` goes on giving a dead parent's id.
@@ -272,8 +321,12 @@ def _serve(parent: int, modules: tuple[str, ...]) -> None:
             process = psutil.Process(parent)
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.2)
+        closing = threading.Thread(target=close_all, daemon=True)
+        closing.start()
+        closing.join(CLOSING_SECONDS)
         os._exit(1)
 
+    threading.Thread(target=heed, daemon=True).start()
     threading.Thread(target=watch, daemon=True).start()
     collect_seldom()
     for module in modules:

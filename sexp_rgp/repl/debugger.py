@@ -47,6 +47,7 @@ class Debugger:
         # None while the timeline has no controller, and serves only for moves by hand.
         self._composition: Composition | None = None
         self._is_moving = False
+        self._unreleased: set[Timeline] = set()
 
     def discard(self) -> None:
         self._refuse_while_moving()
@@ -128,6 +129,10 @@ class Debugger:
         self.session.draw(StepScreen(timeline, self.has_controller, self.stop_reason))
 
     def _begin(self, needs_controller: bool) -> None:
+        # Only a lifetime that `undo` can bring back keeps its simulator.
+        for timeline in self._unreleased - {each.timeline for each in self.undo_stack}:
+            self._unreleased.remove(timeline)
+            timeline.release()
         session = self.session
         world, sink = session.require_world(), session.lisp.terminal.put
         try:
@@ -140,6 +145,7 @@ class Debugger:
 
     def _take(self, timeline: Timeline, composition: Composition | None) -> None:
         self.current, self._composition, self.stop_reason = timeline, composition, ""
+        self._unreleased.add(timeline)
         self.mirror(timeline)
 
     def _is_outdated(self) -> bool:

@@ -27,7 +27,8 @@ def is_controller(session: Session, form: Form, span: Span, has_world: bool) -> 
         return False
     names = names_reached(lisp, [form])
     names = {name for name in names if definition_of(lisp, symbol(name)) is None}
-    actions = {*COMMON_ACTIONS, *(session.world.actions if session.world else ())}
+    own = session.world.actions if session.world else ()
+    actions = {*COMMON_ACTIONS, *own, *(f"act-{index}" for index in range(len(own)))}
     if names.isdisjoint(actions) and (not has_world or operator in _CHORES):
         return False
     if _is_definition(session, form):

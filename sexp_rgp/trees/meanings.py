@@ -9,6 +9,7 @@ from sexp_rgp.primitives.operators import BY_NAME, FIXED_CHOICES, RANGE_TESTS
 from sexp_rgp.syntax.forms import Symbol
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
 from sexp_rgp.worlds.maze import MOVES, Maze
+from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import Variable, World
 
 # Effects, as bits. A term with none of them can be dropped, repeated or moved.
@@ -74,8 +75,9 @@ class Meanings:
     def __init__(self, world: World | None, definitions: Sequence[Term], *forms: Term) -> None:
         self.world = world
         self.actions = world.actions if world else tuple(MOVES)
+        self.action_numbers = action_numbers(self.actions)
         self.monitored: Mapping[Any, int] = world.monitored if world else Maze.monitored
-        self._arities = ARITIES | dict.fromkeys((*self.actions, *self.monitored), (0, 0))
+        self._arities = ARITIES | dict.fromkeys((*self.action_numbers, *self.monitored), (0, 0))
         lists = [term for term in subterms(*definitions, *forms) if term.head]
         defined = [term for term in lists if term.head in ("defun", "defmacro") and term.args]
         self.defined = Counter(term.args[0].name for term in defined)
@@ -274,8 +276,8 @@ class Meanings:
     def action_index(self, term: Term) -> int | None:
         """Which discrete action an unmonitored call performs."""
         operator = self.operator(term)
-        if operator in self.actions:
-            return self.actions.index(operator)
+        if operator in self.action_numbers:
+            return self.action_numbers[operator]
         if operator == "act" and self.world and len(term.args) == 1:
             index = term.args[0].value
             if type(index) is int and 0 <= index < len(self.actions):

@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -40,11 +41,14 @@ def film(outing: Outing) -> bytes:
         camera = _sketch_camera(outing)
     steps = len(outing.actions)
     stride = -(-steps // MOST_FRAMES)
-    first, *rest = (
-        _captioned(camera(step), outing, step)
-        for step in _replay(outing, simulator)
-        if step % stride == 0 or step == steps
-    )
+    try:
+        first, *rest = (
+            _captioned(camera(step), outing, step)
+            for step in _replay(outing, simulator)
+            if step % stride == 0 or step == steps
+        )
+    finally:
+        world.close(simulator)
     times = [max(SHORTEST_FRAME, min(step_time * stride, MAP_STEP))] * len(rest) + [LAST_FRAME]
     content = io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
@@ -67,7 +71,8 @@ def _replay(outing: Outing, simulator: Simulator) -> Iterator[int]:
 def _gym_camera(world: GymWorld) -> tuple[Simulator, Camera, int]:
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")  # pygame must not look for a screen
-    metadata = world.simulator().env.metadata
+    with closing(world.simulator()) as plain:
+        metadata = plain.env.metadata
     if "rgb_array" not in metadata.get("render_modes", ()):
         cause = f'{world.base} has no "rgb_array" among its render_modes'
         raise RgpError(f"{cause}, so it cannot be filmed; a .png or .svg shows its policy")

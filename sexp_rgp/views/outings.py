@@ -1,6 +1,7 @@
 """A lifetime lived in order to be shown: its last episode, and what it had learned by then."""
 
 import io
+from contextlib import closing
 from typing import NamedTuple
 
 from sexp_rgp.agent.lifetime import Episode, Lifetime
@@ -39,12 +40,13 @@ class _Silence(io.StringIO):
 
 def watch(program: Program, world: World, seed: int) -> Outing:
     outing = Outing(Lifetime(program, world, seed, output=_Silence()), [], [])
-    while not outing.lifetime.over:
-        move = outing.lifetime.step()
-        if move.step == 1:
-            outing.states[:], outing.actions[:] = [move.state], []
-        outing.states.append(move.next_state)
-        outing.actions.append(move.action)
+    with closing(outing.lifetime):
+        while not outing.lifetime.over:
+            move = outing.lifetime.step()
+            if move.step == 1:
+                outing.states[:], outing.actions[:] = [move.state], []
+            outing.states.append(move.next_state)
+            outing.actions.append(move.action)
     return outing
 
 

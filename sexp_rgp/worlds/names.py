@@ -31,6 +31,12 @@ def rename(world: World, kind: str, names: Sequence[str], span: Span | None = No
         world.actions = tuple(names)
 
 
+def action_numbers(actions: Sequence[str]) -> dict[str, int]:
+    """Every name of every discrete action: `act-0` and on, and the world's own."""
+    numbered = {f"act-{index}": index for index in range(len(actions))}
+    return numbered | {name: index for index, name in enumerate(actions)}
+
+
 def count_of(world: World, kind: str) -> int:
     return len(world.observations if kind == "observations" else world.actions or world.controls)
 

@@ -8,6 +8,7 @@ import io
 import math
 import pickle
 import random
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -130,6 +131,38 @@ class Reuse:
             if before is not None and (now := _pickled(value)) != before:
                 changes[key] = now
         return Record(play, result, changes)
+
+
+# What is kept between batches, each with its key. A thread takes one out while it uses it.
+_idle: list[tuple[bytes, Reuse]] = []
+_idle_lock = threading.Lock()
+
+
+@contextmanager
+def kept(key: bytes, world: GymWorld) -> Iterator[Reuse]:
+    """What an earlier batch left, if that had the same key."""
+    with _idle_lock:
+        old_key, reuse = _idle.pop() if _idle else (key, Reuse(world))
+    if old_key != key:
+        reuse.close()
+        reuse = Reuse(world)
+    try:
+        yield reuse
+    except BaseException:
+        reuse.close()
+        raise
+    finally:
+        with _idle_lock:
+            _idle.append((key, reuse))
+
+
+def close_idle(forget: bool = False) -> None:
+    """Close the instances that no batch is using, and perhaps `forget` what was found of them."""
+    with _idle_lock:
+        for _, reuse in _idle:
+            reuse.close()
+        if forget:
+            _idle.clear()
 
 
 def _wander(world: GymWorld, steps: int, simulator: GymSimulator, seed: int) -> object:

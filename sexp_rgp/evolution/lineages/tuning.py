@@ -17,6 +17,7 @@ from sexp_rgp.learning.qtable import NONE
 Floats = NDArray[np.float64]
 
 MEMORY = 0.9  # of the usual gain, from one step to the next
+FORGOTTEN = 1e12  # a usual gain this many times the present one would stall tuning for good
 LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, and its limit
 
 
@@ -58,7 +59,8 @@ class Tuner(NamedTuple):
             return self
         draws = draws.reshape(len(gains), -1)
         now = float(np.sqrt(np.mean(gains**2)))
-        usual = math.hypot(MEMORY**0.5 * (self.usual_gain or now), (1 - MEMORY) ** 0.5 * now)
+        before = self.usual_gain if 0 < self.usual_gain < FORGOTTEN * now else now
+        usual = math.hypot(MEMORY**0.5 * before, (1 - MEMORY) ** 0.5 * now)
         weights = np.sign(gains) * np.abs(gains / now) ** pace.temper
         weights = (weights - weights.mean()) / (weights.std() * len(weights))
         # Or else steps that meet no disaster would count as much as those that do.

@@ -229,7 +229,7 @@ class Evaluator:
             raise Ended(repr(meanings.action(self._pick(len(meanings.actions)))))
         if kind in meanings.monitored:
             raise Ended(repr(meanings.action(meanings.monitored[kind])))
-        if kind == "act" or kind in meanings.actions:
+        if kind == "act" or kind in meanings.action_numbers:
             raise Ended(self._act(term, values))
         return self._unknown(term, f"({' '.join([str(term.head), *map(_show, values)])})")
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from functools import cache
 from io import StringIO
-from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +13,11 @@ from sexp_rgp.agent.choices import Choice, copy_of
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
+from sexp_rgp.estimates import estimate
 from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
 from sexp_rgp.trees.steadiness import obstacle
-from sexp_rgp.worlds.world import RUNNING, World
+from sexp_rgp.worlds.world import RUNNING, World, fitness_of, mean_of, saturated
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
 LIFETIMES, TRIAL_LIFETIMES = 20, 3
@@ -59,6 +59,7 @@ class Hardwired(NamedTuple):
 def hardwire(program: Program, world: World, seed: int) -> Hardwired:
     """The best of several lifetimes' back-coded programs, scored again on fresh episodes."""
     lifetime = Lifetime(program.unshared(), world, seed, output=StringIO())
+    lifetime.close()
     phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
     choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
     if not choices:
@@ -89,8 +90,8 @@ def hardwire(program: Program, world: World, seed: int) -> Hardwired:
 def _ending(lifetime: Lifetime) -> tuple[float, float]:
     """The fitness and mean return of the last episode, or of the last from each start."""
     episodes = lifetime.episodes[-max(1, lifetime.world.period) :]
-    total, steps = sum(each.total for each in episodes), sum(each.steps for each in episodes)
-    return lifetime.simulator.fitness(total, steps, len(episodes)), total / len(episodes)
+    returns, steps = [each.total for each in episodes], sum(each.steps for each in episodes)
+    return fitness_of(lifetime.simulator, returns, steps), mean_of(returns)
 
 
 def _seeds(seed: int, purpose: int, count: int) -> list[int]:
@@ -112,21 +113,22 @@ def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> Score:
 
 def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:
     """The fitness and mean return of one lifetime's episodes."""
-    world, total, steps = phenotype.world, 0.0, 0
-    simulator, observation = world.simulator(), np.zeros(len(world.observations))
-    episodes = 1 if world.repeats else world.settings.episodes
-    for episode in range(episodes):
-        simulator.reset(seed, episode)
-        for _ in range(world.settings.max_steps):
-            simulator.observe(observation)
-            reward, status = simulator.step(phenotype.act(world.state_of(observation)))
-            total, steps = total + float(reward), steps + 1
-            if status != RUNNING:
-                break
-    return simulator.fitness(total, steps, episodes), total / episodes
+    world, returns, steps = phenotype.world, [], 0
+    observation = np.zeros(len(world.observations))
+    with world.opened() as simulator:
+        for episode in range(1 if world.repeats else world.settings.episodes):
+            simulator.reset(seed, episode)
+            total = 0.0
+            for _ in range(world.settings.max_steps):
+                simulator.observe(observation)
+                reward, status = simulator.step(phenotype.act(world.state_of(observation)))
+                total, steps = total + float(reward), steps + 1
+                if status != RUNNING:
+                    break
+            returns.append(saturated(total))
+    return fitness_of(simulator, returns, steps), mean_of(returns)
 
 
 def _score(results: Iterable[tuple[float, float]]) -> Score:
-    fitnesses, returns = zip(*results, strict=True)
-    error = stdev(fitnesses) / math.sqrt(len(fitnesses)) if fitnesses[1:] else 0.0
-    return Score(fmean(fitnesses), error, fmean(returns))
+    fitness, returns = map(estimate, zip(*results, strict=True))
+    return Score(fitness.mean, fitness.standard_error, returns.mean)

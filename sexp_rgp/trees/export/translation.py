@@ -15,6 +15,7 @@ from sexp_rgp.trees.export.dialect import ATOM, INDENT, Code, Dialect, Function
 from sexp_rgp.trees.export.kinds import TRUTH, Kind
 from sexp_rgp.trees.export.names import comment, identifier
 from sexp_rgp.trees.export.values import MAX_NESTING, Body, Let, ValueWriter
+from sexp_rgp.worlds.names import action_numbers
 
 # Past this indentation, the larger branch of an `if` is the one left unindented.
 COMFORTABLE_INDENT = 8
@@ -164,7 +165,7 @@ class _Translator(ValueWriter):
         if world.controls:
             return self.dialect.control([self._number(part, body, 1) for part in parts])
         if name != "act":
-            index = world.actions.index(name) if name in world.actions else None
+            index = action_numbers(world.actions).get(name)
             return [self.dialect.perform(world.monitored.get(name, index or 0))]
         if parts[0].operator != "constant":
             return [self.dialect.perform(self._number(parts[0], body, 1))]
