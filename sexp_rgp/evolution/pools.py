@@ -249,12 +249,11 @@ class Pool:
 
 def _close_environments(client: Any) -> None:
     """A cluster's workers outlive the search, so each is asked."""
-    from distributed import wait as wait_for
-
     with suppress(Exception):  # the results are in, whatever has become of the cluster
         if client.status == "running":
             close = partial(client.submit, close_idle, forget=True, pure=False)
-            wait_for([close(workers=[worker]) for worker in client.nthreads()], CLOSING_SECONDS)
+            for future in [close(workers=[worker]) for worker in client.nthreads()]:
+                future.result(CLOSING_SECONDS)
 
 
 def _let_end(executor: Any) -> None:

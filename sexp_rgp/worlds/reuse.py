@@ -25,7 +25,8 @@ from sexp_rgp.worlds.world import RUNNING, Action
 # An environment that is made in less time than this is not given the benefit of any doubt.
 QUICK_SECONDS = 0.002
 # Episodes tried at the start. What is drawn at the first reset can agree in a few by chance.
-PROBES, QUICK_PROBES = 10, 40
+LEAST_PROBES, MOST_PROBES = 10, 40
+PROBING_SECONDS = 0.5  # spent on making instances for more than the least
 PROBE_STEPS, SHORT_PROBE_STEPS = 100, 12
 AUDIT_GROWTH = 4  # of the count of lifetimes, from one audit to the next
 MAX_ATTRIBUTE_BYTES = 2**16  # a larger attribute takes too long to compare after every batch
@@ -88,12 +89,12 @@ class Reuse:
             simulator.close()
 
     @property
-    def _is_quick(self) -> bool:
-        return self._seconds_to_make < QUICK_SECONDS
+    def _probes(self) -> float:
+        return min(max(PROBING_SECONDS / self._seconds_to_make, LEAST_PROBES), MOST_PROBES)
 
     def _probe(self) -> None:
         references: list[Record] = []
-        while len(references) < (QUICK_PROBES if self._is_quick else PROBES):
+        while len(references) < self._probes:
             steps = PROBE_STEPS if references else SHORT_PROBE_STEPS
             play = Play(partial(_wander, self.world, steps), len(references))
             references.append(self._reference(play))
@@ -114,7 +115,8 @@ class Reuse:
     def _compare(self, used: Record, new: Record) -> bool:
         """Note any sign of carrying over. Gives whether the two were left in the same state."""
         is_same = used.changes == new.changes
-        self.carries_over |= used.result != new.result or (self._is_quick and not is_same)
+        is_quick = self._seconds_to_make < QUICK_SECONDS
+        self.carries_over |= used.result != new.result or (is_quick and not is_same)
         return is_same
 
     def _played(self, play: Play) -> Record:
@@ -130,7 +132,9 @@ class Reuse:
             before = self._as_made.get(key, b"")
             if before is not None and (now := _pickled(value)) != before:
                 changes[key] = now
-        return Record(play, result, changes)
+        # A draw that only the first reset makes shows in the generator, whatever was drawn.
+        generator = getattr(self._simulator.env.unwrapped, "_np_random", None)
+        return Record(play, (result, _pickled(generator)), changes)
 
 
 # What is kept between batches, each with its key. A thread takes one out while it uses it.
