@@ -30,7 +30,7 @@ TASKS = {
     "gym:FrozenLake-v1": "FrozenLake-v1",
 }
 EPISODES, MAX_STEPS = 300, 1000
-FIRST_SEED = 1_000_000  # a search draws 63-bit seeds, so it has seen none of these
+FIRST_SEED = 1_000_000  # a search's seeds are spread over 31 bits, so it seldom meets one
 
 
 def search(folder, task, options):

@@ -194,7 +194,7 @@ gymnasium.register("Drifting-v0", entry_point=Drifting)
         ("racetrack", "(if (< y 20) (choice (speed-north) (coast)) (pickmove))"),
         ("cartpole", "(if (< spin 0) (push-left) (pickmove))"),
         ("pursuit", "(pickmove)"),
-        ("gym:FrozenLake-v1", "(if (< obs-0 4) (pickmove) (act 1))"),
+        ("gym:FrozenLake8x8-v1", "(if (< obs-0 4) (pickmove) (act 1))"),
         ("gym:Pendulum-v1", "(choice (act obs-2) (act -1))"),
     ],
 )

@@ -96,7 +96,8 @@ def test_actions_are_what_step_takes(kind, text, expected):
     controller = sexp_rgp.parse(text, SPACES, kwargs={"action": kind})
     assert sexp_rgp.run(controller, seed=0).mean_return == 20 * np.sum(expected)
     exec(sexp_rgp.export(controller), exported := {})
-    assert np.asarray(controller(0)).tolist() == exported["act"](0) == expected
+    for act in (controller, exported["act"]):
+        assert np.asarray(act(0)).tolist() == expected
 
 
 def test_keys_become_names_where_they_can():
