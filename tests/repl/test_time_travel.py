@@ -200,7 +200,7 @@ gymnasium.register("Drifting-v0", entry_point=Drifting)
 )
 def test_the_debugger_works_in_every_kind_of_world(piped, world, controller):
     text = f"""(in-world "{world}" :max-steps 12 :episodes 3) (defcontroller {controller})
-    (step 2) (act 0) (step-episode) (list (now) (qtable)) (back 2) (step-expr) (step 2)
+    (act 0) (step 2) (step-episode) (list (now) (qtable)) (back 2) (step-expr) (step 2)
     (list (now) (qtable)) (policy) (what-if) (hits) (break-on :bump) (continue) (run) (back-code)"""
     values = piped(text).values
     assert values[5] == values[9]
