@@ -1,6 +1,7 @@
 """The mean of independent samples, with its standard error and its confidence interval."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,7 @@ class Estimate(NamedTuple):
         """Half the width of Student's interval. One sample alone bounds nothing."""
         if self.samples < 2:
             return math.inf
-        if self.standard_error == 0.0:
-            return 0.0
-        from scipy.special import stdtrit  # `scipy.stats` takes far longer to import
-
-        return float(stdtrit(self.samples - 1, (1 + CONFIDENCE) / 2)) * self.standard_error
+        return _critical_t(self.samples - 1) * self.standard_error if self.standard_error else 0.0
 
     @property
     def low(self) -> float:
@@ -32,6 +29,13 @@ class Estimate(NamedTuple):
     @property
     def high(self) -> float:
         return self.mean + self.margin if self.margin < math.inf else math.inf
+
+
+@lru_cache
+def _critical_t(degrees_of_freedom: int) -> float:
+    from scipy.special import stdtrit  # `scipy.stats` takes far longer to import
+
+    return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
 
 
 def estimate(values: ArrayLike) -> Estimate:

@@ -49,6 +49,10 @@ class Program:
         """The controller's place, with any `defcontroller` around it."""
         return self.wrapper or self.span
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels as text, since a pickled symbol would not be the interned one."""
+        return parse_program, (self.source, self.folder)
+
     def text(self) -> str:
         return self.source.text.rstrip() + "\n"
 

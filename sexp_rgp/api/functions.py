@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api.controller import Controller
-from sexp_rgp.api.results import Diff, Evolved, Lived
+from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
@@ -49,6 +49,43 @@ def run(
     controller = load(program)
     opened = load(controller, world, **settings).require_world()
     return Lived(live(controller.program, opened, choose_seed(seed)))
+
+
+def evaluate(
+    programs: Controller | Name | Sequence[Controller | Name] | Mapping[str, Controller | Name],
+    world: Name | None = None,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Evaluated:
+    """Score a program, or several on the same fresh lifetimes. `episodes` is the count in all."""
+    from sexp_rgp.evolution import evaluation
+    from sexp_rgp.evolution.crew import Crew
+
+    _check_workers(workers)
+    named = [(name, load(program)) for name, program in _named(programs)]
+    worlds = [
+        load(controller, world, **settings).world if world or controller.world else None
+        for _, controller in named
+    ]
+    candidates = evaluation.candidates_of([(name, one.program) for name, one in named], worlds)
+    lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), choose_seed(seed)
+    with Crew(workers, scheduler=scheduler) as crew:
+        return Evaluated(evaluation.evaluate(candidates, lifetimes, seed, crew))
+
+
+def _named(programs: Any) -> list[tuple[str, Controller | Name]]:
+    """A file goes by its name, and a `Controller` by its place, unless a mapping names them."""
+    if isinstance(programs, Mapping):
+        return [(str(name), program) for name, program in programs.items()]
+    is_one = isinstance(programs, str) or not isinstance(programs, Iterable)
+    return [
+        (str(program) if isinstance(program, str | Path) else f"program {number}", program)
+        for number, program in enumerate([programs] if is_one else programs, 1)
+    ]
 
 
 def evolve(
@@ -161,13 +198,17 @@ def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removesuffix("_"): value for name, value in settings.items()}
 
 
+def _check_workers(workers: int | None) -> None:
+    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
+        raise RgpError(f"`workers` is a whole number from 1 to {MAX_WORKERS:,}, not {workers!r}")
+
+
 @contextmanager
 def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[Controls]:
     from sexp_rgp.evolution.runs.plans import Controls
     from sexp_rgp.views.progress import RunMeter
 
-    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
-        raise RgpError(f"`workers` is a whole number from 1 to {MAX_WORKERS:,}, not {workers!r}")
+    _check_workers(workers)
     with RunMeter() as meter:
         quiet = Controls(workers=workers, scheduler=scheduler)
         yield meter.controls(workers, scheduler) if progress else quiet

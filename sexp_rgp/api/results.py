@@ -15,6 +15,7 @@ from sexp_rgp.views.lifetimes import lifetime_view
 from sexp_rgp.views.notebook import as_html, as_text
 
 if TYPE_CHECKING:
+    from sexp_rgp.evolution.performance import Evaluation
     from sexp_rgp.evolution.runs.plans import Run
     from sexp_rgp.trees.diff.difference import Difference
 
@@ -55,6 +56,23 @@ class Lived(_Result):
         return lifetime_view(self._lifetime)
 
 
+class Evaluated(_Result):
+    """Some programs' scores on the same lifetimes."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._evaluation = evaluation
+        self.programs = list(evaluation.programs)
+        self.lifetimes, self.seed = evaluation.lifetimes, evaluation.seed
+
+    def summary(self) -> dict[str, Any]:
+        return self._evaluation.summary()
+
+    def __rich__(self) -> RenderableType:
+        from sexp_rgp.views.evaluations import evaluation_view
+
+        return evaluation_view(self._evaluation)
+
+
 class Scored(NamedTuple):
     controller: Controller
     fitness: float
@@ -74,6 +92,8 @@ class Evolved(_Result):
         ]
         self.generations, self.seconds, self.seed = run.generations, run.seconds, run.plan.seed
         self.ending, self.folder = run.ending, run.folder
+        compared = run.verdict.comparison
+        self.comparison = Evaluated(compared) if isinstance(compared, tuple) else None
 
     def history(self) -> dict[str, list[Any]]:
         """Each column of history.csv, by name."""

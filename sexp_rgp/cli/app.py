@@ -12,6 +12,7 @@ from sexp_rgp.cli.options import is_map
 COMMANDS = {
     "repl": "repl",
     "run": "run",
+    "evaluate": "evaluate",
     "evolve": "evolve",
     "cycle": "cycle",
     "resume": "resume",

@@ -53,12 +53,17 @@ def announce_compile(meter: Meter) -> None:
     meter.compiling()
 
 
-def controls(meter: Meter, workers: int | None, scheduler: str | None) -> Controls:
+def prepare_process(scheduler: str | None) -> None:
+    """Settings that a command may change for its whole process, as the API may not."""
     from sexp_rgp.evolution.pools import collect_seldom
 
     collect_seldom()
     if scheduler is not None:
         logging.disable()  # Dask logs a traceback for each lost connection that we put in words
+
+
+def controls(meter: Meter, workers: int | None, scheduler: str | None) -> Controls:
+    prepare_process(scheduler)
     return replace(meter.controls(workers, scheduler), on_compile=lambda: announce_compile(meter))
 
 

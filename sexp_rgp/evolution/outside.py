@@ -15,7 +15,7 @@ from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.pools import stop_event
-from sexp_rgp.evolution.population import OUTCOME, Population, genome_of
+from sexp_rgp.evolution.population import Population, blank_results, genome_of, record_episode
 from sexp_rgp.evolution.sampling import Sample, drain, new_sample, remember
 from sexp_rgp.evolution.scoring import Round, describe, inherit
 from sexp_rgp.evolution.search import Stopped
@@ -26,7 +26,16 @@ from sexp_rgp.randomness import AGENT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.gym import GymWorld
 from sexp_rgp.worlds.reuse import Play, close_idle, kept
-from sexp_rgp.worlds.world import HUGE, RUNNING, TRUNCATED, Simulator, World, fitness_of, saturated
+from sexp_rgp.worlds.world import (
+    HUGE,
+    RUNNING,
+    TERMINATED,
+    TRUNCATED,
+    Simulator,
+    World,
+    fitness_of,
+    saturated,
+)
 
 SAMPLE_EVERY = 3  # steps; sampling in Python costs as much as a step of a quick world
 STOP_CHECK_EVERY = 16
@@ -58,6 +67,7 @@ class Outpost:
         seed: int,
         most: int,
         outcome: Any,
+        records: Any,
         sample: Sample,
     ) -> None:
         table, settings = self.agent.qtable, self.settings
@@ -66,7 +76,8 @@ class Outpost:
         all_steps, optional = 0, settings.multiple_episodes == "optional"
         while not returns or lives_on(table, most, optional):
             simulator.reset(seed, len(returns))
-            total, steps = self.run_episode(simulator, genome, sample)
+            total, steps, status = self.run_episode(simulator, genome, sample)
+            record_episode(records, len(returns), total, steps, status == TERMINATED)
             returns.append(total)
             all_steps += steps
         outcome["steps_taken"], outcome["hard_wired"] = all_steps, False
@@ -75,7 +86,7 @@ class Outpost:
 
     def run_episode(
         self, simulator: Simulator, genome: Genome, sample: Sample
-    ) -> tuple[float, int]:
+    ) -> tuple[float, int, int]:
         agent, respond, stop = self.agent, self.respond, stop_event()
         observe, step, observation = simulator.observe, simulator.step, agent.observation
         controls, sampling = agent.controls if self.continuous else None, len(sample.states) > 0
@@ -93,7 +104,7 @@ class Outpost:
                 raise Stopped
         observe(observation)  # nothing acts on the last, but `rgp run` checks it
         respond(genome, agent, reward, TRUNCATED if status == RUNNING else status)
-        return saturated(total), steps
+        return saturated(total), steps, status
 
 
 def responder(world: World) -> Callable[..., int]:
@@ -135,9 +146,9 @@ def _carry_out(errand: Errand, outpost: Outpost, shared: Simulator | None) -> Do
         if stop_event().is_set():
             raise Stopped
         genome, outcome = genome_of(population, individual), population.outcomes[individual]
-        seed = kernels.derive(errand.round.seed, lifetime)
+        seed, records = kernels.derive(errand.round.seed, lifetime), population.episodes[individual]
         with outpost.world.opened() if shared is None else nullcontext(shared) as simulator:
-            outpost.live(simulator, genome, seed, episodes, outcome, sample)
+            outpost.live(simulator, genome, seed, episodes, outcome, records, sample)
         if not errand.round.fresh:
             outcome["fitness"] = _compressed(float(outcome["fitness"]))
         if errand.round.p_lamarck:
@@ -159,8 +170,8 @@ def _best_play(errand: Errand, outpost: Outpost, done: Population) -> Play:
 
     def run(simulator: Simulator, seed: int) -> object:
         # An agent of its own, since another thread may be the one to play this again.
-        player, outcome = Outpost(outpost.world, len(genome)), np.zeros(1, OUTCOME)
-        player.live(simulator, genome, seed, 1, outcome[0], new_sample(0, 0))
+        player, (outcome, records) = Outpost(outpost.world, len(genome)), blank_results(1)
+        player.live(simulator, genome, seed, 1, outcome[0], records[0], new_sample(0, 0))
         return outcome[["fitness", "steps_taken"]].tolist(), player.agent.observation.tolist()
 
     return Play(run, kernels.derive(errand.round.seed, int(done.lifetimes[best])))

@@ -20,6 +20,10 @@ OUTCOME = np.dtype(
     ],
     align=True,
 )
+# One that was never lived has no steps.
+EPISODE = np.dtype(
+    [("return", np.float64), ("steps", np.int32), ("terminated", np.bool_)], align=True
+)
 
 
 class Population(NamedTuple):
@@ -29,11 +33,17 @@ class Population(NamedTuple):
     starts: NDArray[np.int64]
     lifetimes: NDArray[np.int64]  # which of a round's lifetimes each individual gets
     outcomes: NDArray[Any]
+    episodes: NDArray[Any]  # a row each, which is empty unless a record of them is wanted
 
 
 def new_population(count: int, max_nodes: int) -> Population:
     nodes = np.empty(count * max_nodes, NODE)
-    return Population(nodes, np.zeros(count, np.int64), np.arange(count), np.zeros(count, OUTCOME))
+    return Population(nodes, np.zeros(count, np.int64), np.arange(count), *blank_results(count))
+
+
+def blank_results(count: int, episodes: int = 0) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Outcomes for `count` lifetimes, and room to record so many episodes of each."""
+    return np.zeros(count, OUTCOME), np.zeros((count, episodes), EPISODE)
 
 
 def genome_of(population: Population, individual: int) -> Genome:
@@ -51,7 +61,7 @@ def packed(trees: Sequence[Genome], lifetimes: Sequence[int] | None = None) -> P
     if lifetimes is not None:
         starts, counts = starts.repeat(lifetimes), np.asarray(lifetimes)
         numbers = np.arange(len(starts)) - (counts.cumsum() - counts).repeat(counts)
-    return Population(join_trees(trees), starts, numbers, np.zeros(len(starts), OUTCOME))
+    return Population(join_trees(trees), starts, numbers, *blank_results(len(starts)))
 
 
 def part_of(population: Population, first: int, end: int) -> Population:
@@ -64,6 +74,13 @@ def put(population: Population, individual: int, tree: Genome) -> None:
     start = individual * (len(population.nodes) // len(population.starts))
     population.starts[individual] = start
     population.nodes[start : start + len(tree)] = tree
+
+
+def record_episode(records: Any, episode: int, total: float, steps: int, terminated: bool) -> None:
+    """Fill in one episode of a lifetime's row, if the row has room for it."""
+    if episode < len(records):
+        record = records[episode]
+        record["return"], record["steps"], record["terminated"] = total, steps, terminated
 
 
 def summarise(outcomes: NDArray[Any]) -> tuple[int, float, float, float, float, int]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome, after, argument, copy_nodes, resize_ancestors
 from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take, take_up
-from sexp_rgp.evolution.population import Population, genome_of
+from sexp_rgp.evolution.population import Population, genome_of, record_episode
 from sexp_rgp.evolution.sampling import Sample, new_sample, remember
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
@@ -69,7 +69,8 @@ def score(arena: Arena, round_: Round, population: Population, first: int, end: 
     for individual in range(first, end):
         genome, outcome = genome_of(population, individual), population.outcomes[individual]
         seed = derive(round_.seed, population.lifetimes[individual])
-        live(arena, genome, seed, round_.episodes or arena.episodes, outcome)
+        most = round_.episodes or arena.episodes
+        live(arena, genome, seed, most, outcome, population.episodes[individual])
         if round_.p_lamarck > 0.0 and not outcome["hard_wired"]:
             inherit(genome, arena.agent, seed, round_.p_lamarck)
 
@@ -81,7 +82,7 @@ def inherit(genome: Genome, agent: Agent, seed: int, p_lamarck: float) -> None:
         back_code(genome, agent)
 
 
-def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any) -> None:
+def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any, records: Any) -> None:
     """One lifetime of `most` episodes. In a world that repeats, it starts as a rehearsal.
 
     An agent that never meets a multi-way choice has no use for what it learns, and there all
@@ -99,10 +100,12 @@ def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any) -> No
         if status == UNSETTLED:
             rehearsing = False
             continue
+        record_episode(records, episodes, total, steps, status == TERMINATED)
         total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
         going_on = not rehearsing and lives_on(table, most, arena.optional_episodes)
     outcome["steps_taken"], outcome["hard_wired"] = all_steps, rehearsing
     while rehearsing and episodes < most and not arena.optional_episodes:
+        record_episode(records, episodes, total, steps, status == TERMINATED)
         total_reward, all_steps, episodes = total_reward + total, all_steps + steps, episodes + 1
     outcome["fitness"] = arena.simulator.fitness(total_reward, all_steps, episodes)
     describe(outcome, genome, arena.agent)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.program import Program
+from sexp_rgp.evolution.performance import Evaluation
 from sexp_rgp.worlds.world import World
 
 # Named arrays: all that a search needs, beside its job, to go on exactly as it would have.
@@ -37,6 +38,7 @@ class Verdict(NamedTuple):
     world: World
     champion: Finalist
     front: list[Finalist]  # by size; each scores better than all that are smaller
+    comparison: Evaluation | str | None = None  # with the starters, or why that failed
 
 
 class Stopped(Exception):

@@ -113,7 +113,7 @@ class OutsideTrials(Trials):
         hands = [np.arange(first, count, errands) for first in range(errands)]
         tasks = [self._errand(round_, _copy_of(population, hand)) for hand in hands]
         for hand, (done, _) in zip(hands, pool.map(run_errand, tasks), strict=True):
-            population.outcomes[hand] = done.outcomes
+            population.outcomes[hand], population.episodes[hand] = done.outcomes, done.episodes
             if round_.p_lamarck:
                 for individual, tree in zip(hand.tolist(), genomes(done), strict=True):
                     genome_of(population, individual)[: len(tree)] = tree
@@ -130,7 +130,7 @@ def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Populati
     """Just these individuals, with no nodes but their own."""
     starts, trees = np.unique(population.starts[individuals], return_inverse=True)
     unique = packed([trimmed(population.nodes[start:]) for start in starts])
-    own = population.lifetimes[individuals], population.outcomes[individuals]
+    own = (field[individuals] for field in population[2:])
     return Population(unique.nodes, unique.starts[trees], *own)
 
 

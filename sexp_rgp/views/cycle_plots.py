@@ -12,7 +12,7 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, ScalarForm
 
 from sexp_rgp.evolution.burton.analysis import Curves, FigureAnalysis
 from sexp_rgp.evolution.burton.rounds import GA, TD
-from sexp_rgp.evolution.studies.statistics import Estimate
+from sexp_rgp.evolution.studies.statistics import Band
 from sexp_rgp.views.drawing import saved
 from sexp_rgp.views.run_plots import COLOURS, dress
 
@@ -43,7 +43,7 @@ def figure_picture(analysis: FigureAnalysis) -> bytes:
     return saved(figure)
 
 
-def _draw_curve(axes: Axes, curves: Curves, cost: Estimate, colour: str) -> None:
+def _draw_curve(axes: Axes, curves: Curves, cost: Band, colour: str) -> None:
     """The GA's phases are dashed, and a ring marks each switch."""
     times, mean = curves.times, cost.mean
     low, high = mean - cost.standard_error, mean + cost.standard_error

@@ -9,7 +9,7 @@ from sexp_rgp.evolution.burton.analysis import FigureAnalysis, analyse
 from sexp_rgp.evolution.burton.rounds import Round
 from sexp_rgp.evolution.runs.folders import FORMAT, write_json
 from sexp_rgp.evolution.studies.conducting import Findings
-from sexp_rgp.evolution.studies.statistics import Estimate, estimate
+from sexp_rgp.evolution.studies.statistics import Band, band
 from sexp_rgp.evolution.studies.tables import write_csv
 from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.views.studies import KEY, decimals, pair_row, plain_table, write_picture
@@ -60,7 +60,7 @@ def _text(figure: FigureAnalysis) -> str:
     heading += ":" if optimal_cost is None else f" (the least possible is {optimal_cost:g}):"
     rows = []
     for label, curves in arms.items():
-        then, last = estimate(curves.best_at(horizon)), curves.best_by_round()[:, -1].mean()
+        then, last = band(curves.best_at(horizon)), curves.best_by_round()[:, -1].mean()
         rows.append([label, *map(decimals, (*then[:2], last, curves.seconds))])
     names = ["method", f"after {horizon:.3f} s", "std. error", "at the end", "seconds"]
     tables = [plain_table(names, rows)]
@@ -86,5 +86,5 @@ def _write_tables(findings: Findings, figures: Sequence[FigureAnalysis]) -> None
         for measure, curve in (("cost", arm.cost), ("best_cost", arm.best_cost))
         for row in zip(*(column.tolist() for column in (arm.times, *curve)), strict=True)
     )
-    columns = ("case", "algorithm", "measure", "cpu_seconds", *Estimate._fields)
+    columns = ("case", "algorithm", "measure", "cpu_seconds", *Band._fields)
     write_csv(findings.folder / "curves.csv", columns, curves)

@@ -13,6 +13,7 @@ from sexp_rgp.evolution.runs.plans import Run, names_to_repeat
 from sexp_rgp.evolution.runs.results import BEST, FrontEntry, front_entries
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import pretty
+from sexp_rgp.views.evaluations import comparison_view
 from sexp_rgp.views.outings import watch
 from sexp_rgp.views.progress import duration
 from sexp_rgp.views.scenes import grid_of, world_policy_view
@@ -31,6 +32,10 @@ def champion_view(run: Run, *closing: Text) -> RenderableType:
     parts = [code_view(run), *_policy(run)]
     if len(run.verdict.front) > 1:
         parts.append(front_view(front_entries(run.verdict.front, run.folder)))
+    if isinstance(compared := run.verdict.comparison, str):
+        parts.append(Text(f"The champion cannot be compared with its starter: {compared}"))
+    elif compared is not None:
+        parts.append(comparison_view(compared))
     notes = map(_unwrapped, ending_notes(run))
     return Group(*(piece for part in parts for piece in (part, "")), *closing, *notes)
 

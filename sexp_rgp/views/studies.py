@@ -10,10 +10,11 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from sexp_rgp.estimates import CONFIDENCE
 from sexp_rgp.evolution.runs.folders import FORMAT, write_json
 from sexp_rgp.evolution.studies.analysis import MEASURES, CaseAnalysis, analyse, summary
 from sexp_rgp.evolution.studies.conducting import Findings
-from sexp_rgp.evolution.studies.statistics import CONFIDENCE, SIGNIFICANCE, Comparison, estimate
+from sexp_rgp.evolution.studies.statistics import SIGNIFICANCE, Comparison, band
 from sexp_rgp.evolution.studies.tables import write_champions, write_tables
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
@@ -70,7 +71,7 @@ def _case_text(analysis: CaseAnalysis) -> str:
     heading += f"\n{MEASURES[measure].capitalize()}, in {case.runs:,} run{'s' * (case.runs > 1)}:"
     rows = []
     for label, arm in analysis.arms.items():
-        mean, error, low, high = estimate(arm.samples[measure])
+        mean, error, low, high = band(arm.samples[measure])
         interval = "-" if math.isnan(error) else f"{low:.3f} to {high:.3f}"
         last = arm.samples["final_best"].mean()
         rows.append([label, decimals(mean), decimals(error), interval, decimals(last)])

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from sexp_rgp.estimates import CONFIDENCE
 from sexp_rgp.evolution.job import job_from_table
 from sexp_rgp.evolution.studies.analysis import CaseAnalysis
-from sexp_rgp.evolution.studies.statistics import CONFIDENCE
 from sexp_rgp.views.drawing import saved
 from sexp_rgp.views.map_pictures import draw_map
 from sexp_rgp.views.run_plots import COLOURS, dress

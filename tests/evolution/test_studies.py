@@ -21,7 +21,7 @@ from sexp_rgp.evolution.studies import conducting, tasks
 from sexp_rgp.evolution.studies.design import Overrides, new_study
 from sexp_rgp.evolution.studies.reading import read_cases
 from sexp_rgp.evolution.studies.sources import study_source
-from sexp_rgp.evolution.studies.statistics import abreast, compare, estimate, holm
+from sexp_rgp.evolution.studies.statistics import abreast, band, compare, holm
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.studies import report
 
@@ -240,7 +240,7 @@ def test_one_run_of_one_generation_with_awkward_words():
 def test_statistics_against_worked_examples():
     assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
     # Student's t with 4 degrees of freedom has its 97.5th percentile at 2.776.
-    assert estimate(np.arange(1.0, 6.0)) == pytest.approx((3, 0.7071, 1.0368, 4.9632), abs=1e-4)
+    assert band(np.arange(1.0, 6.0)) == pytest.approx((3, 0.7071, 1.0368, 4.9632), abs=1e-4)
     # Of the 20 ways to rank two threes, two are this far apart.
     (apart,) = compare({"a": np.array([4.0, 5, 6]), "b": np.array([1.0, 2, 3])})
     assert (apart.difference, apart.a12, apart.p) == (3, 1, pytest.approx(0.1))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sexp_rgp.evolution.burton.cycling import read_plan
 from sexp_rgp.evolution.studies.conducting import Findings, Result
 from sexp_rgp.evolution.studies.design import Case
-from sexp_rgp.evolution.studies.statistics import Comparison, Estimate, abreast, compare, estimate
+from sexp_rgp.evolution.studies.statistics import Band, Comparison, abreast, band, compare
 
 POINTS = 400  # along a curve
 
@@ -25,8 +25,8 @@ class Curves(NamedTuple):
     results: list[Result]
     seconds: float  # that a run takes on average
     times: NDArray[np.float64]  # until the last run ends
-    cost: Estimate
-    best_cost: Estimate
+    cost: Band
+    best_cost: Band
     phases: list[Phase]
 
     def best_at(self, seconds: float) -> NDArray[Any]:
@@ -64,7 +64,7 @@ def _curves(results: list[Result]) -> Curves:
     clocks = [result.outcome.history["cpu_seconds"] for result in results]
     firsts, lasts = np.transpose([clock[[0, -1]] for clock in clocks])
     times = np.linspace(firsts.mean(), lasts.max(), POINTS)
-    cost, best_cost = (estimate(_read_off(results, name, times)) for name in ("cost", "best_cost"))
+    cost, best_cost = (band(_read_off(results, name, times)) for name in ("cost", "best_cost"))
     return Curves(results, float(lasts.mean()), times, cost, best_cost, _phases(results))
 
 

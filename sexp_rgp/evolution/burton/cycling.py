@@ -15,7 +15,7 @@ from sexp_rgp.evolution.burton.rounds import Round
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import SavedWorld
 from sexp_rgp.evolution.runs.plans import Run
-from sexp_rgp.evolution.search import Finalist, SearchOf
+from sexp_rgp.evolution.search import Finalist, SearchOf, Verdict
 from sexp_rgp.settings import MAX_SEED
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import world_from_table, world_to_table
@@ -49,6 +49,9 @@ class Cycle:
 
         with announcing(on_compile):
             return CycleSearch(self.world, self.method, self.seed, crew)
+
+    def compared(self, verdict: Verdict, crew: Crew) -> Verdict:
+        return verdict
 
     def tally(self, rows: Sequence[Round]) -> dict[str, int]:
         return {"steps": sum(row.steps for row in rows)}

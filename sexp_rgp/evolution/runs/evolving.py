@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sexp_rgp.evolution import evaluation
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import Job, job_from_table, job_to_table
 from sexp_rgp.evolution.runs import loop
 from sexp_rgp.evolution.runs.folders import read_record
 from sexp_rgp.evolution.runs.plans import Controls, Run
-from sexp_rgp.evolution.search import Generation, Search
+from sexp_rgp.evolution.search import Generation, Search, Verdict
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
@@ -38,6 +39,21 @@ class Evolution:
         from sexp_rgp.evolution.methods import open_search
 
         return open_search(self.job, crew, on_compile)
+
+    def compared(self, verdict: Verdict, crew: Crew) -> Verdict:
+        """The lifetimes are those of `rgp evaluate` with the run's seed, which no search sees."""
+        starters = self.job.starters
+        if not starters:
+            return verdict
+        names = [f"starter {number}" for number in range(1, len(starters) + 1)]
+        names = [*(names if len(starters) > 1 else ["starter"]), "champion"]
+        programs = zip(names, (*starters, verdict.champion.program), strict=True)
+        rivals = [evaluation.Candidate(name, program, verdict.world) for name, program in programs]
+        try:
+            found = evaluation.evaluate(rivals, evaluation.brief_lifetimes(rivals), self.seed, crew)
+        except evaluation.LifetimeFailed as error:  # which must not cost the user the champion
+            return verdict._replace(comparison=error.message)
+        return verdict._replace(comparison=found)
 
     def tally(self, rows: Sequence[Generation]) -> dict[str, int]:
         return {

@@ -25,6 +25,7 @@ class State(checkpoints.Header, kw_only=True):
     totals: dict[str, Count] = {}  # noqa: RUF012  (msgspec makes a new one each time)
     history: Mark = Mark()
     verdict: list[results.SavedFinalist] | None = None  # set once all the results are written
+    comparison: str = "null"  # the verdict's, from `results.pack_comparison`
 
 
 class Journal:
@@ -73,13 +74,14 @@ class Journal:
             results.write_results(run, self.folder)
             if ending in ("finished", "time limit"):
                 self.state.verdict = results.pack_verdict(verdict)
+                self.state.comparison = results.pack_comparison(verdict)
                 self.checkpoint(search)
         return run
 
     def saved_run(self) -> Run:
         """The run that the checkpoint says is over."""
         world = self.plan.world_at(self.state.generation)
-        verdict = results.unpack_verdict(self.state.verdict or [], world)
+        verdict = results.unpack_verdict(self.state.verdict or [], self.state.comparison, world)
         return self._run(verdict, "time limit" if self.record.stopped_at else "finished", b"")
 
     def _run(self, verdict: Verdict, ending: Ending, history: bytes) -> Run:

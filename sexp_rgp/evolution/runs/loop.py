@@ -212,7 +212,7 @@ class _Sitting:
         self.crew.stop.clear()
         if not self.crew.hurried:
             with suppress(Stopped):
-                verdict = self.search.verdict()
+                verdict = self.journal.plan.compared(self.search.verdict(), self.crew)
                 if not self.crew.hurried:
                     return self.journal.conclude(self.search, verdict, ending)
             self.crew.stop.clear()

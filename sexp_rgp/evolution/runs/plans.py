@@ -35,6 +35,9 @@ class Plan(Protocol):
     def open(self, crew: Crew, on_compile: Callable[[], None]) -> SearchOf[Any]:
         """A search at generation 0."""
 
+    def compared(self, verdict: Verdict, crew: Crew) -> Verdict:
+        """The verdict, with the champion measured against any programs that the run began with."""
+
     def tally(self, rows: Sequence[Any]) -> dict[str, int]:
         """What these rows add to the run's totals. Whole numbers, which add up exactly."""
 

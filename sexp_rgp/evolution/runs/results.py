@@ -1,11 +1,13 @@
 """A run's results: as files in its folder, as JSON, and as part of its last checkpoint."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from sexp_rgp.agent.program import parse_program
+from sexp_rgp.evolution.performance import Evaluation
 from sexp_rgp.evolution.runs.folders import FORMAT, decode, write_json
 from sexp_rgp.evolution.runs.plans import Run
 from sexp_rgp.evolution.search import Finalist, Verdict
@@ -66,7 +68,14 @@ def _summary(run: Run, folder: Path | None) -> dict[str, Any]:
         "world": run.verdict.world.name,
         "ending": run.ending,
         "front": msgspec.to_builtins(front_entries(run.verdict.front, folder)),
+        **_comparison(run.verdict.comparison),
     }
+
+
+def _comparison(found: Evaluation | str | None) -> dict[str, Any]:
+    if found is None:
+        return {}
+    return {"comparison": {"error": found} if isinstance(found, str) else found.summary()}
 
 
 def _within(folder: Path | None, name: Path | str) -> str | None:
@@ -103,12 +112,18 @@ def pack_verdict(verdict: Verdict) -> list[SavedFinalist]:
     ]
 
 
-def unpack_verdict(saved: list[SavedFinalist], world: World) -> Verdict:
+def pack_comparison(verdict: Verdict) -> str:
+    """In Python's own JSON, which has infinity."""
+    return json.dumps(verdict.comparison)
+
+
+def unpack_verdict(saved: list[SavedFinalist], comparison: str, world: World) -> Verdict:
     try:
         champion, *front = map(_finalist, saved)
-    except ValueError:
+        compared = msgspec.convert(json.loads(comparison), Evaluation | str | None)
+    except (ValueError, msgspec.ValidationError):
         raise RgpError("its champion is missing, or a score is not a number") from None
-    return Verdict(world, champion, front)
+    return Verdict(world, champion, front, compared)
 
 
 def _finalist(saved: SavedFinalist) -> Finalist:

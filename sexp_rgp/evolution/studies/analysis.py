@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.evolution.studies.conducting import Findings, Result
 from sexp_rgp.evolution.studies.design import Case
-from sexp_rgp.evolution.studies.statistics import Comparison, Estimate, abreast, compare, estimate
+from sexp_rgp.evolution.studies.statistics import Band, Comparison, abreast, band, compare
 
 CURVES = ("best_fitness", "mean_fitness", "learning_effort", "mean_nodes")
 MEASURES = {
@@ -21,7 +21,7 @@ MEASURES = {
 @dataclass(frozen=True)
 class ArmAnalysis:
     results: list[Result]
-    curves: dict[str, Estimate]  # by generation
+    curves: dict[str, Band]  # by generation
     samples: dict[str, NDArray[Any]]  # for each measure, a value a run
 
 
@@ -54,7 +54,7 @@ def _analyse_arm(results: list[Result], length: int) -> ArmAnalysis:
     samples = {"mean_best": best.mean(axis=1), "final_best": best[:, -1]}
     if champions := [one.champion.fitness for one in outcomes if one.champion]:
         samples = {"champion_fitness": np.array(champions), **samples}
-    return ArmAnalysis(results, {name: estimate(table) for name, table in tables.items()}, samples)
+    return ArmAnalysis(results, {name: band(table) for name, table in tables.items()}, samples)
 
 
 def summary(findings: Findings, analyses: list[CaseAnalysis]) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def summary(findings: Findings, analyses: list[CaseAnalysis]) -> dict[str, Any]:
             entry["best_by_generation"] = arm.curves["best_fitness"].mean.tolist()
             entry["learning_effort_by_generation"] = arm.curves["learning_effort"].mean.tolist()
             for measure, values in arm.samples.items():
-                entry[measure] = {k: float(v) for k, v in estimate(values)._asdict().items()}
+                entry[measure] = {k: float(v) for k, v in band(values)._asdict().items()}
             algorithms[f"{case}/{label}" if len(analyses) > 1 else label] = entry
         for measure, pairs in analysis.comparisons.items():
             comparisons += [{"case": case, "measure": measure, **pair._asdict()} for pair in pairs]

@@ -10,11 +10,13 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
+from sexp_rgp.agent.program import Program, load_program
 from sexp_rgp.evolution.job import Job, job_to_table, new_job
-from sexp_rgp.evolution.runs.evolving import read_plan as read_plan
+from sexp_rgp.evolution.studies.baselines import new_baseline
+from sexp_rgp.evolution.studies.baselines import read_plan as read_plan
 from sexp_rgp.evolution.studies.design import MAX_RUNS, Arm, Case, Overrides, check_arms, file_name
 from sexp_rgp.evolution.studies.sources import study_source
-from sexp_rgp.settings import Algorithm, plain_name
+from sexp_rgp.settings import LIFETIME_NAMES, Algorithm, plain_name
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.source import Source, Span
@@ -36,6 +38,7 @@ class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
     include: list[str] = []
     worlds: list[str] = []
     algorithms: Names = msgspec.field(default_factory=lambda: list(ALGORITHMS))
+    baselines: list[str] = []
     runs: Annotated[int, Meta(ge=1, le=MAX_RUNS)] = 10
     paper: bool = False
     champions: bool | None = None
@@ -50,6 +53,7 @@ SHAPES = {
     "include": 'a list like ["figure-11", "mine.toml"]',
     "worlds": 'a list like ["easy-maze", "rooms.maze"]',
     "algorithms": 'a list like ["gp", "rgp"]',
+    "baselines": 'a list of programs, like ["pid.sexp"]',
     "runs": f"a whole number from 1 to {MAX_RUNS:,}",
     "paper": "true or false",
     "champions": "true or false",
@@ -142,8 +146,9 @@ def _check_names(file: StudyFile, source: Source) -> None:
 
 def _own_cases(file: StudyFile, source: Source, overrides: Overrides) -> list[Case]:
     """A case for each world and varied value. With one algorithm, the values are the rivals."""
-    counts = [len(values) for values in (file.worlds, file.algorithms, *file.vary.values())]
-    check_arms(math.prod(counts))
+    counts = [len(values) for values in (file.worlds, *file.vary.values())]
+    check_arms(math.prod(counts) * len(file.algorithms))
+    baselines = _baselines(file, source)
     _check_clashes(file, source, overrides)
     points = [
         dict(zip(file.vary, row, strict=True)) for row in itertools.product(*file.vary.values())
@@ -156,11 +161,32 @@ def _own_cases(file: StudyFile, source: Source, overrides: Overrides) -> list[Ca
             job = _job(file, source, world, [_variant(file, algorithm), point, overrides.settings])
             label = " ".join([algorithm, *_spelt(point if len(group) > 1 else {})])
             arms.append(_arm(label, job, runs * len(file.algorithms) * len(group)))
+        # A fixed program is the same under all values that only bear on a search.
+        matters = {*LIFETIME_NAMES, "changes"} & set(map(plain_name, file.vary))
+        for name, point in itertools.product(baselines, group if matters else group[:1]):
+            job = _job(file, source, world, [point, overrides.settings])
+            label = " ".join([name, *_spelt(point if matters and len(group) > 1 else {})])
+            arms.append(Arm(label, new_baseline(job, name, baselines[name]).to_table()))
         marks = [Path(world).name] * (len(file.worlds) > 1) + _spelt(group[0]) * (len(groups) > 1)
         name = file_name([Path(source.name).stem, *marks])
         champions = not file.paper if file.champions is None else file.champions
         cases.append(Case(name, file.about, runs, champions, tuple(arms)))
     return cases
+
+
+def _baselines(file: StudyFile, source: Source) -> dict[str, Program]:
+    """By label. A path is relative to the study's file."""
+    programs: dict[str, Program] = {}
+    for name in file.baselines:
+        path, label = Path(source.name).parent / name, file_name([Path(name).stem])
+        try:
+            if label in (*programs, *file.algorithms):
+                raise RgpError(f"this study has two rivals called `{label}`; rename {name}")
+            programs[label] = load_program(path if path.exists() or Path(name).suffix else name)
+        except RgpError as error:
+            error.span = error.span or place_of("baselines", source)
+            raise
+    return programs
 
 
 def _check_clashes(file: StudyFile, source: Source, overrides: Overrides) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-CONFIDENCE, SIGNIFICANCE = 0.95, 0.05
+from sexp_rgp.estimates import estimate
+
+SIGNIFICANCE = 0.05
 
 
-class Estimate(NamedTuple):
-    """Numbers, or arrays of them. With a single run, all but the mean are NaN."""
+class Band(NamedTuple):
+    """Numbers, or an array of each along a curve. With a single run, all but the mean are NaN."""
 
     mean: Any
     standard_error: Any
@@ -33,13 +35,14 @@ class Comparison(NamedTuple):
         return self.p_holm < SIGNIFICANCE
 
 
-def estimate(samples: NDArray[Any]) -> Estimate:
-    """The mean over runs, which are the first axis, with Student's interval."""
-    count, mean = len(samples), samples.mean(axis=0)
-    with np.errstate(invalid="ignore"):
-        error = samples.std(axis=0, ddof=1) / np.sqrt(count) if count > 1 else mean * np.nan
-        margin = stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * error
-    return Estimate(mean, error, mean - margin, mean + margin)
+def band(samples: NDArray[Any]) -> Band:
+    """The estimate over runs: from a value for each, or from a row for each."""
+    if samples.ndim > 1:
+        return Band(*np.array([band(column) for column in samples.T]).T)
+    found = estimate(samples)
+    if found.samples == 1:
+        return Band(found.mean, np.nan, np.nan, np.nan)
+    return Band(found.mean, found.standard_error, found.low, found.high)
 
 
 def abreast(curves: Sequence[NDArray[Any]], length: int) -> NDArray[Any]:

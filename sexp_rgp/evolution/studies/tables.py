@@ -11,7 +11,7 @@ from sexp_rgp.evolution.search import Generation
 from sexp_rgp.evolution.studies.analysis import MEASURES, CaseAnalysis
 from sexp_rgp.evolution.studies.conducting import Result
 from sexp_rgp.evolution.studies.design import file_name
-from sexp_rgp.evolution.studies.statistics import Comparison, Estimate
+from sexp_rgp.evolution.studies.statistics import Band, Comparison
 from sexp_rgp.syntax.files import file_errors, write_atomically
 
 Rows = Iterator[Sequence[Any]]
@@ -20,7 +20,7 @@ Rows = Iterator[Sequence[Any]]
 def write_tables(folder: Path, analyses: Sequence[CaseAnalysis]) -> None:
     history = ("case", "algorithm", "run", *Generation._fields)
     write_csv(folder / "history.csv", history, _history_rows(analyses))
-    curves = ("case", "algorithm", "measure", "generation", *Estimate._fields)
+    curves = ("case", "algorithm", "measure", "generation", *Band._fields)
     write_csv(folder / "curves.csv", curves, _curve_rows(analyses))
     runs = ("case", "algorithm", "run", "seed", "generations", "lifetimes", "steps", *MEASURES)
     write_csv(folder / "runs.csv", (*runs, "champion_nodes", "champion"), _run_rows(analyses))

@@ -110,7 +110,8 @@ def _match(
         signature.check_count(name, len(arguments))
         return arguments, {}
     count = signature.least
-    while count < min(signature.positional, len(arguments)) and not is_keyword(arguments[count]):
+    most = len(arguments) if signature.rest else min(signature.positional, len(arguments))
+    while count < most and not is_keyword(arguments[count]):
         count += 1
     signature.check_count(name, len(arguments))
     pairs = arguments[count:]

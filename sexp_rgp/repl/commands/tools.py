@@ -1,4 +1,4 @@
-"""Evolving, simplifying, comparing and exporting: each on a form, a file or the controller."""
+"""Evolving, scoring, simplifying, comparing and exporting a form, a file or the controller."""
 
 from __future__ import annotations
 
@@ -128,6 +128,57 @@ def export(
     return Values([])
 
 
+@command("&rest programs &key episodes seed workers")
+def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, Any]]:
+    """Score the controller, or PROGRAMS, on the same fresh episodes. Gives each one's figures.
+
+    Each is a form, a file's name, or t for the controller, and is compared with the first.
+    :episodes is the count in all, 1,000 by default.
+    """
+    from sexp_rgp.evolution import evaluation
+    from sexp_rgp.evolution.crew import Crew
+    from sexp_rgp.trees.diff.naming import with_own_names
+    from sexp_rgp.views.evaluations import EvaluationMeter, evaluation_view
+
+    named = [
+        (_label(given), program_for(session, None if given is T else given))
+        for given in programs or [T]
+    ]
+    worlds = [
+        with_own_names(session.world, program) if session.world else program.open_world()
+        for _, program in named
+    ]
+    if not any(worlds):
+        session.require_world()
+    candidates = evaluation.candidates_of(named, worlds)
+    episodes = None if keys.get("episodes") is None else whole(keys["episodes"], ":episodes", 1)
+    lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), _seed(session, keys)
+    session.lisp.fresh_line()
+    with EvaluationMeter() as meter, Crew(_workers(keys)) as crew:
+        observer = evaluation.Observer(meter.compiling, meter.evaluated)
+        found = evaluation.evaluate(candidates, lifetimes, seed, crew, observer)
+    session.draw(evaluation_view(found))
+    shown = ("mean_return", "standard_error", "low", "high", "fitness", "terminated", "difference")
+    summaries = [program.summary() for program in found.programs]
+    return [{key: summary[key] for key in shown if key in summary} for summary in summaries]
+
+
+def _label(given: Form) -> str:
+    if given is None or given is T:
+        return "controller"
+    return given if type(given) is str else brief(given, 24)
+
+
+def _seed(session: Session, keys: dict[str, Form]) -> int:
+    from sexp_rgp.settings import choose_seed
+
+    return session.seed if keys.get("seed") is None else choose_seed(whole(keys["seed"], "a seed"))
+
+
+def _workers(keys: dict[str, Form]) -> int | None:
+    return None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
+
+
 @command("&key from seed time-limit paper workers vocabulary out &allow-other-keys")
 def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
     """Evolve a controller for this world. The champion is the value, and becomes the controller.
@@ -138,7 +189,6 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     """
     from sexp_rgp.evolution.job import new_job
     from sexp_rgp.evolution.runs import evolving
-    from sexp_rgp.settings import choose_seed
     from sexp_rgp.views.progress import RunMeter
     from sexp_rgp.views.runs import run_view
     from sexp_rgp.worlds.catalog import with_settings
@@ -147,11 +197,11 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
         raise refusal("write a run folder")
     folder = None if keys.get("out") is None else path_of(keys["out"])
     world = with_settings(session.require_world(), setting_values(others, permitted))
-    seed = session.seed if keys.get("seed") is None else choose_seed(whole(keys["seed"], "a seed"))
+    seed = _seed(session, keys)
     starters = _starters(session, keys.get("from"))
     vocabulary = _vocabulary(session, keys.get("vocabulary"))
     job = new_job(world, seed, keys.get("paper") is not None, starters, vocabulary)
-    workers = None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
+    workers = _workers(keys)
     session.lisp.fresh_line()
     with RunMeter() as meter:
         controls = meter.controls(workers)

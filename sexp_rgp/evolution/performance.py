@@ -1,0 +1,58 @@
+"""What an evaluation found: how each program performed, and how it compares with the first."""
+
+from typing import Any, NamedTuple
+
+from sexp_rgp.estimates import Estimate
+
+QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
+
+
+class Performance(NamedTuple):
+    """The estimates have a sample for each lifetime, since its episodes share what it learned."""
+
+    name: str
+    mean_return: Estimate
+    fitness: Estimate
+    difference: Estimate | None  # in mean return: this program's less the first's, paired
+    fitness_difference: Estimate | None
+    quantiles: tuple[float, ...]  # of the episodes' returns, at each of `QUANTILES`
+    terminated: float  # the share of episodes that did not time out
+    episodes: int
+    steps: int
+    compiled: bool  # whether the engine ran it, and not the interpreter
+
+    def summary(self) -> dict[str, Any]:
+        differences = {"difference": self.difference, "fitness_difference": self.fitness_difference}
+        return {
+            "program": self.name,
+            "mean_return": self.mean_return.mean,
+            **_uncertainty(self.mean_return),
+            "fitness": self.fitness.mean,
+            **{f"fitness_{key}": value for key, value in _uncertainty(self.fitness).items()},
+            **{
+                key: {"mean": gap.mean, **_uncertainty(gap)}
+                for key, gap in differences.items()
+                if gap is not None
+            },
+            "quantiles": {f"{at:g}": q for at, q in zip(QUANTILES, self.quantiles, strict=True)},
+            "terminated": self.terminated,
+            "episodes": self.episodes,
+            "mean_steps": self.steps / self.episodes,
+            "compiled": self.compiled,
+        }
+
+
+class Evaluation(NamedTuple):
+    programs: tuple[Performance, ...]
+    world: str
+    seed: int
+    lifetimes: int  # of each program
+
+    def summary(self) -> dict[str, Any]:
+        """As plain JSON values."""
+        return {**self._asdict(), "programs": [program.summary() for program in self.programs]}
+
+
+def _uncertainty(found: Estimate) -> dict[str, float | None]:
+    values = {"standard_error": found.standard_error, "low": found.low, "high": found.high}
+    return {key: value if found.samples > 1 else None for key, value in values.items()}
