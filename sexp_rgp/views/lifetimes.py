@@ -24,8 +24,9 @@ def lifetime_view(lifetime: Lifetime) -> RenderableType:
             table.add_row("...")
     nodes = size(lifetime.phenotype.program.controller)
     cost = "" if lifetime.cost is None else f"cost {lifetime.cost}, "
+    style = ".4f" if abs(lifetime.fitness) < 1e15 else ".6g"
     return Group(
         table,
-        f"{cost}fitness {lifetime.fitness:.4f}, mean return {lifetime.mean_return:.6g},"
+        f"{cost}fitness {lifetime.fitness:{style}}, mean return {lifetime.mean_return:.6g},"
         f" {nodes} nodes ({lifetime.world.name}, seed {lifetime.seed})",
     )

@@ -19,6 +19,7 @@ from sexp_rgp.syntax.files import is_same_file, read_source, write_atomically, w
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.streams import reserved_output
 
 if TYPE_CHECKING:
     from sexp_rgp.repl.session import Session
@@ -205,7 +206,9 @@ def _run_editor(path: Path) -> None:
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
-        status = subprocess.call([*shlex.split(editor), str(path.absolute())])
+        status = subprocess.call(
+            [*shlex.split(editor), str(path.absolute())], stdout=reserved_output()
+        )
     except (OSError, ValueError) as error:
         raise RgpError(f"cannot start the editor {write(editor)} ({error}); set $EDITOR") from None
     if status != 0:
