@@ -175,7 +175,7 @@ def test_exported_python_drives_gymnasium_as_the_interpreter_does(name, text):
     world = open_world(f"gym:{name}", {"episodes": 1})
     exported = export(program(text), world, "python", force=True)
     act, environment = python_policy(exported.text), gymnasium.make(name)
-    (observation, _), total, ended = environment.reset(seed=3), 0.0, []
+    (observation, _), total, ended = environment.reset(seed=world.reset_seed(3, 0)), 0.0, []
     while not any(ended):
         observation, reward, *ended, _ = environment.step(act(observation))
         total += reward
