@@ -9,6 +9,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -29,7 +30,9 @@ _brought_in: dict[str, set[str]] = {}
 def loaded_versions() -> dict[str, str]:
     """A version of each imported module that can decide a result: a digest, or a release."""
     versions = {}
-    for name, spec in _deciding_modules():
+    for name in _deciding(tuple(sys.modules), frozenset(_environment_packages())):
+        if (spec := _spec_of(name)) is None:
+            continue
         if name not in _first_seen or _first_seen[name][0] is not spec:
             version = OUTDATED if _edited_since_import(spec) else _digest(spec)
             _first_seen[name] = spec, version
@@ -89,18 +92,26 @@ def _noting_imports(module: str) -> Iterator[None]:
         loaded_versions()
 
 
-def _deciding_modules() -> Iterator[tuple[str, ModuleSpec]]:
-    """Ours, those of any package with an environment, and all that are not installed."""
-    packages, stdlib = {"sexp_rgp", *_environment_packages()}, sysconfig.get_path("stdlib")
-    for name, module in sys.modules.copy().items():
-        # Asked in the plain way, a lazy module would load itself.
-        is_module = issubclass(type(module), ModuleType)
-        spec = is_module and object.__getattribute__(module, "__dict__").get("__spec__")
-        if isinstance(spec, ModuleSpec) and spec.name == name and _is_source(spec):
+@lru_cache(1)  # a worker asks after every task
+def _deciding(names: tuple[str, ...], environments: frozenset[str]) -> list[str]:
+    """Our modules, those of any package with an environment, and all that are not installed."""
+    packages, stdlib = {"sexp_rgp", *environments}, sysconfig.get_path("stdlib")
+    deciding = []
+    for name in names:
+        if (spec := _spec_of(name)) and spec.name == name and _is_source(spec):
             origin = str(spec.origin)
             is_installed = origin.startswith(stdlib) or INSTALLED.search(origin)
             if not is_installed or name.partition(".")[0] in packages:
-                yield name, spec
+                deciding.append(name)
+    return deciding
+
+
+def _spec_of(name: str) -> ModuleSpec | None:
+    """Asked in the plain way, a lazy module would load itself."""
+    module = sys.modules.get(name)
+    is_module = issubclass(type(module), ModuleType)
+    spec = is_module and object.__getattribute__(module, "__dict__").get("__spec__")
+    return spec if isinstance(spec, ModuleSpec) else None
 
 
 def _environment_packages() -> Iterator[str]:

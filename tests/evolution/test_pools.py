@@ -15,6 +15,7 @@ import pytest
 from run_support import background, wait_until
 from support import rgp
 
+from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.pools import Pool
 from sexp_rgp.evolution.search import Stopped
 from sexp_rgp.syntax.errors import RgpError
@@ -105,3 +106,9 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(RgpError, match=r'pip install "\.\[cluster\]"'):
         Pool(2, threading.Event(), "never used")
+
+
+def test_the_default_count_of_workers_keeps_to_a_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib treats it as it does a cgroup's quota
+    with Crew() as crew:
+        assert crew.workers == 1
