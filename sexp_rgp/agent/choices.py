@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sexp_rgp.learning import q_lambda, qtable
 from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.primitives.operators import CHOICE, FIXED_CHOICES, PRIMITIVES
+from sexp_rgp.operators import CHOICES, OPERATORS
 from sexp_rgp.randomness import AGENT, derive
 from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.errors import RgpError
@@ -101,11 +101,8 @@ class Learner:
         def expand(form: Cons) -> Form:
             return call("%select", self.add_choice(form, locate(form)), *form.cdr)
 
-        for primitive in (PRIMITIVES[CHOICE], *FIXED_CHOICES):
-            parameters = " ".join(primitive.parameters) or "option &rest options"
-            interpreter.define_form(
-                primitive.name, expand, parameters=parameters, help=primitive.help
-            )
+        for entry in (OPERATORS[code] for code in CHOICES):
+            interpreter.define_form(entry.name, expand, parameters=entry.parameters, help=entry.help)
 
     def add_choice(self, form: Cons, span: Span | None) -> Choice:
         if len(self.by_qstate) >= MAX_CHOICES:

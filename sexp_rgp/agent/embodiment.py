@@ -5,16 +5,9 @@ from fractions import Fraction
 from functools import partial
 
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.primitives.operators import (
-    PICKMOVE,
-    PRIMITIVES,
-    RANDMOVE,
-    RANGE_TESTS,
-    Primitive,
-    between,
-)
+from sexp_rgp.operators import OPERATORS, PICKMOVE, RANDMOVE, Operator, between
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, T, call
+from sexp_rgp.syntax.forms import Cons, Form, T, call, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import Action, State, World
@@ -51,10 +44,10 @@ def embody(
         for name in {variable.name, f"obs-{index}"}:
             interpreter.define_variable(name, read, help=help)
             names.append(name)
-    for test in RANGE_TESTS:
-        if all(name in readers for name in test.observes):
+    for test in OPERATORS:
+        if test.ranges and all(name in readers for name in test.observes):
             meaning = range_test(test, [readers[name] for name in test.observes])
-            function(test.name, " ".join(test.parameters), test.help, meaning)
+            function(test.name, test.parameters, test.help, meaning)
 
     if world.controls:
         parameters = " ".join(control.name for control in world.controls)
@@ -66,8 +59,8 @@ def embody(
     function("act", "index", help, lambda index: perform(_checked_index(index, count)))
     for name, index in action_numbers(world.actions).items():
         function(name, "", f"Perform action {index}.", partial(perform, index))
-    function("randmove", "", PRIMITIVES[RANDMOVE].help, lambda: perform(pick_at_random(count)))
-    macro("pickmove", PRIMITIVES[PICKMOVE].help, world.actions)
+    function("randmove", "", OPERATORS[RANDMOVE].help, lambda: perform(pick_at_random(count)))
+    macro("pickmove", OPERATORS[PICKMOVE].help, world.actions)
     for name, index in world.monitored.items():
         macro(name, f"A one-way choice of ({world.actions[index]}).", (world.actions[index],))
     return names
@@ -83,13 +76,14 @@ def check_names(world: World) -> None:
     lisp = Interpreter()
     for kind, name in chosen:
         for definition in lisp.look_up(name):
-            if (definition.kind == "variable") == (kind == "observations"):
+            is_taken = definition.kind == "variable" or lisp.is_reserved(symbol(name))
+            if is_taken and (definition.kind == "variable") == (kind == "observations"):
                 raise RgpError(f"`{kind}` cannot use `{name}`, which Lisp has; choose another name")
 
 
-def range_test(test: Primitive, readers: list[Callable[[], float]]) -> Callable[..., Form]:
+def range_test(test: Operator, readers: list[Callable[[], float]]) -> Callable[..., Form]:
     """The Lisp function for `between` or `in-region`. `readers` give what the test observes."""
-    names = (*test.parameters, *test.observes)
+    names = (*test.parameters.split(), *test.observes)
     ranges = [[names.index(name) for name in range_] for range_ in test.ranges]
 
     def holds(*arguments: Form) -> Form:

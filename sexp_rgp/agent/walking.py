@@ -4,16 +4,18 @@ This is the engine's twin of the closures in `phenotype`. It needs no recursion 
 on the way down, each test is told which node comes next if it holds, and which if it fails.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.agent.arithmetic import OF_THREE, of_one, of_three, of_two
 from sexp_rgp.agent.genome import Genome, after, argument
 from sexp_rgp.learning.q_lambda import decide, pick_at_random
 from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import between, combine, transform
+from sexp_rgp import operators as op
+from sexp_rgp.operators import Family, between
 from sexp_rgp.worlds.world import World
 
 # `next` is where to go if the node's test fails, and where if it holds. A link that has not yet
@@ -22,6 +24,9 @@ LINK = np.dtype(
     [("next", np.int16, 2), ("qstate", np.int32), ("value", np.float64)],
     align=True,
 )
+
+# Where a walk stops, unless it is at a region of plain numbers.
+STOPS = (op.IN_REGION, *op.codes_in(Family.CHOICE, Family.ACTION))
 
 
 class Agent(NamedTuple):
@@ -55,7 +60,6 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
 def take_up(agent: Agent) -> None:
     """Get ready for another genome, by forgetting the way into the last."""
     link(agent, len(agent.links) - 1, ~0, ~0)
-    agent.failed[0] = False
 
 
 def descend(genome: Genome, agent: Agent) -> int:
@@ -73,10 +77,10 @@ def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
         if code == op.IN_REGION and genome[node]["size"] == 5:
             x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
             holds = in_region(agent, x1, x2, genome[node + 3]["value"], genome[node + 4]["value"])
-        elif op.BETWEEN <= code <= op.EQUAL:
-            holds = number(genome, agent, node) != 0.0
-        else:
+        elif code in STOPS:
             return int(node)
+        else:
+            holds = number(genome, agent, node) != 0.0
         test = node
 
 
@@ -94,7 +98,11 @@ def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
             link(agent, first, ~after(genome, then), ~then)
         elif code == op.NOT:
             link(agent, first, if_true, if_false)
-        elif code < op.NOT:
+        elif code == op.PROGN:  # its first step is evaluated, but only to see if it fails
+            second = after(genome, first)
+            link(agent, second, if_false, if_true)
+            link(agent, first, ~second, ~second)
+        elif code == op.AND or code == op.OR:
             second, is_and = after(genome, first), code == op.AND
             link(agent, second, if_false, if_true)
             link(agent, first, if_false if is_and else ~second, ~second if is_and else if_true)
@@ -156,7 +164,7 @@ def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
 
 def choose_within(genome: Genome, agent: Agent, node: int) -> int:
     """The first node that is no choice, going down through the options that are picked."""
-    while op.CHOICE <= genome[node]["op"] <= op.PICKNUM4:
+    while genome[node]["op"] in op.CHOICES:
         qstate = qstate_of(agent, node, genome[node]["arity"])
         node = argument(genome, node, decide(agent.qtable, qstate)[0])
     return node
@@ -187,28 +195,32 @@ def number(genome: Genome, agent: Agent, node: int) -> float:
         if code == op.OBSERVATION:
             value = agent.observation[int(value)]
         elif genome[part]["arity"] == 1:
-            value = transform(code, links[part + 1]["value"])
+            value = of_one(code, links[part + 1]["value"])
         elif genome[part]["arity"] > 1:
             value = apply(genome, agent, part)
         links[part]["value"] = value
-    if links[node]["value"] != links[node]["value"]:
+    result = float(links[node]["value"])
+    if math.isnan(result):
         agent.failed[0] = True
-    return float(links[node]["value"])
+    return result
 
 
 def apply(genome: Genome, agent: Agent, node: int) -> float:
     """An operator of several arguments, whose values are in their links."""
     links, code, child = agent.links, genome[node]["op"], after(genome, node + 1)
     a: float = links[node + 1]["value"]
-    if code == op.BETWEEN or code == op.SELECT or code == op.IN_REGION:
+    if code == op.IN_REGION or code in OF_THREE:
         third = after(genome, child)
         b, c = float(links[child]["value"]), float(links[third]["value"])
         if code == op.IN_REGION:
             return 1.0 * in_region(agent, a, b, c, links[after(genome, third)]["value"])
-        return 1.0 * between(a, b, c) if code == op.BETWEEN else b if a else c
+        return of_three(code, a, b, c)
+    is_chain, holds = code in op.COMPARISONS, 1.0
     while child < after(genome, node):
-        a, child = combine(code, a, links[child]["value"]), after(genome, child)
-    return a
+        b, child = links[child]["value"], after(genome, child)
+        result = of_two(code, a, b)
+        a, holds = (b, holds * result) if is_chain else (result, holds)
+    return holds if is_chain else a
 
 
 def set_controls(genome: Genome, agent: Agent, node: int) -> None:

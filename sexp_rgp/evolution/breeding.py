@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sexp_rgp.agent.genome import Genome, copy_nodes
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.variation import Breeder, cross, grow, mutate
-from sexp_rgp.primitives.operators import Type
+from sexp_rgp.operators import Type
 from sexp_rgp.randomness import below, derive, uniform
 
 ACTION = int(Type.ACTION)

@@ -1,10 +1,10 @@
 """Turns the plain functions of other modules into machine code. The one importer of numba."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -13,7 +13,7 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.typed_passes import InlineOverloads
 from numba.core.types.containers import BaseNamedTuple
-from numba.extending import overload_method, register_jitable
+from numba.extending import overload, overload_method, register_jitable
 
 from sexp_rgp.evolution.kernel_cache import KernelCache
 from sexp_rgp.syntax.reader import collector_paused
@@ -80,6 +80,30 @@ def share_view(function: Callable[..., Any]) -> None:
     """Share a function that returns a slice. With no reference counts, it must be pasted in."""
     _shared.add(function)
     register_jitable(inline="always", _nrt=True)(function)
+
+
+def share_switch(
+    function: Callable[..., float], cases: Mapping[int, Mapping[int, Callable[..., Any]]]
+) -> None:
+    """Compile `function(code, *numbers)` as a call of `cases[len(numbers)][code]`.
+
+    numba cannot look a function up as it runs, so the tests of the code are written out.
+    """
+    _shared.add(function)
+    for case in {case for by_code in cases.values() for case in by_code.values()}:
+        if isinstance(case, FunctionType) and case not in _shared:
+            _shared.add(case)
+            register_jitable(**_options(forceinline=True))(case)
+
+    def choose(code: Any, *numbers: Any) -> Any:
+        by_code = cases[len(numbers)]
+        given = ", ".join(f"numbers[{index}]" for index in range(len(numbers)))
+        tests = [f"    if code == {code}: return float(case_{code}({given}))" for code in by_code]
+        names = {f"case_{code}": case for code, case in by_code.items()}
+        exec("\n".join(["def switch(code, *numbers):", *tests, "    return 0.0"]), names)
+        return names["switch"]
+
+    overload(function, jit_options=_options(forceinline=True), strict=False)(choose)
 
 
 def share_methods(classes: Iterable[type]) -> None:

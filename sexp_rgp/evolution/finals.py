@@ -13,7 +13,7 @@ from sexp_rgp.agent.translation import to_form
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.search import Finalist, Verdict
 from sexp_rgp.evolution.trials import Trials
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.randomness import FRESH, derive
 from sexp_rgp.syntax.forms import Form, size
 from sexp_rgp.trees.simplify import simplify

@@ -3,18 +3,25 @@
 Each compiles on its first call, once for each kind of world.
 """
 
-from sexp_rgp import randomness
-from sexp_rgp.agent import genome, walking
+from sexp_rgp import operators, randomness
+from sexp_rgp.agent import arithmetic, genome, walking
 from sexp_rgp.evolution import breeding, population, routes, sampling, scoring, stepping, variation
-from sexp_rgp.evolution.compiler import kernel, share, share_methods, share_view
+from sexp_rgp.evolution.compiler import kernel, share, share_methods, share_switch, share_view
 from sexp_rgp.learning import backups, q_lambda, qtable
-from sexp_rgp.primitives import operators
+from sexp_rgp.operators import OPERATORS
 from sexp_rgp.worlds import acrobot, cartpole, control, maze, mountain_car, pursuit, racetrack
 
 share_view(population.genome_of)
+share_switch(
+    arithmetic.meaning,
+    {
+        count: {c: one.rules[count].meaning for c, one in enumerate(OPERATORS) if count in one.rules}
+        for count in (1, 2, 3)
+    },
+)
 share(
-    [randomness, operators, qtable, backups, q_lambda, control, acrobot, pursuit],
-    apart=[backups.sweep, backups.count_transition, operators.transform],
+    [randomness, operators, arithmetic, qtable, backups, q_lambda, control, acrobot, pursuit],
+    apart=[backups.sweep, backups.count_transition, arithmetic.of_one],
 )
 share(
     [genome, walking, population, variation, breeding, sampling, scoring, stepping, routes],

@@ -72,6 +72,7 @@ class Outpost:
     ) -> None:
         table, settings = self.agent.qtable, self.settings
         clear(table, kernels.derive(seed, AGENT))
+        self.agent.failed[0] = False
         returns: list[float] = []
         all_steps, optional = 0, settings.multiple_episodes == "optional"
         while not returns or lives_on(table, most, optional):

@@ -84,15 +84,20 @@ def record_episode(records: Any, episode: int, total: float, steps: int, termina
 
 
 def summarise(outcomes: NDArray[Any]) -> tuple[int, float, float, float, float, int]:
-    """The first of the fittest, its fitness, mean fitness, learning effort, mean size, steps."""
-    best, fitness, choices, options, nodes, steps = 0, 0.0, 0, 0, 0, 0
+    """The first of the fittest, its fitness, mean fitness, learning effort, mean size, steps.
+
+    The mean fitness leaves out those that failed, unless all did.
+    """
+    best, fitness, scored, choices, options, nodes, steps = 0, 0.0, 0, 0, 0, 0, 0
     for individual in range(len(outcomes)):
         outcome = outcomes[individual]
         best = individual if outcome["fitness"] > outcomes[best]["fitness"] else best
-        fitness += outcome["fitness"]
+        if not outcome["failed"]:
+            fitness, scored = fitness + outcome["fitness"], scored + 1
         choices += int(outcome["active_choices"])
         options += int(outcome["active_options"])
         nodes += int(outcome["nodes"])
         steps += outcome["steps_taken"]
     count, effort = len(outcomes), options / max(choices, 1)
-    return best, outcomes[best]["fitness"], fitness / count, effort, nodes / count, steps
+    mean = fitness / scored if scored else -np.inf
+    return best, outcomes[best]["fitness"], mean, effort, nodes / count, steps

@@ -39,7 +39,7 @@ from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.evolution.variation import new_breeder
 from sexp_rgp.evolution.vocabulary import action_words, leaf_of, tabulate
 from sexp_rgp.learning.qtable import NONE
-from sexp_rgp.primitives.operators import Type
+from sexp_rgp.operators import Type
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
 
 FEWEST_CHILDREN = 32

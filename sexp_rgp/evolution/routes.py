@@ -14,8 +14,8 @@ from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.scoring import Arena
 from sexp_rgp.evolution.variation import Breeder, splice
 from sexp_rgp.learning.qtable import NONE
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import Type, between
+from sexp_rgp import operators as op
+from sexp_rgp.operators import Type, between
 from sexp_rgp.randomness import below, derive
 from sexp_rgp.worlds.world import RUNNING
 

@@ -11,7 +11,7 @@ from sexp_rgp.evolution.population import Population, genome_of, record_episode
 from sexp_rgp.evolution.sampling import Sample, new_sample, remember
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
 from sexp_rgp.settings import Settings
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World
@@ -91,6 +91,7 @@ def live(arena: Arena, genome: Genome, seed: int, most: int, outcome: Any, recor
     table = arena.agent.qtable
     arena.lifetimes[0] += 1
     take_up(arena.agent)
+    arena.agent.failed[0] = False
     clear(table, derive(seed, AGENT))
     total_reward, all_steps, episodes = 0.0, 0, 0
     rehearsing, going_on = arena.repeats, True

@@ -1,6 +1,5 @@
 """Arrays in and out of a snapshot. What comes out is checked, since kernels check no bounds."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,14 @@ from numpy.typing import DTypeLike, NDArray
 from sexp_rgp.agent.genome import NODE, Genome, join_trees
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.search import Snapshot
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import PRIMITIVES, Type
+from sexp_rgp.agent.translation import from_genome, to_genome
+from sexp_rgp.ir.validation import validated
+from sexp_rgp.operators import Type
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
-NARROWER = {Type.MOVE: Type.ACTION, Type.READING: Type.NUMBER}
+SHAPE = ("op", "arity", "depth", "size")
+WIDER = np.array([{Type.MOVE: Type.ACTION, Type.READING: Type.NUMBER}.get(one, one) for one in Type])
 
 
 class BadSnapshot(RgpError):
@@ -48,48 +49,21 @@ def trees_in(
     nodes = array_in(snapshot, name, NODE, None)
     trees: list[Genome] = np.split(nodes, np.flatnonzero(nodes["depth"] == 0))[1:]
     fits = all(len(tree) <= max_nodes for tree in trees)
-    if not (fits and count in (None, len(trees)) and _is_well_formed(nodes, world)):
-        raise BadSnapshot(f"its `{name}` are not trees of this search")
-    return trees
+    whole = sum(map(len, trees)) == len(nodes) and count in (None, len(trees))
+    try:
+        if fits and whole:
+            return [_checked(tree, world) for tree in trees]
+    except (RgpError, LookupError, ValueError):
+        pass
+    raise BadSnapshot(f"its `{name}` are not trees of this search")
 
 
-def _is_well_formed(nodes: Genome, world: World) -> bool:
-    """Whether every node has the arguments that its operator takes, and sizes that add up."""
-    holes: list[tuple[int, int, int]] = []  # the type and depth due, and where the parent ends
-    for index, (code, type_, arity, depth, size, value) in enumerate(nodes.tolist()):
-        wanted, level, parent_end = holes.pop() if holes else (Type.ACTION, 0, -1)
-        arguments = _argument_types(code, type_, arity, value, world)
-        is_last = not holes or holes[-1][1] < level
-        if arguments is None or depth != level or not size >= 1:
-            return False
-        if type_ != wanted and NARROWER.get(type_) != wanted:
-            return False
-        end = index + size
-        if level and (end > parent_end or is_last != (end == parent_end)):
-            return False
-        if (size == 1) != (arity == 0) or end > len(nodes):
-            return False
-        if end < len(nodes) and nodes[end]["depth"] > depth:
-            return False
-        holes.extend((argument, level + 1, end) for argument in reversed(arguments))
-    return not holes
-
-
-def _argument_types(
-    code: int, type_: int, arity: int, value: float, world: World
-) -> Sequence[int] | None:
-    if not 0 <= code < len(PRIMITIVES):
-        return None
-    if op.CHOICE <= code <= op.PICKNUM4:
-        return [type_] * arity if arity > 0 and type_ in (Type.ACTION, Type.COORDINATE) else None
-    counts = {op.OBSERVATION: len(world.observations)}
-    counts |= dict.fromkeys((op.PICKMOVE, op.RANDMOVE), min(1, len(world.actions)))
-    counts |= dict.fromkeys((op.ACT, op.MONITORED), len(world.actions))
-    if code in counts and not 0 <= value < counts[code]:
-        return None
-    if code == op.CONTROL and arity != len(world.controls):
-        return None
-    if code == op.IN_REGION and len(world.observations) < 2:
-        return None
-    is_narrower = (code, type_) in ((op.ACT, Type.MOVE), (op.OBSERVATION, Type.READING))
-    return op.takes(code, arity) if is_narrower or type_ == PRIMITIVES[code].result else None
+def _checked(stored: Genome, world: World) -> Genome:
+    """The tree, if it is just what the validator makes of it."""
+    genome = to_genome(validated(from_genome(stored), world))
+    if any(genome[field].tolist() != stored[field].tolist() for field in SHAPE):
+        raise ValueError
+    # A search may hold a node to a narrower type than the validator does.
+    is_alike = WIDER[stored["type"].view(np.uint8)] == WIDER[genome["type"]]
+    genome["type"][is_alike] = stored["type"][is_alike]
+    return genome

@@ -18,7 +18,8 @@ from sexp_rgp.evolution.population import OUTCOME, Population, genome_of, genome
 from sexp_rgp.evolution.sampling import drain
 from sexp_rgp.evolution.scoring import Round, new_arena
 from sexp_rgp.randomness import WORLD, derive
-from sexp_rgp.syntax.forms import call
+from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.worlds.gym import GymWorld
 from sexp_rgp.worlds.world import World
 
@@ -62,10 +63,12 @@ class Trials(ABC):
         world = self.world
         if world.controls:
             lows, highs = np.clip([(c.low, c.high) for c in world.controls], -1e3, 1e3).T
-            forms = [call("act", *(lows + t * (highs - lows)).tolist()) for t in (0, 0.3, 0.7, 1)]
+            actions = [(lows + t * (highs - lows)).tolist() for t in (0, 0.3, 0.7, 1)]
+            leaves = [operation(op.CONTROL, *map(constant, action)) for action in actions]
         else:
-            forms = [call("randmove")] * 2 + [call(name) for name in world.actions[:8]]
-        trees = [to_genome(form, world) for form in forms]
+            moves = [Node(op.ACT, action) for action in range(min(8, len(world.actions)))]
+            leaves = [Node(op.RANDMOVE)] * 2 + moves
+        trees = [to_genome(leaf) for leaf in leaves]
         return np.concatenate(self.visit(trees, derive(seed, WORLD), 2))
 
 
@@ -75,7 +78,7 @@ class CompiledTrials(Trials):
     def __init__(self, world: World, crew: Crew, max_nodes: int) -> None:
         super().__init__(world, crew, max_nodes)
         self._arenas = [new_arena(world, max_nodes) for _ in range(crew.threads)]
-        nobody = part_of(packed([to_genome(call("randmove"), world)]), 0, 0)
+        nobody = part_of(packed([to_genome(Node(op.RANDMOVE))]), 0, 0)
         kernels.score(self._arenas[0], Round(0), nobody, 0, 0)
 
     def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from sexp_rgp.agent.genome import NODE, Genome, after, copy_nodes, measure, resize_ancestors
 from sexp_rgp.evolution.vocabulary import MAX_ARGUMENTS, Vocabulary
 from sexp_rgp.learning.qtable import NONE
+from sexp_rgp.operators import Type
 from sexp_rgp.randomness import Stream, below, new_stream
 
+FROZEN = int(Type.FROZEN)
 HOLE = np.dtype([("type", np.int64), ("depth", np.int64)])
 MUTATION_DEPTHS = 3  # a new subtree is grown to depth 0, 1 or 2
 # Guesses at a node of the right type before counting them. Either way the pick is uniform.
@@ -41,7 +43,7 @@ def new_breeder(vocabulary: Vocabulary, max_depth: int, max_nodes: int) -> Breed
 
 
 def grow(breeder: Breeder, type_: int, depth: int, full: bool, must_branch: bool) -> bool:
-    """Make a random tree in `breeder.grown`. False if it broke a limit.
+    """Make a random tree in `breeder.grown`. False if it broke a limit, or lacked a type.
 
     `depth` bounds the nesting. A test has no terminals, so one that falls on the last level
     still gets its arguments, a level further down.
@@ -55,7 +57,10 @@ def grow(breeder: Breeder, type_: int, depth: int, full: bool, must_branch: bool
         if length == breeder.max_nodes or level > breeder.max_depth:
             return False
         branch = full or (must_branch and length == 0)
-        word = breeder.vocabulary.words[draw_word(breeder, type_, depth - level, branch)]
+        drawn = draw_word(breeder, type_, depth - level, branch)
+        if drawn == NONE:
+            return False
+        word = breeder.vocabulary.words[drawn]
         node = tree[length]
         node["op"], node["arity"], node["value"] = word["op"], word["arity"], word["value"]
         node["type"] = type_
@@ -68,13 +73,14 @@ def grow(breeder: Breeder, type_: int, depth: int, full: bool, must_branch: bool
 
 
 def draw_word(breeder: Breeder, type_: int, depth_left: int, branch: bool) -> int:
+    """NONE if there is none to draw, as for a type that only a user's program brought in."""
     section = breeder.vocabulary.sections[type_]
     first, end = section["first"], section["end"]
     if depth_left <= section["closing_depth"]:
         end = section["nesting"]
     elif branch and section["nesting"] < end:
         first = section["nesting"]
-    return int(first + below(breeder.stream, end - first))
+    return int(first + below(breeder.stream, end - first)) if first < end else NONE
 
 
 def splice(breeder: Breeder, parent: Genome, site: int, graft: Genome, child: Genome) -> bool:
@@ -99,6 +105,8 @@ def splice(breeder: Breeder, parent: Genome, site: int, graft: Genome, child: Ge
 def cross(breeder: Breeder, parent: Genome, donor: Genome, child: Genome) -> bool:
     """Put a subtree of the donor in place of a random one of the same type."""
     site = below(breeder.stream, parent[0]["size"])
+    if parent[site]["type"] == FROZEN:
+        return False
     node = random_node(breeder, donor, parent[site]["type"])
     return node != NONE and splice(breeder, parent, site, donor[node:], child)
 

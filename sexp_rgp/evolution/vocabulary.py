@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import NODE, Genome
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import BY_NAME, PRIMITIVES, Type
+from sexp_rgp import operators as op
+from sexp_rgp.operators import CODES, OPERATORS, Type
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
 MAX_ARGUMENTS = 64  # and so the most controls that a search can give to `act`
@@ -36,7 +37,11 @@ class Word(NamedTuple):
 
 
 def word(code: int, value: float = 0) -> Word:
-    return Word(code, value, PRIMITIVES[code].result, PRIMITIVES[code].arguments)
+    """The operator with its usual count of arguments."""
+    entry = OPERATORS[code]
+    count = {op.IF: 3, op.AND: 2, op.OR: 2}.get(code, entry.least)
+    arguments = (*entry.arguments, *entry.arguments[-1:] * count)[:count]
+    return Word(code, value, entry.result, arguments)
 
 
 def leaf_of(terminal: Word) -> Genome:
@@ -68,13 +73,15 @@ def action_words(world: World) -> list[Word]:
     """The leaves of the four algorithms of section 4.2, and the choices that can evolve."""
     settings, actions = world.settings, range(len(world.actions))
     if world.controls:
+        if len(world.controls) >= settings.max_nodes:
+            raise RgpError(f"`max_nodes` must be more than the {len(world.controls)} controls")
         return [word(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))]
     moves = [word(op.ACT, action) for action in actions]
     if settings.algorithm in ("gp", "gp-random"):
         return moves + [word(op.RANDMOVE)] * (settings.algorithm == "gp-random")
     words = [word(op.MONITORED, action) for action in actions] + [word(op.PICKMOVE)]
     for name in sorted(set(settings.functions)):
-        extra = word(PRIMITIVES.index(BY_NAME[name]))
+        extra = word(CODES[name])
         if extra.result == Type.ACTION and not settings.internal_choices:
             extra = extra._replace(arguments=(Type.MOVE,) * len(extra.arguments))
         words.append(extra)

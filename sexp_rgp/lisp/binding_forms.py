@@ -170,7 +170,7 @@ def _operator_name(cell: Cons) -> Symbol:
 
 def _new_operator_name(expander: Expander, cell: Cons) -> Symbol:
     name = _operator_name(cell)
-    if name in expander.lisp.builtins and not expander.in_prelude:
+    if expander.lisp.is_reserved(name) and not expander.in_prelude:
         message = f"`{name}` is built in, so it cannot be redefined; choose another name"
         raise LispError(message, cell.car_span)
     return name

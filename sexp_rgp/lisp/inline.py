@@ -4,7 +4,6 @@ Users cannot redefine builtins, so a call to one can be compiled to the operatio
 case that a short cut does not cover, each error included, goes to the builtin proper.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,6 +11,7 @@ from sexp_rgp.lisp.errors import FAILURES, located
 from sexp_rgp.lisp.runtime import Operator
 from sexp_rgp.lisp.scope import Frame, Node
 from sexp_rgp.lisp.values import Parts
+from sexp_rgp.operators import BY_NAME, Family, names_in
 from sexp_rgp.syntax.forms import Cons, Form, T, from_items
 from sexp_rgp.syntax.source import Span
 
@@ -22,15 +22,8 @@ _PLAIN = (int, float)
 
 Operation: TypeAlias = Callable[[Any, Any], Any]
 
-ARITHMETIC: dict[str, Operation] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-COMPARISONS: dict[str, Operation] = {
-    "=": operator.eq,
-    "/=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
+ARITHMETIC = {name: BY_NAME[name].rules[2].meaning for name in ("+", "-", "*")}
+COMPARISONS = {name: BY_NAME[name].rules[2].meaning for name in names_in(Family.COMPARISON) - {"eql"}}
 NAMES = frozenset(
     [
         *ARITHMETIC,

@@ -9,6 +9,7 @@ from typing import NoReturn, Protocol, TextIO
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Stream, Values
+from sexp_rgp.operators import BY_NAME
 from sexp_rgp.syntax.errors import did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
 from sexp_rgp.syntax.printer import brief
@@ -164,6 +165,11 @@ class Runtime:
             function = builtin.instantiate(self) if builtin else None
             found = self.operators[name] = Operator(self, name, function)
         return found
+
+    def is_reserved(self, name: Symbol) -> bool:
+        """Whether no program may define this name. Our additions to Common Lisp give way."""
+        entry = BY_NAME.get(name.name)
+        return name in self.builtins and (entry is None or entry.is_standard)
 
     def variable(self, name: Symbol) -> Variable:
         return self.variables.get(name) or self.variables.setdefault(name, Variable(name))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.primitives.operators import BETWEEN, CHOICE, FIXED_CHOICES, PRIMITIVES
+from sexp_rgp.operators import BETWEEN, CHOICES, OPERATORS
 from sexp_rgp.syntax.forms import Cons, Form, call, symbol
 
 if TYPE_CHECKING:
@@ -26,18 +26,17 @@ def define_primitives(lisp: Interpreter) -> None:
         options = list(form.cdr)
         return call("%select", partial(_pick, lisp, len(options)), *options)
 
-    for choice in (PRIMITIVES[CHOICE], *FIXED_CHOICES):
-        parameters = " ".join(choice.parameters) or "option &rest options"
-        lisp.define_form(choice.name, expand_choice, parameters=parameters, help=choice.help)
+    for choice in (OPERATORS[code] for code in CHOICES):
+        lisp.define_form(choice.name, expand_choice, parameters=choice.parameters, help=choice.help)
 
-    test = PRIMITIVES[BETWEEN]
+    test = OPERATORS[BETWEEN]
 
     def between(*arguments: Form) -> Form:
         from sexp_rgp.agent.embodiment import range_test
 
         return range_test(test, [])(*arguments)
 
-    lisp.define_function(test.name, between, parameters=" ".join(test.parameters), help=test.help)
+    lisp.define_function(test.name, between, parameters=test.parameters, help=test.help)
 
 
 def define_world(

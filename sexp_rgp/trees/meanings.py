@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
 
-from sexp_rgp.primitives.operators import BY_NAME, FIXED_CHOICES, RANGE_TESTS
+from sexp_rgp.operators import BY_NAME, Family, names_in
 from sexp_rgp.syntax.forms import Symbol
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
 from sexp_rgp.worlds.maze import MOVES, Maze
@@ -26,15 +26,13 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ORDERS = _names("< <= > >= =")
-COMPARISONS = ORDERS | {"/="} | {test.name for test in RANGE_TESTS}
+COMPARISONS = names_in(Family.COMPARISON, Family.RANGE) - {"eql"}
+ORDERS = names_in(Family.COMPARISON) - {"eql", "/="}
 PREDICATES = COMPARISONS | _names("not null zerop plusp minusp evenp oddp")
-TOTAL_ARITHMETIC = _names("+ - * 1+ 1- abs min max sin cos tanh")
-ARITHMETIC = TOTAL_ARITHMETIC | _names(
-    "/ mod rem sqrt exp log expt tan atan signum floor ceiling round truncate float"
-)
+ARITHMETIC = names_in(Family.ARITHMETIC) | {"1+", "1-"}
+TOTAL_ARITHMETIC = ARITHMETIC - {name for name, entry in BY_NAME.items() if not entry.is_total}
 CONTROL = _names("if and or progn when unless cond")
-CHOICES = {"choice": None} | {choice.name: len(choice.parameters) for choice in FIXED_CHOICES}
+CHOICES = names_in(Family.CHOICE)
 BINDERS = _names("let let* lambda defun")
 SETTERS = _names("setq defvar defparameter defconstant")
 ASSIGNERS = _names("setq setf psetq psetf set incf decf push pushnew pop rotatef shiftf")
@@ -54,12 +52,13 @@ _HANDLERS = _names("handler-case handler-bind ignore-errors")
 # The least and the most arguments. A call with any other count is left as it is.
 ARITIES: dict[str, tuple[int, float]] = {
     **dict.fromkeys(ARITHMETIC | PREDICATES, (1, 1)),
-    **dict.fromkeys(ORDERS | _names("/= - / min max when unless choice let let* lambda"), (1, inf)),
-    **dict.fromkeys(_names("+ * and or progn cond setq"), (0, inf)),
-    **dict.fromkeys(_names("mod rem expt"), (2, 2)),
-    **dict.fromkeys(_names("log atan floor ceiling round truncate float"), (1, 2)),
+    **{
+        operator: (BY_NAME[operator].least, BY_NAME[operator].most)
+        for operator in names_in(Family.ARITHMETIC) | COMPARISONS | CHOICES
+    },
+    **dict.fromkeys(_names("when unless let let* lambda"), (1, inf)),
+    **dict.fromkeys(_names("and or progn cond setq"), (0, inf)),
     **dict.fromkeys(SETTERS - {"setq"}, (1, 3)),
-    **{p.name: (len(p.parameters),) * 2 for p in (*RANGE_TESTS, *FIXED_CHOICES)},
     **{"if": (2, 3), "defun": (2, inf), "act": (1, inf), "pickmove": (0, 0), "randmove": (0, 0)},
 }
 # What `Meanings.operator` gives for a call that is not to a known operator.
@@ -262,7 +261,7 @@ class Meanings:
         if operator not in COMPARISONS or operator == "/=":
             return []
         primitive = BY_NAME[str(operator)]
-        given = dict(zip(primitive.parameters, term.args, strict=True))
+        given = dict(zip(primitive.parameters.split(), term.args, strict=True))
         return [
             ("<=", tuple(given.get(part) or name(part) for part in parts))
             for parts in primitive.ranges

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from sexp_rgp.primitives.operators import IN_REGION, PRIMITIVES
+from sexp_rgp.operators import IN_REGION, OPERATORS
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.terms import Term, apply, atom, name, subterms
 
 # The variables that `in-region` reads.
-PLANE = tuple(name(observation) for observation in PRIMITIVES[IN_REGION].observes)
+PLANE = tuple(name(observation) for observation in OPERATORS[IN_REGION].observes)
 
 
 def has_regions(meanings: Meanings) -> bool:

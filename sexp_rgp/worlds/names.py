@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from sexp_rgp.primitives.operators import BY_NAME
+from sexp_rgp.operators import Family, names_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.worlds.world import Subscripts, Variable, World
 
 _NAME = re.compile(r"[^\W\d_][\w*+/?!<>=-]*")
 _NUMBERED = re.compile(r"obs-\d+")
-_TAKEN = {"observations": {"t", "nil", "pi"}, "actions": {"t", "nil", "act", *BY_NAME}}
+_OPERATORS = names_in(Family.BRANCH, Family.LOGIC, Family.RANGE, Family.CHOICE, Family.ACTION)
+_TAKEN = {"observations": {"t", "nil", "pi"}, "actions": {"t", "nil", *_OPERATORS}}
 
 
 def named(variables: Sequence[Variable], names: Sequence[str]) -> tuple[Variable, ...]:

@@ -11,14 +11,15 @@ from sexp_rgp.evolution.finals import Contender, Score, hold_finals
 from sexp_rgp.evolution.job import new_job
 from sexp_rgp.evolution.lineages.imitation import Imitator
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.nodes import constant, form, from_genome
+from sexp_rgp.ir.tree import constant, operation
+from sexp_rgp.agent.translation import from_genome
 from sexp_rgp.evolution.lineages.polishing import polished_lineage
 from sexp_rgp.evolution.lineages.probing import Probe
 from sexp_rgp.evolution.lineages.reshaping import Reshaper
 from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
 from sexp_rgp.evolution.methods import open_search
 from sexp_rgp.evolution.trials import open_trials
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
@@ -26,7 +27,7 @@ SEEDS = range(5)
 
 
 def tuner_at(*values, deviation=0.3):
-    return new_tuner(form(op.ADD, *map(constant, values)), np.full(len(values), deviation))
+    return new_tuner(operation(op.ADD, *map(constant, values)), np.full(len(values), deviation))
 
 
 def tune(tuner, score, random, steps, pace):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome
 from sexp_rgp.evolution.finals import is_certain, learns
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.probing import Probe, States
 from sexp_rgp.evolution.lineages.reshaping import Reshaper
 from sexp_rgp.evolution.lineages.standing import Effort

@@ -9,7 +9,7 @@ import numpy as np
 from sexp_rgp.agent.genome import Genome
 from sexp_rgp.evolution.finals import Score, is_certain, learns, score_of
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.standing import DEPTHS, LATER_STEP, NARROWING, Lineage
 from sexp_rgp.evolution.lineages.tuning import Floats, Pace, new_tuner
 

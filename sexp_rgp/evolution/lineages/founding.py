@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.hall import Hall
 from sexp_rgp.evolution.lineages.imitation import Imitator
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.schooling import can_school, schooled_tree
 from sexp_rgp.evolution.lineages.standing import FIRST_STEP, LATER_STEP, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import new_tuner

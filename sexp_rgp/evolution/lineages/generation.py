@@ -14,7 +14,7 @@ from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.climbing import climb, reshaped
 from sexp_rgp.evolution.lineages.founding import found
 from sexp_rgp.evolution.lineages.hall import Hall, Member
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, POLISHING, Lineage, Standing
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sexp_rgp.evolution.front import Front
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 
 # What a node must earn to keep its place, as a fraction of the spread of one episode's return.
 TOLL = 0.001

@@ -7,12 +7,12 @@ passing through far worse trees. A copy that starts from the behaviour can, and 
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.evolution.lineages.nodes import Node, constant, form
+from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.evolution.lineages.probing import FAR, FEW_STATES, States
 from sexp_rgp.evolution.lineages.reshaping import MAX_TERMS, Reshaper
 from sexp_rgp.evolution.lineages.sums import ONE, Term, sum_of
 from sexp_rgp.evolution.lineages.tuning import Floats
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 
 Rows = NDArray[np.intp]  # some of the states
 
@@ -63,7 +63,7 @@ class Imitator:
             targets = np.repeat([0.0, 1.0], [len(rows), len(self.leaves[leaf])])
             rows = np.concatenate([rows, self.leaves[leaf]])
             terms, bias = self._fitted(rows, targets, 1.0)
-            tree = form(op.IF, form(op.GREATER, sum_of(terms), constant(-bias)), leaf, tree)
+            tree = operation(op.IF, operation(op.GREATER, sum_of(terms), constant(-bias)), leaf, tree)
         return tree
 
     def _regions(self, rows: Rows, splits: int) -> Node:
@@ -74,8 +74,8 @@ class Imitator:
             if len(then) and len(otherwise):
                 first = int(self.random.integers(splits))
                 sides = self._regions(then, first), self._regions(otherwise, splits - 1 - first)
-                return form(op.IF, test, *sides)
-        return form(op.CONTROL, *(self._control(i, rows) for i in range(len(self.controls))))
+                return operation(op.IF, test, *sides)
+        return operation(op.CONTROL, *(self._control(i, rows) for i in range(len(self.controls))))
 
     def _control(self, index: int, rows: Rows) -> Node:
         low, high = np.clip([self.controls[index].low, self.controls[index].high], -FAR, FAR)

@@ -15,9 +15,10 @@ from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.agent.translation import node_form, to_genome
-from sexp_rgp.evolution.lineages.nodes import TESTS, USER_WORD, Node, fixed, from_genome
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import Type
+from sexp_rgp.ir.tree import Node, fixed
+from sexp_rgp.agent.translation import from_genome
+from sexp_rgp import operators as op
+from sexp_rgp.operators import Type
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
 from sexp_rgp.worlds.world import Variable, World
@@ -97,7 +98,7 @@ class Lexicon:
         return tree
 
     def count_tests(self, tree: Node) -> int:
-        return len([part for part in self.expanded(tree).parts() if part.code in TESTS])
+        return len([part for part in self.expanded(tree).parts() if part.code in op.TESTS])
 
     def to_form(self, node: Node) -> Form:
         arguments = [self.to_form(arg) for arg in node.args]

@@ -12,7 +12,7 @@ from sexp_rgp.evolution.lineages.probing import without_zeros
 from sexp_rgp.evolution.lineages.standing import POLISHING, Effort, Lineage, Standing
 from sexp_rgp.evolution.lineages.sums import terms_of
 from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # the tuner's, in units of each constant's scale
 STRIDE, FIRST_TEMPER = 4.0, 0.7

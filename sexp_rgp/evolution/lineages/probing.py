@@ -12,9 +12,9 @@ from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.nodes import TESTS, Node, Path, constant, form
+from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 
 States: TypeAlias = NDArray[np.float64]
 
@@ -123,14 +123,14 @@ class Probe:
         scaled = [Term(constant(term.factor / unit), term.feature) for term in terms[1:]]
         left = sum_of([Term(None, terms[0].feature), *scaled])
         code = test.code if unit > 0 else FLIPPED[test.code]
-        return form(code, left, constant(test.args[1].value / unit))
+        return operation(code, left, constant(test.args[1].value / unit))
 
 
 def _margin(test: Node) -> Node:
     """A number that moves as the test's boundary does, with its constants in the same places."""
-    if test.code not in TESTS:
+    if test.code not in op.TESTS:
         return test
-    return form(op.SUBTRACT, *(test.args if test.code == op.BETWEEN else test.args[:2]))
+    return operation(op.SUBTRACT, *(test.args if test.code == op.BETWEEN else test.args[:2]))
 
 
 def _deviation(values: NDArray[np.float64]) -> float:

@@ -5,12 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from sexp_rgp.evolution.lineages.nodes import USER_WORD, Node, Path, constant, fixed, form
+from sexp_rgp.ir.tree import Node, Path, constant, fixed, operation
 from sexp_rgp.evolution.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
 from sexp_rgp.evolution.vocabulary import action_words
-from sexp_rgp.primitives import operators as op
-from sexp_rgp.primitives.operators import Type
+from sexp_rgp import operators as op
+from sexp_rgp.operators import Type
 
 Item = TypeVar("Item")
 Change = Callable[[Node, list[Site]], Node | None]
@@ -78,7 +78,7 @@ class Reshaper:
             else:
                 terms = self.new_terms(states, (high - low) * 2 ** self.random.uniform(-2, 1))
                 numbers.append(sum_of([*terms, Term(constant((low + high) / 2), ONE)]))
-        return form(op.CONTROL, *numbers)
+        return operation(op.CONTROL, *numbers)
 
     def new_feature(self, states: States) -> Node:
         if feature := self.user_word(Type.NUMBER, states):
@@ -87,9 +87,9 @@ class Reshaper:
         if self.chance(P_ARITHMETIC) and not self.is_whole(feature):
             is_product = self.chance(0.5)
             return (
-                form(op.MULTIPLY, feature, self.pick(self.features))
+                operation(op.MULTIPLY, feature, self.pick(self.features))
                 if is_product
-                else form(op.ABS, feature)
+                else operation(op.ABS, feature)
             )
         return feature
 
@@ -112,14 +112,14 @@ class Reshaper:
         if self.is_whole(number):
             low, high = sorted((self.pick(values.tolist()), self.pick(values.tolist())))
             if low != high and self.chance(0.2):
-                return form(op.BETWEEN, fixed(low), number, fixed(high))
-            return form(
+                return operation(op.BETWEEN, fixed(low), number, fixed(high))
+            return operation(
                 self.pick((op.AT_MOST, op.AT_LEAST, op.EQUAL)),
                 number,
                 fixed(self.pick((low, high))),
             )
         at_zero = values.min() < 0 < values.max() and self.chance(0.3)
-        return form(
+        return operation(
             code, number, constant(0 if at_zero else values[self.random.integers(len(values))])
         )
 
@@ -131,7 +131,7 @@ class Reshaper:
             feature = self.pick(self.features)
             seen = constant(self.pick(self.probe.values(feature, states).tolist()))
             plain = feature if self.chance(0.6) else seen
-            arguments.append(form(op.LESS, feature, seen) if parameter == Type.TEST else plain)
+            arguments.append(operation(op.LESS, feature, seen) if parameter == Type.TEST else plain)
         return Node(USER_WORD, index, tuple(arguments))
 
     def is_whole(self, node: Node) -> bool:
@@ -143,14 +143,14 @@ class Reshaper:
         unused = [new for new in self.leaves if all(new != other.node for other in sites)]
         if unused and self.chance(P_UNUSED_ACTION):
             leaf = self.pick(unused)
-        new = form(op.IF, self.new_test(site.states), leaf, site.node)
+        new = operation(op.IF, self.new_test(site.states), leaf, site.node)
         return None if leaf == site.node else tree.put(site.path, new)
 
     def join_test(self, tree: Node, sites: list[Site]) -> Node | None:
         if not (tests := _tests(sites)):
             return None
         site = self.pick(tests)
-        joined = form(self.pick((op.AND, op.OR)), site.node, self.new_test(site.states))
+        joined = operation(self.pick((op.AND, op.OR)), site.node, self.new_test(site.states))
         return tree.put(site.path, joined)
 
     def prune(self, tree: Node, sites: list[Site]) -> Node | None:
@@ -168,7 +168,7 @@ class Reshaper:
             if node.code != op.IF:
                 return node
             live = [live_part(node.args[i], (*path, i)) for i in (1, 2) if (*path, i) not in dead]
-            return live[0] if len(live) == 1 else form(op.IF, node.args[0], *live)
+            return live[0] if len(live) == 1 else operation(op.IF, node.args[0], *live)
 
         return live_part(tree, ()) if dead else None
 
@@ -240,7 +240,7 @@ class Reshaper:
         nearest = np.argsort(np.abs(old - threshold.value), kind="stable")[: len(old) // 8 + 1]
         shift = float((self.probe.values(number, site.states) - old)[nearest].mean())
         moved = threshold._replace(value=threshold.value + shift * self.chance(0.7))
-        return tree.put(site.path[:-1], form(parent.code, number, moved))
+        return tree.put(site.path[:-1], operation(parent.code, number, moved))
 
 
 def _tests(sites: list[Site]) -> list[Site]:

@@ -12,11 +12,12 @@ from sexp_rgp.agent.genome import MAX_NODES
 from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution.job import MAX_LIFETIME_STEPS
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.evolution.lineages.nodes import Node, fixed, form, from_genome
+from sexp_rgp.ir.tree import Node, fixed, operation
+from sexp_rgp.agent.translation import from_genome
 from sexp_rgp.evolution.population import packed
 from sexp_rgp.evolution.scoring import Round
 from sexp_rgp.evolution.trials import open_trials
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.states import tree_from_table
@@ -76,8 +77,8 @@ def _full_tree(ranges: Sequence[range], axis: int = 0) -> Node:
     halves = [
         [*ranges[:axis], half, *ranges[axis + 1 :]] for half in (values[:middle], values[middle:])
     ]
-    test = form(op.LESS, Node(op.OBSERVATION, axis), fixed(values[middle]))
-    return form(op.IF, test, *(_full_tree(half, axis) for half in halves))
+    test = operation(op.LESS, Node(op.OBSERVATION, axis), fixed(values[middle]))
+    return operation(op.IF, test, *(_full_tree(half, axis) for half in halves))
 
 
 def _with_fixed_numbers(node: Node) -> Node:

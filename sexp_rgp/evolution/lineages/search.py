@@ -20,7 +20,8 @@ from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.generation import EXAM_EVERY, next_standing
 from sexp_rgp.evolution.lineages.hall import Hall
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.nodes import Node, from_genome
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.agent.translation import from_genome
 from sexp_rgp.evolution.lineages.polishing import polished_lineage
 from sexp_rgp.evolution.lineages.probing import Probe
 from sexp_rgp.evolution.lineages.standing import Standing, effort_for
@@ -29,7 +30,7 @@ from sexp_rgp.evolution.population import OUTCOME
 from sexp_rgp.evolution.search import Generation, Snapshot, Verdict
 from sexp_rgp.evolution.starters import starting_genomes
 from sexp_rgp.evolution.trials import open_trials
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.randomness import LIFETIME, derive
 
 FINALS_PART = 15  # through `gym:`, a round of the finals may add a part this small to the steps

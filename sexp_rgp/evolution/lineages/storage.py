@@ -8,14 +8,14 @@ import numpy as np
 from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.probing import States
 from sexp_rgp.evolution.lineages.standing import POLISHING, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
 from sexp_rgp.learning.qtable import NONE
-from sexp_rgp.primitives import operators as op
+from sexp_rgp import operators as op
 from sexp_rgp.syntax.errors import RgpError
 
 Rows = list[list[float]]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from sexp_rgp.evolution.lineages.nodes import Node, constant, form
-from sexp_rgp.primitives import operators as op
+from sexp_rgp.ir.tree import Node, constant, operation
+from sexp_rgp import operators as op
 
 ONE = Node(op.COORDINATE, 1.0)  # the feature of a term that is only a constant
 
@@ -26,20 +26,20 @@ def _term(node: Node) -> Term:
         return Term(node, ONE)
     if node.code == op.MULTIPLY and len(node.args) > 1 and node.args[0].code == op.CONSTANT:
         weight, *factors = node.args
-        return Term(weight, factors[0] if len(factors) == 1 else form(op.MULTIPLY, *factors))
+        return Term(weight, factors[0] if len(factors) == 1 else operation(op.MULTIPLY, *factors))
     return Term(None, node)
 
 
 def sum_of(terms: list[Term]) -> Node:
     parts = [_node(term) for term in sorted(terms, key=lambda term: term.feature == ONE)]
-    return constant(0) if not parts else parts[0] if len(parts) == 1 else form(op.ADD, *parts)
+    return constant(0) if not parts else parts[0] if len(parts) == 1 else operation(op.ADD, *parts)
 
 
 def _node(term: Term) -> Node:
     weight, feature = term
     if weight is None or feature == ONE:
         return weight or feature
-    return form(op.MULTIPLY, weight, *(feature.args if feature.code == op.MULTIPLY else [feature]))
+    return operation(op.MULTIPLY, weight, *(feature.args if feature.code == op.MULTIPLY else [feature]))
 
 
 def is_threshold(node: Node) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.evolution.lineages.nodes import Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.learning.qtable import NONE
 
 Floats = NDArray[np.float64]

@@ -1,17 +1,20 @@
 """Arithmetic on integers, ratios and floats."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
 from itertools import pairwise
 
+from sexp_rgp import operators as op
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
-from sexp_rgp.lisp.inline import COMPARISONS, Operation
-from sexp_rgp.lisp.library.arguments import words
+from sexp_rgp.lisp.inline import Operation
+from sexp_rgp.lisp.library.arguments import as_number, words
 from sexp_rgp.lisp.library.registry import Code, builtin, define
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.values import Values, truth
+from sexp_rgp.operators import OPERATORS, Exactness, Family, Operator
 from sexp_rgp.syntax.atoms import MAX_DIGITS
 from sexp_rgp.syntax.forms import Form
 
@@ -58,11 +61,8 @@ def _fold(operation: Operation, identity: int) -> Code:
     return fold
 
 
-define("+", "&rest numbers", "The sum.", _fold(operator.add, 0))
-define("*", "&rest numbers", "The product.", _fold(operator.mul, 1))
 define("1+", "number", "One more.", lambda lisp, number: _result(number + 1))
 define("1-", "number", "One less.", lambda lisp, number: _result(number - 1))
-define("abs", "number", "The absolute value.", lambda lisp, number: abs(number))
 define("logand", "&rest integers", "Bitwise and.", _fold(operator.and_, -1))
 define("logior", "&rest integers", "Bitwise or.", _fold(operator.or_, 0))
 define("logxor", "&rest integers", "Bitwise exclusive or.", _fold(operator.xor, 0))
@@ -78,14 +78,11 @@ define(
 )
 
 
-@builtin("-", "number &rest numbers", "The first less the others; or, of one, its negation.")
-def _subtract(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
-    return _fold(operator.sub, 0)(lisp, [number, *numbers]) if numbers else -number
+def _reducing(operation: Operation, alone: Callable[[Form], Form]) -> Code:
+    def reduce(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
+        return _fold(operation, 0)(lisp, [number, *numbers]) if numbers else alone(number)
 
-
-@builtin("/", "number &rest numbers", "The first over the others; or, of one, its reciprocal.")
-def _quotient(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
-    return _fold(_divide, 1)(lisp, [number, *numbers] if numbers else [1, number])
+    return reduce
 
 
 @builtin("gcd", "&rest integers", "The greatest common divisor.")
@@ -112,32 +109,14 @@ def _ordering(holds: Operation) -> Code:
     return compare
 
 
-def _extreme(pick: Callable[[list[Form]], Form]) -> Code:
+def _extreme(pick: Operation) -> Code:
     def extreme(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
         _pay_for_comparing(lisp, [number, *numbers])
-        return pick([number, *numbers])
+        return functools.reduce(pick, numbers, number)
 
     return extreme
 
 
-for _name, _order in [
-    ("=", "equal"),
-    ("<", "increasing"),
-    (">", "decreasing"),
-    ("<=", "increasing or equal"),
-    (">=", "decreasing or equal"),
-]:
-    define(
-        _name,
-        "number &rest numbers",
-        f"Whether the numbers are {_order}.",
-        _ordering(COMPARISONS[_name]),
-    )
-define("min", "number &rest numbers", "The least.", _extreme(min))
-define("max", "number &rest numbers", "The greatest.", _extreme(max))
-
-
-@builtin("/=", "number &rest numbers", "Whether the numbers are all different.")
 def _different(lisp: Runtime, number: Form, numbers: list[Form]) -> Form:
     _pay_for_comparing(lisp, [number, *numbers])
     return truth(all(a != b for a, b in pairwise(sorted([number, *numbers]))))
@@ -150,7 +129,6 @@ define("evenp", "integer", "Whether it is even.", lambda lisp, integer: truth(no
 define("oddp", "integer", "Whether it is odd.", lambda lisp, integer: truth(integer & 1))
 
 
-@builtin("signum", "number", "-1, 0 or 1, by the number's sign.")
 def _signum(lisp: Runtime, number: Form) -> Form:
     sign = (number > 0) - (number < 0)
     return (float(sign) or number) if type(number) is float else sign
@@ -180,30 +158,10 @@ def _float_division(divide: Code) -> Code:
     return float_divide
 
 
-_ROUNDINGS: list[tuple[str, Callable[[Form], int], str]] = [
-    ("floor", math.floor, "down"),
-    ("ceiling", math.ceil, "up"),
-    ("truncate", math.trunc, "toward zero"),
-    ("round", round, "to the nearest, or to even"),
-]
-for _name, _rounding, _way in _ROUNDINGS:
-    _parameters, _code = "number &optional (divisor 1)", _division(_rounding)
-    define(_name, _parameters, f"The quotient rounded {_way}, and the remainder.", _code)
-    define(f"f{_name}", _parameters, f"As {_name}, with a float quotient.", _float_division(_code))
-
-_floor, _truncate = _division(math.floor), _division(math.trunc)
-define(
-    "mod", "number divisor", "The remainder of floor.", lambda lisp, a, b: _floor(lisp, a, b).all[1]
-)
-define(
-    "rem",
-    "number divisor",
-    "The remainder of truncate.",
-    lambda lisp, a, b: _truncate(lisp, a, b).all[1],
-)
+def _remainder(divide: Code) -> Code:
+    return lambda lisp, number, divisor: divide(lisp, number, divisor).all[1]
 
 
-@builtin("expt", "base power", "The base raised to the power.")
 def _expt(lisp: Runtime, base: Form, power: Form) -> Form:
     if type(power) is not int or type(base) is float:
         return _real(float(base) ** (power if type(power) is int else float(power)), "expt")
@@ -218,7 +176,7 @@ def _expt(lisp: Runtime, base: Form, power: Form) -> Form:
 
 
 def _real(number: float | complex, name: str) -> Form:
-    if isinstance(number, complex):
+    if isinstance(number, complex) or number != number:
         raise _not_real(name)
     return _result(number)
 
@@ -228,51 +186,32 @@ def _not_real(name: str) -> LispError:
     return LispError(message, kind="arithmetic-error")
 
 
-def _real_function(name: str, function: Callable[[Form], float]) -> Code:
-    def apply(lisp: Runtime, number: Form) -> Form:
+def _by_rules(entry: Operator) -> Code:
+    """A function of a fixed count of numbers, which the table's own meaning serves."""
+
+    def apply(lisp: Runtime, *numbers: Form) -> Form:
+        count = entry.least if numbers[-1] is None else len(numbers)
+        given = [as_number(lisp, number) for number in numbers[:count]]
         try:
-            return function(number)
+            return _real(entry.rules[len(given)].meaning(*given), entry.name)
         except ValueError:
-            raise _not_real(name) from None
+            raise _not_real(entry.name) from None
 
     return apply
 
 
-for _name, _help in {
-    "sqrt": "The square root.",
-    "exp": "e raised to this power.",
-    "sin": "The sine of an angle in radians.",
-    "cos": "The cosine of an angle in radians.",
-    "tan": "The tangent of an angle in radians.",
-    "asin": "The arc sine, in radians.",
-    "acos": "The arc cosine, in radians.",
-    "sinh": "The hyperbolic sine.",
-    "cosh": "The hyperbolic cosine.",
-    "tanh": "The hyperbolic tangent.",
-    "asinh": "The inverse hyperbolic sine.",
-    "acosh": "The inverse hyperbolic cosine.",
-    "atanh": "The inverse hyperbolic tangent.",
-}.items():
-    define(_name, "number", _help, _real_function(_name, getattr(math, _name)))
-
-
-@builtin("atan", "number1 &optional number2", "The arc tangent of the first, or of their ratio.")
-def _atan(lisp: Runtime, y: Form, x: Form) -> Form:
-    return math.atan(y) if x is None else math.atan2(y, x)
-
-
-@builtin("log", "number &optional base", "The logarithm; natural, unless a base is given.")
 def _log(lisp: Runtime, number: Form, base: Form) -> Form:
     if number == 0:
         raise ZeroDivisionError
-    exact: dict[Form, Callable[[Form], float]] = {None: math.log, 2: math.log2, 10: math.log10}
-    return _real_function("log", exact.get(base, lambda n: math.log(n, base)))(lisp, number)
+    return _by_rules(OPERATORS[op.LOG])(lisp, number, base)
 
 
 @builtin("isqrt", "integer", "The square root, rounded down.")
 def _isqrt(lisp: Runtime, integer: int) -> Form:
     lisp.spend(words(integer) ** 2 // _WORD_PAIRS)
-    return _real_function("isqrt", math.isqrt)(lisp, integer)
+    if integer < 0:
+        raise _not_real("isqrt")
+    return math.isqrt(integer)
 
 
 @builtin("ash", "integer1 integer2", "The first shifted left by the second, in bits.")
@@ -284,7 +223,6 @@ def _ash(lisp: Runtime, integer: int, shift: int) -> Form:
     return integer << shift
 
 
-define("float", "number &optional prototype", "The number as a float.", lambda _, n, like: float(n))
 
 
 @builtin("rational", "number", "The number as an exact integer or ratio.")
@@ -331,3 +269,40 @@ def _random(lisp: Runtime, limit: Form) -> Form:
     for _ in range(draws):
         fraction = fraction << 53 | int(lisp.random() * 2**53)
     return fraction * limit >> 53 * draws
+
+
+# Where exact numbers need more than the table's meaning for doubles.
+_OWN: dict[int, Code] = {
+    op.DIVIDE: _reducing(_divide, lambda number: _result(_divide(1, number))),
+    op.UNEQUAL: _different,
+    op.SIGNUM: _signum,
+    op.EXPT: _expt,
+    op.LOG: _log,
+    op.FLOAT: lambda lisp, number, prototype: float(number),
+}
+
+
+def _from_table(entry: Operator) -> Code:
+    if entry.rounding:
+        division = _division(entry.rounding)
+        return division if entry.exactness is Exactness.WHOLE else _remainder(division)
+    if entry.most < math.inf:
+        return _by_rules(entry)
+    meaning = entry.rules[2].meaning
+    if entry.family is Family.COMPARISON:
+        return _ordering(meaning)
+    if entry.exactness is Exactness.PICKS:
+        return _extreme(meaning)
+    if entry.identity is not None:
+        return _fold(meaning, entry.identity)
+    return _reducing(meaning, entry.rules[1].meaning)
+
+
+for _code in op.codes_in(Family.ARITHMETIC, Family.COMPARISON):
+    _entry = OPERATORS[_code]
+    if _code != op.EQL:  # which Lisp has for any two values
+        _meaning = _OWN.get(_code) or _from_table(_entry)
+        define(_entry.name, _entry.parameters, _entry.help, _meaning)
+    if _entry.exactness is Exactness.WHOLE:
+        _help = f"As {_entry.name}, with a float quotient."
+        define(f"f{_entry.name}", _entry.parameters, _help, _float_division(_meaning))

@@ -94,7 +94,7 @@ define("symbol-function, fdefinition", "symbol", "The symbol's global function."
 
 @builtin("(setf symbol-function), (setf fdefinition)", "function symbol", "Set a global function.")
 def _set_symbol_function(lisp: Runtime, function: Function | None, name: Form) -> Form:
-    if name in lisp.builtins or _is_self_evaluating(name):
+    if lisp.is_reserved(name) or _is_self_evaluating(name):
         raise LispError(f"`{brief(name)}` is built in, so it cannot be redefined")
     tracing.define(lisp, name, function)
     return function

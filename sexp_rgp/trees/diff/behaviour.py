@@ -8,8 +8,8 @@ from itertools import chain, islice
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
-from sexp_rgp.agent.inlining import inline
-from sexp_rgp.agent.lowering import ROUNDINGS
+from sexp_rgp.agent.plain import plain_form
+from sexp_rgp.operators import OPERATORS
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
@@ -26,8 +26,8 @@ from sexp_rgp.worlds.world import FiniteWorld, State, World
 PROBES = 100
 # States in which to load a program afresh, to see that a difference there is no accident.
 RELOADS = 200
-_DIVISIONS = ROUNDINGS | {"/", "mod", "rem"}
-_PARTIAL = _DIVISIONS | {"sqrt", "log", "expt", "asin", "acos"}
+_DIVISIONS = {"/", *(entry.name for entry in OPERATORS if entry.rounding)}
+_PARTIAL = {entry.name for entry in OPERATORS if not entry.is_total}
 
 Verdict: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
 
@@ -181,7 +181,7 @@ def _compared(sides: tuple[Side, Side]) -> equivalence.Comparison:
     """The two inlined trees over boxes, in A's names."""
     (left, right), unproven = sides, equivalence.Comparison("sampled", complete=False)
     try:
-        a, b = (inline(side.program.unshared(), side.world) for side in sides)
+        a, b = (plain_form(side.program, side.world) for side in sides)
     except RgpError:
         return unproven
     if names_of(left.world) != names_of(right.world):

@@ -4,33 +4,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import ClassVar
 
-from sexp_rgp.agent.lowering import REAL_FUNCTIONS
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form
-from sexp_rgp.syntax.source import Span
-from sexp_rgp.trees.export import c_library, kinds
-from sexp_rgp.trees.export.dialect import (
+from sexp_rgp.ir import kinds
+from sexp_rgp.ir.kinds import REAL, TRUTH, Kind
+from sexp_rgp.operators import (
     ANY,
     ATOM,
     COMPARISON,
     CONDITIONAL,
-    INDENT,
-    INFIX,
+    LARGEST_EXACT,
     LOGIC,
     SIGN,
     SUM,
-    Code,
-    Dialect,
-    Function,
+    Exactness,
+    Operator,
+    Rule,
     Template,
 )
-from sexp_rgp.trees.export.kinds import REAL, TRUTH, Kind
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Span
+from sexp_rgp.trees.export import c_library
+from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
-LARGEST_EXACT = 2**53
-_ROUND = {"floor": "floor", "ceiling": "ceil", "truncate": "trunc", "round": "rint"}
 _LOGIC = {
+    "or": Template("lisp_or({0}, {1})"),
     "if": Template("{0} ? {1} : {2}", CONDITIONAL, (COMPARISON, COMPARISON, CONDITIONAL)),
     "not": Template("!{0}", SIGN, (ATOM,)),
 }
@@ -48,23 +47,9 @@ class C(Dialect):
     """With a `limit`, the code takes no action where a whole observation is larger than that."""
 
     templates: ClassVar[Mapping[str, Template]] = {
-        **INFIX,
+        **arithmetic_templates(lambda _, rule: rule.c),
         **_LOGIC,
-        **{name: Template(f"{name}({{0}})") for name in REAL_FUNCTIONS},
-        **{name: Template(f"{function}({{0}})") for name, function in _ROUND.items()},
-        **{
-            f"{n}/2": Template(f"{f}({{0}} / {{1}})", ATOM, (SIGN, SIGN)) for n, f in _ROUND.items()
-        },
-        **{name: Template(f"lisp_{name}({{0}}, {{1}})") for name in ("min", "max", "or")},
-        "atan/2": Template("atan2({0}, {1})"),
-        "log/2": Template("lisp_log({0}, {1})"),
-        "abs": Template("fabs({0})"),
-        "float": Template("{0}", ATOM, (ATOM,)),
-        "mod": Template("lisp_mod({0}, {1})"),
-        "rem": Template("lisp_rem({0}, {1})"),
         "power": Template("pow({0}, {1})"),
-        "expt": Template("pow({0}, {1})"),
-        "signum": Template("lisp_signum({0})"),
         "is-true": Template("!isnan({0})", SIGN),
         "as-number": Template("{0} ? 1.0 : NAN", CONDITIONAL, (COMPARISON,)),
     }
@@ -118,13 +103,16 @@ class C(Dialect):
 
     def number(self, value: Form, name: str | None = None) -> Code:
         text = name or repr(float(value))
-        return Code(text, SIGN if text[0] == "-" else ATOM, kinds.of_constant(value))
+        return Code(text, SIGN if text[0] == "-" else ATOM, kinds.of_number(value))
 
     def as_double(self, code: Code) -> str:
         return code.text
 
     def compare(self, relation: str, a: Code, b: Code) -> str:
         return f"{a.within(SUM)} {relation} {b.within(SUM)}"
+
+    def relation(self, rule: Rule) -> str:
+        return str(rule.c)
 
     def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
         tests = [self.compare(relation, a, b) for a, b in pairwise(numbers)]
@@ -174,7 +162,7 @@ class C(Dialect):
     def constant(self, name: str, value: Form) -> str:
         return f"static const double {name} = {float(value)!r};"
 
-    def function(self, name: str, function: Function) -> str:
+    def function(self, name: str, function: Definition) -> str:
         parameters = [f"{self._type(each.kind)} {each.text}" for each in function.parameters]
         output = self._output(function.result is None, "double action[]")
         declared = ", ".join(parameters + output) or "void"
@@ -222,32 +210,22 @@ def _bound(bound: float) -> str:
     return repr(float(bound)).replace("inf", "INFINITY")
 
 
-def _of_doubles(maker: str, text: str) -> Template:
-    """A template for doubles, as one for Lisp's numbers."""
-    return Template(f"{maker}({text.format('lisp_real({0})', 'lisp_real({1})')})")
-
-
-_BINARY = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "power": "expt"}
-_BINARY |= {name: name for name in ("min", "max", "mod", "rem", "expt", "or")}
+def _with_ratios(entry: Operator, rule: Rule) -> Template | str:
+    """A rule that gives only floats, or only integers, can work on the nearest doubles."""
+    maker = {Exactness.REAL: "lisp_float", Exactness.WHOLE: "lisp_whole"}.get(entry.exactness)
+    if rule.c_ratios or maker is None:
+        return rule.c_ratios or rule.c
+    text = rule.c if isinstance(rule.c, str) else rule.c.text
+    return f"{maker}({text.format('lisp_real({0})', 'lisp_real({1})', 'lisp_real({2})')})"
 
 
 class CWithRatios(C):
     """Every number is a `lisp_number`: a float, or else an exact numerator and denominator."""
 
     templates: ClassVar[Mapping[str, Template]] = {
+        **arithmetic_templates(_with_ratios),
         **_LOGIC,
-        **{
-            key: _of_doubles("lisp_float", C.templates[key].text)
-            for key in (*REAL_FUNCTIONS, "atan/2", "log/2", "float")
-        },
-        **{name: _of_doubles("lisp_whole", C.templates[name].text) for name in _ROUND},
-        **{
-            f"{name}/2": Template(f"lisp_whole({function}(lisp_real(lisp_divide({{0}}, {{1}}))))")
-            for name, function in _ROUND.items()
-        },
-        **{key: Template(f"lisp_{name}({{0}}, {{1}})") for key, name in _BINARY.items()},
-        **{name: Template(f"lisp_{name}({{0}})") for name in ("abs", "signum")},
-        "-/1": Template("lisp_negate({0})"),
+        "power": Template("lisp_expt({0}, {1})"),
         "is-true": Template("!isnan(lisp_real({0}))", SIGN),
         "as-number": Template("lisp_float({0} ? 1.0 : NAN)", ATOM, (COMPARISON,)),
     }
@@ -255,7 +233,7 @@ class CWithRatios(C):
     number_type = "lisp_number"
 
     def number(self, value: Form, name: str | None = None) -> Code:
-        kind = kinds.of_constant(value)
+        kind = kinds.of_number(value)
         if kind.bottom > 1:
             text = f"lisp_ratio({value.numerator}.0, {value.denominator}.0)"
         else:

@@ -1,26 +1,13 @@
 """The C that an exported file may need beside its controller. Each piece is put in only if used."""
 
-from sexp_rgp.agent.lowering import REAL_FUNCTIONS
+from sexp_rgp.operators import OPERATORS, Exactness
 
-FROM_MATH = (
-    REAL_FUNCTIONS
-    | frozenset(
-        [
-            "floor",
-            "ceil",
-            "trunc",
-            "rint",
-            "atan2",
-            "fabs",
-            "log2",
-            "log10",
-            "fma",
-            "pow",
-            "isnan",
-            "NAN",
-        ]
-    )
-    | {"INFINITY"}
+FROM_MATH = frozenset(
+    [
+        *(entry.name for entry in OPERATORS if entry.exactness is Exactness.REAL),
+        *("floor", "ceil", "trunc", "rint", "atan2", "fabs", "log2", "log10", "fma", "pow"),
+        *("isnan", "NAN", "INFINITY"),
+    ]
 )
 
 NO_CONTRACTION = """\

@@ -2,16 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
+from sexp_rgp.ir.kinds import Kind, of_observation
+from sexp_rgp.operators import OPERATORS, Family, Operator, Rule, Template
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.trees.export.kinds import Kind, of_observation
 from sexp_rgp.worlds.world import World
 
-# How tightly a piece of code binds.
-ANY, CONDITIONAL, LOGIC, NEGATION, COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(9)
 INDENT = "    "
 
 
@@ -25,30 +24,22 @@ class Code(NamedTuple):
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-class Template(NamedTuple):
-    """A format string, how tightly it binds, and how tightly each argument must."""
-
-    text: str
-    precedence: int = ATOM
-    needs: tuple[int, ...] = (ANY, ANY, ANY)
-
-
-class Function(NamedTuple):
+class Definition(NamedTuple):
     help: str
     parameters: list[Code]
     result: Kind | None  # None: it gives an action, or else says that it took none
     lines: list[str]
 
 
-# No operator is reassociated, since floating point would notice.
-INFIX = {
-    "+": Template("{0} + {1}", SUM, (SUM, PRODUCT)),
-    "-": Template("{0} - {1}", SUM, (SUM, PRODUCT)),
-    "*": Template("{0} * {1}", PRODUCT, (PRODUCT, SIGN)),
-    "/": Template("{0} / {1}", PRODUCT, (PRODUCT, SIGN)),
-    "-/1": Template("-{0}", SIGN, (ATOM,)),
-}
-RELATIONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "=": "==", "/=": "!=", "eql": "=="}
+def arithmetic_templates(spell: Callable[[Operator, Rule], Template | str]) -> dict[str, Template]:
+    """One language's spelling of each rule in the operator table."""
+    return {
+        f"{entry.name}/{count}": Template(text) if isinstance(text, str) else text
+        for entry in OPERATORS
+        if entry.family is Family.ARITHMETIC
+        for count, rule in entry.rules.items()
+        if (text := spell(entry, rule))
+    }
 
 
 class Dialect(ABC):
@@ -102,6 +93,10 @@ class Dialect(ABC):
         """A constant, which has been defined as `name` if that is given."""
 
     @abstractmethod
+    def relation(self, rule: Rule) -> str:
+        """The sign of a comparison."""
+
+    @abstractmethod
     def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
         """The test that each number stands in this relation to the next."""
 
@@ -131,7 +126,7 @@ class Dialect(ABC):
     def constant(self, name: str, value: Form) -> str: ...
 
     @abstractmethod
-    def function(self, name: str, function: Function) -> str: ...
+    def function(self, name: str, function: Definition) -> str: ...
 
     @abstractmethod
     def file(

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from itertools import count
 
-from sexp_rgp.agent.expressions import CHOICES
+from sexp_rgp.operators import Family, names_in
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Cons, Form, T, call, operator_of
 from sexp_rgp.syntax.printer import brief, pretty
 
 LABEL_WIDTH, MOST_LABEL_LINES = 44, 24
 
-_BRANCHING = CHOICES | {"if", "when", "unless", "cond"}
+_CHOICES = names_in(Family.CHOICE)
+_BRANCHING = _CHOICES | {"if", "when", "unless", "cond"}
 _STYLES = {
     "test": 'shape=box, style=filled, fillcolor="#e8f0fe"',
     "choice": 'shape=box, style="filled,rounded,dashed", fillcolor="#fff3cd"',
@@ -62,9 +63,9 @@ def _node(form: Form) -> tuple[Form, str, list[tuple[str, Form]]]:
         test, *body = clause
         rest = [("no", Cons(form.car, form.cdr.cdr))] if form.cdr.cdr else []
         return test, "test", [("yes", _body(body)), *rest]
-    if operator in CHOICES and any(operator_of(part) in _BRANCHING for part in parts):
+    if operator in _CHOICES and any(operator_of(part) in _BRANCHING for part in parts):
         return form.car, "choice", [(str(index), part) for index, part in enumerate(parts)]
-    is_choice = operator == "pickmove" or (operator in CHOICES and len(parts) > 1)
+    is_choice = operator == "pickmove" or (operator in _CHOICES and len(parts) > 1)
     return form, "choice" if is_choice else "action", []
 
 

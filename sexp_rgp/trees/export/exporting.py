@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
-from sexp_rgp.agent.expressions import Expression, Routine
+from sexp_rgp import operators as op
 from sexp_rgp.agent.program import Program
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
@@ -77,23 +79,23 @@ def export(
 
 def to_code(program: Program, world: World, language: Language) -> str:
     """The program in Python or C, with each choice taking its first option."""
-    from sexp_rgp.agent.lowering import lower
+    from sexp_rgp.ir.lowering import lower
     from sexp_rgp.trees.export.python import Python
     from sexp_rgp.trees.export.translation import translate
 
     program = program.unshared()
-    controller, about = lower(program, world, program.controller), _about(program, world)
+    controller, about = lower(program, world), _about(program, world)
     _refuse_randmove(controller)
-    if not controller.acts:
+    if not controller.effects.acts:
         raise RgpError("this controller never performs an action", program.span)
     if language == "python":
         return translate(controller, Python(world), about)
     return _to_c(controller, world, about)
 
 
-def _to_c(controller: Expression, world: World, about: list[str]) -> str:
+def _to_c(controller: Node, world: World, about: list[str]) -> str:
     """A Box's stated bounds may be overstepped, so code that relies on them checks a limit."""
-    from sexp_rgp.trees.export.c import LARGEST_EXACT, C, CWithRatios, Inexact, NeedsRatios
+    from sexp_rgp.trees.export.c import C, CWithRatios, Inexact, NeedsRatios
     from sexp_rgp.trees.export.translation import translate
 
     def within(limit: int | None) -> str:
@@ -105,7 +107,7 @@ def _to_c(controller: Expression, world: World, about: list[str]) -> str:
     try:
         return within(None)
     except Inexact:
-        read = {binding.observation for binding in controller.free}
+        read = controller.effects.free
         stated = [
             int(max(-low, high, 1))
             for index, (low, high) in enumerate(world.stated_bounds)
@@ -121,17 +123,17 @@ def _to_c(controller: Expression, world: World, about: list[str]) -> str:
     return text
 
 
-def _refuse_randmove(controller: Expression) -> None:
+def _refuse_randmove(controller: Node) -> None:
     waiting, seen = [controller], set()
     while waiting:
         form = waiting.pop()
-        if form.operator == "action" and form.value == "randmove":
+        if form.code == op.RANDMOVE:
             message = "`randmove` cannot be exported: it is random, and nothing learns it"
             raise RgpError(f"{message}; (pickmove) would be learned", form.span)
-        if isinstance(form.value, Routine) and form.value not in seen:
+        if form.code == op.CALL and form.value not in seen:
             seen.add(form.value)
             waiting.append(form.value.body)
-        waiting.extend(part for part in reversed(form.arguments) if part.acts)
+        waiting.extend(part for part in reversed(form.args) if part.effects.acts)
 
 
 def _about(program: Program, world: World) -> list[str]:

@@ -7,32 +7,27 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import ClassVar
 
-from sexp_rgp.agent.lowering import REAL_FUNCTIONS, ROUNDINGS
-from sexp_rgp.syntax.atoms import spell_atom
-from sexp_rgp.syntax.forms import Form
-from sexp_rgp.trees.export import kinds
-from sexp_rgp.trees.export.dialect import (
+from sexp_rgp.ir import kinds
+from sexp_rgp.ir.kinds import TRUTH, Kind
+from sexp_rgp.operators import (
     ATOM,
     COMPARISON,
     CONDITIONAL,
-    INDENT,
-    INFIX,
     LOGIC,
     NEGATION,
     PRODUCT,
     SIGN,
     SUM,
-    Code,
-    Dialect,
-    Function,
+    Rule,
     Template,
 )
-from sexp_rgp.trees.export.kinds import TRUTH, Kind
+from sexp_rgp.syntax.atoms import spell_atom
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.gym import is_gym
 from sexp_rgp.worlds.world import World
 
-_ROUND = {"floor": "math.floor", "ceiling": "math.ceil", "truncate": "math.trunc", "round": "round"}
 # Python's own operators agree with Lisp's for exact numbers, though not always for floats.
 _OF_EXACT = {
     "mod": Template("{0} % {1}", PRODUCT, (PRODUCT, SIGN)),
@@ -91,19 +86,8 @@ def _numbers(value):
 
 class Python(Dialect):
     templates: ClassVar = {
-        **INFIX,
-        **{name: Template(f"math.{name}({{0}})") for name in REAL_FUNCTIONS},
-        **{name: Template(f"{_ROUND[name]}({{0}})") for name in ROUNDINGS},
-        **{f"{name}/2": Template(f"{_ROUND[name]}(_divide({{0}}, {{1}}))") for name in ROUNDINGS},
-        **{name: Template(f"{name}({{0}})") for name in ("abs", "float")},
-        **{name: Template(f"{name}({{0}}, {{1}})") for name in ("min", "max")},
-        "atan/2": Template("math.atan2({0}, {1})"),
-        "log/2": Template("_log({0}, {1})"),
-        "mod": Template("_mod({0}, {1})"),
-        "rem": Template("_rem({0}, {1})"),
+        **arithmetic_templates(lambda _, rule: rule.python),
         "power": Template("{0} ** {1}", SIGN, (ATOM, ATOM)),
-        "expt": Template("_power({0}, {1})"),
-        "signum": Template("_sign({0})"),
         "if": Template("{1} if {0} else {2}", CONDITIONAL, (LOGIC, LOGIC, CONDITIONAL)),
         "or": Template("found if (found := {0}) is not None else {1}", CONDITIONAL),
         "not": Template("not {0}", NEGATION, (SUM,)),
@@ -130,12 +114,15 @@ class Python(Dialect):
         return super().template(operator, arguments)
 
     def number(self, value: Form, name: str | None = None) -> Code:
-        kind = kinds.of_constant(value)
+        kind = kinds.of_number(value)
         if isinstance(value, Fraction):
             parts = f"{_literal(value.numerator)}, {_literal(value.denominator)}"
             return self.fill(Template(f"Fraction({parts})"), [], kind)
         text = name or _literal(value)
         return Code(text, SIGN if text[0] == "-" else ATOM, kind)
+
+    def relation(self, rule: Rule) -> str:
+        return str(rule.python)
 
     def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
         return Code(f" {relation} ".join(code.within(SUM) for code in numbers), COMPARISON, TRUTH)
@@ -176,7 +163,7 @@ class Python(Dialect):
     def constant(self, name: str, value: Form) -> str:
         return f"{name} = {_literal(value)}"
 
-    def function(self, name: str, function: Function) -> str:
+    def function(self, name: str, function: Definition) -> str:
         parameters = ", ".join(parameter.text for parameter in function.parameters)
         lines = [f'"""{function.help}"""'] * bool(function.help) + function.lines
         return f"\n{INDENT}".join([f"def {name}({parameters}):", *lines])
@@ -193,7 +180,7 @@ class Python(Dialect):
         failure = ['raise ValueError(f"the controller takes no action at {observation}")']
         lines = _unpacking(self.world, observed) + lines + failure * may_return
         help = "The action for this observation, as `env.step` takes it."
-        act = self.function("act", Function(help, [Code("observation", ATOM, Kind())], None, lines))
+        act = self.function("act", Definition(help, [Code("observation", ATOM, Kind())], None, lines))
         helpers = self.used_helpers()
         imports = ["import math"] * ("math" in self.words)
         imports += ["from fractions import Fraction"] * ("Fraction" in self.words)

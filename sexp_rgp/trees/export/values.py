@@ -1,29 +1,28 @@
-"""Expressions that give a value, as code in whichever language a dialect spells."""
+"""Trees that give a value, as code in whichever language a dialect spells."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
 
-from sexp_rgp.agent import expressions as ex
-from sexp_rgp.agent.expressions import CHOICES, Binding, Expression, Routine
-from sexp_rgp.agent.lowering import TESTS
-from sexp_rgp.primitives.operators import BY_NAME
+from sexp_rgp import operators as op
+from sexp_rgp.ir import kinds
+from sexp_rgp.ir.building import function_call
+from sexp_rgp.ir.inlining import ONLY_WHOLE
+from sexp_rgp.ir.kinds import TRUTH, Kind
+from sexp_rgp.ir.tree import Binding, Function, Node
+from sexp_rgp.operators import ATOM, LOGIC, NEGATION, OPERATORS, Family
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import T
-from sexp_rgp.trees.export import kinds
-from sexp_rgp.trees.export.dialect import ATOM, LOGIC, NEGATION, RELATIONS, Code, Dialect
-from sexp_rgp.trees.export.kinds import TRUTH, Kind
+from sexp_rgp.trees.export.dialect import Code, Dialect
 from sexp_rgp.trees.export.names import Names, identifier
 
 # C99 promises 63 levels of parentheses, and Python allows 100 of indentation.
 MAX_NESTING = 50
 # C names the middle of a range test twice, so one that is taller than this becomes a function.
 MAX_REPEATED_HEIGHT = 3
-# The operators that take any count of numbers, and give a lone one back.
-_FOLDS = frozenset(["+", "*", "min", "max"])
 
 
 class Let(NamedTuple):
@@ -35,8 +34,8 @@ class Let(NamedTuple):
 class Body:
     """A function being written. A line that is Code returns it, once the result's kind is known."""
 
-    variables: dict[Binding, Code] = field(default_factory=dict)
-    used: set[Binding] = field(default_factory=set)
+    variables: dict[Binding | int, Code] = field(default_factory=dict)
+    used: set[Binding | int] = field(default_factory=set)
     names: dict[str, int] = field(default_factory=dict)
     lines: list[tuple[int, str | Code | Let]] = field(default_factory=list)
 
@@ -53,13 +52,13 @@ class ValueWriter(ABC):
         self.constants: dict[str, tuple[str, str]] = {}
 
     @abstractmethod
-    def _call(self, routine: Routine, arguments: list[Code], body: Body) -> Code:
+    def _call(self, function: Function, arguments: list[Code], body: Body) -> Code:
         """A call of the function, which is defined if it has not been."""
 
-    def _apart(self, expression: Expression, body: Body) -> Code:
+    def _apart(self, expression: Node, body: Body) -> Code:
         return self._call(_part(expression), [], body)
 
-    def _test(self, form: Expression, body: Body, depth: int) -> Code:
+    def _test(self, form: Node, body: Body, depth: int) -> Code:
         return self._as_truth(self._value(form, body, depth))
 
     def _as_truth(self, code: Code) -> Code:
@@ -71,7 +70,7 @@ class ValueWriter(ABC):
             return Code(self.dialect.truths[1], ATOM, TRUTH)
         return self.dialect.apply("is-true", [code], TRUTH)
 
-    def _number(self, form: Expression, body: Body, depth: int) -> Code:
+    def _number(self, form: Node, body: Body, depth: int) -> Code:
         code = self._value(form, body, depth)
         if not code.kind.is_number:
             raise RgpError("a number is wanted here, but this gives t or nil", form.span)
@@ -82,36 +81,36 @@ class ValueWriter(ABC):
             return self.dialect.apply("as-number", [code], kind)
         return code
 
-    def _value(self, form: Expression, body: Body, depth: int) -> Code:
-        operator, parts = form.operator, form.arguments
-        if operator == "constant":
+    def _value(self, form: Node, body: Body, depth: int) -> Code:
+        code, parts = form.code, form.args
+        if code == op.TRUTH:
+            return Code(self.dialect.truths[int(form.value)], ATOM, TRUTH)
+        if code == op.CONSTANT:
             return self._constant(form)
-        if operator == "variable":
+        if code in (op.VARIABLE, op.OBSERVATION):
             body.used.add(form.value)
             return body.variables[form.value]
-        if operator in CHOICES:
+        if code in op.CHOICES:
             return self._value(parts[0], body, depth)
-        if operator == "let" or depth >= MAX_NESTING:
+        if code == op.LET or depth >= MAX_NESTING:
             return self._apart(form, body)
         depth += 1
-        if operator == "call":
+        if code == op.CALL:
             return self._call(form.value, [self._value(part, body, depth) for part in parts], body)
-        if operator == "if":
+        if code == op.IF:
             branches = [self._value(part, body, depth) for part in parts[1:]]
             return self._conditional(self._test(parts[0], body, depth), *branches)
-        if operator == "not":
+        if code == op.NOT:
             return self.dialect.apply("not", [self._test(parts[0], body, depth)], TRUTH)
-        if operator in ("and", "or"):
+        if code in (op.AND, op.OR):
             return self._connective(form, body, depth)
-        if operator in TESTS:
+        if code in op.TESTS:
             return self._comparison(form, body, depth)
         return self._arithmetic(form, body, depth)
 
-    def _constant(self, form: Expression) -> Code:
+    def _constant(self, form: Node) -> Code:
         value, dialect = form.value, self.dialect
-        if value is None or value is T:
-            return Code(dialect.truths[value is T], ATOM, TRUTH)
-        dialect.check(kinds.of_constant(value), form.span)
+        dialect.check(kinds.of_number(value), form.span)
         if not form.name or isinstance(value, Fraction):
             return dialect.number(value)
         if form.name not in self.constants:
@@ -124,18 +123,18 @@ class ValueWriter(ABC):
         branches = [self._held_as(then, kind), self._held_as(otherwise, kind)]
         return self.dialect.apply("if", [test, *branches], kind)
 
-    def _connective(self, form: Expression, body: Body, depth: int) -> Code:
-        codes = [self._value(part, body, depth + 1) for part in form.arguments]
-        if form.operator == "and" and codes[-1].kind.is_number:
+    def _connective(self, form: Node, body: Body, depth: int) -> Code:
+        codes = [self._value(part, body, depth + 1) for part in form.args]
+        if form.code == op.AND and codes[-1].kind.is_number:
             nil = Code(self.dialect.truths[0], ATOM, TRUTH)
             return self._conditional(self._joined("and", codes[:-1]), codes[-1], nil)
-        if form.operator == "or" and any(code.kind.is_number for code in codes):
+        if form.code == op.OR and any(code.kind.is_number for code in codes):
             kind = kinds.either([code.kind for code in codes])
             made = self._held_as(codes[-1], kind)
             for code in reversed(codes[:-1]):
                 made = self.dialect.apply("or", [self._held_as(code, kind), made], kind)
             return made
-        return self._joined(form.operator, codes)
+        return self._joined(form.operator.name, codes)
 
     def _joined(self, operator: str, codes: list[Code]) -> Code:
         tests = [self._as_truth(code) for code in codes]
@@ -143,52 +142,45 @@ class ValueWriter(ABC):
         text = f" {word} ".join(test.within(NEGATION) for test in tests)
         return tests[0] if len(tests) == 1 else Code(text, LOGIC, TRUTH)
 
-    def _comparison(self, form: Expression, body: Body, depth: int) -> Code:
-        operator = form.operator
-        parts = list(form.arguments)
+    def _comparison(self, form: Node, body: Body, depth: int) -> Code:
+        test, parts = form.operator, list(form.args)
         for index in range(1, len(parts) - 1):
-            if parts[index].height > MAX_REPEATED_HEIGHT:
-                parts[index] = ex.routine_call(_part(parts[index]), [], parts[index].span)
+            if parts[index].effects.height > MAX_REPEATED_HEIGHT:
+                parts[index] = function_call(_part(parts[index]), [], parts[index].span)
         codes = [self._number(part, body, depth) for part in parts]
-        if operator == "eql" and not all(code.kind.is_whole for code in codes):
-            message = "`case` and `eql` can be exported only for whole numbers; use `=`"
-            raise RgpError(message, form.span)
+        if form.code == op.EQL and not all(code.kind.is_whole for code in codes):
+            raise RgpError(ONLY_WHOLE, form.span)
         # Ratios are compared by multiplying across.
         both = kinds.either([code.kind for code in codes])
         self.dialect.check(both._replace(top=both.top * both.bottom), form.span)
-        if operator in RELATIONS:
-            relation = RELATIONS[operator] if codes[1:] else "=="  # a lone number is in any order
-            return self.dialect.chain(relation, codes if codes[1:] else codes * 2)
-        test = BY_NAME[operator]
-        given = dict(zip((*test.parameters, *test.observes), codes, strict=True))
-        chains = [
-            self.dialect.chain("<=", [given[name] for name in names]) for names in test.ranges
-        ]
-        return self._joined("and", chains)
+        if test.family is Family.COMPARISON:
+            return self.dialect.chain(self.dialect.relation(test.rules[2]), codes)
+        given = dict(zip((*test.parameters.split(), *test.observes), codes, strict=True))
+        at_most = self.dialect.relation(OPERATORS[op.AT_MOST].rules[2])
+        ranges = [[given[name] for name in names] for names in test.ranges]
+        return self._joined("and", [self.dialect.chain(at_most, ends) for ends in ranges])
 
-    def _arithmetic(self, form: Expression, body: Body, depth: int) -> Code:
-        operator, parts = form.operator, list(form.arguments)
-        if not parts or (operator == "/" and len(parts) == 1):
-            parts.insert(0, ex.constant(0 if operator == "+" else 1, form.span))
+    def _arithmetic(self, form: Node, body: Body, depth: int) -> Code:
+        parts = list(form.args)
+        if form.code == op.DIVIDE and len(parts) == 1:
+            parts.insert(0, Node(op.CONSTANT, 1, span=form.span))
         # Each further operand nests the earlier ones a level deeper.
         if len(parts) > (most := MAX_NESTING // 2) + 1:
-            parts[:-most] = [ex.operation(operator, parts[:-most], form.span)]
+            parts[:-most] = [form.with_args(parts[:-most])]
         codes = [self._number(part, body, depth + max(len(parts) - 2, 0)) for part in parts]
-        if operator == "expt" and type(parts[1].value) is int and parts[1].value >= 0:
-            operator = "power"
-        if operator in _FOLDS and len(codes) == 1:
-            return codes[0]
-        made = self._applied(operator, codes[: 1 if operator == "float" else 2], form)
-        for code in codes[2:]:
-            made = self._applied(operator, [made, code], form)
-        return made
+        if len(codes) in form.operator.rules:
+            return self._applied(codes, form)
+        return reduce(lambda total, code: self._applied([total, code], form), codes)
 
-    def _applied(self, operator: str, codes: list[Code], form: Expression) -> Code:
-        given = [code.kind for code in codes]
-        kind = kinds.of_result(operator, given)
+    def _applied(self, codes: list[Code], form: Node) -> Code:
+        name, kind = form.operator.name, kinds.of_result(form.code, [code.kind for code in codes])
+        last = form.args[-1]
+        is_count = last.code == op.CONSTANT and type(last.value) is int and last.value >= 0
+        if form.code == op.EXPT and is_count:
+            name, kind = "power", kinds.of_power(codes[0].kind, last.value)
         self.dialect.check(kind, form.span)
-        return self.dialect.apply(operator, codes, kind)
+        return self.dialect.apply(name, codes, kind)
 
 
-def _part(expression: Expression) -> Routine:
-    return Routine("part", "", [], expression)
+def _part(tree: Node) -> Function:
+    return Function("part", "", [], tree)

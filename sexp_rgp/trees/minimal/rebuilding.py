@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sexp_rgp.agent.inlining import inline
+from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
@@ -68,7 +68,7 @@ def _as_function_of_state(
     if not (meanings.effects_of(run_once) & DRAWS or meanings.effects(controller) & WRITES):
         return meanings
     with suppress(RgpError):
-        inlined = from_form(inline(program.unshared(), meanings.world))
+        inlined = from_form(plain_form(program.unshared(), meanings.world))
         meanings = Meanings(meanings.world, (), inlined)
         if not meanings.effects(inlined) & WRITES:
             return meanings

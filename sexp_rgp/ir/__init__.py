@@ -1,0 +1,1 @@
+"""The typed tree that everything but the interpreter reads: lowering, inlining and validation."""

@@ -1,0 +1,28 @@
+"""All that a tree needs to know of its world: what it observes, and how it can act."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+
+class Variable(NamedTuple):
+    """An observation or a continuous control. The bounds are closed, and may be infinite."""
+
+    name: str
+    low: float
+    high: float
+    integer: bool = False
+
+
+class Interface(Protocol):
+    @property
+    def observations(self) -> tuple[Variable, ...]: ...
+
+    @property
+    def actions(self) -> tuple[str, ...]: ...
+
+    @property
+    def controls(self) -> tuple[Variable, ...]: ...
+
+    @property
+    def monitored(self) -> Mapping[str, int]:
+        """One-way choices with names of their own, such as `mvn`, and the action of each."""

@@ -1,0 +1,129 @@
+"""The one validator of trees for the engine, whether from a user, a file or a mutation.
+
+Compiled code checks no types or bounds, so it may be given only what has passed here.
+"""
+
+import math
+from fractions import Fraction
+
+from sexp_rgp import operators as op
+from sexp_rgp.ir.inlining import after_evaluating
+from sexp_rgp.ir.interface import Interface
+from sexp_rgp.ir.printing import to_form
+from sexp_rgp.ir.tree import Node, operation
+from sexp_rgp.operators import LARGEST_EXACT, OPERATORS, Family, Type
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.syntax.recursion import deep_recursion
+
+_NUMBERS = (op.CONSTANT, op.COORDINATE)
+
+
+def validated(tree: Node, world: Interface, type_: Type = Type.ACTION) -> Node:
+    """A plain tree in the engine's terms. Anything that is not of this type is refused by name."""
+    with deep_recursion():
+        return _validated(tree, world, type_)
+
+
+def argument_types(node: Node, type_: Type) -> list[Type]:
+    """What each argument of a node of this type must be."""
+    family, count = node.operator.family, len(node.args)
+    if family is Family.BRANCH:
+        return [Type.TEST, type_, type_]
+    if family is Family.CHOICE:
+        return [type_] * count
+    if node.code == op.PROGN:
+        return [_type_of_value(node.args[0]), type_]
+    return list(node.operator.arguments[-1:]) * count
+
+
+def _type_of_value(node: Node) -> Type:
+    while node.operator.family is Family.BRANCH or node.code == op.PROGN:
+        node = node.args[-1]
+    result = node.value.type if node.code == op.VARIABLE else node.operator.result
+    return Type.TEST if result == Type.TEST else Type.NUMBER
+
+
+def _validated(node: Node, world: Interface, type_: Type) -> Node:
+    if not (0 <= node.code < len(OPERATORS) and _is_well_formed(node, world)):
+        raise RgpError("the engine cannot run this: it has the wrong arguments", node.span)
+    node = _in_engine_terms(node, world, type_)
+    if not _gives(node, type_):
+        wanted = {Type.ACTION: "an action", Type.TEST: "a test"}.get(type_, "a number")
+        shown = write(to_form(node, world))[:60]
+        raise RgpError(f"the engine cannot run {shown} as {wanted}", node.span)
+    if not node.args:
+        return node
+    if len(node.args) == 1 and node.operator.rules and 1 not in node.operator.rules:
+        return _validated(node.args[0], world, type_)  # such as a sum of one number
+    pairs = zip(node.args, argument_types(node, type_), strict=True)
+    node = node.with_args([_validated(arg, world, wanted) for arg, wanted in pairs])
+    # Only the way down to an action can stop to choose.
+    computed = {op.SELECT: node.args, op.PROGN: node.args[:1]}.get(node.code, ())
+    if any(part.effects.chooses for part in computed):
+        raise RgpError("the engine cannot make a choice within a computed value", node.span)
+    return node
+
+
+def _is_well_formed(node: Node, world: Interface) -> bool:
+    """Whether the node has a fitting count of arguments, and a value that the world has."""
+    code, count, entry = node.code, len(node.args), node.operator
+    if code == op.CONTROL:
+        return count == len(world.controls) > 0
+    if code == op.IN_REGION:
+        return count == 6 or (count == 4 and _starts_with_plane(world))
+    if entry.family is Family.BRANCH or code == op.PROGN:
+        return count == (2 if code == op.PROGN else 3)
+    if entry.family is Family.COMPARISON:
+        return count == 2 or (count > 2 and code != op.UNEQUAL)
+    indices = {op.OBSERVATION: len(world.observations), op.TRUTH: 2}
+    indices |= dict.fromkeys((op.ACT, op.MONITORED), len(world.actions))
+    indices |= dict.fromkeys((op.PICKMOVE, op.RANDMOVE), min(1, len(world.actions)))
+    if code in indices:
+        return not count and node.value in range(indices[code])
+    if code in _NUMBERS:
+        return not count and (type(node.value) is not float or math.isfinite(node.value))
+    if entry.rules:
+        return count in entry.rules or (count > 0 and entry.most == math.inf)
+    return entry.least <= count <= entry.most
+
+
+def _in_engine_terms(node: Node, world: Interface, type_: Type) -> Node:
+    code, args = node.code, node.args
+    if node.operator.family is Family.BRANCH:
+        return node._replace(code=op.IF if type_ == Type.ACTION else op.SELECT)
+    if code in (op.AND, op.OR) and len(args) > 2:
+        return node.with_args([args[0], node.with_args(args[1:])])
+    if code == op.CONSTANT and type_ == Type.COORDINATE:
+        return node._replace(code=op.COORDINATE)
+    if code == op.IN_REGION and len(args) == 6:
+        x1, x2, y1, y2, x, y = args
+        if _starts_with_plane(world) and all(map(_is_coordinate, args[:4])):
+            return node.with_args(args[:4])
+        across, along = operation(op.BETWEEN, x1, x, x2), operation(op.BETWEEN, y1, y, y2)
+        both = operation(op.AND, across, along, span=node.span)
+        return after_evaluating(y1, after_evaluating(y2, both))
+    return node
+
+
+def _gives(node: Node, type_: Type) -> bool:
+    if node.operator.family is Family.BRANCH or node.code == op.PROGN:
+        return type_ != Type.COORDINATE
+    if node.code in op.CHOICES:
+        return type_ in (Type.ACTION, Type.COORDINATE)
+    if node.code in _NUMBERS:
+        is_held = type(node.value) is float or abs(node.value) < LARGEST_EXACT
+        return is_held and type_ in (Type.NUMBER, Type.COORDINATE)
+    if node.code == op.VARIABLE:
+        return bool(type_ == node.value.type)
+    return node.code not in (op.ACT_BY_NUMBER, op.LET, op.CALL) and type_ == node.operator.result
+
+
+def _starts_with_plane(world: Interface) -> bool:
+    """The engine's own `in-region` reads the first two observations."""
+    names = tuple(variable.name for variable in world.observations[:2])
+    return names == OPERATORS[op.IN_REGION].observes
+
+
+def _is_coordinate(node: Node) -> bool:
+    return node.code in op.CHOICES or (node.code in _NUMBERS and type(node.value) is not Fraction)

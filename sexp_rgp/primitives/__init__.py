@@ -1,1 +1,0 @@
-"""Each operator's name, types, meaning and help, declared once."""
