@@ -18,7 +18,7 @@ from statistics import mean, median
 import gymnasium
 
 import sexp_rgp
-from sexp_rgp.agent.inlining import count_tests
+from sexp_rgp.agent.translation import seed_tree
 
 TASKS = {
     "cartpole": "CartPole-v1",
@@ -66,7 +66,7 @@ def measure(task, algorithm, seed, settings, root):
     if not figures.exists():
         result, seconds = search(root / name, task, options)
         best = sexp_rgp.load(result["best_program"])
-        sizes = count_tests(best.program, best.world), best.nodes, result["steps"] / 1e6
+        sizes = seed_tree(best.program, best.world).count_tests(), best.nodes, result["steps"] / 1e6
         figures.write_text(json.dumps([score(best, TASKS[task]), *sizes, seconds]))
     return json.loads(figures.read_text())
 

@@ -249,7 +249,8 @@ SUBTRACT = _arithmetic("-", "The first less the others; or, of one, its negation
 MULTIPLY = _arithmetic("*", "The product.", "&rest numbers",
                        {2: _infix("*", operator.mul, PRODUCT, "multiply")}, identity=1)
 DIVIDE = _arithmetic("/", "The first over the others; or, of one, its reciprocal.", _MANY,
-                     {1: Rule(lambda a: 1 / a), 2: _infix("/", operator.truediv, PRODUCT, "divide")},
+                     {1: Rule(lambda a: 1 / a),
+                      2: _infix("/", operator.truediv, PRODUCT, "divide")},
                      exactness=Exactness.DIVIDES, is_total=False)
 MIN = _extreme("min", "The least.", min)
 MAX = _extreme("max", "The greatest.", max)
@@ -266,7 +267,7 @@ TANH = _real("tanh", "The hyperbolic tangent.", is_total=True)
 EXP = _real("exp", "e raised to this power.")
 SQRT = _real("sqrt", "The square root.")
 SELECT = _declare("if", Family.BRANCH, "One number or test, or the other.", "test then otherwise",
-                  (_T, _N), _N, {3: Rule(lambda test, then, otherwise: then if test else otherwise)},
+                  (_T, _N), _N, {3: Rule(lambda test, a, b: a if test else b)},
                   Exactness.PICKS)
 
 TRUTH = _declare("<truth>", Family.LEAF, "t or nil.", result=_T)
@@ -288,7 +289,8 @@ ASINH = _real("asinh", "The inverse hyperbolic sine.", is_total=True)
 ACOSH = _real("acosh", "The inverse hyperbolic cosine.")
 ATANH = _real("atanh", "The inverse hyperbolic tangent.")
 LOG = _arithmetic("log", "The logarithm; natural, unless a base is given.", "number &optional base",
-                  {1: _from_math("log"), 2: Rule(_logarithm, "_log({0}, {1})", "lisp_log({0}, {1})")},
+                  {1: _from_math("log"),
+                   2: Rule(_logarithm, "_log({0}, {1})", "lisp_log({0}, {1})")},
                   exactness=Exactness.REAL, is_total=False)
 FLOAT = _arithmetic("float", "The number as a float.", "number &optional prototype",
                     {1: Rule(float, "float({0})", Template("{0}", ATOM, (ATOM,)))},

@@ -3,8 +3,9 @@
 import math
 from random import Random
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.settings import Settings
-from sexp_rgp.worlds.world import RUNNING, Variable, World
+from sexp_rgp.worlds.world import RUNNING, World
 
 
 class Drift(World):

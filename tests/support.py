@@ -8,6 +8,9 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from sexp_rgp.agent.program import parse_program
+from sexp_rgp.agent.translation import engine_genome
+from sexp_rgp.ir.inlining import inline
+from sexp_rgp.ir.lowering import lower
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world
 
@@ -38,6 +41,15 @@ def rgp_json(*arguments, **options):
 
 def program(text):
     return parse_program(Source("test.sexp", text))
+
+
+def genome(text, world):
+    return engine_genome(program(text), world)
+
+
+def count_tests(controller, world):
+    """The comparisons and range tests in a program, with its definitions written out."""
+    return inline(lower(controller, world), world).count_tests()
 
 
 def maze(rows, **settings):

@@ -102,7 +102,9 @@ class Learner:
             return call("%select", self.add_choice(form, locate(form)), *form.cdr)
 
         for entry in (OPERATORS[code] for code in CHOICES):
-            interpreter.define_form(entry.name, expand, parameters=entry.parameters, help=entry.help)
+            interpreter.define_form(
+                entry.name, expand, parameters=entry.parameters, help=entry.help
+            )
 
     def add_choice(self, form: Cons, span: Span | None) -> Choice:
         if len(self.by_qstate) >= MAX_CHOICES:

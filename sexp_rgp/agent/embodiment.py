@@ -4,12 +4,12 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
+from sexp_rgp.ir.interface import action_numbers
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.operators import OPERATORS, PICKMOVE, RANDMOVE, Operator, between
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, T, call, symbol
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.worlds.names import action_numbers
 from sexp_rgp.worlds.world import Action, State, World
 
 NUMBERS = (int, float, Fraction)

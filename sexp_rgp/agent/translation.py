@@ -19,7 +19,8 @@ from sexp_rgp.worlds.world import World
 
 def seed_tree(program: Program, world: World) -> Node:
     """A tree for a search to start from, with the program's options in every state."""
-    return _for_engine(inline(lower(program.unshared(), world), world), program, world)
+    tree = _for_engine(inline(lower(program.unshared(), world), world), program, world)
+    return from_genome(to_genome(tree))  # in which every number is a double
 
 
 def engine_genome(program: Program, world: World) -> Genome:

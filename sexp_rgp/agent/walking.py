@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.arithmetic import OF_THREE, of_one, of_three, of_two
 from sexp_rgp.agent.genome import Genome, after, argument
 from sexp_rgp.learning.q_lambda import decide, pick_at_random
 from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
-from sexp_rgp import operators as op
 from sexp_rgp.operators import Family, between
 from sexp_rgp.worlds.world import World
 

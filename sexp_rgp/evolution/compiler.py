@@ -98,7 +98,7 @@ def share_switch(
     def choose(code: Any, *numbers: Any) -> Any:
         by_code = cases[len(numbers)]
         given = ", ".join(f"numbers[{index}]" for index in range(len(numbers)))
-        tests = [f"    if code == {code}: return float(case_{code}({given}))" for code in by_code]
+        tests = [f"    if code == {code}: return 1.0 * case_{code}({given})" for code in by_code]
         names = {f"case_{code}": case for code, case in by_code.items()}
         exec("\n".join(["def switch(code, *numbers):", *tests, "    return 0.0"]), names)
         return names["switch"]

@@ -14,6 +14,7 @@ from sexp_rgp.agent.genome import Genome
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
+from sexp_rgp.agent.translation import engine_genome
 from sexp_rgp.estimates import estimate, paired_difference
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import MAX_LIFETIME_STEPS
@@ -21,7 +22,6 @@ from sexp_rgp.evolution.performance import QUANTILES, Evaluation, Performance
 from sexp_rgp.evolution.pools import stop_event
 from sexp_rgp.evolution.population import blank_results, packed, record_episode
 from sexp_rgp.evolution.search import Stopped
-from sexp_rgp.evolution.starters import engine_genome
 from sexp_rgp.randomness import derive
 from sexp_rgp.settings import LIFETIME_NAMES, as_table
 from sexp_rgp.syntax.errors import RgpError
@@ -126,7 +126,7 @@ def _genome(candidate: Candidate) -> Genome | None:
     if settings.episodes * settings.max_steps > MAX_LIFETIME_STEPS:
         return None  # Ctrl-C would have to wait for the whole of it
     try:
-        return engine_genome(candidate.program.unshared(), candidate.world)
+        return engine_genome(candidate.program, candidate.world)
     except RgpError:
         return None
 

@@ -15,7 +15,9 @@ share_view(population.genome_of)
 share_switch(
     arithmetic.meaning,
     {
-        count: {c: one.rules[count].meaning for c, one in enumerate(OPERATORS) if count in one.rules}
+        count: {
+            c: one.rules[count].meaning for c, one in enumerate(OPERATORS) if count in one.rules
+        }
         for count in (1, 2, 3)
     },
 )

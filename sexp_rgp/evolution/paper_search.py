@@ -3,17 +3,18 @@
 import numpy as np
 
 from sexp_rgp.agent.genome import Genome, join_trees, trimmed
+from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.breeding import Brood
 from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.finals import contenders_of, hold_finals
+from sexp_rgp.evolution.finals import Spent, contenders_of, hold_finals
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.job import Job
 from sexp_rgp.evolution.population import genome_of, genomes, new_population, put
 from sexp_rgp.evolution.scoring import Round, inheritance
 from sexp_rgp.evolution.search import Generation, Snapshot, Verdict
 from sexp_rgp.evolution.snapshots import array_in, front_in, front_out, trees_in
-from sexp_rgp.evolution.starters import starting_genomes
+from sexp_rgp.evolution.starters import seed_trees
 from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.evolution.variation import new_breeder
 from sexp_rgp.evolution.vocabulary import paper_vocabulary, threshold_vocabulary
@@ -36,7 +37,8 @@ class PaperSearch:
         self.parents = new_population(settings.population, settings.max_nodes)
         self._children = new_population(settings.population, settings.max_nodes)
         self._elite = 0
-        self._starters = starting_genomes(job, settings.max_nodes)[: settings.population]
+        seeds = seed_trees(job, settings.max_nodes)[: settings.population]
+        self._starters = [to_genome(tree) for tree in seeds]
         self._seeds = derive(job.seed, BREEDING), derive(job.seed, LIFETIME)
         self._trials = {id(w): open_trials(w, crew, settings.max_nodes) for _, w in job.stages}
         if job.world.monitored:
@@ -107,6 +109,6 @@ class PaperSearch:
         trees = self.front.members + [trimmed(genome_of(self.parents, i)) for i in leaders]
         scores = self.front.scores + fitness[leaders].tolist()
         trials = self._trials[id(self.job.world_at(self.generation))]
-        return hold_finals(
-            contenders_of(trees, scores, trials, self.job.seed), trials, self.job.seed
-        )
+        contenders = contenders_of(trees, scores, trials, self.job.seed)
+        spent = Spent(lifetimes=self.generation * self.settings.population)
+        return hold_finals(contenders, trials, self.job.seed, spent)

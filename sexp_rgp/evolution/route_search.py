@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import MAX_NODES, Genome, join_trees, trimmed
+from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.finals import contenders_of, hold_finals
+from sexp_rgp.evolution.finals import Spent, contenders_of, hold_finals
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.job import Job
 from sexp_rgp.evolution.population import Population, genome_of, new_population, packed
@@ -34,7 +35,7 @@ from sexp_rgp.evolution.snapshots import (
     front_out,
     trees_in,
 )
-from sexp_rgp.evolution.starters import starting_genomes
+from sexp_rgp.evolution.starters import seed_trees
 from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.evolution.variation import new_breeder
 from sexp_rgp.evolution.vocabulary import action_words, leaf_of, tabulate
@@ -69,7 +70,8 @@ class RouteSearch:
         # Apart, so that a learner's lucky lifetime cannot push out a certain result.
         self._hard_wired: Front[Genome] = Front()
         self._learners: Front[Genome] = Front()
-        self._founders = starting_genomes(job, self._max_nodes) + [leaf_of(word) for word in leaves]
+        self._founders = [to_genome(tree) for tree in seed_trees(job, self._max_nodes)]
+        self._founders += [leaf_of(word) for word in leaves]
         self._trials = open_trials(world, crew, self._max_nodes)
         self._record(self._breed(np.zeros(0, ORDER), self._founders)[0])  # loads the kernels
 
@@ -144,7 +146,7 @@ class RouteSearch:
         scored = children.outcomes[["fitness", "nodes", "hard_wired"]].tolist()
         for index, (fitness, nodes, hard_wired) in enumerate(scored):
             front = self._hard_wired if hard_wired else self._learners
-            if front.admits(nodes, fitness):
+            if fitness > -np.inf and front.admits(nodes, fitness):
                 front.offer(nodes, fitness, trimmed(genome_of(children, index)))
 
     def snapshot(self) -> Snapshot:
@@ -180,4 +182,4 @@ class RouteSearch:
         trees = self._hard_wired.members + self._learners.members[-2:]
         scores = self._hard_wired.scores + self._learners.scores[-2:]
         contenders = contenders_of(trees, scores, self._trials, self.job.seed)
-        return hold_finals(contenders, self._trials, self.job.seed, minimal=True)
+        return hold_finals(contenders, self._trials, self.job.seed, Spent(), minimal=True)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import Genome, after, copy_nodes, measure
 from sexp_rgp.agent.walking import descend, take_up
 from sexp_rgp.evolution.population import Population, genome_of
 from sexp_rgp.evolution.scoring import Arena
 from sexp_rgp.evolution.variation import Breeder, splice
 from sexp_rgp.learning.qtable import NONE
-from sexp_rgp import operators as op
 from sexp_rgp.operators import Type, between
 from sexp_rgp.randomness import below, derive
 from sexp_rgp.worlds.world import RUNNING

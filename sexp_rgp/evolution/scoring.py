@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import Genome, after, argument, copy_nodes, resize_ancestors
 from sexp_rgp.agent.walking import Agent, descend, is_settled, new_agent, open_leaf, take, take_up
 from sexp_rgp.evolution.population import Population, genome_of, record_episode
 from sexp_rgp.evolution.sampling import Sample, new_sample, remember
 from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
-from sexp_rgp import operators as op
 from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
 from sexp_rgp.settings import Settings
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World

@@ -6,16 +6,18 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sexp_rgp.agent.genome import NODE, Genome, join_trees
+from sexp_rgp.agent.translation import from_genome, to_genome
 from sexp_rgp.evolution.front import Front
 from sexp_rgp.evolution.search import Snapshot
-from sexp_rgp.agent.translation import from_genome, to_genome
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Type
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
 SHAPE = ("op", "arity", "depth", "size")
-WIDER = np.array([{Type.MOVE: Type.ACTION, Type.READING: Type.NUMBER}.get(one, one) for one in Type])
+WIDER = np.array(
+    [{Type.MOVE: Type.ACTION, Type.READING: Type.NUMBER}.get(one, one) for one in Type]
+)
 
 
 class BadSnapshot(RgpError):
@@ -53,7 +55,7 @@ def trees_in(
     try:
         if fits and whole:
             return [_checked(tree, world) for tree in trees]
-    except (RgpError, LookupError, ValueError):
+    except (RgpError, LookupError, ValueError, AttributeError, ArithmeticError):
         pass
     raise BadSnapshot(f"its `{name}` are not trees of this search")
 

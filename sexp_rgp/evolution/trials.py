@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import NODE, Genome, trimmed
 from sexp_rgp.agent.translation import to_genome
 from sexp_rgp.evolution import kernels
@@ -17,9 +18,8 @@ from sexp_rgp.evolution.outside import Errand, responder, run_errand
 from sexp_rgp.evolution.population import OUTCOME, Population, genome_of, genomes, packed, part_of
 from sexp_rgp.evolution.sampling import drain
 from sexp_rgp.evolution.scoring import Round, new_arena
-from sexp_rgp.randomness import WORLD, derive
-from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Node, constant, operation
+from sexp_rgp.randomness import WORLD, derive
 from sexp_rgp.worlds.gym import GymWorld
 from sexp_rgp.worlds.world import World
 
@@ -42,13 +42,13 @@ class Trials(ABC):
         """For each tree, a sample of the states that it meets."""
 
     def compare(
-        self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int
+        self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int, fresh: bool = False
     ) -> list[NDArray[Any]]:
         """Each tree's outcomes over its count of lifetimes. The nth has the same luck for all."""
         if not trees:
             return []
         population = packed(trees, lifetimes)
-        self.live(population, Round(seed))
+        self.live(population, Round(seed, fresh=fresh))
         ends = np.cumsum(lifetimes).tolist()
         return [population.outcomes[first:end] for first, end in pairwise([0, *ends])]
 

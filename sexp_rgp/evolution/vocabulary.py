@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.agent.genome import NODE, Genome
 from sexp_rgp import operators as op
+from sexp_rgp.agent.genome import NODE, Genome
 from sexp_rgp.operators import CODES, OPERATORS, Type
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World

@@ -36,11 +36,10 @@ class _Value(NamedTuple):
 
 
 def in_doubles(tree: Node, world: Interface) -> Node:
-    """A valid tree with every number a float, and no names or places. It means the same."""
+    """A valid tree that means the same in doubles as this one does in Lisp, with no places."""
 
     def bare(node: Node) -> Node:
-        value = node.value if node.code == op.VARIABLE else float(node.value)
-        return Node(node.code, value, tuple([bare(arg) for arg in node.args]))
+        return Node(node.code, node.value, tuple([bare(arg) for arg in node.args]))
 
     with deep_recursion():
         return bare(_value(tree, world).tree)
@@ -58,9 +57,9 @@ def in_lisp_numbers(tree: Node, world: Interface) -> Node:
 
 def _with_integers(node: Node) -> Node:
     if node.code in _NUMBERS:
-        is_minus_zero = node.value == 0 and math.copysign(1, node.value) < 0
-        is_whole = float(node.value).is_integer() and abs(node.value) < LARGEST_EXACT
-        return node._replace(value=int(node.value)) if is_whole and not is_minus_zero else node
+        number = float(node.value)
+        is_whole = number.is_integer() and abs(number) < LARGEST_EXACT and str(number) != "-0.0"
+        return node._replace(value=int(number) if is_whole else number)
     # A reader would take (/ y 10) for a ratio, even where it makes no difference.
     return _respelled(node, _with_floats if node.code == op.DIVIDE else _with_integers)
 
@@ -146,7 +145,7 @@ def _applied(node: Node, parts: list[_Value]) -> _Value:
 
 
 def _compared(test: Node, parts: list[_Value]) -> list[_Value]:
-    """Small ratios keep their order as doubles, but one of them may round to the float beside it."""
+    """Small ratios keep their order as doubles, but one may round to the float beside it."""
     holds = op.OPERATORS[op.AT_MOST if test.code == op.BETWEEN else test.code].rules[2].meaning
     parts = list(parts)
     for left, right in pairwise(range(len(parts))):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir import building
-from sexp_rgp.ir.interface import Interface
+from sexp_rgp.ir.interface import Interface, action_numbers
 from sexp_rgp.ir.tree import Binding, Function, Node, truth
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter
 from sexp_rgp.lisp.signature import MISSING, is_keyword, read_signature
@@ -92,8 +92,7 @@ class _Lowerer:
         self.observations: dict[str, int] = {}
         for index, variable in enumerate(world.observations):
             self.observations |= {variable.name: index, f"obs-{index}": index}
-        self.actions = {f"act-{index}": index for index in range(len(world.actions))}
-        self.actions |= {name: index for index, name in enumerate(world.actions)}
+        self.actions = action_numbers(world.actions)
         self.parameters = _world_operators(world) | dict.fromkeys(self.actions, "")
         with self.lisp.limit(DEFAULT_WORK):
             for definition, span in program.located_definitions:

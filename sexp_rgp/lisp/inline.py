@@ -23,7 +23,9 @@ _PLAIN = (int, float)
 Operation: TypeAlias = Callable[[Any, Any], Any]
 
 ARITHMETIC = {name: BY_NAME[name].rules[2].meaning for name in ("+", "-", "*")}
-COMPARISONS = {name: BY_NAME[name].rules[2].meaning for name in names_in(Family.COMPARISON) - {"eql"}}
+COMPARISONS = {
+    name: BY_NAME[name].rules[2].meaning for name in names_in(Family.COMPARISON) - {"eql"}
+}
 NAMES = frozenset(
     [
         *ARITHMETIC,

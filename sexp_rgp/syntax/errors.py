@@ -25,6 +25,13 @@ class IncompleteInput(RgpError):
     """The text stops inside a form, so a prompt should ask for more."""
 
 
+class InternalError(RgpError):
+    """A fault of ours that a check has caught, and that must not pass for a result."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(f"internal error, please report it: {message}", span)
+
+
 def excerpt(span: Span) -> str:
     """The span's first line, cut to fit a terminal, with carets under the span."""
     text = span.source.text

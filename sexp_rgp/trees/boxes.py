@@ -11,9 +11,9 @@ from functools import reduce
 from operator import and_, or_
 from typing import NamedTuple, TypeAlias
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.terms import Term, name, subterms
-from sexp_rgp.worlds.world import Variable
 
 # A place between numbers: (3, BELOW) is just below 3, and (3, ABOVE) just above it.
 Cut: TypeAlias = tuple[float, int]

@@ -7,6 +7,7 @@ from itertools import cycle, islice, product
 from random import Random
 from typing import Any, Literal, NamedTuple
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Box, Interval, Space
@@ -15,7 +16,7 @@ from sexp_rgp.trees.checking.pairing import Pair, Pairing
 from sexp_rgp.trees.checking.sampling import Evaluator, Unusable, sample
 from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
 from sexp_rgp.trees.terms import TRUE, Term, apply, atom, from_form, name, subterms, to_form
-from sexp_rgp.worlds.world import Variable, World
+from sexp_rgp.worlds.world import World
 
 # One unit of work is one box tested; a node evaluated costs about this many.
 EVALUATION_WORK = 12

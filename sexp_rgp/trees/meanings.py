@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
 
+from sexp_rgp.ir.interface import Variable, action_numbers
 from sexp_rgp.operators import BY_NAME, Family, names_in
 from sexp_rgp.syntax.forms import Symbol
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
 from sexp_rgp.worlds.maze import MOVES, Maze
-from sexp_rgp.worlds.names import action_numbers
-from sexp_rgp.worlds.world import Variable, World
+from sexp_rgp.worlds.world import World
 
 # Effects, as bits. A term with none of them can be dropped, repeated or moved.
 FAILS = 1  # may signal an error even when given numbers

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import Stream, uniform
-from sexp_rgp.worlds.world import Variable
 
 
 def single(value: float) -> float:

@@ -7,10 +7,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import Stream, below, new_stream, seed_episode, uniform
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.grids import read_grid
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State, Variable
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State
 
 LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
 FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.operators import Family, names_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.worlds.world import Subscripts, Variable, World
+from sexp_rgp.worlds.world import Subscripts, World
 
 _NAME = re.compile(r"[^\W\d_][\w*+/?!<>=-]*")
 _NUMBERED = re.compile(r"obs-\d+")
@@ -30,12 +31,6 @@ def rename(world: World, kind: str, names: Sequence[str], span: Span | None = No
         world.controls = named(world.controls, names)
     else:
         world.actions = tuple(names)
-
-
-def action_numbers(actions: Sequence[str]) -> dict[str, int]:
-    """Every name of every discrete action: `act-0` and on, and the world's own."""
-    numbered = {f"act-{index}": index for index in range(len(actions))}
-    return numbered | {name: index for index, name in enumerate(actions)}
 
 
 def count_of(world: World, kind: str) -> int:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.grids import Grid, read_grid
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State, Variable
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State
 
 LEGEND = {"#": "off track", ".": "track", "S": "start", "F": "finish"}
 OFF_TRACK = -1

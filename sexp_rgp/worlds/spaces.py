@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.world import Subscripts, Variable
+from sexp_rgp.worlds.world import Subscripts
 
 MAX_OBSERVATIONS, MAX_ACTIONS = 4096, 1024
 LARGEST_EXACT = 2**53  # whole numbers past this do not survive as doubles

@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.ir.interface import Variable as Variable
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.source import Source
 
@@ -27,6 +27,32 @@ Subscripts: TypeAlias = tuple[int | str, ...]
 RUNNING, TERMINATED, TRUNCATED = range(3)
 
 HUGE = 1e100  # its square is still a number
+
+
+def saturated(total: float) -> float:
+    """A sum of rewards, or the largest float of its sign if it has overflowed."""
+    return min(max(total, -sys.float_info.max), sys.float_info.max)
+
+
+def sum_of(returns: Sequence[float]) -> float:
+    total = 0.0
+    for each in returns:  # `sum` rounds differently from the engine
+        total += each
+    return total
+
+
+def fitness_of(simulator: "Simulator", returns: Sequence[float], steps: int) -> float:
+    """The worth of a lifetime with these returns, even if their sum overflows."""
+    total = sum_of(returns)
+    return (
+        simulator.fitness(total, steps, len(returns)) if math.isfinite(total) else mean_of(returns)
+    )
+
+
+def mean_of(returns: Sequence[float]) -> float:
+    if math.isfinite(total := sum_of(returns)):
+        return total / len(returns)
+    return saturated(sum_of([each / len(returns) for each in returns]))
 
 
 class Simulator(Protocol):

@@ -9,10 +9,9 @@ import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from support import maze, maze_rows, program, rgp, rgp_json
+from support import count_tests, maze, maze_rows, program, rgp, rgp_json
 
 import sexp_rgp
-from sexp_rgp.agent.inlining import count_tests
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program
 from sexp_rgp.evolution.crew import Crew

@@ -8,10 +8,9 @@ from support import maze, maze_rows, maze_trees, program
 
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.genome import join_trees
-from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.translation import to_form, to_genome
+from sexp_rgp.agent.translation import engine_genome, from_genome, written
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import new_job
@@ -43,6 +42,10 @@ lifetime_settings = st.fixed_dictionaries(
 )
 
 
+def to_form(genome, world):
+    return written(from_genome(genome), world)
+
+
 def learned(table):
     """The values of the qstates that were visited, in an order that both speeds share."""
     rows = table.qstates[: table.ledger[0]["qstates"]]
@@ -58,7 +61,7 @@ def learned(table):
 def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
     world, controller = maze(rows, **changes), program(tree)
     closures = live(controller, world, derive(seed, 0))
-    population, arena = packed([to_genome(controller.controller, world)]), new_arena(world, 500)
+    population, arena = packed([engine_genome(controller, world)]), new_arena(world, 500)
     kernels.score(arena, Round(seed, 1.0), population, 0, 1)
 
     (outcome,) = population.outcomes
@@ -69,8 +72,8 @@ def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
     if not outcome["hard_wired"]:
         assert outcome["steps_taken"] == closures.steps
         assert learned(arena.agent.qtable) == learned(closures.phenotype.learner.table)
-    coded = to_genome(back_code(closures.phenotype).controller, world)
-    again = to_genome(to_form(genomes(population)[0], world), world)
+    coded = engine_genome(back_code(closures.phenotype), world)
+    again = engine_genome(Program.of(to_form(genomes(population)[0], world)), world)
     assert write(to_form(again, world)).replace("choice-1", "choice") == write(
         to_form(coded, world)
     ).replace("choice-1", "choice")
@@ -90,7 +93,7 @@ def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
 def test_closures_and_engine_agree_in_other_worlds(world, text):
     world, controller = open_world(world, {"episodes": 4}), program(text)
     with Crew(1) as crew:
-        genome = to_genome(inline(controller, world), world)
+        genome = engine_genome(controller, world)
         (outcomes,) = open_trials(world, crew, 100).compare([genome], [3], 7)
     expected = [live(controller, world, derive(7, number)).fitness for number in range(3)]
     assert outcomes["fitness"].tolist() == expected

@@ -4,22 +4,21 @@ import numpy as np
 import pytest
 from support import program
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import MAX_NODES
-from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.agent.translation import from_genome, to_genome
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.finals import Contender, Score, hold_finals
 from sexp_rgp.evolution.job import new_job
 from sexp_rgp.evolution.lineages.imitation import Imitator
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.ir.tree import constant, operation
-from sexp_rgp.agent.translation import from_genome
 from sexp_rgp.evolution.lineages.polishing import polished_lineage
 from sexp_rgp.evolution.lineages.probing import Probe
 from sexp_rgp.evolution.lineages.reshaping import Reshaper
 from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
 from sexp_rgp.evolution.methods import open_search
 from sexp_rgp.evolution.trials import open_trials
-from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import constant, operation
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 

@@ -18,13 +18,13 @@ from support import maze, program, rgp
 from sexp_rgp.agent.lifetime import Lifetime, live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import load_program, parse_program
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export.exporting import export, to_code
 from sexp_rgp.trees.export.hardwiring import LIFETIMES, Hardwired, Score, hardwire
 from sexp_rgp.worlds.catalog import open_world
-from sexp_rgp.worlds.world import Variable
 
 pytestmark = pytest.mark.filterwarnings("error::SyntaxWarning")
 

@@ -2,14 +2,13 @@
 
 import pytest
 from small_worlds import Drift
-from support import maze, program
+from support import count_tests, maze, program
 
-from sexp_rgp.agent.inlining import count_tests, inline
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import load_program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.reader import read
 
 WORLD = maze("...G .... S...")
 
@@ -17,7 +16,7 @@ WORLD = maze("...G .... S...")
 @pytest.mark.parametrize(
     ("text", "plain"),
     [
-        ("(if (in-region 0 1 0 1) (pickmove) (choice (mvn) (act 1)))", None),
+        ("(if (in-region 0 1 0 1) (pickmove) (choice (mvn) (move-west)))", None),
         ("(cond ((< obs-0 1) (mve)) (t (mvn)))", "(if (< x 1) (mve) (mvn))"),
         ("(progn (when (zerop y) (mvn)) (mvs))", "(if (= y 0) (mvn) (mvs))"),
         ("(or (and (> x 1) (mvn)) (mve))", "(if (> x 1) (mvn) (mve))"),
@@ -37,7 +36,7 @@ WORLD = maze("...G .... S...")
     ],
 )
 def test_plain_trees(text, plain):
-    assert write(inline(program(text), WORLD)) == (plain or text)
+    assert write(plain_form(program(text), WORLD)) == (plain or text)
     before, after = (Phenotype(program(each), WORLD) for each in (text, plain or text))
     assert all(before.options_at(state) == after.options_at(state) for state in WORLD.states())
 
@@ -61,24 +60,19 @@ def test_plain_trees(text, plain):
 )
 def test_refusals(text, words, column):
     with pytest.raises(RgpError, match=words) as caught:
-        inline(program(text), WORLD)
+        plain_form(program(text), WORLD)
     assert caught.value.span.column == column
 
 
 def test_case_on_a_real_number_is_refused_since_eql_is_not_equality():
     with pytest.raises(RgpError, match="whole numbers"):
-        inline(program("(case u (0 (left)) (t (right)))"), Drift())
+        plain_form(program("(case u (0 (left)) (t (right)))"), Drift())
 
 
 def test_exponential_inlining_is_refused():
     doubling = "".join(f"(defun f{n + 1} (a) (+ (f{n} a) (f{n} a)))" for n in range(60))
     with pytest.raises(RgpError, match="over the limit"):
-        inline(program(f"(defun f0 (a) a) {doubling} (act (f60 x))"), WORLD)
-
-
-def test_free_variables_stay():
-    source = program("(defun near (a b) (< (abs (- a b)) 1)) (stay)")
-    assert write(inline(source, Drift(), read("(near p u)"), ["p"])) == "(< (abs (- p u)) 1)"
+        plain_form(program(f"(defun f0 (a) a) {doubling} (act (f60 x))"), WORLD)
 
 
 def test_deep_trees():
@@ -89,5 +83,4 @@ def test_deep_trees():
 def test_tests_are_counted_with_definitions_inlined():
     text = "(defun low (a) (and (< a 1) (between 0 a 2))) (if (or (low x) (low y)) (mvn) (mve))"
     assert count_tests(program(text), WORLD) == 4
-    assert count_tests(load_program("figure-8-simplified"), None) == 5
-    assert count_tests(program("(act (random 4))"), WORLD) is None
+    assert count_tests(load_program("figure-8-simplified"), WORLD) == 5

@@ -12,6 +12,7 @@ from support import maze, maze_rows, maze_trees, program
 
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.errors import RgpError
@@ -19,7 +20,7 @@ from sexp_rgp.syntax.forms import size
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.trees.simplify import simplify, simplify_form
-from sexp_rgp.worlds.world import RUNNING, Variable, World
+from sexp_rgp.worlds.world import RUNNING, World
 
 CONSTANTS = [-1, -0.5, -0.0, 0, 0.0, 0.1, 0.5, 1, 1.0, 2]
 LEARNING = st.fixed_dictionaries(

@@ -12,7 +12,7 @@ from support import program, rgp, rgp_json
 
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
-from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.agent.translation import engine_genome
 from sexp_rgp.evolution.crew import Crew
 from sexp_rgp.evolution.job import job_from_table, job_to_table, new_job
 from sexp_rgp.evolution.population import packed
@@ -54,7 +54,7 @@ def count_opened():
 
 def searched(world, rounds=4, lifetimes=30, text=GOOD, fresh=False):
     """The fitness of each lifetime of each round, as a search finds it."""
-    genome, fitness = to_genome(program(text).controller, world), []
+    genome, fitness = engine_genome(program(text), world), []
     with Crew(1) as crew:
         trials = open_trials(world, crew, 64)
         for seed in range(rounds):
@@ -205,7 +205,7 @@ def test_a_clusters_workers_close_their_environments():
         world = line("")
         with Crew(1, threading.Event(), cluster.scheduler_address) as crew:
             for seed in range(2):
-                population = packed([to_genome(program(GOOD).controller, world)], [8])
+                population = packed([engine_genome(program(GOOD), world)], [8])
                 open_trials(world, crew, 64).live(population, Round(seed))
         assert count_opened() > 1
 

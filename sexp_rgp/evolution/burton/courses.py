@@ -6,8 +6,9 @@ import numpy as np
 
 from sexp_rgp.evolution.burton.policies import Course
 from sexp_rgp.evolution.burton.recipes import run_count, state_count
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import FRESH, derive
-from sexp_rgp.worlds.world import Variable, World
+from sexp_rgp.worlds.world import World
 
 FRESH_EPISODES = 200  # on which a policy's cost is reported, where starts are random
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from sexp_rgp.agent.genome import Genome
 from sexp_rgp.evolution.finals import is_certain, learns
-from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.probing import Probe, States
 from sexp_rgp.evolution.lineages.reshaping import Reshaper
 from sexp_rgp.evolution.lineages.standing import Effort
-from sexp_rgp.evolution.lineages.tuning import Floats
 from sexp_rgp.evolution.population import packed
+from sexp_rgp.evolution.racing import Floats, Judge, race
 from sexp_rgp.evolution.scoring import Round, inheritance
 from sexp_rgp.evolution.trials import Trials
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import BREEDING, FRESH, derive
 
 
@@ -61,7 +61,10 @@ class Bench:
             self.outcomes.append(population.outcomes)
             fitness = population.outcomes["fitness"]
         parts = np.split(fitness, np.cumsum([math.prod(grid.shape[:2]) for grid in grids]))
-        return [part.reshape(grid.shape[:2]) for part, grid in zip(parts, grids, strict=False)]
+        return [
+            _with_failures_last(part).reshape(grid.shape[:2])
+            for part, grid in zip(parts, grids, strict=False)
+        ]
 
     def visit(self, trees: Sequence[Node]) -> list[States]:
         if not trees:
@@ -81,14 +84,38 @@ class Bench:
 
     def best_of(self, trees: Sequence[Node], count: int) -> list[Node]:
         """The winners of a race in which the field shrinks as the episodes grow."""
-        field, lifetimes = self.inherit(list(dict.fromkeys(trees))), self.effort.lifetimes
-        while len(field) > count:
-            results = self.live(self.genomes(field), [lifetimes] * len(field))
-            ranks = [
-                (-r.mean(), tree.count_nodes()) for r, tree in zip(results, field, strict=True)
-            ]
-            unlike: dict[bytes, Node] = {}  # of several that did exactly alike, one is enough
-            for index in sorted(range(len(field)), key=ranks.__getitem__):
-                unlike.setdefault(results[index].tobytes(), field[index])
-            field, lifetimes = list(unlike.values())[: max(count, len(field) // 8)], lifetimes * 4
-        return field
+        field = self.inherit(list(dict.fromkeys(trees)))
+        if len(field) <= count:
+            return field
+        genomes, sizes = self.genomes(field), [tree.count_nodes() for tree in field]
+        winners: list[int] = []
+
+        def judge(results: list[Floats], playing: Sequence[int]) -> tuple[list[int], int]:
+            unlike: dict[bytes, int] = {}  # of several that did exactly alike, one is enough
+            for index in sorted(playing, key=lambda i: (-results[i].mean(), sizes[i])):
+                unlike.setdefault(results[index].tobytes(), index)
+            winners[:] = list(unlike.values())[: max(count, len(playing) // 8)]
+            return winners[:] if len(winners) > count else [], 4 * len(results[playing[0]])
+
+        self.race(genomes, self.effort.lifetimes, judge)
+        return [field[index] for index in winners]
+
+    def race(
+        self, genomes: Sequence[Genome], lifetimes: int, judge: Judge, seed: int | None = None
+    ) -> list[Floats]:
+        """With a seed, the lifetimes are the same each time."""
+
+        def play(playing: Sequence[int], lifetimes: int, round_: int) -> list[Floats]:
+            entrants = [genomes[index] for index in playing]
+            own = None if seed is None else seed + round_
+            return self.live(entrants, [lifetimes] * len(entrants), own)
+
+        return race(len(genomes), lifetimes, play, judge)
+
+
+def _with_failures_last(fitness: Floats) -> Floats:
+    """A tuner needs finite scores, so a copy that fails gets one below the worst of the rest."""
+    sound = fitness[fitness > -np.inf]
+    if len(sound) == len(fitness):
+        return fitness
+    return np.maximum(fitness, sound.min() - (np.ptp(sound) or 1.0) if len(sound) else 0.0)

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sexp_rgp.agent.genome import Genome
-from sexp_rgp.evolution.finals import Score, is_certain, learns, score_of
+from sexp_rgp.estimates import Estimate, paired_difference
+from sexp_rgp.evolution.finals import is_certain, learns
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.standing import DEPTHS, LATER_STEP, NARROWING, Lineage
-from sexp_rgp.evolution.lineages.tuning import Floats, Pace, new_tuner
+from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
+from sexp_rgp.evolution.racing import Floats
+from sexp_rgp.ir.tree import Node
 
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 CHALLENGERS = 2  # new shapes that get more episodes against their parent
@@ -24,10 +26,14 @@ class Result(NamedTuple):
     tree: Node
     fitness: Floats
 
-    def advantage(self, rival: "Result", toll: float) -> Score:
+    def advantage(self, rival: "Result", toll: float) -> Estimate:
         """How much more this tree is worth than its rival, lifetime for lifetime."""
-        mean, error = score_of(self.fitness - rival.fitness)
-        return Score(mean - toll * (self.tree.count_nodes() - rival.tree.count_nodes()), error)
+        own, other = self.fitness, rival.fitness
+        if min(own.min(), other.min()) == -np.inf:  # a tree that fails loses to any that does not
+            return Estimate(np.inf if own.min() > -np.inf else -np.inf, 0.0, len(own))
+        gain = paired_difference(*np.broadcast_arrays(own, other))
+        growth = self.tree.count_nodes() - rival.tree.count_nodes()
+        return gain._replace(mean=gain.mean - toll * growth)
 
 
 def climb(bench: Bench, lineages: Sequence[Lineage], toll: float) -> list[Lineage]:
@@ -114,7 +120,7 @@ def _contest(
 
 
 def _margin(challenger: Result, holder: Result, toll: float) -> float:
-    gain, error = challenger.advantage(holder, toll)
+    gain, error, _ = challenger.advantage(holder, toll)
     is_smaller = challenger.tree.count_nodes() < holder.tree.count_nodes()
     return gain - error * (PROOF_TO_SHRINK if is_smaller else PROOF_TO_GROW)
 

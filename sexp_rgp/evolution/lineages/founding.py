@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.hall import Hall
 from sexp_rgp.evolution.lineages.imitation import Imitator
-from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.schooling import can_school, schooled_tree
 from sexp_rgp.evolution.lineages.standing import FIRST_STEP, LATER_STEP, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import new_tuner
+from sexp_rgp.ir.tree import Node
 
 P_IMITATION = 0.4  # that a founder is a member of the hall refitted in a new shape
 P_KIN = 0.4  # failing that, that it is a changed member of the hall, and not a new tree

@@ -9,14 +9,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sexp_rgp.evolution.finals import score_of
+from sexp_rgp.estimates import Estimate, estimate
+from sexp_rgp.evolution.finals import fixed_action
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.climbing import climb, reshaped
 from sexp_rgp.evolution.lineages.founding import found
 from sexp_rgp.evolution.lineages.hall import Hall, Member
-from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.evolution.lineages.standing import LEVELS, NARROWING, POLISHING, Lineage, Standing
+from sexp_rgp.evolution.racing import Floats
+from sexp_rgp.ir.tree import Node
 
 EXAM_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
@@ -47,6 +49,8 @@ def next_standing(
     trees = [bench.probe.tidy(one.tuner.tree, one.states) for one in due]
     members = _examine(bench, [*trees, *starters], exam_seed, before.hall)
     hall = before.hall.joined_by(members)
+    if not hall.members:  # they have all failed
+        hall = hall.joined_by(_examine(bench, [fixed_action(bench.world)], exam_seed, hall))
     judged = [_judge(bench, one, member, hall) for one, member in zip(due, members, strict=False)]
     survivors = [one for one in judged if one is not None]
 
@@ -65,17 +69,23 @@ def _examine(bench: Bench, trees: list[Node], seed: int, hall: Hall) -> list[Mem
     """The exam has two parts. A tree that is far behind after the first is spared the second."""
     genomes, total = bench.genomes(trees), bench.effort.exam_lifetimes
     first = max(2, total // 5)
-    results = bench.live(genomes, [first] * len(trees), seed)
-    scores = [score_of(fitness) for fitness in results]
-    best = max([*(s.mean for s in scores), *(m.score for m in hall.members)], default=0.0)
-    cut = best - LEEWAY[0] * hall.spread
-    going_on = [i for i, (mean, error) in enumerate(scores) if mean + 3 * error >= cut]
-    rest = bench.live([genomes[i] for i in going_on], [total - first] * len(going_on), seed + 1)
-    for index, fitness in zip(going_on, rest, strict=True):
-        results[index] = np.concatenate([results[index], fitness])
+
+    def judge(results: list[Floats], playing: Sequence[int]) -> tuple[list[int], int]:
+        if judged:
+            return [], 0
+        judged.extend(map(estimate, results))
+        best = max([*(score.mean for score in judged), *(one.score for one in hall.members)])
+        cut = best - LEEWAY[0] * hall.spread
+        going_on = [
+            i for i, score in enumerate(judged) if score.mean + 3 * score.standard_error >= cut
+        ]
+        return going_on, total - first
+
+    judged: list[Estimate] = []
+    results = bench.race(genomes, first, judge, seed)
     members = []
     for tree, fitness in zip(trees, results, strict=True):
-        mean, error = score_of(fitness)
+        mean, error, _ = estimate(fitness)
         spread = error * math.sqrt(len(fitness) * bench.world.settings.episodes)
         members.append(Member(tree, tree.count_nodes(), mean, error, spread))
     return members
@@ -83,6 +93,8 @@ def _examine(bench: Bench, trees: list[Node], seed: int, hall: Hall) -> list[Mem
 
 def _judge(bench: Bench, lineage: Lineage, member: Member, hall: Hall) -> Lineage | None:
     """The lineage as it goes on after an exam, or None if it is retired."""
+    if member.score == -math.inf:
+        return None
     if lineage.level == POLISHING:
         return lineage._replace(record=member.score)
     worth, best = hall.worth(member), hall.worth(hall.ranked()[0])

@@ -1,5 +1,6 @@
 """The best trees so far, all scored on one fixed set of lifetimes."""
 
+import math
 from typing import NamedTuple
 
 from sexp_rgp.evolution.front import Front
@@ -37,9 +38,9 @@ class Hall(NamedTuple):
         return sorted(self.members, key=lambda member: toll * member.nodes - member.score)
 
     def joined_by(self, newcomers: list[Member]) -> "Hall":
-        everyone = Hall(
-            tuple({member[1:3]: member for member in (*newcomers, *self.members)}.values())
-        )
+        """Of two with the same size and score, the older stays. None that fails gets in."""
+        sound = [member for member in (*newcomers, *self.members) if member.score > -math.inf]
+        everyone = Hall(tuple({(one.nodes, one.score): one for one in sound}.values()))
         front: Front[Member] = Front()
         for member in everyone.members:
             front.offer(member.nodes, member.score, member)

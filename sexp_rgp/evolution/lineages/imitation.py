@@ -7,12 +7,12 @@ passing through far worse trees. A copy that starts from the behaviour can, and 
 import numpy as np
 from numpy.typing import NDArray
 
-from sexp_rgp.ir.tree import Node, constant, operation
+from sexp_rgp import operators as op
 from sexp_rgp.evolution.lineages.probing import FAR, FEW_STATES, States
 from sexp_rgp.evolution.lineages.reshaping import MAX_TERMS, Reshaper
 from sexp_rgp.evolution.lineages.sums import ONE, Term, sum_of
-from sexp_rgp.evolution.lineages.tuning import Floats
-from sexp_rgp import operators as op
+from sexp_rgp.evolution.racing import Floats
+from sexp_rgp.ir.tree import Node, constant, operation
 
 Rows = NDArray[np.intp]  # some of the states
 
@@ -63,7 +63,9 @@ class Imitator:
             targets = np.repeat([0.0, 1.0], [len(rows), len(self.leaves[leaf])])
             rows = np.concatenate([rows, self.leaves[leaf]])
             terms, bias = self._fitted(rows, targets, 1.0)
-            tree = operation(op.IF, operation(op.GREATER, sum_of(terms), constant(-bias)), leaf, tree)
+            tree = operation(
+                op.IF, operation(op.GREATER, sum_of(terms), constant(-bias)), leaf, tree
+            )
         return tree
 
     def _regions(self, rows: Rows, splits: int) -> Node:

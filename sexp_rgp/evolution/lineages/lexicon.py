@@ -2,42 +2,41 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Sequence
+from dataclasses import replace
+from io import StringIO
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import MAX_NODES, NODE, Genome
-from sexp_rgp.agent.inlining import inline
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.translation import node_form, to_genome
-from sexp_rgp.ir.tree import Node, fixed
-from sexp_rgp.agent.translation import from_genome
-from sexp_rgp import operators as op
-from sexp_rgp.operators import Type
+from sexp_rgp.agent.translation import from_genome, learns
+from sexp_rgp.ir.doubles import in_doubles
+from sexp_rgp.ir.inlining import inline
+from sexp_rgp.ir.lowering import lower_function
+from sexp_rgp.ir.tree import Function, Node
+from sexp_rgp.ir.validation import validated
+from sexp_rgp.operators import Family, Type
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
-from sexp_rgp.worlds.world import Variable, World
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
+from sexp_rgp.worlds.world import World
 
 MAX_PARAMETERS = 4
 MAX_WORD_NODES = 200
-PARAMETER = 101  # in a template, the code of an argument; the node's value says which
 
 
 class UserWord(NamedTuple):
-    name: str
-    parameters: tuple[Type, ...]
+    function: Function  # its body is a valid plain tree, with no numbers to tune
     result: Type
-    template: Node
 
 
 class Flat(NamedTuple):
     genome: Genome
-    slots: NDArray[np.int64]  # for each node, the tuner's slot that gives its value, or NONE
+    slots: NDArray[np.int64]  # for each node, the tuner's slot that gives its value, or NO_SLOT
 
 
 class Lexicon:
@@ -46,22 +45,18 @@ class Lexicon:
         self.definitions: tuple[Form, ...] = ()
         self.words: list[UserWord] = []
         if vocabulary is not None:
-            library = _as_library(vocabulary)
-            Phenotype(library, world)  # for its errors, which are the clearest
-            self.definitions = library.definitions
+            count = _count_definitions(vocabulary, world)
+            self.definitions = _library(vocabulary, count).definitions
+            _check_names(self.definitions, world)
             functions = [form for form in self.definitions if operator_of(form) == "defun"]
-            self.words = [_word(function, library, world) for function in functions]
+            self.words = [_word(form, _library(vocabulary, count), world) for form in functions]
             if not self.words:
                 raise RgpError("a vocabulary needs at least one `defun`", vocabulary.span)
 
-    def expanded(self, node: Node) -> Node:
+    def expanded(self, tree: Node) -> Node:
         """The tree with the user's words written out."""
-        if not self.words or not (node.args or node.code == USER_WORD):
-            return node
-        args = tuple(map(self.expanded, node.args))
-        if node.code == USER_WORD:
-            return _filled(self.words[int(node.value)].template, args)
-        return node._replace(args=args)
+        has_calls = self.words and any(part.code == op.CALL for part in tree.parts())
+        return inline(tree, self.world, keep_failures=True) if has_calls else tree
 
     def flatten(self, tree: Node) -> Flat:
         """The array that the engine runs. Running needs no types or depths, so it has none."""
@@ -86,10 +81,10 @@ class Lexicon:
     def back_coded(self, tree: Node, genome: Genome) -> Node:
         """The tree with what was learned, given its array as the engine back-coded it."""
         plain = self.flatten(tree).genome
-        changed = len(plain) != genome[0]["size"] or any(
-            node.code == op.PICKMOVE for word in self.words for _, node in word.template.walk()
-        )
-        if changed:  # choices within the user's words or programs leave no place to write to
+        calls = [part.value for part in tree.parts() if part.code == op.CALL]
+        # Calls of one function would share its qstates, and leave no place to write to.
+        shares = learns(self.expanded(tree)) and any(f.body.effects.chooses for f in calls)
+        if shares or len(plain) != genome[0]["size"]:
             return from_genome(genome)
         learned = genome[: len(plain)][plain["op"] == op.PICKMOVE]
         paths = [path for path, node in tree.walk() if node.code == op.PICKMOVE]
@@ -98,90 +93,98 @@ class Lexicon:
         return tree
 
     def count_tests(self, tree: Node) -> int:
-        return len([part for part in self.expanded(tree).parts() if part.code in op.TESTS])
-
-    def to_form(self, node: Node) -> Form:
-        arguments = [self.to_form(arg) for arg in node.args]
-        if node.code == USER_WORD:
-            return call(self.words[int(node.value)].name, *arguments)
-        return node_form(node.code, node.value, arguments, self.world)
+        return (inline(tree, self.world) if self.words else tree).count_tests()
 
     def definitions_for(self, controller: Form) -> tuple[Form, ...]:
-        """The definitions that a controller needs, in their order."""
+        """The forms that a controller needs, in their order.
+
+        Any form but a plain definition may change what the others hold, so it goes with them.
+        """
+        plain = [form for form in self.definitions if _is_plain_definition(form)]
         needed, names = [], _names_in(controller)
-        while found := [d for d in self.definitions if d not in needed and _name_of(d) in names]:
+        while found := [f for f in self.definitions if f not in needed and _name_of(f) in names]:
             needed += found
-            names.update(*map(_names_in, found))
+            needed += [f for f in self.definitions if f not in plain and f not in needed]
+            names.update(*map(_names_in, needed))
         return tuple(definition for definition in self.definitions if definition in needed)
 
 
-def _as_library(vocabulary: Program) -> Program:
-    """The file's definitions, all of them, before a controller that is never run."""
-    located = [*vocabulary.located_definitions]
-    if (operator_of(vocabulary.controller) or "").startswith("def"):
-        located.append((vocabulary.controller, vocabulary.span))
-    return Program(
-        vocabulary.source, tuple(located), None, None, vocabulary.span, vocabulary.folder
-    )
+def _library(vocabulary: Program, count: int) -> Program:
+    """A fresh copy of the file's first forms, before a controller that is never run."""
+    fresh = vocabulary.unshared()
+    located = (*fresh.located_definitions, (fresh.controller, fresh.span))
+    return replace(fresh, located_definitions=located[:count], controller=None)
 
 
-def _word(function: Cons, library: Program, world: World) -> UserWord:
+def _count_definitions(vocabulary: Program, world: World) -> int:
+    """All the file's forms, unless the last is a controller, which cannot run as it loads."""
+    count = len(vocabulary.located_definitions) + 1
+    try:
+        Phenotype(_library(vocabulary, count), world, output=StringIO())
+    except RgpError:
+        if (operator_of(vocabulary.controller) or "").startswith("def"):
+            raise
+        count -= 1
+        Phenotype(_library(vocabulary, count), world, output=StringIO())  # for its errors
+    return count
+
+
+def _check_names(definitions: tuple[Form, ...], world: World) -> None:
+    """A champion carries definitions, which must not change the meaning of its own words."""
+    functions = {*world.actions, *world.monitored}
+    functions |= op.names_in(Family.ACTION, Family.CHOICE, Family.RANGE)
+    for form in definitions:
+        name, defines_operator = _name_of(form), operator_of(form) in ("defun", "defmacro")
+        if defines_operator and type(name) is Symbol and name.name in functions:
+            message = f"the search has `{name.name}` already; give this function another name"
+            raise RgpError(message, form.span)
+
+
+def _word(definition: Cons, library: Program, world: World) -> UserWord:
     """A function as a word, with the first types that fit it: numbers before tests."""
-    _, name, lambda_list, *_ = function
+    _, name, lambda_list, *_ = definition
     names = [parameter.name for parameter in lambda_list or () if type(parameter) is Symbol]
     if len(names) > MAX_PARAMETERS or any(name.startswith("&") for name in names):
         message = f"a function in a vocabulary takes at most {MAX_PARAMETERS} plain parameters"
-        raise RgpError(message, function.span)
-    # To the engine, the parameters look like further observations.
-    stand_ins = [f"argument-{index}-of-{name.name}" for index in range(len(names))]
-    wider = copy.copy(world)
-    wider.observations += tuple(Variable(stand_in, -np.inf, np.inf) for stand_in in stand_ins)
+        raise RgpError(message, definition.span)
+    try:
+        word = _typed(lower_function(library, world, name.name, len(names)), world)
+    except RgpError as cause:
+        message = f"`{name.name}` cannot join the search as a pure number, test or action"
+        raise RgpError(f"{message}: {cause.message}", cause.span or definition.span) from None
+    if inline(word.function.body, world).count_nodes() > MAX_WORD_NODES:
+        message = f"`{name.name}` has over {MAX_WORD_NODES} nodes when written out"
+        raise RgpError(message, definition.span)
+    return word
+
+
+def _typed(function: Function, world: World) -> UserWord:
     errors = []
-    for parameters in product((Type.NUMBER, Type.TEST), repeat=len(names)):
-        arguments = [
-            symbol(stand_in) if type_ == Type.NUMBER else call(">", symbol(stand_in), 0)
-            for stand_in, type_ in zip(stand_ins, parameters, strict=True)
-        ]
+    for types in product((Type.NUMBER, Type.TEST), repeat=len(function.parameters)):
+        for parameter, type_ in zip(function.parameters, types, strict=True):
+            parameter.type = type_
+        plain = inline(function.body, world, keep_failures=True)
         for result in (Type.NUMBER, Type.TEST, Type.ACTION):
             try:
-                body = inline(library, world, call(name.name, *arguments), stand_ins)
-                genome = to_genome(body, wider, result)
+                body = validated(plain, world, result)
             except RgpError as error:
                 errors.append(error)
-                continue
-            if len(genome) > MAX_WORD_NODES:
-                message = f"`{name.name}` has over {MAX_WORD_NODES} nodes when written out"
-                raise RgpError(message, function.span)
-            template = _template(from_genome(genome), len(world.observations), parameters)
-            return UserWord(name.name, parameters, result, template)
+            else:
+                body = in_doubles(body, world).with_fixed_numbers()
+                return UserWord(replace(function, body=body), result)
     # An error that names a part is more use than one that only rejects the whole as a type.
-    cause = min(errors[:3], key=lambda error: len(error.message))
-    message = f"`{name.name}` cannot join the search, as it is not a pure number, test or action"
-    raise RgpError(f"{message}: {cause.message}", cause.span or function.span)
+    raise min(errors[:3], key=lambda error: len(error.message))
 
 
-def _template(node: Node, observations: int, parameters: Sequence[Type]) -> Node:
-    def parameter(part: Node, type_: Type) -> bool:
-        index = int(part.value) - observations
-        return part.code == op.OBSERVATION and index >= 0 and parameters[index] == type_
-
-    if node.code == op.GREATER and parameter(node.args[0], Type.TEST):
-        return Node(PARAMETER, node.args[0].value - observations)
-    if parameter(node, Type.NUMBER):
-        return Node(PARAMETER, node.value - observations)
-    if node.code == op.CONSTANT:
-        return fixed(node.value)
-    return node._replace(args=tuple(_template(arg, observations, parameters) for arg in node.args))
-
-
-def _filled(template: Node, arguments: Sequence[Node]) -> Node:
-    if template.code == PARAMETER:
-        return arguments[int(template.value)]
-    return template._replace(args=tuple(_filled(arg, arguments) for arg in template.args))
+def _is_plain_definition(form: Form) -> bool:
+    if operator_of(form) in ("defvar", "defparameter", "defconstant"):
+        return all(type(part) is not Cons or operator_of(part) == "quote" for part in form)
+    return operator_of(form) in ("defun", "defmacro")
 
 
 def _name_of(definition: Form) -> Form:
-    return definition.cdr.car if type(definition) is Cons and definition.cdr else None
+    is_definition = (operator_of(definition) or "").startswith("def")
+    return definition.cdr.car if is_definition and definition.cdr else None
 
 
 def _names_in(form: Form) -> set[Form]:

@@ -6,13 +6,13 @@ starts meets those failures, and so removes them.
 
 import numpy as np
 
+from sexp_rgp import operators as op
 from sexp_rgp.evolution.lineages.bench import Bench
 from sexp_rgp.evolution.lineages.climbing import reshaped, tuned
 from sexp_rgp.evolution.lineages.probing import without_zeros
 from sexp_rgp.evolution.lineages.standing import POLISHING, Effort, Lineage, Standing
 from sexp_rgp.evolution.lineages.sums import terms_of
 from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
-from sexp_rgp import operators as op
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # the tuner's, in units of each constant's scale
 STRIDE, FIRST_TEMPER = 4.0, 0.7

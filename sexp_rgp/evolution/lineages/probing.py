@@ -7,26 +7,21 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import MAX_NODES, NODE
 from sexp_rgp.agent.walking import new_agent
 from sexp_rgp.evolution import kernels
 from sexp_rgp.evolution.compiler import bound
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
-from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Node, Path, constant, operation
+from sexp_rgp.operators import Family
 
 States: TypeAlias = NDArray[np.float64]
 
 FEW_STATES = 8  # below this, a place borrows its parent's states to judge ranges by
 FAR = 1e3  # stands in for a control's bound where that is further, or infinite
 PRECISION = 0.02  # constants are rounded to about this fraction of their scale
-FLIPPED = {
-    op.LESS: op.GREATER,
-    op.GREATER: op.LESS,
-    op.AT_MOST: op.AT_LEAST,
-    op.AT_LEAST: op.AT_MOST,
-}
 
 
 class Site(NamedTuple):
@@ -46,7 +41,7 @@ class Probe:
         self._evaluate = bound(kernels.evaluate, examples)
 
     def values(self, node: Node, states: States) -> NDArray[np.float64]:
-        """A number's value in each state, or a test's as 1 or 0. An overflow counts as 0."""
+        """A number's value in each state, or a test's as 1 or 0. A failure counts as 0."""
         if node.code == op.OBSERVATION:
             return states[:, int(node.value)]
         values, genome = np.zeros(len(states)), self.lexicon.flatten(node).genome
@@ -122,15 +117,13 @@ class Probe:
             return test
         scaled = [Term(constant(term.factor / unit), term.feature) for term in terms[1:]]
         left = sum_of([Term(None, terms[0].feature), *scaled])
-        code = test.code if unit > 0 else FLIPPED[test.code]
+        code = test.code if unit > 0 else op.CODES[test.operator.converse]
         return operation(code, left, constant(test.args[1].value / unit))
 
 
 def _margin(test: Node) -> Node:
     """A number that moves as the test's boundary does, with its constants in the same places."""
-    if test.code not in op.TESTS:
-        return test
-    return operation(op.SUBTRACT, *(test.args if test.code == op.BETWEEN else test.args[:2]))
+    return operation(op.SUBTRACT, *test.args) if test.code in op.TESTS else test
 
 
 def _deviation(values: NDArray[np.float64]) -> float:
@@ -144,7 +137,7 @@ def tests_at(site: Site) -> Iterator[Site]:
     waiting = [((*site.path, 0), site.node.args[0])] if site.node.code == op.IF else []
     while waiting:
         path, node = waiting.pop()
-        if op.AND <= node.code <= op.NOT:
+        if node.operator.family is Family.LOGIC:
             waiting.extend(((*path, position), arg) for position, arg in enumerate(node.args))
         else:
             yield site._replace(path=path, node=node)
@@ -156,7 +149,7 @@ def controls_at(site: Site) -> Iterator[Site]:
 
 
 def without_zeros(node: Node) -> Node:
-    node = node._replace(args=tuple(map(without_zeros, node.args)))
+    node = node.with_args([without_zeros(arg) for arg in node.args])
     if node.code in (op.ADD, op.MULTIPLY):
         terms = [term for term in terms_of(node) if term.factor != 0]
         return sum_of(

@@ -5,12 +5,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from sexp_rgp.ir.tree import Node, Path, constant, fixed, operation
+from sexp_rgp import operators as op
 from sexp_rgp.evolution.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
 from sexp_rgp.evolution.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
 from sexp_rgp.evolution.vocabulary import action_words
-from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Function, Node, Path, constant, fixed, operation
 from sexp_rgp.operators import Type
+from sexp_rgp.worlds.world import World
 
 Item = TypeVar("Item")
 Change = Callable[[Node, list[Site]], Node | None]
@@ -30,12 +31,12 @@ class Reshaper:
         words = [] if world.controls else action_words(world)
         self.leaves = [Node(word.code, word.value) for word in words if word.result == Type.ACTION]
         self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
-        self.user_words: dict[Type, list[int]] = {type_: [] for type_ in Type}
-        for index, word in enumerate(probe.lexicon.words):
-            if word.result == Type.NUMBER and not word.parameters:
-                self.features.append(Node(USER_WORD, index))
+        self.user_words: dict[Type, list[Function]] = {type_: [] for type_ in Type}
+        for function, result in probe.lexicon.words:
+            if result == Type.NUMBER and not function.parameters:
+                self.features.append(Node(op.CALL, function))
             else:
-                self.user_words[word.result].append(index)
+                self.user_words[result].append(function)
         self.growth: list[Change] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
         self.shrinkage: list[Change] = [self.drop_term, self.drop_term, self.prune, self.prune_dead]
         self.exchanges: list[Change] = [self.change_leaf, self.change_test, self.nudge]
@@ -84,7 +85,7 @@ class Reshaper:
         if feature := self.user_word(Type.NUMBER, states):
             return feature
         feature = self.pick(self.features)
-        if self.chance(P_ARITHMETIC) and not self.is_whole(feature):
+        if self.chance(P_ARITHMETIC) and not is_whole(feature, self.world):
             is_product = self.chance(0.5)
             return (
                 operation(op.MULTIPLY, feature, self.pick(self.features))
@@ -109,7 +110,7 @@ class Reshaper:
         terms, code = self.new_terms(states, 1.0), self.pick((op.LESS, op.GREATER))
         number = terms[0].feature if len(terms) == 1 else sum_of(terms)
         values = self.probe.values(number, states)
-        if self.is_whole(number):
+        if is_whole(number, self.world):
             low, high = sorted((self.pick(values.tolist()), self.pick(values.tolist())))
             if low != high and self.chance(0.2):
                 return operation(op.BETWEEN, fixed(low), number, fixed(high))
@@ -126,16 +127,14 @@ class Reshaper:
     def user_word(self, type_: Type, states: States) -> Node | None:
         if not self.user_words[type_] or not self.chance(P_USER_WORD):
             return None
-        index, arguments = self.pick(self.user_words[type_]), []
-        for parameter in self.probe.lexicon.words[index].parameters:
+        function, arguments = self.pick(self.user_words[type_]), []
+        for parameter in function.parameters:
             feature = self.pick(self.features)
             seen = constant(self.pick(self.probe.values(feature, states).tolist()))
             plain = feature if self.chance(0.6) else seen
-            arguments.append(operation(op.LESS, feature, seen) if parameter == Type.TEST else plain)
-        return Node(USER_WORD, index, tuple(arguments))
-
-    def is_whole(self, node: Node) -> bool:
-        return node.code == op.OBSERVATION and self.world.observations[int(node.value)].integer
+            is_test = parameter.type == Type.TEST
+            arguments.append(operation(op.LESS, feature, seen) if is_test else plain)
+        return Node(op.CALL, function, tuple(arguments))
 
     def split(self, tree: Node, sites: list[Site]) -> Node | None:
         site = self.pick([site for site in sites if site.share > 0])
@@ -241,6 +240,10 @@ class Reshaper:
         shift = float((self.probe.values(number, site.states) - old)[nearest].mean())
         moved = threshold._replace(value=threshold.value + shift * self.chance(0.7))
         return tree.put(site.path[:-1], operation(parent.code, number, moved))
+
+
+def is_whole(node: Node, world: World) -> bool:
+    return node.code == op.OBSERVATION and world.observations[int(node.value)].integer
 
 
 def _tests(sites: list[Site]) -> list[Site]:

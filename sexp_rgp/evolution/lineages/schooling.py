@@ -8,16 +8,16 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import MAX_NODES
-from sexp_rgp.agent.translation import to_genome
+from sexp_rgp.agent.program import Program
+from sexp_rgp.agent.translation import from_genome, seed_tree, written
 from sexp_rgp.evolution.job import MAX_LIFETIME_STEPS
 from sexp_rgp.evolution.lineages.bench import Bench
-from sexp_rgp.ir.tree import Node, fixed, operation
-from sexp_rgp.agent.translation import from_genome
 from sexp_rgp.evolution.population import packed
 from sexp_rgp.evolution.scoring import Round
 from sexp_rgp.evolution.trials import open_trials
-from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Node, fixed, operation
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.states import tree_from_table
@@ -55,15 +55,15 @@ def schooled_tree(bench: Bench) -> list[Node]:
     school.live(pupil, Round(bench.next_seed(), p_lamarck=1.0, fresh=True))
     bench.outcomes.append(pupil.outcomes)
     leaves = [node for _, node in from_genome(pupil.nodes).walk() if node.code in LEAVES]
-    forms = {leaf: bench.lexicon.to_form(leaf) for leaf in set(leaves)}
+    forms = {leaf: written(leaf, world) for leaf in set(leaves)}
     table: dict[State, Form] = {
         state: forms[leaf]
         for state, leaf in zip(product(*ranges), leaves, strict=True)
         if leaf.code == op.MONITORED
     }
-    tree = from_genome(to_genome(tree_from_table(table, world, COMPRESSION_BUDGET).tree, world))
+    tree = seed_tree(Program.of(tree_from_table(table, world, COMPRESSION_BUDGET).tree), world)
     is_too_large = 0 < world.settings.max_tests < bench.lexicon.count_tests(tree)
-    return [] if is_too_large else [_with_fixed_numbers(tree)]
+    return [] if is_too_large else [tree.with_fixed_numbers()]
 
 
 def _full_tree(ranges: Sequence[range], axis: int = 0) -> Node:
@@ -79,9 +79,3 @@ def _full_tree(ranges: Sequence[range], axis: int = 0) -> Node:
     ]
     test = operation(op.LESS, Node(op.OBSERVATION, axis), fixed(values[middle]))
     return operation(op.IF, test, *(_full_tree(half, axis) for half in halves))
-
-
-def _with_fixed_numbers(node: Node) -> Node:
-    if node.code == op.CONSTANT:
-        return fixed(node.value)
-    return node._replace(args=tuple(map(_with_fixed_numbers, node.args)))

@@ -1,28 +1,37 @@
 """A lineage search's standing in and out of a snapshot."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from sexp_rgp.agent.translation import to_genome
+from sexp_rgp import operators as op
 from sexp_rgp.evolution.lineages.hall import Hall, Member
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.ir.tree import Node
 from sexp_rgp.evolution.lineages.probing import States
 from sexp_rgp.evolution.lineages.standing import POLISHING, Lineage, Standing
 from sexp_rgp.evolution.lineages.tuning import Tuner
 from sexp_rgp.evolution.search import Snapshot
 from sexp_rgp.evolution.snapshots import BadSnapshot, array_in
-from sexp_rgp.learning.qtable import NONE
-from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import NO_SLOT, Node
+from sexp_rgp.ir.validation import validated
 from sexp_rgp.syntax.errors import RgpError
 
 Rows = list[list[float]]
+USER_WORD = 100  # the stored code of a call; its value is the function's place in the vocabulary
+
+
+class StoredNode(NamedTuple):
+    code: int
+    value: float
+    args: tuple[StoredNode, ...]
+    slot: int
 
 
 class StoredTuner(NamedTuple):
-    tree: Node
+    tree: StoredNode
     covariance: Rows
     usual_gain: float = 0.0
 
@@ -31,7 +40,7 @@ class StoredTuner(NamedTuple):
 Stored = tuple[
     int,
     list[tuple[StoredTuner, Rows, int, int, float]],
-    tuple[list[Member]],
+    tuple[list[tuple[StoredNode, int, float, float, float]]],
     Rows,
     int,
     int,
@@ -39,8 +48,17 @@ Stored = tuple[
 ]
 
 
-def standing_out(standing: Standing) -> Snapshot:
-    packed = msgspec.msgpack.encode(standing, enc_hook=np.ndarray.tolist)
+def standing_out(standing: Standing, lexicon: Lexicon) -> Snapshot:
+    functions = [word.function for word in lexicon.words]
+
+    def stored(part: Any) -> Any:
+        if isinstance(part, Node) and part.code == op.CALL:
+            return USER_WORD, functions.index(part.value), stored(part.args), part.slot
+        if isinstance(part, Node):
+            return part.code, float(part.value), stored(part.args), part.slot
+        return [stored(item) for item in part] if isinstance(part, tuple) else part
+
+    packed = msgspec.msgpack.encode(stored(standing), enc_hook=np.ndarray.tolist)
     return {"standing": np.frombuffer(packed, np.uint8)}
 
 
@@ -50,14 +68,11 @@ def standing_in(snapshot: Snapshot, lexicon: Lexicon) -> Standing:
         generation, lineages, (members,), states, *counts = msgspec.msgpack.decode(
             packed, type=Stored
         )
-        for member in members:
-            _check(member.tree, lexicon)
+        hall = Hall(tuple(Member(_tree(one[0], lexicon), *one[1:]) for one in members))
         if bool(members) != (generation > 0):
             raise ValueError
         restored = tuple(_lineage(*lineage, lexicon) for lineage in lineages)
-        return Standing(
-            generation, restored, Hall(tuple(members)), _states(states, lexicon), *counts
-        )
+        return Standing(generation, restored, hall, _states(states, lexicon), *counts)
     except (
         msgspec.MsgspecError,
         RgpError,
@@ -72,8 +87,7 @@ def standing_in(snapshot: Snapshot, lexicon: Lexicon) -> Standing:
 def _lineage(
     tuner: StoredTuner, states: Rows, age: int, level: int, record: float, lexicon: Lexicon
 ) -> Lineage:
-    tree, rows, usual_gain = tuner
-    _check(tree, lexicon)
+    tree, rows, usual_gain = _tree(tuner.tree, lexicon), tuner.covariance, tuner.usual_gain
     slots = [constant.slot for constant in tree.constants()]
     covariance = np.array(rows).reshape(len(slots), len(slots))
     if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
@@ -89,19 +103,21 @@ def _states(rows: Rows, lexicon: Lexicon) -> States:
     return np.array(rows).reshape(max(1, len(rows)), len(lexicon.world.observations))
 
 
-def _check(tree: Node, lexicon: Lexicon) -> None:
-    """Raise unless the tree is well typed, and so safe for the engine to run."""
-    expanded = lexicon.expanded(tree)
-    to_genome(lexicon.to_form(expanded), lexicon.world)
-    for _, node in expanded.walk():
-        if not 0 <= node.code < len(op.PRIMITIVES):
+def _tree(stored: StoredNode, lexicon: Lexicon) -> Node:
+    """Raises unless the tree is valid as it stands, and so safe for the engine to run."""
+
+    def node(part: StoredNode) -> Node:
+        args = tuple([node(arg) for arg in part.args])
+        if part.code != op.CONSTANT and part.slot != NO_SLOT:
             raise ValueError
-        is_leaf = op.PICKMOVE <= node.code <= op.OBSERVATION
-        is_index = is_leaf and node.code not in (op.COORDINATE, op.CONSTANT)
-        if (
-            (is_leaf and node.args)
-            or (is_index and node.value < 0)
-            or (node.code == op.PICKMOVE and node.value)
-            or (node.code != op.CONSTANT and node.slot != NONE)
-        ):
+        if part.code == USER_WORD:
+            return Node(op.CALL, lexicon.words[int(part.value)].function, args)
+        if not 0 <= part.code < len(op.OPERATORS) or part.code in (op.VARIABLE, op.LET, op.CALL):
             raise ValueError
+        return Node(part.code, part.value, args, part.slot)
+
+    tree = node(stored)
+    plain = lexicon.expanded(tree)
+    if validated(plain, lexicon.world).with_fixed_numbers() != plain.with_fixed_numbers():
+        raise ValueError
+    return tree

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Node, constant, operation
 
 ONE = Node(op.COORDINATE, 1.0)  # the feature of a term that is only a constant
 
@@ -39,9 +39,12 @@ def _node(term: Term) -> Node:
     weight, feature = term
     if weight is None or feature == ONE:
         return weight or feature
-    return operation(op.MULTIPLY, weight, *(feature.args if feature.code == op.MULTIPLY else [feature]))
+    return operation(
+        op.MULTIPLY, weight, *(feature.args if feature.code == op.MULTIPLY else [feature])
+    )
 
 
 def is_threshold(node: Node) -> bool:
     """Whether this compares a sum with a tuned constant."""
-    return op.LESS <= node.code <= op.AT_LEAST and node.args[1].code == op.CONSTANT
+    is_order = node.code in (op.LESS, op.AT_MOST, op.GREATER, op.AT_LEAST) and len(node.args) == 2
+    return is_order and node.args[1].code == op.CONSTANT

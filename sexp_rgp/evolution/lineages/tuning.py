@@ -9,12 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sexp_rgp.ir.tree import Node
-from sexp_rgp.learning.qtable import NONE
-
-Floats = NDArray[np.float64]
+from sexp_rgp.evolution.racing import Floats
+from sexp_rgp.ir.tree import NO_SLOT, Node
 
 MEMORY = 0.9  # of the usual gain, from one step to the next
 FORGOTTEN = 1e12  # a usual gain this many times the present one would stall tuning for good
@@ -90,7 +87,7 @@ def new_tuner(tree: Node, deviations: Floats, parent: Tuner | None = None) -> Tu
     constants = tree.constants()
     covariance = np.diag(np.clip(deviations, 1e-12, 1e12) ** 2)
     if parent is not None:
-        inherited = {c.slot: index for index, c in enumerate(constants) if c.slot != NONE}
+        inherited = {c.slot: index for index, c in enumerate(constants) if c.slot != NO_SLOT}
         old, new = list(inherited), list(inherited.values())
         covariance[np.ix_(new, new)] = parent.covariance[np.ix_(old, old)]
     tree = tree.with_constants([constant.value for constant in constants])

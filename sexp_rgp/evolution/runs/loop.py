@@ -23,7 +23,7 @@ from sexp_rgp.evolution.runs.plans import (
     names_to_repeat,
 )
 from sexp_rgp.evolution.search import SearchOf, Snapshot, Stopped
-from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.errors import InternalError, RgpError
 from sexp_rgp.worlds.gym import is_gym, module_of
 from sexp_rgp.worlds.loaded_code import running_unedited
 
@@ -146,7 +146,10 @@ class _Sitting:
                     "Interrupted in the first generation, so there is no best yet."
                 )
                 raise KeyboardInterrupt
-            return self._conclude(ending)
+            try:
+                return self._conclude(ending)
+            except InternalError as error:
+                raise RunFailed(error, self._where_kept(), None) from None
 
     def _advance(self) -> Exception | None:
         """Run generations until there is a reason to stop. Gives the search's error, if any."""
@@ -220,16 +223,19 @@ class _Sitting:
 
     def _kept(self, failure: Exception) -> Exception:
         """The search's error, once all that can be saved of the run has been."""
-        run, folder, done = None, self.journal.folder, self.search.generation
-        if done:
+        run = None
+        if self.search.generation:
             self.crew.hurried = True
             with suppress(Exception):  # the world may well fail again
                 run = self.journal.conclude(self.search, self.search.verdict(), "failed")
         if not isinstance(failure, RgpError):
             return failure
-        note = ""
-        if folder:
-            kept = f"up to generation {done:,}" if done else "at its start"
-            command = folders.resume_command(folder, names_to_repeat(self.journal.plan))
-            note = f"\nThe run is kept {kept}; `{command}` goes on from there"
-        return RunFailed(failure, note, run)
+        return RunFailed(failure, self._where_kept(), run)
+
+    def _where_kept(self) -> str:
+        folder, done = self.journal.folder, self.search.generation
+        if not folder:
+            return ""
+        kept = f"up to generation {done:,}" if done else "at its start"
+        command = folders.resume_command(folder, names_to_repeat(self.journal.plan))
+        return f"\nThe run is kept {kept}; `{command}` goes on from there"

@@ -223,8 +223,6 @@ def _ash(lisp: Runtime, integer: int, shift: int) -> Form:
     return integer << shift
 
 
-
-
 @builtin("rational", "number", "The number as an exact integer or ratio.")
 def _rational(lisp: Runtime, number: Form) -> Form:
     return _result(Fraction(_result(number)))

@@ -6,11 +6,11 @@ After that, two trees that differ only in how they write their sums can be paire
 from random import Random
 from typing import Any
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.checking.sampling import FUNCTIONS, Ended, Unusable, calculate, sample
 from sexp_rgp.trees.meanings import ARITHMETIC, Meanings
 from sexp_rgp.trees.terms import Term, atom, listed, subterms
-from sexp_rgp.worlds.world import Variable
 
 SAMPLES = 16
 _ANY_NUMBER = Variable("", float("-inf"), float("inf"))

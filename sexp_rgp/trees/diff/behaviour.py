@@ -8,10 +8,10 @@ from itertools import chain, islice
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
-from sexp_rgp.agent.plain import plain_form
-from sexp_rgp.operators import OPERATORS
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import Program
+from sexp_rgp.operators import OPERATORS
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import call
 from sexp_rgp.trees import equivalence

@@ -6,7 +6,8 @@ from itertools import islice, pairwise
 from random import Random
 from typing import TypeAlias
 
-from sexp_rgp.worlds.world import Action, State, Variable, World
+from sexp_rgp.ir.interface import Variable
+from sexp_rgp.worlds.world import Action, State, World
 
 # How many states to try from the two lifetimes, and as many again at random.
 SAMPLES = 2000

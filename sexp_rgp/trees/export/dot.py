@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import count
 
-from sexp_rgp.operators import Family, names_in
 from sexp_rgp.agent.program import Program
+from sexp_rgp.operators import Family, names_in
 from sexp_rgp.syntax.forms import Cons, Form, T, call, operator_of
 from sexp_rgp.syntax.printer import brief, pretty
 

@@ -180,7 +180,9 @@ class Python(Dialect):
         failure = ['raise ValueError(f"the controller takes no action at {observation}")']
         lines = _unpacking(self.world, observed) + lines + failure * may_return
         help = "The action for this observation, as `env.step` takes it."
-        act = self.function("act", Definition(help, [Code("observation", ATOM, Kind())], None, lines))
+        act = self.function(
+            "act", Definition(help, [Code("observation", ATOM, Kind())], None, lines)
+        )
         helpers = self.used_helpers()
         imports = ["import math"] * ("math" in self.words)
         imports += ["from fractions import Fraction"] * ("Fraction" in self.words)

@@ -93,7 +93,9 @@ class _Translator(ValueWriter):
         unused = [body.variables[binding].text for binding in bindings if binding not in body.used]
         lines = [line for name in unused for line in self.dialect.ignore(name)]
         lines += self._lines(body, result)
-        definition = Definition(comment(function.help), parameters, None if acting else result, lines)
+        definition = Definition(
+            comment(function.help), parameters, None if acting else result, lines
+        )
         # Versions for different kinds of argument mostly come out the same.
         key = function.name, self.dialect.function("", definition)
         if key not in self.functions:

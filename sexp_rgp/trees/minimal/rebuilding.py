@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.equivalence import DEFAULT_WORK, Comparison, compare_terms

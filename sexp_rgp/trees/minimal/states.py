@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import collector_paused
@@ -20,7 +21,7 @@ from sexp_rgp.trees.minimal.table import Column, Problem
 from sexp_rgp.trees.rewriting.passes import polish
 from sexp_rgp.trees.spelling import PLANE, has_regions
 from sexp_rgp.trees.terms import Term, from_form, name, to_form
-from sexp_rgp.worlds.world import State, Variable, World
+from sexp_rgp.worlds.world import State, World
 
 
 class Rebuilt(NamedTuple):
