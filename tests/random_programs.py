@@ -6,7 +6,28 @@ from sexp_rgp.operators import OPERATORS, Family
 
 ARITHMETIC = [entry for entry in OPERATORS if entry.family is Family.ARITHMETIC]
 COMMON = [entry for entry in ARITHMETIC if entry.name in ["+", "-", "*", "/", "min", "abs"]]
-NUMBERS = ["0", "1", "2", "3", "-1", "-2", "10", "0.0", "-0.0", "0.1", "0.3", "0.5", "2.0", "10.0", "-1.5", "1e-3", "1/2", "1/3", "3/10", "-7/4"]
+NUMBERS = [
+    "0",
+    "1",
+    "2",
+    "3",
+    "-1",
+    "-2",
+    "10",
+    "0.0",
+    "-0.0",
+    "0.1",
+    "0.3",
+    "0.5",
+    "2.0",
+    "10.0",
+    "-1.5",
+    "1e-3",
+    "1/2",
+    "1/3",
+    "3/10",
+    "-7/4",
+]
 EXTREMES = ["1e300", "-1e300", "1e-300", "94906267", "3000000007"]
 
 
@@ -43,7 +64,10 @@ class Writer:
             return self.call(name, *[self.test(depth - 1) for _ in range(count)])
         if depth > 0 and luck < 0.3:
             return self.structure(self.test, depth)
-        shapes = [(name, self.pick(1, 2, 2, 2, 2, 3)) for name in ["<", "<=", ">", ">=", "=", "/=", "<", ">"]]
+        shapes = [
+            (name, self.pick(1, 2, 2, 2, 2, 3))
+            for name in ["<", "<=", ">", ">=", "=", "/=", "<", ">"]
+        ]
         shapes += [("between", 3), (self.pick("zerop", "plusp", "evenp"), 1)]
         if "y" in self.variables:
             shapes.append(("in-region", 4))

@@ -8,7 +8,6 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from sexp_rgp.agent.program import parse_program
-from sexp_rgp.agent.translation import engine_genome
 from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.syntax.source import Source
@@ -41,10 +40,6 @@ def rgp_json(*arguments, **options):
 
 def program(text):
     return parse_program(Source("test.sexp", text))
-
-
-def genome(text, world):
-    return engine_genome(program(text), world)
 
 
 def count_tests(controller, world):

@@ -67,9 +67,8 @@ class _Files:
             write_atomically(path, _checksum(path, pickled) + pickled)
 
     def _path(self, key: object) -> Path:
-        signature = _digest(
-            f"{key} {sys.version} {numba.__version__} {numba.config.BOUNDSCHECK} {np.__version__}".encode()
-        )
+        versions = sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
+        signature = _digest(f"{key} {versions}".encode())
         return self.folder / f"{self.kernel}.{self.digest}.{signature}.kernel"
 
 

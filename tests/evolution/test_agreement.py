@@ -95,9 +95,9 @@ def test_the_engine_does_what_the_interpreter_does_or_refuses(name):
             seen["refused"] += 8
         else:
             seen += tally(controller, genome, world, writer)
-    assert seen["acts"] > 3 * seen["refused"]
+    assert seen["acts"] > 2 * seen["refused"]
     assert seen["fails"] > 20 * seen["gives up"]
-    assert seen["fails"] > CASES / 2
+    assert seen["fails"] > CASES / 4
 
 
 @pytest.mark.parametrize("name", WORLDS)

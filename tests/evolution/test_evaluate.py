@@ -96,11 +96,7 @@ def test_workers_change_nothing_and_printing_stays_out_of_the_result():
     [
         ("(act (sqrt (+ spin 3)))", "gym:Pendulum-v1"),
         ("(if (< (/ 1 (random 300)) 0.01) (push-left) (push-right))", "cartpole"),
-        pytest.param(
-            "(if (< (sqrt (+ pos 0.04)) 0.3) (push-left) (push-right))",
-            "cartpole",
-            marks=pytest.mark.xfail(reason="the engine misses failures in tests", strict=True),
-        ),
+        ("(if (< (sqrt (+ pos 0.04)) 0.3) (push-left) (push-right))", "cartpole"),
     ],
 )
 def test_a_failure_comes_with_the_command_that_repeats_it(text, world):

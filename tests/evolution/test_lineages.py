@@ -6,9 +6,10 @@ from support import program
 
 from sexp_rgp import operators as op
 from sexp_rgp.agent.genome import MAX_NODES
-from sexp_rgp.agent.translation import from_genome, to_genome
+from sexp_rgp.agent.translation import engine_genome, seed_tree
+from sexp_rgp.estimates import Estimate
 from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.finals import Contender, Score, hold_finals
+from sexp_rgp.evolution.finals import Contender, Spent, hold_finals
 from sexp_rgp.evolution.job import new_job
 from sexp_rgp.evolution.lineages.imitation import Imitator
 from sexp_rgp.evolution.lineages.lexicon import Lexicon
@@ -72,7 +73,7 @@ def test_a_weight_that_is_zeroed_is_made_up_for_by_one_that_goes_with_it():
 
 def imitator_of(name, text, seed, max_tests=4):
     world, random = open_world(name), np.random.default_rng(seed)
-    model = from_genome(to_genome(program(text).controller, world))
+    model = seed_tree(program(text), world)
     reshaper = Reshaper(Probe(Lexicon(world, None)), random, max_tests)
     return Imitator(reshaper, model, random.normal(size=(256, len(world.observations))))
 
@@ -138,14 +139,15 @@ def test_a_play_off_finds_the_better_of_two_close_trees():
     for lean in (1.9, 2.4):
         text = f"(if (< (+ spin-2 (* {lean} sin-1)) 0) (torque-minus) (torque-plus))"
         tree = program(text).controller
-        contenders.append(Contender(to_genome(tree, world), tree, tree, Score(0, 0)))
+        contenders.append(
+            Contender(engine_genome(program(text), world), tree, tree, Estimate(0, 0, 1))
+        )
     truth = trials.compare([one.genome for one in contenders], [3000, 3000], seed=0)
     better = contenders[np.argmax([lived["fitness"].mean() for lived in truth])].form
 
     def wins(steps):
         finals = (
-            hold_finals(contenders, trials, seed, lifetimes=3, play_off_steps=steps)
-            for seed in range(20)
+            hold_finals(contenders, trials, seed, Spent(steps), lifetimes=3) for seed in range(20)
         )
         return sum(
             write(verdict.champion.evolved.controller) == write(better) for verdict in finals
