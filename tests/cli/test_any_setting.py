@@ -47,7 +47,7 @@ def test_the_module_runs_as_the_command():
 @pytest.mark.parametrize(
     ("typed", "offers"),
     [
-        ("rgp ev", ["evolve"]),
+        ("rgp ev", ["evaluate", "evolve"]),
         ("rgp evolve --pa", ["--paper"]),
         ("rgp evolve sm", ["small-maze", "smug.maze"]),
         ("rgp run sec", ["section-3"]),

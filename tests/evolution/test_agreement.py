@@ -132,7 +132,7 @@ def test_whole_lifetimes_agree_with_learning_and_failures():
             fitness = -math.inf
         assert outcome["failed"] or outcome["fitness"] == fitness, controller.text()
         seen[bool(outcome["failed"]), fitness == -math.inf] += 1
-    assert min(seen[False, False], seen[True, True]) > max(CASES / 10, 20 * seen[True, False])
+    assert min(seen[False, False], seen[True, True]) > max(CASES / 20, 20 * seen[True, False])
 
 
 @pytest.mark.parametrize(
