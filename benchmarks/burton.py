@@ -8,8 +8,8 @@ import statistics
 import time
 import tracemalloc
 
-from sexp_rgp.evolution.burton.cycling import new_cycle
-from sexp_rgp.evolution.crew import Crew
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs.cycling import new_cycle
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world
 
@@ -44,8 +44,8 @@ def generated_track(seed, cells):
 def search(world, seed, method="hybrid", paper=False):
     """The plan, and its rounds until it stops by itself."""
     plan, rounds = new_cycle(world, method, seed, paper), []
-    with Crew(1) as crew:
-        searching = plan.open(crew, lambda: None)
+    with Executor(1) as executor:
+        searching = plan.open(executor, lambda: None)
         while not searching.finished:
             rounds.append(searching.advance())
     return plan, rounds

@@ -18,7 +18,7 @@ from statistics import mean, median
 import gymnasium
 
 import sexp_rgp
-from sexp_rgp.agent.translation import seed_tree
+from sexp_rgp.engine.translation import seed_tree
 
 TASKS = {
     "cartpole": "CartPole-v1",

@@ -16,10 +16,10 @@ from unittest.mock import patch
 import numpy as np
 from mazes import generate, world_of
 
-from sexp_rgp.evolution import route_search
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.methods import open_search
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.search.catalog import open_search
+from sexp_rgp.search.job import new_job
+from sexp_rgp.search.routes import search as route_search
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.worlds.catalog import open_world
 
@@ -42,12 +42,12 @@ VARIANTS = {
 
 
 def solve(world, optimum, seed, paper):
-    with Crew(1) as crew:
-        search = open_search(new_job(world, seed, paper), crew)
+    with Executor(1) as executor:
+        search = open_search(new_job(world, seed, paper), executor)
         began = time.process_time()
         while not search.finished:
             search.advance()
-        champion = search.verdict().champion
+        champion = search.result().champion
     seconds, solved = time.process_time() - began, math.isclose(champion.fitness, optimum)
     return solved, seconds, size(champion.evolved.controller), champion.nodes
 

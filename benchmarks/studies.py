@@ -16,12 +16,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.methods import open_search
-from sexp_rgp.evolution.runs.evolving import evolve
-from sexp_rgp.evolution.runs.plans import Controls
-from sexp_rgp.evolution.studies.statistics import compare
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs.evolving import evolve
+from sexp_rgp.runs.plans import RunOptions
+from sexp_rgp.runs.studies.statistics import compare
+from sexp_rgp.search.catalog import open_search
+from sexp_rgp.search.job import new_job
 from sexp_rgp.worlds.catalog import open_world
 
 OPTIMA = {"figure-7": np.exp(14 / 11), "figure-9": np.exp(18 / 20)}
@@ -45,8 +45,8 @@ def time_command(*arguments):
 def bare_seconds(world, settings, seeds):
     """CPU seconds for these searches with no loop, folder or pool around them."""
     opened = open_world(world, settings)
-    with Crew(1) as crew:
-        searches = [open_search(new_job(opened, seed, True), crew) for seed in seeds]
+    with Executor(1) as executor:
+        searches = [open_search(new_job(opened, seed, True), executor) for seed in seeds]
         began = time.process_time()
         for search in searches:
             while not search.finished:
@@ -61,7 +61,7 @@ def time_loop(generations=50_000):
         bare.append(bare_seconds("easy-maze", settings, [1]))
         with tempfile.TemporaryDirectory() as folder:
             began = time.process_time()
-            evolve(job, Path(folder), controls=Controls(workers=1))
+            evolve(job, Path(folder), controls=RunOptions(workers=1))
             whole.append(time.process_time() - began)
     each = (min(whole) - min(bare)) / generations * 1e6
     print(f"The loop, history and checkpoints: {each:.1f} microseconds a generation")

@@ -15,9 +15,9 @@ from statistics import median
 
 import numpy as np
 from mazes import generate
-
 from sexp_rgp.evolution import kernels  # noqa: F401  (it lets compiled code step a maze)
-from sexp_rgp.evolution.compiler import kernel
+
+from sexp_rgp.engine.compiler import kernel
 from sexp_rgp.worlds.catalog import open_world
 
 HERE = Path(__file__).parent

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NoReturn, TextIO
 
+from sexp_rgp.agent.binding import bind_world
 from sexp_rgp.agent.choices import Choice, Learner
-from sexp_rgp.agent.embodiment import embody
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Watcher
 from sexp_rgp.randomness import LISP, derive, new_stream, uniform
@@ -48,7 +48,7 @@ class Phenotype:
         interpreter.random = lambda: uniform(stream)
         interpreter.on_expand = self._note_expansion
         self.learner.install(interpreter, self._locate)
-        embody(interpreter, world, self._observe, self._perform, self.learner.pick_at_random)
+        bind_world(interpreter, world, self._observe, self._perform, self.learner.pick_at_random)
         with interpreter.limit(DEFAULT_WORK), collector_paused():
             for definition, span in program.located_definitions:
                 interpreter.evaluate(definition, span)

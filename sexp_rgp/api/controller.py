@@ -88,12 +88,12 @@ class Controller:
     @cached_property
     def _policy(self) -> Phenotype:
         """A policy hears of no rewards, so its choices are learned first, as for an export."""
-        from sexp_rgp.trees.export.hardwiring import hardwire
+        from sexp_rgp.trees.export.freezing import freeze
 
         world = self.require_world()
         phenotype = Phenotype(self.program, world)
         if any(len(choice.options) > 1 for choice in phenotype.choices):
-            wired = hardwire(self.program, world, seed=0)
+            wired = freeze(self.program, world, seed=0)
             if wired.is_clear_loss:
                 raise RgpError(
                     f"with its choices fixed, this controller clearly does worse ({wired.after},"

@@ -17,7 +17,7 @@ from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world
 
 if TYPE_CHECKING:
-    from sexp_rgp.evolution.runs.plans import Controls
+    from sexp_rgp.runs.plans import RunOptions
 
 Name: TypeAlias = str | Path
 MAX_WORKERS = 1024
@@ -62,8 +62,8 @@ def evaluate(
     **settings: Any,
 ) -> Evaluated:
     """Score a program, or several on the same fresh lifetimes. `episodes` is the count in all."""
-    from sexp_rgp.evolution import evaluation
-    from sexp_rgp.evolution.crew import Crew
+    from sexp_rgp.engine.executor import Executor
+    from sexp_rgp.runs import evaluation
 
     _check_workers(workers)
     named = [(name, load(program)) for name, program in _named(programs)]
@@ -73,8 +73,8 @@ def evaluate(
     ]
     candidates = evaluation.candidates_of([(name, one.program) for name, one in named], worlds)
     lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), choose_seed(seed)
-    with Crew(workers, scheduler=scheduler) as crew:
-        return Evaluated(evaluation.evaluate(candidates, lifetimes, seed, crew))
+    with Executor(workers, scheduler=scheduler) as executor:
+        return Evaluated(evaluation.evaluate(candidates, lifetimes, seed, executor))
 
 
 def _named(programs: Any) -> list[tuple[str, Controller | Name]]:
@@ -103,8 +103,8 @@ def evolve(
     **settings: Any,
 ) -> Evolved:
     """Search for a controller. An interruption returns the best so far."""
-    from sexp_rgp.evolution.job import new_job
-    from sexp_rgp.evolution.runs import evolving
+    from sexp_rgp.runs import evolving
+    from sexp_rgp.search.job import new_job
 
     if isinstance(starters, Controller | str | Path):
         starters = [starters]
@@ -129,7 +129,7 @@ def resume(
     progress: bool = False,
 ) -> Evolved:
     """Go on with the search in a run folder. A world that imports a module must be named."""
-    from sexp_rgp.evolution.runs import evolving
+    from sexp_rgp.runs import evolving
 
     named = [] if world is None else [_world_name(world)]
     with _controls(workers, scheduler, progress) as controls:
@@ -204,11 +204,11 @@ def _check_workers(workers: int | None) -> None:
 
 
 @contextmanager
-def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[Controls]:
-    from sexp_rgp.evolution.runs.plans import Controls
-    from sexp_rgp.views.progress import RunMeter
+def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[RunOptions]:
+    from sexp_rgp.runs.plans import RunOptions
+    from sexp_rgp.views.terminal.progress import RunMeter
 
     _check_workers(workers)
     with RunMeter() as meter:
-        quiet = Controls(workers=workers, scheduler=scheduler)
+        quiet = RunOptions(workers=workers, scheduler=scheduler)
         yield meter.controls(workers, scheduler) if progress else quiet

@@ -11,12 +11,12 @@ from rich.console import RenderableType
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.api.controller import Controller
-from sexp_rgp.views.lifetimes import lifetime_view
 from sexp_rgp.views.notebook import as_html, as_text
+from sexp_rgp.views.terminal.lifetimes import lifetime_view
 
 if TYPE_CHECKING:
-    from sexp_rgp.evolution.performance import Evaluation
-    from sexp_rgp.evolution.runs.plans import Run
+    from sexp_rgp.runs.plans import Run
+    from sexp_rgp.search.performance import Evaluation
     from sexp_rgp.trees.diff.difference import Difference
 
 
@@ -68,7 +68,7 @@ class Evaluated(_Result):
         return self._evaluation.summary()
 
     def __rich__(self) -> RenderableType:
-        from sexp_rgp.views.evaluations import evaluation_view
+        from sexp_rgp.views.terminal.evaluations import evaluation_view
 
         return evaluation_view(self._evaluation)
 
@@ -84,7 +84,11 @@ class Evolved(_Result):
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        world, champion, front = run.verdict.world, run.verdict.champion, run.verdict.front
+        world, champion, front = (
+            run.search_result.world,
+            run.search_result.champion,
+            run.search_result.front,
+        )
         self.best = Controller(champion.program, world)
         self.fitness, self.standard_error = champion.fitness, champion.standard_error
         self.front = [
@@ -92,7 +96,7 @@ class Evolved(_Result):
         ]
         self.generations, self.seconds, self.seed = run.generations, run.seconds, run.plan.seed
         self.ending, self.folder = run.ending, run.folder
-        compared = run.verdict.comparison
+        compared = run.search_result.comparison
         self.comparison = Evaluated(compared) if isinstance(compared, tuple) else None
 
     def history(self) -> dict[str, list[Any]]:
@@ -100,12 +104,12 @@ class Evolved(_Result):
         return self._run.history()
 
     def summary(self) -> dict[str, Any]:
-        from sexp_rgp.evolution.runs.results import summary
+        from sexp_rgp.runs.results import summary
 
         return summary(self._run)
 
     def __rich__(self) -> RenderableType:
-        from sexp_rgp.views.runs import run_view
+        from sexp_rgp.views.terminal.runs import run_view
 
         return run_view(self._run)
 
@@ -127,6 +131,6 @@ class Diff(_Result):
         return bool(self._difference)
 
     def __rich__(self) -> RenderableType:
-        from sexp_rgp.views.diff import DiffView
+        from sexp_rgp.views.terminal.diff import DiffView
 
         return DiffView(self._difference)

@@ -34,11 +34,11 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Find a tabular policy by Burton's methods, and save it as a small controller."""
-    from sexp_rgp.evolution.burton.cycling import new_cycle
-    from sexp_rgp.evolution.runs import loop
-    from sexp_rgp.evolution.runs.folders import fresh_folder
+    from sexp_rgp.runs import loop
+    from sexp_rgp.runs.cycling import new_cycle
+    from sexp_rgp.runs.folders import fresh_folder
     from sexp_rgp.settings import choose_seed
-    from sexp_rgp.views.cycles import cycle_meter, cycle_view
+    from sexp_rgp.views.terminal.cycles import cycle_meter, cycle_view
     from sexp_rgp.worlds.catalog import open_world
 
     loop.check_time_limit(time_limit)
@@ -52,9 +52,9 @@ def command(
 
 
 def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.evolution.burton.cycling import read_plan
-    from sexp_rgp.evolution.runs import loop
-    from sexp_rgp.views.cycles import cycle_meter, cycle_view
+    from sexp_rgp.runs import loop
+    from sexp_rgp.runs.cycling import read_plan
+    from sexp_rgp.views.terminal.cycles import cycle_meter, cycle_view
 
     with cycle_meter() as meter:
         controls = searching.controls(meter, 1, None)

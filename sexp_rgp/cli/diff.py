@@ -49,8 +49,8 @@ def command(
     if json:
         options.print_json(difference.summary())
     else:
-        from sexp_rgp.views.diff import DiffView
-        from sexp_rgp.views.terminal import results
+        from sexp_rgp.views.terminal.console import results
+        from sexp_rgp.views.terminal.diff import DiffView
 
         results().print(DiffView(difference))
     raise typer.Exit(1 if difference else 0)
@@ -63,7 +63,7 @@ def _in_their_own_world(
     from sexp_rgp.syntax.errors import RgpError
     from sexp_rgp.syntax.forms import operator_of
     from sexp_rgp.trees.diff.difference import with_behaviour
-    from sexp_rgp.views.terminal import messages
+    from sexp_rgp.views.terminal.console import messages
 
     for file, forms in enumerate(difference.forms):
         if all(difference.forms) and any(operator_of(form) == "in-world" for form, _ in forms):

@@ -39,11 +39,11 @@ def command(
 ) -> None:
     """Score programs on the same fresh episodes, and compare each with the first."""
     from sexp_rgp.agent.program import load_program
-    from sexp_rgp.evolution import evaluation
-    from sexp_rgp.evolution.crew import Crew
+    from sexp_rgp.engine.executor import Executor
+    from sexp_rgp.runs import evaluation
     from sexp_rgp.settings import choose_seed
-    from sexp_rgp.views.evaluations import EvaluationMeter, evaluation_view
-    from sexp_rgp.views.terminal import results
+    from sexp_rgp.views.terminal.console import results
+    from sexp_rgp.views.terminal.evaluations import EvaluationMeter, evaluation_view
 
     if names.count("-") > 1:
         raise RgpError("only one of the programs can come from standard input")
@@ -53,12 +53,12 @@ def command(
     candidates = evaluation.candidates_of(programs, worlds)
     lifetimes = evaluation.lifetimes_for(episodes, candidates[0].world)
     searching.prepare_process(scheduler)
-    with EvaluationMeter() as meter, Crew(workers, scheduler=scheduler) as crew:
+    with EvaluationMeter() as meter, Executor(workers, scheduler=scheduler) as executor:
         if scheduler is not None and not any(map(evaluation.needs_python, candidates)):
             meter.say(SCHEDULER_UNUSED)
         observer = evaluation.Observer(lambda: searching.announce_compile(meter), meter.evaluated)
         try:
-            found = evaluation.evaluate(candidates, lifetimes, chosen, crew, observer)
+            found = evaluation.evaluate(candidates, lifetimes, chosen, executor, observer)
         except evaluation.LifetimeFailed as error:
             name, program, own = error.candidate
             named = world or (own.name if program.in_world is None else None)

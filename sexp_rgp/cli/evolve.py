@@ -47,12 +47,12 @@ def command(
 ) -> None:
     """Evolve a controller, show it, and write a run folder."""
     from sexp_rgp.agent.program import load_program
-    from sexp_rgp.evolution.job import new_job
-    from sexp_rgp.evolution.runs.evolving import evolve
-    from sexp_rgp.evolution.runs.folders import fresh_folder
-    from sexp_rgp.evolution.runs.loop import check_time_limit
+    from sexp_rgp.runs.evolving import evolve
+    from sexp_rgp.runs.folders import fresh_folder
+    from sexp_rgp.runs.loop import check_time_limit
+    from sexp_rgp.search.job import new_job
     from sexp_rgp.settings import choose_seed
-    from sexp_rgp.views.progress import RunMeter
+    from sexp_rgp.views.terminal.progress import RunMeter
     from sexp_rgp.worlds.catalog import open_world
 
     check_time_limit(time_limit)
@@ -70,8 +70,8 @@ def command(
 
 
 def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.evolution.runs import evolving
-    from sexp_rgp.views.progress import RunMeter
+    from sexp_rgp.runs import evolving
+    from sexp_rgp.views.terminal.progress import RunMeter
 
     with RunMeter() as meter:
         controls = searching.controls(meter, request.workers, request.scheduler)

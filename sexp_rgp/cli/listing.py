@@ -7,8 +7,8 @@ EXAMPLE = "rgp list"
 
 def command(json: options.JsonOption = False) -> None:
     """List the bundled worlds, controllers and studies, and the settings."""
-    from sexp_rgp.views.catalog import catalog, catalog_view
-    from sexp_rgp.views.terminal import results
+    from sexp_rgp.views.terminal.catalog import catalog, catalog_view
+    from sexp_rgp.views.terminal.console import results
 
     if json:
         options.print_json(catalog())

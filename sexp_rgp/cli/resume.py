@@ -34,7 +34,7 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Go on with a run or a study, to the result that it would have had unbroken."""
-    from sexp_rgp.evolution.runs.folders import SETTINGS, read_record
+    from sexp_rgp.runs.folders import SETTINGS, read_record
 
     maker = read_record(folder).command
     if maker not in MAKERS:

@@ -34,7 +34,7 @@ def command(
     if json:
         options.print_json(lifetime.summary())
     else:
-        from sexp_rgp.views.lifetimes import lifetime_view
-        from sexp_rgp.views.terminal import results
+        from sexp_rgp.views.terminal.console import results
+        from sexp_rgp.views.terminal.lifetimes import lifetime_view
 
         results().print(lifetime_view(lifetime))

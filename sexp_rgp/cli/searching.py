@@ -17,8 +17,8 @@ from sexp_rgp.cli.options import print_json
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from sexp_rgp.evolution.runs.plans import Controls, Run
-    from sexp_rgp.views.progress import Meter
+    from sexp_rgp.runs.plans import Run, RunOptions
+    from sexp_rgp.views.terminal.progress import Meter
 
 OutOption = Annotated[
     Path | None,
@@ -55,23 +55,23 @@ def announce_compile(meter: Meter) -> None:
 
 def prepare_process(scheduler: str | None) -> None:
     """Settings that a command may change for its whole process, as the API may not."""
-    from sexp_rgp.evolution.pools import collect_seldom
+    from sexp_rgp.engine.workers import collect_seldom
 
     collect_seldom()
     if scheduler is not None:
         logging.disable()  # Dask logs a traceback for each lost connection that we put in words
 
 
-def controls(meter: Meter, workers: int | None, scheduler: str | None) -> Controls:
+def controls(meter: Meter, workers: int | None, scheduler: str | None) -> RunOptions:
     prepare_process(scheduler)
     return replace(meter.controls(workers, scheduler), on_compile=lambda: announce_compile(meter))
 
 
 def report(run: Run, json: bool, view: Callable[[Run], RenderableType] | None = None) -> None:
     """Print the result. After Ctrl-C that is the best so far, and the exit status says so."""
-    from sexp_rgp.evolution.runs.results import summary
-    from sexp_rgp.views.runs import ending_notes, run_view
-    from sexp_rgp.views.terminal import results
+    from sexp_rgp.runs.results import summary
+    from sexp_rgp.views.terminal.console import results
+    from sexp_rgp.views.terminal.runs import ending_notes, run_view
 
     if json:
         print_json(summary(run))

@@ -10,7 +10,7 @@ from sexp_rgp.cli import options
 from sexp_rgp.syntax.errors import RgpError
 
 if TYPE_CHECKING:
-    from sexp_rgp.views.outings import Outing
+    from sexp_rgp.views.rollouts import Rollout
 
 EXAMPLE = "rgp show figure-8-simplified --world small-maze --out route.png"
 FORMATS = ("png", "svg", "gif")
@@ -38,8 +38,8 @@ def command(
     """Show a controller's policy and route after a lifetime, a run's curves, or a bare map."""
     from sexp_rgp.agent.program import load_program
     from sexp_rgp.settings import choose_seed
-    from sexp_rgp.views.outings import watch
     from sexp_rgp.views.planes import axis_indices
+    from sexp_rgp.views.rollouts import watch
 
     format = out.suffix.lower().removeprefix(".") if out else None
     if out and format not in FORMATS:
@@ -50,7 +50,7 @@ def command(
     folder = Path(program) if Path(program).is_dir() else None
     names, seed = (axes or "").replace(",", " ").split(), choose_seed(seed)
     changes = options.setting_changes(assignments, episodes=episodes)
-    outing = None
+    rollout = None
     if not folder or (folder / "best.sexp").exists() or format == "gif":
         loaded = load_program(program)
         try:
@@ -61,20 +61,20 @@ def command(
             print(f"Showing only the curves: {error.message}", file=sys.stderr)
         else:
             axis_indices(opened, names)  # refuse a wrong name before the wait for a lifetime
-            outing = watch(loaded, opened, seed)
-    title = f"{program} in {outing.world.name}" if outing else ""
+            rollout = watch(loaded, opened, seed)
+    title = f"{program} in {rollout.world.name}" if rollout else ""
     if out and format:
-        _save(outing, title, names, folder, out, format)
+        _save(rollout, title, names, folder, out, format)
     else:
-        _print(outing, names, folder)
+        _print(rollout, names, folder)
 
 
 def _show_map(name: str, out: Path | None, format: str | None) -> None:
     from sexp_rgp.syntax.files import write_atomically
-    from sexp_rgp.views.drawing import default_style
-    from sexp_rgp.views.maps import MapView
-    from sexp_rgp.views.scenes import grid_of
-    from sexp_rgp.views.terminal import results
+    from sexp_rgp.views.plots.drawing import default_style
+    from sexp_rgp.views.terminal.console import results
+    from sexp_rgp.views.terminal.maps import MapView
+    from sexp_rgp.views.terminal.scenes import grid_of
     from sexp_rgp.worlds.catalog import open_world
 
     grid = grid_of(open_world(name))
@@ -85,31 +85,31 @@ def _show_map(name: str, out: Path | None, format: str | None) -> None:
     if format == "gif":
         raise RgpError(f"a film needs a controller, as in: rgp show PROGRAM --world {name}")
     with default_style():
-        from sexp_rgp.views.pictures import map_picture
+        from sexp_rgp.views.plots.policies import map_picture
 
         write_atomically(out, map_picture(grid, format))
     print(f"Saved as {out}", file=sys.stderr)
 
 
-def _print(outing: "Outing | None", axes: list[str], folder: Path | None) -> None:
+def _print(rollout: "Rollout | None", axes: list[str], folder: Path | None) -> None:
     from rich.console import Group, RenderableType
 
-    from sexp_rgp.views.scenes import world_policy_view
-    from sexp_rgp.views.terminal import results
+    from sexp_rgp.views.terminal.console import results
+    from sexp_rgp.views.terminal.scenes import world_policy_view
 
     parts: list[RenderableType] = []
     if folder:
-        from sexp_rgp.views.curves import curves_view
+        from sexp_rgp.views.terminal.curves import curves_view
 
-        parts += [curves_view(folder), *[""] * bool(outing)]
-    if outing:
-        policy = world_policy_view(outing.lifetime.phenotype, outing.states, axes)
-        parts += [policy, outing.caption()]
+        parts += [curves_view(folder), *[""] * bool(rollout)]
+    if rollout:
+        policy = world_policy_view(rollout.lifetime.phenotype, rollout.states, axes)
+        parts += [policy, rollout.caption()]
     results().print(Group(*parts))
 
 
 def _save(
-    outing: "Outing | None",
+    rollout: "Rollout | None",
     title: str,
     axes: list[str],
     folder: Path | None,
@@ -117,15 +117,15 @@ def _save(
     format: str,
 ) -> None:
     from sexp_rgp.syntax.files import write_atomically
-    from sexp_rgp.views.drawing import default_style
+    from sexp_rgp.views.plots.drawing import default_style
 
-    if outing and format == "gif":
-        from sexp_rgp.views.films import film
+    if rollout and format == "gif":
+        from sexp_rgp.views.plots.films import film
 
-        write_atomically(out, film(outing))
+        write_atomically(out, film(rollout))
     else:
         with default_style():
-            from sexp_rgp.views.pictures import picture
+            from sexp_rgp.views.plots.policies import picture
 
-            write_atomically(out, picture(outing, title, axes, folder, format))
-    print(*[outing.caption()] if outing else [], f"Saved as {out}", file=sys.stderr)
+            write_atomically(out, picture(rollout, title, axes, folder, format))
+    print(*[rollout.caption()] if rollout else [], f"Saved as {out}", file=sys.stderr)

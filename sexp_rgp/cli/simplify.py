@@ -30,7 +30,7 @@ def command(
     """Print a smaller program that has the same lifetime under the same seed."""
     from sexp_rgp.agent.program import load_program
     from sexp_rgp.trees.simplify import simplify
-    from sexp_rgp.views.simplifying import explanation, summary
+    from sexp_rgp.views.terminal.simplifying import explanation, summary
 
     loaded = load_program(program)
     changes = options.setting_changes(assignments)

@@ -17,8 +17,8 @@ from sexp_rgp.cli import completion, options, searching
 from sexp_rgp.syntax.errors import RgpError
 
 if TYPE_CHECKING:
-    from sexp_rgp.evolution.runs.plans import Controls
-    from sexp_rgp.evolution.studies.conducting import Findings
+    from sexp_rgp.runs.plans import RunOptions
+    from sexp_rgp.runs.studies.runner import Findings
 
 EXAMPLE = "rgp study figure-11 --runs 20 --seed 1"
 
@@ -31,8 +31,8 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "evolve": Kind("sexp_rgp.evolution.studies.reading", "sexp_rgp.views.studies"),
-    "cycle": Kind("sexp_rgp.evolution.burton.study", "sexp_rgp.views.cycle_studies"),
+    "evolve": Kind("sexp_rgp.runs.studies.reading", "sexp_rgp.views.terminal.studies"),
+    "cycle": Kind("sexp_rgp.runs.studies.cycle_reading", "sexp_rgp.views.terminal.cycle_studies"),
 }
 
 
@@ -56,11 +56,11 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Run several algorithms many times each, and compare them."""
-    from sexp_rgp.evolution.runs.folders import fresh_folder
-    from sexp_rgp.evolution.studies import conducting
-    from sexp_rgp.evolution.studies.design import Overrides, new_study
-    from sexp_rgp.evolution.studies.reading import imported_worlds
-    from sexp_rgp.evolution.studies.sources import command_of, study_source
+    from sexp_rgp.runs.folders import fresh_folder
+    from sexp_rgp.runs.studies import runner
+    from sexp_rgp.runs.studies.design import Overrides, new_study
+    from sexp_rgp.runs.studies.reading import imported_worlds
+    from sexp_rgp.runs.studies.sources import command_of, study_source
     from sexp_rgp.settings import choose_seed
 
     chosen, overrides = choose_seed(seed), Overrides(runs, options.setting_changes(assignments))
@@ -74,9 +74,7 @@ def command(
     files = [name for name in names if Path(name).is_file()]
     again = files if imported_worlds(study.cases) else []
     _conduct(
-        lambda controls: conducting.started(
-            study, chosen, folder, reader.read_plan, controls, again
-        ),
+        lambda controls: runner.started(study, chosen, folder, reader.read_plan, controls, again),
         KINDS[maker],
         f"Studying {study.runs:,} runs with seed {chosen}, into {folder}",
         searching.Resumption(folder, again, workers, scheduler, False, json),
@@ -84,15 +82,15 @@ def command(
 
 
 def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.evolution.studies import conducting
+    from sexp_rgp.runs.studies import runner
 
-    study = conducting.saved_study(request.folder)
+    study = runner.saved_study(request.folder)
     if study.command not in KINDS:
         raise RgpError(f"{request.folder} is a study of `{study.command}`, which is not a command")
     kind, folder = KINDS[study.command], request.folder
     read_plan = import_module(kind.reader).read_plan
     _conduct(
-        lambda controls: conducting.resumed(
+        lambda controls: runner.resumed(
             folder, request.worlds, read_plan, controls, request.recover
         ),
         kind,
@@ -102,13 +100,13 @@ def resume(request: searching.Resumption) -> None:
 
 
 def _conduct(
-    work: Callable[[Controls], AbstractContextManager[Findings]],
+    work: Callable[[RunOptions], AbstractContextManager[Findings]],
     kind: Kind,
     opening: str,
     request: searching.Resumption,
 ) -> None:
-    from sexp_rgp.evolution.runs.folders import resume_command
-    from sexp_rgp.views.progress import StudyMeter
+    from sexp_rgp.runs.folders import resume_command
+    from sexp_rgp.views.terminal.progress import StudyMeter
 
     # Statistics and plots take a second to import, which can pass while the workers work.
     importer = threading.Thread(target=_import_views, args=(kind,))
@@ -129,7 +127,7 @@ def _conduct(
 
 
 def _import_views(kind: Kind) -> None:
-    from sexp_rgp.views.drawing import import_matplotlib
+    from sexp_rgp.views.plots.drawing import import_matplotlib
 
     import_module(kind.view)
     with suppress(Exception):  # it is reported when a picture is due

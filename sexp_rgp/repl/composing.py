@@ -12,8 +12,8 @@ from typing import NamedTuple
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.repl.commands import is_script_command
+from sexp_rgp.repl.debugger.variables import Variables, is_users
 from sexp_rgp.repl.names import definition_of, lists_in, names_bound_in, names_in, setter_of
-from sexp_rgp.repl.variables import Variables, is_users
 from sexp_rgp.syntax.forms import Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import pretty, write
 from sexp_rgp.syntax.reader import read

@@ -23,7 +23,7 @@ from sexp_rgp.syntax.source import Span
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-    from sexp_rgp.repl.debugger import Debugger
+    from sexp_rgp.repl.debugger.debugger import Debugger
     from sexp_rgp.worlds.world import World
 
 
@@ -86,7 +86,7 @@ class Session:
     @property
     def debugger(self) -> Debugger:
         if self._debugger is None:
-            from sexp_rgp.repl.debugger import Debugger
+            from sexp_rgp.repl.debugger.debugger import Debugger
 
             self._debugger = Debugger(self)
         return self._debugger
@@ -119,7 +119,7 @@ class Session:
 
     @cached_property
     def console(self) -> Console:
-        from sexp_rgp.views.terminal import messages, results
+        from sexp_rgp.views.terminal.console import messages, results
 
         return results(least_width=0) if self.on_terminal else messages()
 

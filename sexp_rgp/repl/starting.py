@@ -29,7 +29,7 @@ def start(
         session.enter_world(open_world(world, changes))
         session.fixed_world = world
     if on_terminal:
-        from sexp_rgp.repl.prompt import converse
+        from sexp_rgp.repl.editor.prompt import converse
 
         with suppress(Quit):
             converse(session, files)

@@ -32,7 +32,7 @@ def define_primitives(lisp: Interpreter) -> None:
     test = OPERATORS[BETWEEN]
 
     def between(*arguments: Form) -> Form:
-        from sexp_rgp.agent.embodiment import range_test
+        from sexp_rgp.agent.binding import range_test
 
         return range_test(test, [])(*arguments)
 
@@ -43,9 +43,9 @@ def define_world(
     lisp: Interpreter, world: World, state: Callable[[], State], perform: Callable[[Action], Form]
 ) -> list[str]:
     """Define the world's observations and actions. Gives the names defined."""
-    from sexp_rgp.agent.embodiment import embody
+    from sexp_rgp.agent.binding import bind_world
 
-    names = embody(lisp, world, state, perform, partial(_pick, lisp))
+    names = bind_world(lisp, world, state, perform, partial(_pick, lisp))
     for name in names:
         operator = lisp.operator(symbol(name))
         if operator.function and not operator.is_function:

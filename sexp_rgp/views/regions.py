@@ -9,9 +9,9 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from sexp_rgp.agent.choices import Choice
-from sexp_rgp.views.learning import option_name
-from sexp_rgp.views.maps import Cell, MapView
-from sexp_rgp.views.panes import GAP, Lines, beside, lines_of, width_of
+from sexp_rgp.views.terminal.learning import option_name
+from sexp_rgp.views.terminal.maps import Cell, MapView
+from sexp_rgp.views.terminal.panes import GAP, Lines, beside, lines_of, width_of
 from sexp_rgp.worlds.maze import Maze
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")

@@ -10,9 +10,9 @@ from PIL import Image
 from support import RGP, rgp, rgp_json
 from tracks import TURN
 
-from sexp_rgp.evolution.burton.study import read_cases
-from sexp_rgp.evolution.studies.design import Overrides
-from sexp_rgp.evolution.studies.sources import study_source
+from sexp_rgp.runs.studies.cycle_reading import read_cases
+from sexp_rgp.runs.studies.design import Overrides
+from sexp_rgp.runs.studies.sources import study_source
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 

@@ -11,18 +11,18 @@ from tracks import TURN, track, track_rows
 
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.evolution.burton import genetic, kernels, optimum, policies, saving
-from sexp_rgp.evolution.burton.cycling import new_cycle
-from sexp_rgp.evolution.burton.optimum import optimal_cost
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.snapshots import BadSnapshot
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs.cycling import new_cycle
+from sexp_rgp.search.burton import genetic, kernels, optimum, policies, saving
+from sexp_rgp.search.burton.optimum import optimal_cost
+from sexp_rgp.search.snapshots import BadSnapshot
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import RUNNING
 
 
 def opened(world, method="hybrid", seed=0, paper=False):
-    return new_cycle(world, method, seed, paper).open(Crew(1), lambda: None)
+    return new_cycle(world, method, seed, paper).open(Executor(1), lambda: None)
 
 
 def finish(search):
@@ -54,7 +54,7 @@ def test_any_track_is_solved_and_saved_at_the_same_cost(rows, method, td_episode
     search = opened(track(rows, td_episodes=td_episodes, ga_generations=3), method)
     cost = finish(search)[-1].best_cost
     assert cost == optimal_cost(search.world)
-    champion = search.verdict().champion
+    champion = search.result().champion
     for program in (champion.program, champion.evolved):
         lifetime = live(program, program.open_world(), 0)
         assert (lifetime.cost, lifetime.fitness) == (cost, champion.fitness)
@@ -63,7 +63,7 @@ def test_any_track_is_solved_and_saved_at_the_same_cost(rows, method, td_episode
 def test_a_poor_policy_is_saved_as_poor_as_it_is():
     search = opened(track(TURN, generations=1, population=2), "sga")
     cost = finish(search)[-1].best_cost
-    program = search.verdict().champion.program
+    program = search.result().champion.program
     assert live(program, program.open_world(), 0).cost == cost > 10
 
 
@@ -97,13 +97,13 @@ def test_no_member_ever_gets_worse():
         assert (pool.scores["cost"] <= scores["cost"]).all()
     assert pool.scores["cost"].mean() < first.min()
     for member, score in zip(pool.members, pool.scores.tolist(), strict=True):
-        assert policies.evaluate(search.course, member) == score
+        assert policies.evaluate(search.environment, member) == score
 
 
 def test_member_n_of_a_new_population_is_mutated_at_rate_n_over_its_size():
     search = opened(open_world("racetrack"), "sga")
     search.breeder.begin(np.zeros_like(search.policy), False, 1)
-    members = search.breeder.pool.members[:, : search.course.states]
+    members = search.breeder.pool.members[:, : search.environment.states]
     expected = np.arange(len(members)) / len(members) * 8 / 9  # a ninth redraw their own action
     assert not members[0].any()
     assert (members != 0).mean(axis=1) == pytest.approx(expected, abs=0.02)
@@ -210,12 +210,13 @@ def test_an_optimum_that_is_too_hard_is_not_guessed(monkeypatch):
 def test_a_saved_grid_acts_as_the_table_does_right_up_to_its_edges():
     search = opened(open_world("mountain-car", {"generations": 70}))
     finish(search)
-    course, program = search.course, search.verdict().champion.program
-    visited = np.zeros(course.states, np.bool_)
-    kernels.survey(course, search.best, visited, np.zeros(course.runs))
+    environment, program = search.environment, search.result().champion.program
+    visited = np.zeros(environment.states, np.bool_)
+    kernels.survey(environment, search.best, visited, np.zeros(environment.runs))
     phenotype, side = Phenotype(program, search.world), search.settings.grid
     bounds = [
-        [v.low, *e, v.high] for v, e in zip(search.world.observations, course.edges, strict=True)
+        [v.low, *e, v.high]
+        for v, e in zip(search.world.observations, environment.edges, strict=True)
     ]
     for state in np.flatnonzero(visited).tolist():
         cell = zip(bounds, divmod(state, side), strict=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, rgp
 
-from sexp_rgp.evolution.runs import evolving, folders
-from sexp_rgp.evolution.studies import conducting
+from sexp_rgp.runs import evolving, folders
+from sexp_rgp.runs.studies import runner
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source, write_atomically, write_source
 from sexp_rgp.syntax.notation import require_lisp
@@ -128,7 +128,7 @@ def test_a_link_in_a_study_folder_is_refused(name):
     Path("study", name).parent.mkdir(parents=True)
     Path("study", name).symlink_to(Path("mine").absolute())
     folders.write_json(Path("study/settings.json"), folders.new_record("study", 1, {}))
-    resuming = conducting.resumed(Path("study"), [], None, None, recover=False)
+    resuming = runner.resumed(Path("study"), [], None, None, recover=False)
     with pytest.raises(RgpError, match=f"{name} is a symbolic link"), resuming:
         pass
     assert Path("mine/.a.partial").exists()

@@ -12,25 +12,25 @@ from random_programs import Writer
 from support import ROOT, maze, program
 
 from sexp_rgp import operators as op
-from sexp_rgp.agent.genome import join_trees
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.translation import engine_genome, from_genome, to_genome, written
-from sexp_rgp.agent.walking import new_agent
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.methods import open_search
-from sexp_rgp.evolution.outside import responder
-from sexp_rgp.evolution.population import genomes
-from sexp_rgp.evolution.snapshots import trees_in
-from sexp_rgp.evolution.stepping import STARTING
-from sexp_rgp.evolution.trials import open_trials
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.genome import join_trees
+from sexp_rgp.engine.gym_rollouts import responder
+from sexp_rgp.engine.population import genomes
+from sexp_rgp.engine.stepping import STARTING
+from sexp_rgp.engine.translation import engine_genome, from_genome, to_genome, written
+from sexp_rgp.engine.walking import new_agent
 from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.randomness import derive
+from sexp_rgp.search.catalog import open_search
+from sexp_rgp.search.job import new_job
+from sexp_rgp.search.snapshots import trees_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -119,11 +119,11 @@ def test_any_tree_of_doubles_is_written_as_lisp_that_means_the_same(name):
 
 def test_whole_lifetimes_agree_with_learning_and_failures():
     world, seen = maze(ROOMS, episodes=3, max_steps=12, free_trials=3), Counter()
-    trials = open_trials(world, Crew(1), 20_000)
+    evaluator = open_evaluator(world, Executor(1), 20_000)
     for seed in range(CASES):
         controller = program(Writer(world, seed).program())
         try:
-            [[outcome]] = trials.compare([engine_genome(controller, world)], [1], seed)
+            [[outcome]] = evaluator.compare([engine_genome(controller, world)], [1], seed)
         except RgpError:
             continue
         try:
@@ -180,14 +180,14 @@ def test_variation_keeps_any_starter_well_typed_and_true_to_its_text(algorithm, 
     changes = {"algorithm": algorithm, "functions": functions, "population": 40, "max_steps": 12}
     world = maze(ROOMS, **changes)
     for seed in range(CASES // 100):
-        search = open_search(new_job(world, seed, True, starters_for(world, seed, 40)), Crew(1))
+        search = open_search(new_job(world, seed, True, starters_for(world, seed, 40)), Executor(1))
         for _ in range(4):
             search.advance()
             trees = genomes(search.parents)
             trees_in({"trees": join_trees(trees)}, "trees", world, 2000, 40)
-        trials = open_trials(world, Crew(1), 2000)
+        evaluator = open_evaluator(world, Executor(1), 2000)
         for tree in trees[:10]:
-            [[outcome]] = trials.compare([tree], [1], seed)
+            [[outcome]] = evaluator.compare([tree], [1], seed)
             saved = Program.of(written(from_genome(tree), world))
             assert (
                 outcome["failed"]
@@ -204,7 +204,7 @@ def test_the_default_searches_save_what_they_scored_from_any_start(seed, with_wo
         words = next(attempts) if with_words else None
         try:
             search = open_search(
-                new_job(world, seed, False, starters_for(world, seed, 3), words), Crew(1)
+                new_job(world, seed, False, starters_for(world, seed, 3), words), Executor(1)
             )
             break
         except RgpError as error:
@@ -212,7 +212,7 @@ def test_the_default_searches_save_what_they_scored_from_any_start(seed, with_wo
     for _ in range(4):
         search.advance()
     search.restore(search.snapshot())
-    for finalist in search.verdict().front:
+    for finalist in search.result().front:
         if finalist.standard_error == 0:
             assert live(program(finalist.program.text()), world, 5).fitness == finalist.fitness
 

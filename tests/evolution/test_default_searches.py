@@ -14,21 +14,21 @@ from support import count_tests, maze, maze_rows, program, rgp, rgp_json
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.methods import open_search
-from sexp_rgp.evolution.snapshots import BadSnapshot
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.search.catalog import open_search
+from sexp_rgp.search.job import new_job
+from sexp_rgp.search.snapshots import BadSnapshot
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
 
 def finish(world, seed=0, workers=1, starters=(), vocabulary=None):
-    with Crew(workers) as crew:
-        search = open_search(new_job(world, seed, False, starters, vocabulary), crew)
+    with Executor(workers) as executor:
+        search = open_search(new_job(world, seed, False, starters, vocabulary), executor)
         rows = []
         while not search.finished:
             rows.append(search.advance())
-        return rows, search.verdict()
+        return rows, search.result()
 
 
 def shortest_route(world):
@@ -72,15 +72,15 @@ def test_a_winding_route_deeper_than_the_papers_limit():
 )
 def test_workers_and_snapshots_change_nothing(name, changes):
     world = open_world(name, {"generations": 8, **changes})
-    rows, verdict = finish(world, seed=3, workers=2)
-    with Crew(1) as crew:
+    rows, search_result = finish(world, seed=3, workers=2)
+    with Executor(1) as executor:
         job = new_job(world, 3, False)
-        first, second = open_search(job, crew), open_search(job, crew)
+        first, second = open_search(job, executor), open_search(job, executor)
         again = [first.advance() for _ in range(3)]
         second.restore(first.snapshot())
         again += [second.advance() for _ in range(5)]
         assert again == rows
-        assert second.verdict().champion.program.text() == verdict.champion.program.text()
+        assert second.result().champion.program.text() == search_result.champion.program.text()
 
 
 def test_a_cartpole_champion_balances_in_gymnasium_itself():
@@ -98,13 +98,13 @@ def test_a_cartpole_champion_balances_in_gymnasium_itself():
 
 def test_the_front_grows_in_size_and_the_score_is_honest():
     world = open_world("mountain-car", {"generations": 30, "max_tests": 2})
-    verdict = finish(world, seed=2)[1]
-    sizes = [finalist.nodes for finalist in verdict.front]
+    search_result = finish(world, seed=2)[1]
+    sizes = [finalist.nodes for finalist in search_result.front]
     assert sizes == sorted(set(sizes))
-    assert all(count_tests(finalist.program, world) <= 2 for finalist in verdict.front)
-    assert verdict.champion.fitness > -112
-    fresh = live(verdict.champion.program, open_world("mountain-car", {"episodes": 200}), 99)
-    assert fresh.mean_return == pytest.approx(verdict.champion.fitness, abs=4)
+    assert all(count_tests(finalist.program, world) <= 2 for finalist in search_result.front)
+    assert search_result.champion.fitness > -112
+    fresh = live(search_result.champion.program, open_world("mountain-car", {"episodes": 200}), 99)
+    assert fresh.mean_return == pytest.approx(search_result.champion.fitness, abs=4)
 
 
 def test_rare_rewards_are_found_by_a_founder_that_learns():
@@ -113,12 +113,12 @@ def test_rare_rewards_are_found_by_a_founder_that_learns():
 
 
 def test_continuous_actions_improve():
-    rows, verdict = finish(
+    rows, search_result = finish(
         open_world("pendulum", {"generations": 6, "population": 12, "max_steps": 30})
     )
     assert rows[-1].best_fitness >= rows[0].best_fitness
-    lifetime = live(verdict.champion.program, verdict.world, 0)
-    assert "(act " in write(verdict.champion.program.controller)
+    lifetime = live(search_result.champion.program, search_result.world, 0)
+    assert "(act " in write(search_result.champion.program.controller)
     assert lifetime.steps == 90
 
 
@@ -194,8 +194,8 @@ def test_a_stored_run_of_each_default_search_goes_on(name, generations):
 
 @pytest.mark.parametrize("name", ["large-maze", "mountain-car"])
 def test_a_snapshot_with_any_byte_changed_is_refused_or_safe_to_run(name):
-    job, crew = new_job(open_world(name, {"population": 12}), 1, False), Crew(1)
-    search, luck, refused = open_search(job, crew), random.Random(1), 0
+    job, executor = new_job(open_world(name, {"population": 12}), 1, False), Executor(1)
+    search, luck, refused = open_search(job, executor), random.Random(1), 0
     for _ in range(4):
         search.advance()
     snapshot = search.snapshot()
@@ -204,7 +204,7 @@ def test_a_snapshot_with_any_byte_changed_is_refused_or_safe_to_run(name):
         data = bytearray(snapshot[key].tobytes())
         # A lineage's trees come first, before a long run of plain numbers.
         data[luck.randrange(min(len(data), 300))] = luck.choice([0, 1, 5, 23, 100, 127, 255])
-        damaged = open_search(job, crew)
+        damaged = open_search(job, executor)
         try:
             damaged.restore({**snapshot, key: np.frombuffer(data, snapshot[key].dtype)})
         except BadSnapshot:

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from support import maze, maze_rows, maze_trees, program
 
 from sexp_rgp.agent.back_coding import back_code
-from sexp_rgp.agent.genome import join_trees
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.translation import engine_genome, from_genome, written
-from sexp_rgp.evolution import kernels
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.paper_search import PaperSearch, lifetime_seed
-from sexp_rgp.evolution.population import genomes, packed
-from sexp_rgp.evolution.scoring import Round, new_arena
-from sexp_rgp.evolution.snapshots import trees_in
-from sexp_rgp.evolution.trials import open_trials
+from sexp_rgp.engine import kernels
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.genome import join_trees
+from sexp_rgp.engine.population import genomes, packed
+from sexp_rgp.engine.rollouts import Round, new_buffers
+from sexp_rgp.engine.translation import engine_genome, from_genome, written
 from sexp_rgp.randomness import derive
+from sexp_rgp.search.job import new_job
+from sexp_rgp.search.paper.search import PaperSearch, lifetime_seed
+from sexp_rgp.search.snapshots import trees_in
 from sexp_rgp.syntax.forms import depth, size
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -61,8 +61,8 @@ def learned(table):
 def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
     world, controller = maze(rows, **changes), program(tree)
     closures = live(controller, world, derive(seed, 0))
-    population, arena = packed([engine_genome(controller, world)]), new_arena(world, 500)
-    kernels.score(arena, Round(seed, 1.0), population, 0, 1)
+    population, buffers = packed([engine_genome(controller, world)]), new_buffers(world, 500)
+    kernels.score(buffers, Round(seed, 1.0), population, 0, 1)
 
     (outcome,) = population.outcomes
     assert outcome["fitness"] == closures.fitness
@@ -71,7 +71,7 @@ def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
     assert outcome["active_options"] == sum(len(choice.options) for choice in visited)
     if not outcome["hard_wired"]:
         assert outcome["steps_taken"] == closures.steps
-        assert learned(arena.agent.qtable) == learned(closures.phenotype.learner.table)
+        assert learned(buffers.agent.qtable) == learned(closures.phenotype.learner.table)
     coded = engine_genome(back_code(closures.phenotype), world)
     again = engine_genome(Program.of(to_form(genomes(population)[0], world)), world)
     assert write(to_form(again, world)).replace("choice-1", "choice") == write(
@@ -92,15 +92,15 @@ def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
 )
 def test_closures_and_engine_agree_in_other_worlds(world, text):
     world, controller = open_world(world, {"episodes": 4}), program(text)
-    with Crew(1) as crew:
+    with Executor(1) as executor:
         genome = engine_genome(controller, world)
-        (outcomes,) = open_trials(world, crew, 100).compare([genome], [3], 7)
+        (outcomes,) = open_evaluator(world, executor, 100).compare([genome], [3], 7)
     expected = [live(controller, world, derive(7, number)).fitness for number in range(3)]
     assert outcomes["fitness"].tolist() == expected
 
 
 def paper_search(world="small-maze", seed=1, workers=1, **changes):
-    return PaperSearch(new_job(open_world(world, changes), seed, True), Crew(workers))
+    return PaperSearch(new_job(open_world(world, changes), seed, True), Executor(workers))
 
 
 def forms_of(search):

@@ -12,9 +12,9 @@ from support import RGP, maze, program, rgp, rgp_json
 
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.evaluation import Candidate, evaluate
+from sexp_rgp.engine.executor import Executor
 from sexp_rgp.randomness import derive
+from sexp_rgp.runs.evaluation import NamedProgram, evaluate
 
 LEAN = "(if (< {angle} 0) ({left}) ({right}))"
 LEANING = LEAN.format(angle="angle", left="push-left", right="push-right")
@@ -61,9 +61,11 @@ def test_every_figure_is_that_of_the_interpreters_lifetimes(text, world, setting
 
 def test_intervals_cover_a_known_mean():
     # One move in four reaches the goal, for 10, and the others hit a wall, for -1.
-    gambler = [Candidate("gambler", program("(randmove)"), maze("SG", max_steps=1, episodes=10))]
-    with Crew(1) as crew:
-        found = [evaluate(gambler, 16, seed, crew).programs[0].mean_return for seed in range(1000)]
+    gambler = [NamedProgram("gambler", program("(randmove)"), maze("SG", max_steps=1, episodes=10))]
+    with Executor(1) as executor:
+        found = [
+            evaluate(gambler, 16, seed, executor).programs[0].mean_return for seed in range(1000)
+        ]
     assert 930 <= sum(one.low <= 1.75 <= one.high for one in found) <= 970
 
 

@@ -6,7 +6,8 @@ import sys
 from support import ROOT
 
 SCRIPT = """
-from sexp_rgp.evolution import compiler, kernels
+from sexp_rgp.engine import compiler
+from sexp_rgp.engine import kernels
 with compiler.announcing(lambda: print("compiling")):
     print(kernels.derive(1, 2))
 """

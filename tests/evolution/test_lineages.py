@@ -5,21 +5,21 @@ import pytest
 from support import program
 
 from sexp_rgp import operators as op
-from sexp_rgp.agent.genome import MAX_NODES
-from sexp_rgp.agent.translation import engine_genome, seed_tree
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.genome import MAX_NODES
+from sexp_rgp.engine.translation import engine_genome, seed_tree
 from sexp_rgp.estimates import Estimate
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.finals import Contender, Spent, hold_finals
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.lineages.imitation import Imitator
-from sexp_rgp.evolution.lineages.lexicon import Lexicon
-from sexp_rgp.evolution.lineages.polishing import polished_lineage
-from sexp_rgp.evolution.lineages.probing import Probe
-from sexp_rgp.evolution.lineages.reshaping import Reshaper
-from sexp_rgp.evolution.lineages.tuning import Pace, new_tuner
-from sexp_rgp.evolution.methods import open_search
-from sexp_rgp.evolution.trials import open_trials
 from sexp_rgp.ir.tree import constant, operation
+from sexp_rgp.search.catalog import open_search
+from sexp_rgp.search.job import new_job
+from sexp_rgp.search.lineages.imitation import Imitator
+from sexp_rgp.search.lineages.mutation import Mutator
+from sexp_rgp.search.lineages.polishing import polished_lineage
+from sexp_rgp.search.lineages.probing import Probe
+from sexp_rgp.search.lineages.user_primitives import UserPrimitives
+from sexp_rgp.search.lineages.xnes import Pace, new_tuner
+from sexp_rgp.search.validation import Candidate, Spent, validate
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
@@ -74,8 +74,8 @@ def test_a_weight_that_is_zeroed_is_made_up_for_by_one_that_goes_with_it():
 def imitator_of(name, text, seed, max_tests=4):
     world, random = open_world(name), np.random.default_rng(seed)
     model = seed_tree(program(text), world)
-    reshaper = Reshaper(Probe(Lexicon(world, None)), random, max_tests)
-    return Imitator(reshaper, model, random.normal(size=(256, len(world.observations))))
+    mutator = Mutator(Probe(UserPrimitives(world, None)), random, max_tests)
+    return Imitator(mutator, model, random.normal(size=(256, len(world.observations))))
 
 
 THREE_WAYS = "(if (< (+ pos vel) -0.5) (push-left) (if (< (+ pos vel) 0.5) (coast) (push-right)))"
@@ -86,7 +86,7 @@ def test_an_imitation_acts_like_its_model_with_the_tests_in_another_order(seed):
     imitator = imitator_of("mountain-car", THREE_WAYS, seed)
     *_, last = imitator.leaves
     tree = next(t for t in iter(imitator.new_tree, None) if t.args[1] == last)
-    copied = Imitator(imitator.reshaper, tree, imitator.states).leaves
+    copied = Imitator(imitator.mutator, tree, imitator.states).leaves
     agreed = sum(np.isin(rows, copied[leaf]).sum() for leaf, rows in imitator.leaves.items())
     assert agreed > 0.9 * len(imitator.states)
 
@@ -96,7 +96,7 @@ def test_an_imitation_moves_a_switch_into_its_continuous_actions(seed):
     imitator = imitator_of("pendulum", "(if (< (+ spin sin-angle) 0) (act 2) (act -2))", seed)
     states, tree = imitator.states, imitator.new_tree()
     agreed = 0
-    for leaf, rows in Imitator(imitator.reshaper, tree, states).leaves.items():
+    for leaf, rows in Imitator(imitator.mutator, tree, states).leaves.items():
         torques = imitator.probe.values(leaf.args[0], states[rows])
         agreed += (torques * states[rows, 1:].sum(axis=1) < 0).sum()
     assert agreed > 0.9 * len(states)
@@ -105,20 +105,20 @@ def test_an_imitation_moves_a_switch_into_its_continuous_actions(seed):
 @pytest.mark.parametrize(("name", "text"), [("mountain-car", THREE_WAYS), ("pendulum", "(act 1)")])
 def test_an_imitation_keeps_to_the_limit_on_tests(name, text):
     imitator = imitator_of(name, text, seed=0, max_tests=1)
-    assert max(imitator.probe.lexicon.count_tests(imitator.new_tree()) for _ in range(30)) == 1
+    assert max(imitator.probe.primitives.count_tests(imitator.new_tree()) for _ in range(30)) == 1
 
 
-def search_of(crew, steps, starter):
+def search_of(executor, steps, starter):
     world = open_world("mountain-car", {"max_total_steps": steps, "population": 8})
-    return open_search(new_job(world, 1, False, (program(starter),)), crew)
+    return open_search(new_job(world, 1, False, (program(starter),)), executor)
 
 
 PUMP = "(if (< vel 0.001) (push-left) (push-right))"
 
 
 def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
-    crew = Crew(1)
-    first, second, longer = (search_of(crew, n * 10**6, PUMP) for n in (2, 2, 4))
+    executor = Executor(1)
+    first, second, longer = (search_of(executor, n * 10**6, PUMP) for n in (2, 2, 4))
     while not polished_lineage(first.standing):
         first.advance()
     assert 1.5e6 < first.standing.steps < 2e6
@@ -127,7 +127,7 @@ def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
     while not first.finished:
         assert second.advance() == first.advance()
     assert polished_lineage(first.standing)
-    assert second.verdict().champion.program.text() == first.verdict().champion.program.text()
+    assert second.result().champion.program.text() == first.result().champion.program.text()
     longer.restore(first.snapshot())
     longer.advance()
     assert not polished_lineage(longer.standing)
@@ -135,22 +135,23 @@ def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
 
 def test_a_play_off_finds_the_better_of_two_close_trees():
     world = open_world("acrobot", {"episodes": 1})
-    trials, contenders = open_trials(world, Crew(1), MAX_NODES), []
+    evaluator, contenders = open_evaluator(world, Executor(1), MAX_NODES), []
     for lean in (1.9, 2.4):
         text = f"(if (< (+ spin-2 (* {lean} sin-1)) 0) (torque-minus) (torque-plus))"
         tree = program(text).controller
         contenders.append(
-            Contender(engine_genome(program(text), world), tree, tree, Estimate(0, 0, 1))
+            Candidate(engine_genome(program(text), world), tree, tree, Estimate(0, 0, 1))
         )
-    truth = trials.compare([one.genome for one in contenders], [3000, 3000], seed=0)
+    truth = evaluator.compare([one.genome for one in contenders], [3000, 3000], seed=0)
     better = contenders[np.argmax([lived["fitness"].mean() for lived in truth])].form
 
     def wins(steps):
         finals = (
-            hold_finals(contenders, trials, seed, Spent(steps), lifetimes=3) for seed in range(20)
+            validate(contenders, evaluator, seed, Spent(steps), lifetimes=3) for seed in range(20)
         )
         return sum(
-            write(verdict.champion.evolved.controller) == write(better) for verdict in finals
+            write(search_result.champion.evolved.controller) == write(better)
+            for search_result in finals
         )
 
     assert wins(steps=0) < 17

@@ -15,14 +15,13 @@ import pytest
 from run_support import background, wait_until
 from support import rgp
 
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.pools import Pool
-from sexp_rgp.evolution.search import Stopped
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.workers import Pool, Stopped
 from sexp_rgp.syntax.errors import RgpError
 
 SCRIPT = """
 import multiprocessing, os, threading, time
-from sexp_rgp.evolution.pools import Pool
+from sexp_rgp.engine.workers import Pool
 
 multiprocessing.set_start_method("spawn")
 open("ran", "a").write("once ")
@@ -110,5 +109,5 @@ def test_a_missing_extra_names_its_install_command(monkeypatch):
 
 def test_the_default_count_of_workers_keeps_to_a_quota(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib treats it as it does a cgroup's quota
-    with Crew() as crew:
-        assert crew.workers == 1
+    with Executor() as executor:
+        assert executor.workers == 1

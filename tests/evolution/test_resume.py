@@ -11,9 +11,9 @@ import pytest
 from run_support import background, press_ctrl_c, results_in, wait_until
 from support import rgp, rgp_json
 
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.runs import evolving, loop
-from sexp_rgp.evolution.runs.plans import Controls, RunFailed
+from sexp_rgp.runs import evolving, loop
+from sexp_rgp.runs.plans import RunFailed, RunOptions
+from sexp_rgp.search.job import new_job
 from sexp_rgp.worlds.catalog import open_world
 
 ENDLESS = ("door-maze", "--paper", "--generations", 10**7, "--seed", 3)
@@ -65,7 +65,7 @@ def interrupted_at(generation):
             signal.raise_signal(signal.SIGINT)
 
     pressed = []
-    return Controls(workers=1, on_progress=press)
+    return RunOptions(workers=1, on_progress=press)
 
 
 def test_ctrl_c_then_kill_then_the_time_limit():
@@ -162,16 +162,16 @@ def test_a_full_disk_loses_nothing(every_generation):
             errors = process.communicate()[1]
         assert process.returncode == 2 and "error: cannot write run/" in errors
     resumed_at = []
-    evolving.resume(Path("run"), controls=Controls(on_progress=resumed_at.append))
+    evolving.resume(Path("run"), controls=RunOptions(on_progress=resumed_at.append))
     assert resumed_at[0].generation > 10
     assert results_in("run") == results_in("unbroken")
 
 
 def test_a_failing_world_keeps_the_run_and_must_be_named_again(every_generation):
     Path("flaky_lake.py").write_text(FLAKY_ENVIRONMENT)
-    name, alone = "gym:flaky_lake:Flaky-v0", Controls(workers=1)
+    name, alone = "gym:flaky_lake:Flaky-v0", RunOptions(workers=1)
     evolving.evolve(job(3, name, False), Path("unbroken"), controls=alone)
-    breaking = Controls(workers=1, on_progress=lambda _: Path("broken").touch())
+    breaking = RunOptions(workers=1, on_progress=lambda _: Path("broken").touch())
     with pytest.raises(RunFailed, match=rf"(?s)fell off.*up to generation 1.* --world {name}`"):
         evolving.evolve(job(3, name, False), Path("run"), controls=breaking)
     assert Path("run/best.sexp").exists()

@@ -17,13 +17,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from sexp_rgp.evolution.job import new_job
-from sexp_rgp.evolution.runs import evolving
-from sexp_rgp.evolution.runs.history import read_history
-from sexp_rgp.evolution.runs.plans import Controls
+from sexp_rgp.runs import evolving
+from sexp_rgp.runs.history import read_history
+from sexp_rgp.runs.plans import RunOptions
+from sexp_rgp.search.job import new_job
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.views.charts import Chart, Line
-from sexp_rgp.views.curves import curves_view
+from sexp_rgp.views.terminal.charts import Chart, Line
+from sexp_rgp.views.terminal.curves import curves_view
 from sexp_rgp.worlds.catalog import open_world
 
 FIXTURE = Path(__file__).with_name("run-format-1")
@@ -41,7 +41,7 @@ def copied():
 
 def resume_or_refuse(folder):
     with suppress(RgpError):
-        evolving.resume(folder, controls=Controls(workers=1))
+        evolving.resume(folder, controls=RunOptions(workers=1))
 
 
 def places(value, path=()):
@@ -160,7 +160,7 @@ def test_memory_does_not_grow_with_generations():
     evolving.evolve(new_job(open_world("easy-maze", {"generations": 1}), 1, True))
     tracemalloc.start()
     try:
-        controls = Controls(workers=1, on_progress=measure)
+        controls = RunOptions(workers=1, on_progress=measure)
         run = evolving.evolve(new_job(world, 1, True), Path("run"), controls=controls)
     finally:
         tracemalloc.stop()

@@ -14,16 +14,16 @@ import pytest
 from run_support import background, cluster, press_ctrl_c, results_in, wait_until
 from support import ROOT, rgp, rgp_json
 
-from sexp_rgp.evolution.job import job_from_table
-from sexp_rgp.evolution.runs.evolving import evolve, read_plan
-from sexp_rgp.evolution.runs.plans import Controls
-from sexp_rgp.evolution.studies import conducting, tasks
-from sexp_rgp.evolution.studies.design import Overrides, new_study
-from sexp_rgp.evolution.studies.reading import read_cases
-from sexp_rgp.evolution.studies.sources import study_source
-from sexp_rgp.evolution.studies.statistics import abreast, band, compare, holm
+from sexp_rgp.runs.evolving import evolve, read_plan
+from sexp_rgp.runs.plans import RunOptions
+from sexp_rgp.runs.studies import runner, tasks
+from sexp_rgp.runs.studies.design import Overrides, new_study
+from sexp_rgp.runs.studies.reading import read_cases
+from sexp_rgp.runs.studies.sources import study_source
+from sexp_rgp.runs.studies.statistics import abreast, band, compare, holm
+from sexp_rgp.search.job import job_from_table
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.views.studies import report
+from sexp_rgp.views.terminal.studies import report
 
 STUDY = ("study", "figure-11", "--runs", 40, "--seed", 2)
 
@@ -133,7 +133,7 @@ def test_the_printed_command_resumes_a_study_of_an_own_environment():
 
 def test_long_runs_are_saved_as_they_go_and_keep_their_champions(monkeypatch):
     def conduct(folder, controls):
-        with conducting.started(study, 1, Path(folder), read_plan, controls) as findings:
+        with runner.started(study, 1, Path(folder), read_plan, controls) as findings:
             return report(findings)
 
     def interrupt(_progress):
@@ -143,20 +143,20 @@ def test_long_runs_are_saved_as_they_go_and_keep_their_champions(monkeypatch):
     text = 'worlds = ["cartpole"]\nalgorithms = ["gp", "rgp"]\nruns = 2\n'
     text += "\nsettings = {generations = 3, max_steps = 20, population = 20}"
     study = new_study("evolve", cases_in(text))
-    values, summary = conduct("unbroken", Controls(workers=1))
+    values, summary = conduct("unbroken", RunOptions(workers=1))
     monkeypatch.setattr(tasks, "STRETCH_SECONDS", 0)
-    monkeypatch.setattr(conducting, "TICK_SECONDS", 0)
+    monkeypatch.setattr(runner, "TICK_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        conduct("study", Controls(workers=1, on_progress=interrupt))
-    with conducting.resumed(Path("study"), [], read_plan, Controls(workers=1), False) as findings:
+        conduct("study", RunOptions(workers=1, on_progress=interrupt))
+    with runner.resumed(Path("study"), [], read_plan, RunOptions(workers=1), False) as findings:
         report(findings)
     assert results_in("study") == results_in("unbroken")
     assert not list(Path("study/checkpoints").glob("run-*.npz"))
 
     row = rows_of("study/runs.csv")[-1]
     alone = evolve(job_from_table({**study.cases[0].arms[1].job, "seed": int(row["seed"])}))
-    assert Path("study", row["champion"]).read_text() == alone.verdict.champion.program.text()
-    assert float(row["champion_fitness"]) == alone.verdict.champion.fitness
+    assert Path("study", row["champion"]).read_text() == alone.search_result.champion.program.text()
+    assert float(row["champion_fitness"]) == alone.search_result.champion.fitness
     assert "fresh lifetimes" in summary and "champion_fitness" in values["algorithms"]["gp"]
 
 

@@ -13,7 +13,7 @@ from run_support import cluster
 from support import rgp, rgp_json
 
 import sexp_rgp
-from sexp_rgp.evolution import pools
+from sexp_rgp.engine import workers as pools
 
 ENVIRONMENT = """
 import gymnasium as gym

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sexp_rgp.repl.cursor import indentation
+from sexp_rgp.repl.editor.cursor import indentation
 
 UP, F7, F8, CTRL_C = "\x1b[A", "\x1b[18~", "\x1b[19~", "\x03"
 

@@ -13,7 +13,7 @@ from support import RGP, maze, maze_trees, program, rgp, rgp_json
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.diff.difference import diff
-from sexp_rgp.views.diff import DiffView
+from sexp_rgp.views.terminal.diff import DiffView
 
 WORLD = maze("...G .#.. S...")
 

@@ -23,7 +23,7 @@ from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export.exporting import export, to_code
-from sexp_rgp.trees.export.hardwiring import LIFETIMES, Hardwired, Score, hardwire
+from sexp_rgp.trees.export.freezing import LIFETIMES, FrozenPolicy, Score, freeze
 from sexp_rgp.worlds.catalog import open_world
 
 pytestmark = pytest.mark.filterwarnings("error::SyntaxWarning")
@@ -373,13 +373,13 @@ def test_the_score_before_is_that_of_ordinary_lifetimes(text):
     source, world = program(text), maze("G.. ..S", episodes=4, backup_every=2)
     seeds = [derive(derive(3, LIFETIME), index) >> 32 for index in range(LIFETIMES)]
     expected = np.mean([live(source, world, seed).fitness for seed in seeds])
-    assert hardwire(source, world, 3).before.fitness == pytest.approx(expected)
+    assert freeze(source, world, 3).before.fitness == pytest.approx(expected)
 
 
 def test_early_exploring_does_not_hide_a_loss():
     exploring, learned, fixed = Score(1.0, 0.01, 0), Score(3.0, 0.01, 0), Score(2.0, 0.0, 0)
-    assert Hardwired(program("(mvn)"), exploring, learned, fixed, 1, 0).is_clear_loss
-    wired = hardwire(program("(pickmove)"), maze("G...S", episodes=12), 0)
+    assert FrozenPolicy(program("(mvn)"), exploring, learned, fixed, 1, 0).is_clear_loss
+    wired = freeze(program("(pickmove)"), maze("G...S", episodes=12), 0)
     assert wired.before.fitness < wired.at_last.fitness <= wired.after.fitness
 
 

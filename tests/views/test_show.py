@@ -9,21 +9,21 @@ from PIL import Image
 from support import ROOT, program, rgp
 
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.views.films import film
-from sexp_rgp.views.outings import watch
-from sexp_rgp.views.pictures import picture
 from sexp_rgp.views.planes import FAILS, SEVERAL, policy_plane
+from sexp_rgp.views.plots.films import film
+from sexp_rgp.views.plots.policies import picture
+from sexp_rgp.views.rollouts import watch
 from sexp_rgp.worlds.catalog import open_world
 
 ROCK = "(if (< vel 0) (push-left) (push-right))"
 
 
-def outing(text, world, **settings):
+def rollout(text, world, **settings):
     return watch(program(text), open_world(world, {"episodes": 1, **settings}), 1)
 
 
 def plane(text, world, axes=(), trail=None):
-    seen = outing(text, world, max_steps=60)
+    seen = rollout(text, world, max_steps=60)
     return policy_plane(
         seen.lifetime.phenotype, seen.states if trail is None else trail, axes, (9, 8)
     )
@@ -88,7 +88,7 @@ def test_an_svg_keeps_a_name_as_text():
     [(ROCK, "mountain-car"), ("(act spin)", "pendulum"), ("(pickmove)", "gym:FrozenLake-v1")],
 )
 def test_a_png_is_mostly_policy(text, world):
-    Path("a.png").write_bytes(picture(outing(text, world), "title", (), None, "png"))
+    Path("a.png").write_bytes(picture(rollout(text, world), "title", (), None, "png"))
     with Image.open("a.png") as image:
         assert (np.asarray(image.convert("L")) < 250).mean() > 0.5
 
@@ -99,7 +99,7 @@ def test_a_png_is_mostly_policy(text, world):
 )
 def test_a_gif_has_a_frame_for_each_state(world):
     Path("a.gif").write_bytes(
-        film(outing("(act 0)" if world == "cartpole" else "(act 2)", world, max_steps=4))
+        film(rollout("(act 0)" if world == "cartpole" else "(act 2)", world, max_steps=4))
     )
     with Image.open("a.gif") as image:
         scene = np.asarray(image.convert("L"))[:-24]
@@ -111,7 +111,7 @@ def test_a_gif_has_a_frame_for_each_state(world):
 def test_an_environment_that_cannot_render_says_so():
     shutil.copy(ROOT / "tests" / "own_envs.py", ".")
     with pytest.raises(RgpError, match='no "rgb_array"'):
-        film(outing("(act 2)", "gym:own_envs:Corridor-v0"))
+        film(rollout("(act 2)", "gym:own_envs:Corridor-v0"))
 
 
 def test_a_run_folder_shows_its_curves_and_champion():

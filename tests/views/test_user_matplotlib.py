@@ -19,7 +19,7 @@ image.origin: lower
 STUDY = ("study", "figure-11", "--runs", 2, "--set", "generations=2", "--seed", 1, "--workers", 1)
 SCRIPT = """
 import os
-from sexp_rgp.views.drawing import default_style
+from sexp_rgp.views.plots.drawing import default_style
 with default_style():
     import matplotlib
     print(matplotlib.rcParams["text.usetex"])

@@ -13,8 +13,8 @@ from sexp_rgp.agent.program import parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.views.notebook import as_text
-from sexp_rgp.views.outings import watch
-from sexp_rgp.views.scenes import scene_view, world_policy_view
+from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.terminal.scenes import scene_view, world_policy_view
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, world_from_table, world_to_table
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED
 
@@ -26,7 +26,7 @@ def world(request):
     return open_world(request.param, {"episodes": 2, "max_steps": 30})
 
 
-def wander(world, simulator, seed=3, episode=0):
+def random_rollouts(world, simulator, seed=3, episode=0):
     """Each step's state, state index, reward and status, under random actions."""
     luck, observation = random.Random(0), np.zeros(len(world.observations))
     simulator.reset(seed, episode)
@@ -47,7 +47,9 @@ def any_controller(world):
 def test_it_keeps_to_what_it_declares(world):
     assert bool(world.actions) != bool(world.controls)
     for episode in range(3):
-        for state, index, reward, status in wander(world, world.simulator(), episode=episode):
+        for state, index, reward, status in random_rollouts(
+            world, world.simulator(), episode=episode
+        ):
             for variable, value in zip(world.observations, state, strict=True):
                 assert variable.low <= value <= variable.high
             assert 0 <= index < world.state_count if world.state_count else index == -1
@@ -56,12 +58,16 @@ def test_it_keeps_to_what_it_declares(world):
 
 def test_an_episode_depends_on_its_seed_and_number_alone(world):
     used = world.simulator()
-    list(wander(world, used, seed=9, episode=4))
-    assert list(wander(world, used)) == list(wander(world, world.simulator()))
+    list(random_rollouts(world, used, seed=9, episode=4))
+    assert list(random_rollouts(world, used)) == list(random_rollouts(world, world.simulator()))
 
 
 def test_simulators_share_nothing(world):
-    together = zip(wander(world, world.simulator()), wander(world, world.simulator()), strict=True)
+    together = zip(
+        random_rollouts(world, world.simulator()),
+        random_rollouts(world, world.simulator()),
+        strict=True,
+    )
     assert all(first == second for first, second in together)
 
 
@@ -75,7 +81,9 @@ def test_it_survives_a_table_a_pickle_and_a_program(world):
     for twin in twins:
         assert (twin.observations, twin.actions) == (world.observations, world.actions)
         assert twin.settings == world.settings
-        assert list(wander(twin, twin.simulator())) == list(wander(world, world.simulator()))
+        assert list(random_rollouts(twin, twin.simulator())) == list(
+            random_rollouts(world, world.simulator())
+        )
 
 
 def test_its_names_hide_nothing_in_lisp(world):
@@ -91,8 +99,8 @@ def test_a_lifetime_keeps_to_its_limits(world):
 
 
 def test_it_can_be_drawn_in_a_terminal(world):
-    outing = watch(any_controller(world), world, 1)
-    scene = as_text(scene_view(world, outing.states[-1], outing.states[:-1]))
+    rollout = watch(any_controller(world), world, 1)
+    scene = as_text(scene_view(world, rollout.states[-1], rollout.states[:-1]))
     assert "@" in scene or world.observations[0].name in scene
-    for trail in outing.states, ():
-        assert len(as_text(world_policy_view(outing.lifetime.phenotype, trail)).splitlines()) > 2
+    for trail in rollout.states, ():
+        assert len(as_text(world_policy_view(rollout.lifetime.phenotype, trail)).splitlines()) > 2

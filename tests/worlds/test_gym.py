@@ -9,8 +9,8 @@ from support import program, rgp, rgp_json
 
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
-from sexp_rgp.evolution.job import job_from_table, job_to_table, new_job
 from sexp_rgp.randomness import reset_seed
+from sexp_rgp.search.job import job_from_table, job_to_table, new_job
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import open_world
 

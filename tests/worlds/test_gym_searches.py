@@ -12,13 +12,13 @@ from support import program, rgp, rgp_json
 
 import sexp_rgp
 from sexp_rgp.agent.lifetime import live
-from sexp_rgp.agent.translation import engine_genome
-from sexp_rgp.evolution.crew import Crew
-from sexp_rgp.evolution.job import job_from_table, job_to_table, new_job
-from sexp_rgp.evolution.population import packed
-from sexp_rgp.evolution.scoring import Round
-from sexp_rgp.evolution.trials import open_trials
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.population import packed
+from sexp_rgp.engine.rollouts import Round
+from sexp_rgp.engine.translation import engine_genome
 from sexp_rgp.randomness import derive, reset_seed
+from sexp_rgp.search.job import job_from_table, job_to_table, new_job
 from sexp_rgp.settings import MAX_SEED
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import open_world
@@ -55,11 +55,11 @@ def count_opened():
 def searched(world, rounds=4, lifetimes=30, text=GOOD, fresh=False):
     """The fitness of each lifetime of each round, as a search finds it."""
     genome, fitness = engine_genome(program(text), world), []
-    with Crew(1) as crew:
-        trials = open_trials(world, crew, 64)
+    with Executor(1) as executor:
+        evaluator = open_evaluator(world, executor, 64)
         for seed in range(rounds):
             population = packed([genome], [lifetimes])
-            trials.live(population, Round(seed, fresh=fresh))
+            evaluator.live(population, Round(seed, fresh=fresh))
             fitness += population.outcomes["fitness"].tolist()
     return fitness
 
@@ -203,10 +203,10 @@ def test_a_clusters_workers_close_their_environments():
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
     with LocalCluster(dashboard_address=None, **options) as cluster:
         world = line("")
-        with Crew(1, threading.Event(), cluster.scheduler_address) as crew:
+        with Executor(1, threading.Event(), cluster.scheduler_address) as executor:
             for seed in range(2):
                 population = packed([engine_genome(program(GOOD), world)], [8])
-                open_trials(world, crew, 64).live(population, Round(seed))
+                open_evaluator(world, executor, 64).live(population, Round(seed))
         assert count_opened() > 1
 
 

@@ -45,7 +45,7 @@ def undoable(session: Session) -> Iterator[None]:
     if base is None:
         yield
         return
-    from sexp_rgp.repl.debugger import Checkpoint
+    from sexp_rgp.repl.debugger.debugger import Checkpoint
 
     debugger = session.debugger
     timeline = debugger.current if debugger.has_controller else None

@@ -36,9 +36,9 @@ def show(session: Session) -> Description:
 @command()
 def why(session: Session) -> list[Description]:
     """Explain the last move in full: each choice made, and each update with all it credited."""
-    from sexp_rgp.views.learning import event_lines
-    from sexp_rgp.views.panes import Lines
-    from sexp_rgp.views.stepping import events_of
+    from sexp_rgp.views.terminal.learning import event_lines
+    from sexp_rgp.views.terminal.panes import Lines
+    from sexp_rgp.views.terminal.stepping import events_of
 
     timeline = session.debugger.timeline()
     if timeline.move and not timeline.lifetime.explain:  # a long run was interrupted here
@@ -72,7 +72,7 @@ def _describe_event(event: Update | Decision) -> Description:
 @command()
 def qtable(session: Session) -> list[Description]:
     """Each choice's visits and Q-values. The option that back-coding would keep is in brackets."""
-    from sexp_rgp.views.learning import qtable_view
+    from sexp_rgp.views.terminal.learning import qtable_view
 
     choices = session.debugger.timeline().lifetime.phenotype.choices
     session.draw(qtable_view(choices))
@@ -86,9 +86,9 @@ def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     In a maze, also the region of each choice; gives each cell with its actions. Other worlds
     are drawn over two observations, which you may name: (policy 'angle 'spin).
     """
-    from sexp_rgp.views.maps import policy_view
     from sexp_rgp.views.regions import RegionsView
-    from sexp_rgp.views.scenes import world_policy_view
+    from sexp_rgp.views.terminal.maps import policy_view
+    from sexp_rgp.views.terminal.scenes import world_policy_view
     from sexp_rgp.worlds.maze import Maze
 
     double, _ = session.debugger.double()
@@ -133,10 +133,10 @@ def what_if(session: Session, *values: Form) -> list[Form]:
 
     Nothing is learned. A choice that has not been visited leaves all its options open.
     """
-    from sexp_rgp.views.code import path_lines
-    from sexp_rgp.views.learning import qtable_view
-    from sexp_rgp.views.panes import Lines
-    from sexp_rgp.views.stepping import RESERVED_LINES
+    from sexp_rgp.views.terminal.code import path_lines
+    from sexp_rgp.views.terminal.learning import qtable_view
+    from sexp_rgp.views.terminal.panes import Lines
+    from sexp_rgp.views.terminal.stepping import RESERVED_LINES
 
     double, recorder = session.debugger.double()
     state = state_of(double.world, values) if values else session.debugger.observe()
@@ -157,8 +157,8 @@ def hits(session: Session, all: Form = None) -> list[tuple[int, Form]]:
 
     Gives each innermost expression that ran, with its count.
     """
-    from sexp_rgp.views.code import hit_lines
-    from sexp_rgp.views.panes import Lines
+    from sexp_rgp.views.terminal.code import hit_lines
+    from sexp_rgp.views.terminal.panes import Lines
 
     timeline = session.debugger.timeline()
     program, recorder = timeline.lifetime.phenotype.program, timeline.recorder

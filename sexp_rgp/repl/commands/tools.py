@@ -40,7 +40,7 @@ def simplify(
     PROGRAM is a form or a file's name. :minimal t seeks the smallest tree; :explain t lists rules.
     """
     from sexp_rgp.trees import simplify as simplifier
-    from sexp_rgp.views.simplifying import explanation, summary
+    from sexp_rgp.views.terminal.simplifying import explanation, summary
 
     given = program_for(session, program)
     world, is_minimal = _world_for(session, given), minimal is not None
@@ -63,7 +63,7 @@ def diff(session: Session, old: Form = None, new: Form = None) -> list[tuple[For
     NEW is the controller unless given, and OLD is the controller that (undo) would bring back.
     """
     from sexp_rgp.trees.diff import difference
-    from sexp_rgp.views.diff import DiffView
+    from sexp_rgp.views.terminal.diff import DiffView
 
     a = _previous(session) if old is None else program_for(session, old)
     b = program_for(session, new)
@@ -135,10 +135,10 @@ def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, 
     Each is a form, a file's name, or t for the controller, and is compared with the first.
     :episodes is the count in all, 1,000 by default.
     """
-    from sexp_rgp.evolution import evaluation
-    from sexp_rgp.evolution.crew import Crew
+    from sexp_rgp.engine.executor import Executor
+    from sexp_rgp.runs import evaluation
     from sexp_rgp.trees.diff.naming import with_own_names
-    from sexp_rgp.views.evaluations import EvaluationMeter, evaluation_view
+    from sexp_rgp.views.terminal.evaluations import EvaluationMeter, evaluation_view
 
     named = [
         (_label(given), program_for(session, None if given is T else given))
@@ -154,9 +154,9 @@ def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, 
     episodes = None if keys.get("episodes") is None else whole(keys["episodes"], ":episodes", 1)
     lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), _seed(session, keys)
     session.lisp.fresh_line()
-    with EvaluationMeter() as meter, Crew(_workers(keys)) as crew:
+    with EvaluationMeter() as meter, Executor(_workers(keys)) as executor:
         observer = evaluation.Observer(meter.compiling, meter.evaluated)
-        found = evaluation.evaluate(candidates, lifetimes, seed, crew, observer)
+        found = evaluation.evaluate(candidates, lifetimes, seed, executor, observer)
     session.draw(evaluation_view(found))
     shown = ("mean_return", "standard_error", "low", "high", "fitness", "terminated", "difference")
     summaries = [program.summary() for program in found.programs]
@@ -187,10 +187,10 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     list of your functions' names. Other keywords are settings, such as :generations. Ctrl-C
     keeps the best so far. Only :out writes a run folder.
     """
-    from sexp_rgp.evolution.job import new_job
-    from sexp_rgp.evolution.runs import evolving
-    from sexp_rgp.views.progress import RunMeter
-    from sexp_rgp.views.runs import run_view
+    from sexp_rgp.runs import evolving
+    from sexp_rgp.search.job import new_job
+    from sexp_rgp.views.terminal.progress import RunMeter
+    from sexp_rgp.views.terminal.runs import run_view
     from sexp_rgp.worlds.catalog import with_settings
 
     if keys.get("out") is not None and not permitted:
@@ -207,7 +207,7 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
         controls = meter.controls(workers)
         run = evolving.evolve(job, folder, _seconds(keys.get("time_limit")), controls)
     session.draw(run_view(run))
-    champion = run.verdict.champion.program
+    champion = run.search_result.champion.program
     rewrite_controller(session, champion)
     session.workspace.file = None
     return copy_of(champion.controller)

@@ -10,7 +10,7 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.diff.probing import Options
-from sexp_rgp.trees.steadiness import obstacle
+from sexp_rgp.trees.purity import obstacle
 from sexp_rgp.worlds.world import Action, FiniteWorld, State, World
 
 

@@ -18,7 +18,7 @@ from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
 
 if TYPE_CHECKING:
-    from sexp_rgp.trees.export.hardwiring import Score
+    from sexp_rgp.trees.export.freezing import Score
     from sexp_rgp.worlds.world import World
 
 Language: TypeAlias = Literal["python", "c", "dot"]
@@ -58,19 +58,19 @@ def export(
         raise RgpError(f"cannot export to `{language}`; choose {', '.join(get_args(Language))}")
     if language == "dot":
         return Export(to_dot(program), program)
-    from sexp_rgp.trees.export import hardwiring
+    from sexp_rgp.trees.export import freezing
 
     world = world or program.require_world()
     # Whatever cannot be exported is refused before any time goes into learning.
     text = to_code(program, world, language)
-    wired = hardwiring.hardwire(program, world, seed)
+    wired = freezing.freeze(program, world, seed)
     if wired.is_clear_loss and not force:
         raise RgpError(
             "with its choices fixed, this controller clearly does worse\n"
             f"  before: {wired.before}\n  having learned: {wired.at_last}\n"
             f"  after:  {wired.after}\n"
-            f"  The loss is over {hardwiring.STANDARD_ERRORS} standard errors and over "
-            f"{hardwiring.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
+            f"  The loss is over {freezing.STANDARD_ERRORS} standard errors and over "
+            f"{freezing.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
             "  or export it anyway with --force."
         )
     text = to_code(wired.program, world, language) if wired.learned else text

@@ -1,0 +1,1 @@
+"""Genomes, compiled rollouts and workers. The only importer of numba."""

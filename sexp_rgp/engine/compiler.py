@@ -1,0 +1,168 @@
+"""Turns the plain functions of other modules into machine code. The one importer of numba."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event, ir, types
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.typed_passes import InlineOverloads
+from numba.core.types.containers import BaseNamedTuple
+from numba.extending import overload, overload_method, register_jitable
+
+from sexp_rgp.engine.kernel_cache import KernelCache
+from sexp_rgp.syntax.reader import collector_paused
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
+    """Treats every index into an array as unsigned. Kernels never count from the end.
+
+    numba would otherwise test each index for a sign, which doubles the length of a step.
+    """
+
+    _name = "sexp_rgp_unsigned_indices"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for site, signature in list(state.calltypes.items()):
+            if isinstance(site, ir.SetItem) or getattr(site, "op", None) == "getitem":
+                array, index, *value = signature.args
+                if isinstance(array, types.Array) and isinstance(index, types.Integer):
+                    del state.calltypes[site]
+                    state.calltypes[site] = signature.replace(args=(array, types.uintp, *value))
+        return True
+
+
+def _options(**flags: bool) -> dict[str, Any]:
+    """Options for numba, with these flags set late.
+
+    numba compiles a callee once for each set of flags that its callers begin with.
+    """
+
+    class Compiler(CompilerBase):  # type: ignore[misc]
+        def define_pipelines(self) -> list[Any]:
+            for name, value in flags.items():
+                setattr(self.state.flags, name, value)
+            pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            pipeline.add_pass_after(_UnsignedIndices, InlineOverloads)
+            pipeline.finalize()
+            return [pipeline]
+
+    # Kernels allocate nothing, so they can do without reference counts, which cost more than
+    # the work in a step. Division follows IEEE, which spares a check and a way to raise.
+    plain = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return {**plain, "pipeline_class": Compiler}
+
+
+_shared: set[Callable[..., Any]] = set()
+
+
+def share(modules: Iterable[ModuleType], apart: Iterable[Callable[..., Any]] = ()) -> None:
+    """Let compiled code call these modules' functions. All are inlined but those `apart`."""
+    for module in modules:
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == module.__name__ and function not in _shared:
+                _shared.add(function)
+                register_jitable(**_options(forceinline=function not in apart))(function)
+
+
+def share_view(function: Callable[..., Any]) -> None:
+    """Share a function that returns a slice. With no reference counts, it must be pasted in."""
+    _shared.add(function)
+    register_jitable(inline="always", _nrt=True)(function)
+
+
+def share_switch(
+    function: Callable[..., float], cases: Mapping[int, Mapping[int, Callable[..., Any]]]
+) -> None:
+    """Compile `function(code, *numbers)` as a call of `cases[len(numbers)][code]`.
+
+    numba cannot look a function up as it runs, so the tests of the code are written out.
+    """
+    _shared.add(function)
+    for case in {case for by_code in cases.values() for case in by_code.values()}:
+        if isinstance(case, FunctionType) and case not in _shared:
+            _shared.add(case)
+            register_jitable(**_options(forceinline=True))(case)
+
+    def choose(code: Any, *numbers: Any) -> Any:
+        by_code = cases[len(numbers)]
+        given = ", ".join(f"numbers[{index}]" for index in range(len(numbers)))
+        tests = [f"    if code == {code}: return 1.0 * case_{code}({given})" for code in by_code]
+        names = {f"case_{code}": case for code, case in by_code.items()}
+        exec("\n".join(["def switch(code, *numbers):", *tests, "    return 0.0"]), names)
+        return names["switch"]
+
+    overload(function, jit_options=_options(forceinline=True), strict=False)(choose)
+
+
+def share_methods(classes: Iterable[type]) -> None:
+    """Let compiled code call these named tuples' methods. Namesakes must take the same names."""
+    methods = {
+        name: method
+        for named_tuple in classes
+        for name, method in inspect.getmembers(named_tuple, inspect.isfunction)
+        if not name.startswith("_")
+    }
+    for name, method in methods.items():
+        _share_method(name, inspect.signature(method))
+
+
+def _share_method(name: str, signature: inspect.Signature) -> None:
+    def choose(self: Any, *_arguments: Any, **_named: Any) -> Any:
+        return getattr(self.instance_class, name, None)
+
+    choose.__signature__ = signature  # type: ignore[attr-defined]
+    options = _options(forceinline=True)
+    overload_method(BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+
+
+def kernel(function: Function, home: str, unaliased: bool = False) -> Function:
+    """An entry into compiled code, which releases the GIL.
+
+    It is cached on disk until the file `home`, or anything that `home` imports, changes.
+    `unaliased` promises that no two of the arrays that it is given ever overlap.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher = numba.njit(nogil=True, **_options(noalias=unaliased))(function)
+    with suppress(RuntimeError):  # there is nowhere to write, so each run compiles afresh
+        dispatcher._cache = KernelCache(function, Path(home))
+    return dispatcher  # type: ignore[no-any-return]
+
+
+def bound(function: Function, examples: Iterable[object]) -> Function:
+    """The kernel for arguments of just these types, which spares numba's search on every call."""
+    if numba.config.DISABLE_JIT:
+        return function
+    signature = tuple(map(numba.typeof, examples))
+    return function.compile(signature)  # type: ignore[attr-defined,no-any-return]
+
+
+@contextmanager
+def announcing(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, just before any compiling that the cache does not spare us."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, _event: object) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()), collector_paused():
+        yield

@@ -1,0 +1,147 @@
+"""Gives trees their lifetimes: on threads in a compiled world, or else in other processes."""
+
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp import operators as op
+from sexp_rgp.engine import kernels
+from sexp_rgp.engine.executor import Executor, Task
+from sexp_rgp.engine.genome import NODE, Genome, trimmed
+from sexp_rgp.engine.gym_rollouts import EvaluationTask, responder, run_task
+from sexp_rgp.engine.population import OUTCOME, Population, genome_of, genomes, packed, part_of
+from sexp_rgp.engine.rollouts import Round, new_buffers
+from sexp_rgp.engine.sampling import drain
+from sexp_rgp.engine.translation import to_genome
+from sexp_rgp.ir.tree import Node, constant, operation
+from sexp_rgp.randomness import WORLD, derive
+from sexp_rgp.worlds.gym import GymWorld
+from sexp_rgp.worlds.world import World
+
+SAMPLE_SIZE = 256
+TASKS_A_WORKER = 4  # enough to even out episodes of different lengths
+
+
+class Evaluator(ABC):
+    compiled: bool
+
+    def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
+        self.world, self.executor, self.max_nodes = world, executor, max_nodes
+
+    @abstractmethod
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        """Fill in the outcomes. `prepare` is called on each individual just before its turn."""
+
+    @abstractmethod
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        """For each tree, a sample of the states that it meets."""
+
+    def compare(
+        self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int, fresh: bool = False
+    ) -> list[NDArray[Any]]:
+        """Each tree's outcomes over its count of lifetimes. The nth has the same luck for all."""
+        if not trees:
+            return []
+        population = packed(trees, lifetimes)
+        self.live(population, Round(seed, fresh=fresh))
+        ends = np.cumsum(lifetimes).tolist()
+        return [population.outcomes[first:end] for first, end in pairwise([0, *ends])]
+
+    def back_coded(self, trees: Sequence[Genome], seed: int) -> list[Genome]:
+        """Each tree as it is after one lifetime of learning."""
+        population = packed(trees)
+        self.live(population, Round(seed, 1.0))
+        return genomes(population)
+
+    def random_rollouts(self, seed: int) -> NDArray[np.float64]:
+        """States met while acting with no plan: at random, and the same way all the time."""
+        world = self.world
+        if world.controls:
+            lows, highs = np.clip([(c.low, c.high) for c in world.controls], -1e3, 1e3).T
+            actions = [(lows + t * (highs - lows)).tolist() for t in (0, 0.3, 0.7, 1)]
+            leaves = [operation(op.CONTROL, *map(constant, action)) for action in actions]
+        else:
+            moves = [Node(op.ACT, action) for action in range(min(8, len(world.actions)))]
+            leaves = [Node(op.RANDMOVE)] * 2 + moves
+        trees = [to_genome(leaf) for leaf in leaves]
+        return np.concatenate(self.visit(trees, derive(seed, WORLD), 2))
+
+
+class CompiledEvaluator(Evaluator):
+    compiled = True
+
+    def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
+        super().__init__(world, executor, max_nodes)
+        self._buffers = [new_buffers(world, max_nodes) for _ in range(executor.threads)]
+        nobody = part_of(packed([to_genome(Node(op.RANDMOVE))]), 0, 0)
+        kernels.score(self._buffers[0], Round(0), nobody, 0, 0)
+
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        def live_lifetimes(worker: int, first: int, end: int) -> None:
+            if prepare is not None:
+                prepare(worker, first, end)
+            kernels.score(self._buffers[worker], round_, population, first, end)
+
+        self.executor.run(live_lifetimes, len(population.starts))
+
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        buffers, samples = new_buffers(self.world, max(map(len, trees)), SAMPLE_SIZE), []
+        for tree in trees:
+            kernels.score(buffers, Round(seed), packed([tree], [lifetimes]), 0, lifetimes)
+            samples.append(drain(buffers.sample))
+        return samples
+
+
+class GymEvaluator(Evaluator):
+    compiled = False
+
+    def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
+        super().__init__(world, executor, max_nodes)
+        self._pickled = pickle.dumps(world)
+        responder(world)  # compiled once here, so that the workers find it in the cache
+        nobody = part_of(packed([np.zeros(1, NODE)]), 0, 0)
+        executor.pool.map(run_task, [self._task(Round(0), nobody)] * executor.pool.workers)
+
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        count, pool = len(population.starts), self.executor.pool
+        if prepare is not None:
+            prepare(0, 0, count)
+        # Dealt out like cards, since neighbours tend to have episodes of the same length.
+        tasks_due = 1 if pool.inline else min(count, pool.workers * TASKS_A_WORKER)
+        hands = [np.arange(first, count, tasks_due) for first in range(tasks_due)]
+        tasks = [self._task(round_, _copy_of(population, hand)) for hand in hands]
+        for hand, (done, _) in zip(hands, pool.map(run_task, tasks), strict=True):
+            population.outcomes[hand], population.episodes[hand] = done.outcomes, done.episodes
+            if round_.p_lamarck:
+                for individual, tree in zip(hand.tolist(), genomes(done), strict=True):
+                    genome_of(population, individual)[: len(tree)] = tree
+
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        tasks = [self._task(Round(seed), packed([t], [lifetimes]), SAMPLE_SIZE) for t in trees]
+        return [states for _, states in self.executor.pool.map(run_task, tasks)]
+
+    def _task(self, round_: Round, population: Population, sample_size: int = 0) -> EvaluationTask:
+        return EvaluationTask(self._pickled, self.max_nodes, round_, population, sample_size)
+
+
+def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Population:
+    """Just these individuals, with no nodes but their own."""
+    starts, trees = np.unique(population.starts[individuals], return_inverse=True)
+    unique = packed([trimmed(population.nodes[start:]) for start in starts])
+    own = (field[individuals] for field in population[2:])
+    return Population(unique.nodes, unique.starts[trees], *own)
+
+
+def open_evaluator(world: World, executor: Executor, max_nodes: int) -> Evaluator:
+    """Evaluator in this world, with their kernels loaded and their workers started."""
+    evaluator = (GymEvaluator if isinstance(world, GymWorld) else CompiledEvaluator)(
+        world, executor, max_nodes
+    )
+    kernels.summarise(np.zeros(1, OUTCOME))
+    kernels.derive(0, 0)
+    return evaluator

@@ -1,0 +1,230 @@
+"""The phenotype as a flat array: one run of a genome, from its root to an action.
+
+This is the engine's twin of the closures in `phenotype`. It needs no recursion and no stack:
+on the way down, each test is told which node comes next if it holds, and which if it fails.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp import operators as op
+from sexp_rgp.engine.arithmetic import OF_THREE, of_one, of_three, of_two
+from sexp_rgp.engine.genome import Genome, after, argument
+from sexp_rgp.learning.q_lambda import decide, pick_at_random
+from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
+from sexp_rgp.operators import Family, between
+from sexp_rgp.worlds.world import World
+
+# `next` is where to go if the node's test fails, and where if it holds. A link that has not yet
+# been followed holds the complement of the node's index.
+LINK = np.dtype(
+    [("next", np.int16, 2), ("qstate", np.int32), ("value", np.float64)],
+    align=True,
+)
+
+# Where a walk stops, unless it is at a region of plain numbers.
+STOPS = (op.IN_REGION, *op.codes_in(Family.CHOICE, Family.ACTION))
+
+
+class Agent(NamedTuple):
+    """What a genome needs in order to run. One serves any number of lifetimes in turn."""
+
+    qtable: QTable
+    links: NDArray[Any]  # one for each node, and a last that leads to the root
+    observation: NDArray[np.float64]
+    controls: NDArray[np.float64]  # the last continuous action
+    control_bounds: NDArray[np.float64]
+    actions: int
+    failed: NDArray[np.bool_]  # a single flag: the interpreter would have signalled an error
+
+
+def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
+    settings = world.settings
+    saps = max_nodes * max(1, len(world.actions))
+    decisions = settings.episodes * settings.max_steps * max_nodes
+    transitions = min(decisions, saps * (max_nodes + 1)) if learns and settings.backup_every else 0
+    return Agent(
+        new_qtable(settings, max_nodes, saps, transitions),
+        np.zeros(max_nodes + 1, LINK),
+        np.zeros(len(world.observations)),
+        np.zeros(len(world.controls)),
+        np.array([(control.low, control.high) for control in world.controls], float).reshape(-1, 2),
+        len(world.actions),
+        np.zeros(1, np.bool_),
+    )
+
+
+def take_up(agent: Agent) -> None:
+    """Get ready for another genome, by forgetting the way into the last."""
+    link(agent, len(agent.links) - 1, ~0, ~0)
+
+
+def descend(genome: Genome, agent: Agent) -> int:
+    """From the root, follow the tests as far as a leaf, a choice, or a test that holds a choice."""
+    return descend_from(genome, agent, len(agent.links) - 1, False)
+
+
+def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
+    """Go on from a test's result."""
+    while True:
+        node = agent.links[test]["next"][int(holds)] + 0
+        if node < 0:
+            node = agent.links[test]["next"][int(holds)] = skip_ahead(genome, agent, ~node)
+        code = genome[node]["op"]
+        if code == op.IN_REGION and genome[node]["size"] == 5:
+            x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
+            holds = in_region(agent, x1, x2, genome[node + 3]["value"], genome[node + 4]["value"])
+        elif code in STOPS:
+            return int(node)
+        else:
+            holds = number(genome, agent, node) != 0.0
+        test = node
+
+
+def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
+    """The first node from here that looks at the state or acts.
+
+    Most of an evolved tree is `if`, `and`, `or`, `not` and empty regions, which do neither.
+    A link is moved past them when it is first followed, so later walks meet none of them.
+    """
+    while True:
+        code, first = genome[node]["op"], node + 1
+        if_false, if_true = agent.links[node]["next"][0] + 0, agent.links[node]["next"][1] + 0
+        if code == op.IF:
+            then = after(genome, first)
+            link(agent, first, ~after(genome, then), ~then)
+        elif code == op.NOT:
+            link(agent, first, if_true, if_false)
+        elif code == op.PROGN:  # its first step is evaluated, but only to see if it fails
+            second = after(genome, first)
+            link(agent, second, if_false, if_true)
+            link(agent, first, ~second, ~second)
+        elif code == op.AND or code == op.OR:
+            second, is_and = after(genome, first), code == op.AND
+            link(agent, second, if_false, if_true)
+            link(agent, first, if_false if is_and else ~second, ~second if is_and else if_true)
+        elif code == op.IN_REGION and is_empty_region(genome, node):
+            first = ~if_false
+        else:
+            return node
+        node = first
+
+
+def is_empty_region(genome: Genome, node: int) -> bool:
+    x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
+    y1, y2 = genome[node + 3]["value"], genome[node + 4]["value"]
+    return bool((genome[node]["size"] == 5) & ((x1 > x2) | (y1 > y2)))
+
+
+def is_settled(genome: Genome, node: int) -> bool:
+    """Whether this is a leaf that needs no draw to name its qstate and action."""
+    code = genome[node]["op"]
+    return bool(code == op.MONITORED or code == op.PICKMOVE or code == op.ACT)
+
+
+def open_leaf(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
+    """From where `descend` stopped, go through any inner choices, and say what the leaf offers.
+
+    That is its qstate, or NONE if it has none, and its first action. See `take`.
+    """
+    while not is_settled(genome, node):
+        if genome[node]["op"] == op.RANDMOVE:
+            return NONE, pick_at_random(agent.qtable, agent.actions)
+        if genome[node]["op"] == op.CONTROL:
+            set_controls(genome, agent, node)
+            return NONE, 0
+        node = pass_inner_choices(genome, agent, node)
+    code, action = genome[node]["op"], int(genome[node]["value"])
+    if code == op.ACT:
+        return NONE, action
+    return qstate_of(agent, node, 1 if code == op.MONITORED else agent.actions), action
+
+
+def take(agent: Agent, qstate: int, first_action: int) -> int:
+    """The action to perform, from what a leaf offers."""
+    return first_action if qstate == NONE else first_action + decide(agent.qtable, qstate)[0]
+
+
+def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
+    """Go through a choice among subtrees, or an `in-region` that chooses its numbers."""
+    links, holds = agent.links, False
+    if genome[node]["op"] == op.IN_REGION:
+        for position in range(4):
+            chosen = choose_within(genome, agent, argument(genome, node, position))
+            links[node + position]["value"] = genome[chosen]["value"]
+        x1, x2 = links[node]["value"], links[node + 1]["value"]
+        holds = in_region(agent, x1, x2, links[node + 2]["value"], links[node + 3]["value"])
+    else:
+        links[node]["next"][0] = ~choose_within(genome, agent, node)
+    return descend_from(genome, agent, node, holds)
+
+
+def choose_within(genome: Genome, agent: Agent, node: int) -> int:
+    """The first node that is no choice, going down through the options that are picked."""
+    while genome[node]["op"] in op.CHOICES:
+        qstate = qstate_of(agent, node, genome[node]["arity"])
+        node = argument(genome, node, decide(agent.qtable, qstate)[0])
+    return node
+
+
+def qstate_of(agent: Agent, node: int, options: int) -> int:
+    """The node's qstate, made on its first visit. A link from a past lifetime fails the check."""
+    table, qstate = agent.qtable, int(agent.links[node]["qstate"])
+    if qstate >= table.ledger[0]["qstates"] or table.qstates[qstate]["choice"] != node:
+        qstate = agent.links[node]["qstate"] = add_qstate(table, node, options)
+    return qstate
+
+
+def link(agent: Agent, test: int, if_false: int, if_true: int) -> None:
+    agent.links[test]["next"][0], agent.links[test]["next"][1] = if_false, if_true
+
+
+def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
+    """A genome has this test only where `x` and `y` are the first two observations."""
+    return between(x1, agent.observation[0], x2) & between(y1, agent.observation[1], y2)
+
+
+def number(genome: Genome, agent: Agent, node: int) -> float:
+    """The value of a subtree with no choices, from its last node back. A test gives 1 or 0."""
+    links = agent.links
+    for part in range(after(genome, node) - 1, node - 1, -1):
+        code, value = genome[part]["op"], genome[part]["value"]
+        if code == op.OBSERVATION:
+            value = agent.observation[int(value)]
+        elif genome[part]["arity"] == 1:
+            value = of_one(code, links[part + 1]["value"])
+        elif genome[part]["arity"] > 1:
+            value = apply(genome, agent, part)
+        links[part]["value"] = value
+    result = float(links[node]["value"])
+    if math.isnan(result):
+        agent.failed[0] = True
+    return result
+
+
+def apply(genome: Genome, agent: Agent, node: int) -> float:
+    """An operator of several arguments, whose values are in their links."""
+    links, code, child = agent.links, genome[node]["op"], after(genome, node + 1)
+    a: float = links[node + 1]["value"]
+    if code == op.IN_REGION or code in OF_THREE:
+        third = after(genome, child)
+        b, c = float(links[child]["value"]), float(links[third]["value"])
+        if code == op.IN_REGION:
+            return 1.0 * in_region(agent, a, b, c, links[after(genome, third)]["value"])
+        return of_three(code, a, b, c)
+    is_chain, holds = code in op.COMPARISONS, 1.0
+    while child < after(genome, node):
+        b, child = links[child]["value"], after(genome, child)
+        result = of_two(code, a, b)
+        a, holds = (b, holds * result) if is_chain else (result, holds)
+    return holds if is_chain else a
+
+
+def set_controls(genome: Genome, agent: Agent, node: int) -> None:
+    for index in range(len(agent.controls)):
+        value = number(genome, agent, argument(genome, node, index))
+        low, high = agent.control_bounds[index, 0], agent.control_bounds[index, 1]
+        agent.controls[index] = min(value, high) if value > low else low

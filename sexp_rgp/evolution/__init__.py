@@ -1,1 +1,0 @@
-"""Variation, selection, the compiled engine, run folders and studies."""

@@ -1,0 +1,1 @@
+"""The lifetime that the prompt is looking at."""

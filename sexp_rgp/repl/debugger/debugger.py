@@ -1,0 +1,175 @@
+"""The lifetime that the prompt is looking at, kept in step with the prompt's definitions."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.program import Program
+from sexp_rgp.agent.recording import Recorder
+from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.lisp import tracing
+from sexp_rgp.repl.composing import Composition
+from sexp_rgp.repl.debugger.breakpoints import Breakpoints
+from sexp_rgp.repl.debugger.variables import copy_variables
+from sexp_rgp.repl.lisp_values import describe_position, to_lisp
+from sexp_rgp.repl.names import definition_of
+from sexp_rgp.repl.saving import File
+from sexp_rgp.runs.interrupts import on_interrupt
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.world import Action, State, World
+
+if TYPE_CHECKING:
+    from sexp_rgp.repl.session import Session
+
+
+class Checkpoint(NamedTuple):
+    """A controller that was replaced, with the lifetime that it had."""
+
+    program: Program
+    file: File | None
+    timeline: Timeline | None
+    world: tuple[World, str | None] | None = None  # with its origin, if that was replaced too
+
+
+class Debugger:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.breakpoints = Breakpoints()
+        self.undo_stack: list[Checkpoint] = []
+        self.current: Timeline | None = None
+        self.stop_reason = ""
+        # None while the timeline has no controller, and serves only for moves by hand.
+        self._composition: Composition | None = None
+        self._is_moving = False
+        self._unreleased: set[Timeline] = set()
+
+    def discard(self) -> None:
+        self._refuse_while_moving()
+        if self.current is not None:
+            self.current.close()
+        self.current = self._composition = None
+        self.session.wants_screen = False
+
+    def timeline(self, needs_controller: bool = True) -> Timeline:
+        """The current lifetime, or a new one if the controller is no longer what it was."""
+        if self._is_moving and self.current is not None:
+            return self.current
+        if self._is_outdated():
+            if self.current is not None and self.current.length:
+                self.session.note("a definition has changed, so this is a new lifetime")
+            self.discard()
+        if self.current is None or (needs_controller and self._composition is None):
+            self._begin(needs_controller)
+        assert self.current is not None
+        self.current.recover()
+        self._pass_on_assignments(self.current)
+        return self.current
+
+    def resume(self, timeline: Timeline) -> None:
+        """Go back to an earlier lifetime of the current controller."""
+        if timeline.world is self.session.world and timeline.seed == self.session.seed:
+            timeline.recover()
+            self._take(timeline, self.session.workspace.compose())
+
+    @contextmanager
+    def moving(self, needs_controller: bool = True) -> Iterator[Timeline]:
+        """The timeline, to be moved. Afterwards the prompt sees where it got to, come what may."""
+        self._refuse_while_moving()
+        timeline = self.timeline(needs_controller)
+        self._pass_on_traces(timeline)
+        self._is_moving, self.stop_reason = True, ""
+        try:
+            with on_interrupt(timeline.interrupt):
+                yield timeline
+            timeline.heed_interrupt()
+            self.session.wants_screen = True
+        finally:
+            self._is_moving = False
+            timeline.recover()
+            self.mirror(timeline)
+
+    def mirror(self, timeline: Timeline) -> None:
+        self.session.definitions.variables.mirror(timeline.lifetime.phenotype.interpreter)
+
+    def observe(self) -> State:
+        return (self.current or self.timeline(needs_controller=False)).state
+
+    def move_by_hand(self, action: Action) -> Form:
+        with self.moving(needs_controller=False) as timeline:
+            timeline.move_by_hand(action)
+        return to_lisp(describe_position(timeline))
+
+    @property
+    def has_controller(self) -> bool:
+        return self._composition is not None
+
+    def double(self) -> tuple[Phenotype, Recorder]:
+        """A copy of the controller as it now is, to be asked questions that leave no mark."""
+        timeline = self.timeline()
+        living = timeline.lifetime.phenotype
+        program = timeline.program.unshared()
+        recorder = Recorder(program.source)
+        double = Phenotype(
+            program, timeline.world, recorder, seed=timeline.seed, output=io.StringIO()
+        )
+        double.learner.table = living.learner.table  # asking only reads it
+        copy_variables(living.interpreter, double.interpreter)
+        return double, recorder
+
+    def draw(self) -> None:
+        from sexp_rgp.views.terminal.stepping import StepScreen
+
+        timeline = self.timeline(needs_controller=False)
+        self.session.draw(StepScreen(timeline, self.has_controller, self.stop_reason))
+
+    def _begin(self, needs_controller: bool) -> None:
+        # Only a lifetime that `undo` can bring back keeps its simulator.
+        for timeline in self._unreleased - {each.timeline for each in self.undo_stack}:
+            self._unreleased.remove(timeline)
+            timeline.release()
+        session = self.session
+        world, sink = session.require_world(), session.lisp.terminal.put
+        try:
+            composition = session.workspace.compose()
+            self._take(Timeline(composition.program, world, session.seed, sink), composition)
+        except RgpError:
+            if needs_controller:
+                raise
+            self._take(Timeline(Program.of(None), world, session.seed, sink), None)
+
+    def _take(self, timeline: Timeline, composition: Composition | None) -> None:
+        self.current, self._composition, self.stop_reason = timeline, composition, ""
+        self._unreleased.add(timeline)
+        self.mirror(timeline)
+
+    def _is_outdated(self) -> bool:
+        meanings = self._composition.meanings if self._composition else {}
+        definitions = self.session.definitions
+        return any(
+            definitions.of(name) != was or definitions.variables.has_new_code(name)
+            for name, was in meanings.items()
+        )
+
+    def _pass_on_assignments(self, timeline: Timeline) -> None:
+        variables = self.session.definitions.variables
+        for name in self._composition.meanings if self._composition else ():
+            if (value := variables.changed(name)) is not None:
+                timeline.evaluate(f"(setq {write(name)} {value})")
+
+    def _pass_on_traces(self, timeline: Timeline) -> None:
+        ours, theirs = self.session.lisp, timeline.lifetime.phenotype.interpreter
+        for name in [name for name in theirs.traced if name not in ours.traced]:
+            tracing.untrace(theirs, name)
+        for name in ours.traced:
+            if definition_of(theirs, name) is not None:
+                tracing.trace(theirs, name)
+
+    def _refuse_while_moving(self) -> None:
+        if self._is_moving:
+            raise RgpError("a breakpoint's test may look at the lifetime, but not change it")

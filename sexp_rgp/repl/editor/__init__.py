@@ -1,0 +1,1 @@
+"""The line editor: the prompt, its keys, highlighting and completion."""

@@ -1,0 +1,102 @@
+"""Evolution as a run: what `rgp evolve`, the REPL and the API all call."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs import evaluation, loop
+from sexp_rgp.runs.folders import read_record
+from sexp_rgp.runs.plans import Run, RunOptions
+from sexp_rgp.search.job import Job, job_from_table, job_to_table
+from sexp_rgp.search.protocol import Generation, Search, SearchResult
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.world import World
+
+
+class Evolution:
+    """A `Job` as a `Plan`."""
+
+    command = "evolve"
+    columns: tuple[str, ...] = Generation._fields
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.seed = job, job.seed
+
+    def with_seed(self, seed: int) -> "Evolution":
+        return Evolution(replace(self.job, seed=seed))
+
+    def to_table(self) -> dict[str, Any]:
+        return job_to_table(self.job)
+
+    def world_at(self, generation: int) -> World:
+        return self.job.world_at(generation)
+
+    def open(self, executor: Executor, on_compile: Callable[[], None]) -> Search:
+        from sexp_rgp.search.catalog import open_search
+
+        return open_search(self.job, executor, on_compile)
+
+    def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:
+        """The lifetimes are those of `rgp evaluate` with the run's seed, which no search sees."""
+        starters = self.job.starters
+        if not starters:
+            return search_result
+        names = [f"starter {number}" for number in range(1, len(starters) + 1)]
+        names = [*(names if len(starters) > 1 else ["starter"]), "champion"]
+        programs = zip(names, (*starters, search_result.champion.program), strict=True)
+        rivals = [
+            evaluation.NamedProgram(name, program, search_result.world)
+            for name, program in programs
+        ]
+        try:
+            found = evaluation.evaluate(
+                rivals, evaluation.brief_lifetimes(rivals), self.seed, executor
+            )
+        except evaluation.LifetimeFailed as error:  # which must not cost the user the champion
+            return search_result._replace(comparison=error.message)
+        return search_result._replace(comparison=found)
+
+    def tally(self, rows: Sequence[Generation]) -> dict[str, int]:
+        return {
+            "lifetimes": sum(row.lifetimes for row in rows),
+            "steps": sum(row.steps for row in rows),
+            "nodes": sum(round(row.mean_nodes * row.lifetimes) for row in rows),
+        }
+
+    def figures(self, run: Run) -> dict[str, Any]:
+        lifetimes = run.totals["lifetimes"]
+        return {
+            "lifetimes": lifetimes,
+            "steps": run.totals["steps"],
+            "mean_nodes": run.totals["nodes"] / max(lifetimes, 1),
+        }
+
+
+def read_plan(
+    table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
+) -> Evolution:
+    return Evolution(job_from_table(table, trusted=trusted, named=named))
+
+
+def evolve(
+    job: Job,
+    folder: Path | None = None,
+    time_limit: float | None = None,
+    controls: RunOptions | None = None,
+) -> Run:
+    return loop.start(Evolution(job), folder, time_limit, controls)
+
+
+def resume(
+    folder: Path,
+    worlds: Sequence[str] = (),
+    controls: RunOptions | None = None,
+    recover: bool = False,
+) -> Run:
+    """A world that imports a module must be among `worlds`, which the user has named."""
+    if (command := read_record(folder).command) != Evolution.command:
+        raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
+    return loop.resume(partial(read_plan, named=worlds), folder, controls, recover)

@@ -1,0 +1,251 @@
+"""The loop that runs any search, from its seed or from a checkpoint."""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.workers import Stopped
+from sexp_rgp.runs import checkpoints, folders, results
+from sexp_rgp.runs.history import HISTORY, check_history
+from sexp_rgp.runs.interrupts import on_interrupt
+from sexp_rgp.runs.journal import Journal, State
+from sexp_rgp.runs.plans import (
+    Ending,
+    Plan,
+    Progress,
+    Run,
+    RunFailed,
+    RunOptions,
+    names_to_repeat,
+)
+from sexp_rgp.search.protocol import SearchOf, Snapshot
+from sexp_rgp.syntax.errors import InternalError, RgpError
+from sexp_rgp.worlds.gym import is_gym, module_of
+from sexp_rgp.worlds.loaded_code import running_unedited
+
+TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs next to nothing
+CHECKPOINT_SECONDS = 1.0
+CHECKPOINT_SHARE = 0.02  # of the time, at most, which spaces out large checkpoints
+MAX_TIME_LIMIT = 10**8
+FILES = (HISTORY, checkpoints.LATEST, checkpoints.PREVIOUS, *results.FILES)
+SCHEDULER_UNUSED = (
+    "The scheduler is not used: one run in a compiled world is quicker on local threads. "
+    "It serves studies and gym: worlds."
+)
+
+
+def start(
+    plan: Plan,
+    folder: Path | None = None,
+    time_limit: float | None = None,
+    controls: RunOptions | None = None,
+) -> Run:
+    """Run a search, and write its folder if it has one.
+
+    Ctrl-C gives the best so far, with `ending` "interrupted", or raises if there is none yet.
+    """
+    check_time_limit(time_limit)
+    record = folders.new_record(plan.command, plan.seed, plan.to_table(), time_limit)
+    controls = controls or RunOptions()
+    with _current_code(plan), ExitStack() as stack:
+        if folder:
+            stack.enter_context(folders.claimed(folder, record, FILES))
+        with folders.abandoned_on_error(folder):
+            executor = stack.enter_context(_executor_for(controls))
+            search = plan.open(executor, controls.on_compile)
+        journal = Journal(plan, record, folder, State(job=checkpoints.job_digest(record)))
+        return _Runner(search, executor, journal, controls).run()
+
+
+def resume(
+    read_plan: Callable[[dict[str, Any]], Plan],
+    folder: Path,
+    controls: RunOptions | None = None,
+    recover: bool = False,
+) -> Run:
+    """Go on with a run, to the result of an unbroken one. One that is over is only read."""
+    controls = controls or RunOptions()
+    with (
+        folders.reopened(folder, FILES) as record,
+        _executor_for(controls) as executor,
+        ExitStack() as stack,
+    ):
+        plan = read_plan(record.job)
+        stack.enter_context(_current_code(plan))
+
+        def take_up(path: Path | None) -> "Run | _Runner":
+            state, snapshot = State(job=checkpoints.job_digest(record)), Snapshot()
+            if path:
+                state, snapshot = checkpoints.read_archive(path, State, state.job)
+            journal = Journal(plan, record, folder, state)
+            if path and state.search_result is not None:
+                with folders.blaming(path):
+                    return journal.saved_run()
+            check_history(folder / HISTORY, state.history)
+            search = plan.open(executor, controls.on_compile)
+            if path:
+                with folders.blaming(path):
+                    _restore(search, snapshot, state)
+            return _Runner(search, executor, journal, controls)
+
+        found = checkpoints.load_checkpoint(folder, take_up, recover) or take_up(None)
+        return found if isinstance(found, Run) else found.run()
+
+
+def check_time_limit(seconds: float | None) -> None:
+    if seconds is not None and not 0 < seconds <= MAX_TIME_LIMIT:
+        limits = f"more than 0 and at most {MAX_TIME_LIMIT:,} seconds"
+        raise RgpError(f"a time limit is {limits}, not {seconds}")
+
+
+def _executor_for(controls: RunOptions) -> Executor:
+    return Executor(controls.workers, scheduler=controls.scheduler)
+
+
+def _current_code(plan: Plan) -> AbstractContextManager[None]:
+    name = plan.world_at(1).base
+    return running_unedited(module_of(name)) if is_gym(name) else nullcontext()
+
+
+def _restore(search: SearchOf[Any], snapshot: Snapshot, state: State) -> None:
+    search.restore(snapshot)
+    if not search.generation == state.generation > 0:
+        raise RgpError("its counts of generations disagree")
+
+
+class _Runner:
+    """One stretch of a run, from a start or a resume to the next stop."""
+
+    def __init__(
+        self, search: SearchOf[Any], executor: Executor, journal: Journal, controls: RunOptions
+    ) -> None:
+        self.search, self.executor, self.journal, self.controls = (
+            search,
+            executor,
+            journal,
+            controls,
+        )
+        record = journal.record
+        self.last_generation = record.stopped_at or math.inf
+        self.time_limit = math.inf if record.stopped_at else record.time_limit or math.inf
+        self.origin = perf_counter() - journal.state.seconds
+        self.next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+        self.rows: list[Any] = []  # since the last tick
+        self.latest: Any = None
+
+    def run(self) -> Run:
+        if self.controls.scheduler and not is_gym(self.journal.plan.world_at(1).base):
+            self.controls.on_note(SCHEDULER_UNUSED)
+        with on_interrupt(self.executor.interrupt), self.journal.opened():
+            self.controls.on_begin(self.journal.state.seconds)
+            failure = self._advance()
+            ending = "failed" if failure else self._ending()
+            self._tick()
+            if ending == "time limit":
+                self.journal.note_time_up()
+            self.journal.checkpoint(self.search)
+            if failure:
+                raise self._kept(failure)
+            if not self.search.generation:
+                self.controls.on_note(
+                    "Interrupted in the first generation, so there is no best yet."
+                )
+                raise KeyboardInterrupt
+            try:
+                return self._conclude(ending)
+            except InternalError as error:
+                raise RunFailed(error, self._where_kept(), None) from None
+
+    def _advance(self) -> Exception | None:
+        """Run generations until there is a reason to stop. Gives the search's error, if any."""
+        search, rows, stop, over = self.search, self.rows, self.executor.stop, threading.Event()
+        deadline, next_tick = self.origin + self.time_limit, 0.0
+        watchman = threading.Thread(target=self._watch, args=(deadline, over), daemon=True)
+        watchman.start()
+        try:
+            while not (
+                search.finished or stop.is_set() or search.generation >= self.last_generation
+            ):
+                if (now := perf_counter()) >= deadline and search.generation:
+                    break
+                if now >= next_tick and rows:
+                    self._tick()
+                    self._checkpoint_if_due()
+                    next_tick = perf_counter() + TICK_SECONDS
+                try:
+                    rows.append(search.advance())
+                except Stopped:
+                    break
+                except Exception as error:
+                    return error
+        finally:
+            over.set()
+            watchman.join()
+        return None
+
+    def _watch(self, deadline: float, over: threading.Event) -> None:
+        """Cut a long generation short when the time is up, or when the caller asks."""
+        while not over.wait(TICK_SECONDS):
+            if self.controls.stop and self.controls.stop.is_set():
+                self.executor.interrupt()
+            elif perf_counter() >= deadline and self.search.generation:
+                self.executor.stop.set()
+
+    def _ending(self) -> Ending:
+        if self.search.finished:
+            return "finished"
+        timed_out = self.search.generation and perf_counter() >= self.origin + self.time_limit
+        counted_out = self.search.generation >= self.last_generation
+        return "time limit" if timed_out or counted_out else "interrupted"
+
+    def _tick(self) -> None:
+        seconds = perf_counter() - self.origin
+        self.latest = self.rows[-1] if self.rows else self.latest
+        self.journal.add(self.rows, seconds)
+        if self.latest is not None:
+            done, planned = self.search.generation, self.search.planned
+            left = min(planned or math.inf, self.last_generation) / done * seconds - seconds
+            left = max(0.0, min(left, self.time_limit - seconds))
+            estimate = None if math.isinf(left) else left
+            self.controls.on_progress(Progress(done, self.latest, planned, seconds, estimate))
+
+    def _checkpoint_if_due(self) -> None:
+        if (began := perf_counter()) >= self.next_checkpoint:
+            self.journal.checkpoint(self.search)
+            cost = perf_counter() - began
+            self.next_checkpoint = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
+
+    def _conclude(self, ending: Ending) -> Run:
+        """Hold the finals. If Ctrl-C comes before they end, they are hurried and do not count."""
+        self.executor.stop.clear()
+        if not self.executor.hurried:
+            with suppress(Stopped):
+                search_result = self.journal.plan.compared(self.search.result(), self.executor)
+                if not self.executor.hurried:
+                    return self.journal.conclude(self.search, search_result, ending)
+            self.executor.stop.clear()
+        return self.journal.conclude(self.search, self.search.result(), "interrupted")
+
+    def _kept(self, failure: Exception) -> Exception:
+        """The search's error, once all that can be saved of the run has been."""
+        run = None
+        if self.search.generation:
+            self.executor.hurried = True
+            with suppress(Exception):  # the world may well fail again
+                run = self.journal.conclude(self.search, self.search.result(), "failed")
+        if not isinstance(failure, RgpError):
+            return failure
+        return RunFailed(failure, self._where_kept(), run)
+
+    def _where_kept(self) -> str:
+        folder, done = self.journal.folder, self.search.generation
+        if not folder:
+            return ""
+        kept = f"up to generation {done:,}" if done else "at its start"
+        command = folders.resume_command(folder, names_to_repeat(self.journal.plan))
+        return f"\nThe run is kept {kept}; `{command}` goes on from there"

@@ -1,0 +1,26 @@
+"""The cycle's compiled entry points. Importing this imports numba, so import it late."""
+
+from sexp_rgp import randomness
+from sexp_rgp.engine.compiler import kernel, share, share_methods
+from sexp_rgp.learning import backups, q_lambda, qtable
+from sexp_rgp.search.burton import control, genetic, policies
+from sexp_rgp.worlds import control as control_worlds
+from sexp_rgp.worlds import maze, mountain_car, racetrack
+
+share(
+    [randomness, qtable, backups, q_lambda, control_worlds],
+    apart=[backups.sweep, backups.count_transition],
+)
+share([policies, genetic, control], apart=[genetic.challenge, genetic.mutate, genetic.cross])
+share_methods([maze.MazeSimulator, mountain_car.MountainCarSimulator, racetrack.RacetrackSimulator])
+
+evaluate = kernel(policies.evaluate, __file__)
+survey = kernel(policies.survey, __file__)
+populate = kernel(genetic.populate, __file__)
+breed = kernel(genetic.breed, __file__)
+add_qstates = kernel(control.add_qstates, __file__)
+seed_values = kernel(control.seed_values, __file__)
+practise = kernel(control.practise, __file__, unaliased=True)
+extract = kernel(control.extract, __file__)
+extract_routes = kernel(control.extract_routes, __file__)
+expected_cost = kernel(control.expected_cost, __file__)

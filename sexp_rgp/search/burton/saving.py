@@ -1,0 +1,112 @@
+"""From a tabular policy to a small controller that costs the same."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sexp_rgp.agent.program import Program
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.search.burton import kernels
+from sexp_rgp.search.burton.environments import FRESH_EPISODES, fresh_seed, new_environment
+from sexp_rgp.search.burton.policies import Policy
+from sexp_rgp.search.protocol import Finalist
+from sexp_rgp.syntax.forms import Form, call, size
+from sexp_rgp.trees.minimal import DEFAULT_BUDGET
+from sexp_rgp.trees.minimal.states import tree_from_table
+from sexp_rgp.trees.simplify import simplify_form
+from sexp_rgp.worlds.racetrack import Racetrack
+from sexp_rgp.worlds.world import RUNNING, State, World
+
+# A grid's cells that no run among this many meets are left for the tree to fill as it likes.
+SURVEYED_EPISODES = 2000
+
+
+class Visit(NamedTuple):
+    state: State
+    action: int
+    reward: float
+
+
+class Shape(NamedTuple):
+    """A policy as a table for `tree_from_table`, with its score."""
+
+    exact: Mapping[State, list[int]]  # the policy's own actions
+    loose: Mapping[State, list[int]]  # those and any others that do as well
+    edges: list[list[float]] | None
+    fitness: float
+    standard_error: float = 0.0
+
+
+def champion(world: World, policy: Policy, seed: int, executor: Executor) -> Finalist:
+    """The smallest tree that we can find. A hurried executor gets the first one instead."""
+    shape = _over_states(world, policy) if world.period else _over_grid(world, policy, seed)
+    leaves = [call(name) for name in world.actions]
+
+    def tree(table: Mapping[State, list[int]], budget: int) -> Form:
+        forms = {state: [leaves[action] for action in table[state]] for state in table}
+        return tree_from_table(forms, world, budget, shape.edges).tree
+
+    best = plain = tree(shape.exact, 0)
+    if not executor.hurried:
+        best = min(plain, tree(shape.loose, DEFAULT_BUDGET), key=size)
+    # Where the tree had a choice of actions, its own routes may need fewer states than these.
+    while shape.loose != shape.exact and not executor.hurried:
+        smaller = simplify_form(best, world, minimal=True, budget=DEFAULT_BUDGET).form
+        if size(smaller) >= size(best):
+            break
+        best = smaller
+    program, as_found = (Program.of(form).with_world(world) for form in (best, plain))
+    return Finalist(program, as_found, size(best), shape.fitness, shape.standard_error)
+
+
+def _over_states(world: World, policy: Policy) -> Shape:
+    routes = [list(_route(world, policy, run)) for run in range(world.period)]
+    visits = [visit for route in routes for visit in route]
+    exact = {visit.state: [visit.action] for visit in visits}
+    loose = _equally_good(world, routes) if isinstance(world, Racetrack) else exact
+    total = sum(visit.reward for visit in visits)
+    return Shape(exact, loose, None, world.simulator().fitness(total, len(visits), len(routes)))
+
+
+def _route(world: World, policy: Policy, run: int) -> Iterator[Visit]:
+    simulator, observation = world.simulator(), np.zeros(len(world.observations))
+    simulator.reset(0, run)
+    for _ in range(world.settings.max_steps):
+        simulator.observe(observation)
+        action = int(policy[simulator.state_index()])
+        reward, status = simulator.step(action)
+        yield Visit(world.state_of(observation), action, reward)
+        if status != RUNNING:
+            return
+
+
+def _equally_good(track: Racetrack, routes: list[list[Visit]]) -> dict[State, list[int]]:
+    """In each state on the routes, the actions that stay on them and leave the cost as it is."""
+    to_go: dict[State, float] = {}
+    for route in routes:
+        cost = 0.0
+        for visit in reversed(route):
+            to_go[visit.state] = cost = track.rounded(cost - visit.reward)
+
+    def does_as_well(state: State, action: int) -> bool:
+        cost, following = track.outcome(state, action)
+        rest = 0.0 if track.is_finish(following) else to_go.get(following, math.inf)
+        return track.rounded(cost + rest) == to_go[state]
+
+    actions = range(len(track.actions))
+    return {state: [action for action in actions if does_as_well(state, action)] for state in to_go}
+
+
+def _over_grid(world: World, policy: Policy, seed: int) -> Shape:
+    environment = new_environment(world, fresh_seed(seed))._replace(runs=SURVEYED_EPISODES)
+    visited, costs = np.zeros(environment.states, np.bool_), np.zeros(environment.runs)
+    kernels.survey(environment, policy, visited, costs)
+    sides = [world.settings.grid] * len(world.observations)
+    cells = map(tuple, np.argwhere(visited.reshape(sides)).tolist())
+    actions = policy[: environment.states][visited].tolist()
+    table: dict[State, list[int]] = {c: [a] for c, a in zip(cells, actions, strict=True)}
+    fresh = costs[:FRESH_EPISODES]
+    error = float(fresh.std(ddof=1)) / math.sqrt(len(fresh))
+    return Shape(table, table, environment.edges.tolist(), -float(fresh.mean()), error)

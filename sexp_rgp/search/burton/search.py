@@ -1,0 +1,156 @@
+"""Burton's three methods as one search. Importing this imports numba."""
+
+import math
+import time
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.randomness import BREEDING, WORLD, derive
+from sexp_rgp.search.burton import kernels
+from sexp_rgp.search.burton.environments import new_environment
+from sexp_rgp.search.burton.genetic import gene_count
+from sexp_rgp.search.burton.phases import Breeder, Learner, policies_in
+from sexp_rgp.search.burton.recipes import UNLIMITED, Method
+from sexp_rgp.search.burton.rounds import GA, TD, Round
+from sexp_rgp.search.burton.saving import champion
+from sexp_rgp.search.protocol import SearchResult, Snapshot
+from sexp_rgp.search.snapshots import BadSnapshot, array_in
+from sexp_rgp.worlds.world import World
+
+SLACK = 1e-3  # far more than the rounding errors in a floor, and far less than any cost
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Standing(msgspec.Struct, array_like=True):
+    """Where a search has got to. A snapshot holds these as floats, in which they are exact."""
+
+    rounds: Count = 0
+    turn: Count = 0  # phases completed
+    turn_began: Count = 0  # after this many rounds
+    progressed: Count = 0  # the last round that lowered the best cost or raised the floor
+    best_cost: float = math.inf
+    best_steps: Count = 0
+    floor: float = -math.inf  # no policy costs less
+    cpu_seconds: float = 0.0
+
+
+class CycleSearch:
+    """`sga` is a GA phase that never ends, and `td` a TD phase. `hybrid` takes them in turn."""
+
+    def __init__(self, world: World, method: Method, seed: int, executor: Executor) -> None:
+        self.world, self.settings, self.method = world, world.settings, method
+        self.seed, self.executor, self._round_seeds = seed, executor, derive(seed, BREEDING)
+        self.environment = environment = new_environment(world, derive(seed, WORLD))
+        self.breeder = None if method == "td" else Breeder(environment, world.settings)
+        self.learner = None if method == "sga" else Learner(environment, world.settings)
+        self._solvers = [solver for solver in (self.breeder, self.learner) if solver]
+        self.policy = np.zeros(gene_count(environment), np.uint8)  # the latest round's
+        self.best = self.policy.copy()
+        self.standing = Standing()
+        self._load_kernels()
+        # Where every reward is a cost and nothing is left to chance, values that start at 0
+        # never promise too little, unless a head start has pushed some of them down.
+        pushed_down = method == "hybrid" and world.settings.head_start > 0
+        self._has_floor = world.cost_digits is not None and not pushed_down
+
+    def _load_kernels(self) -> None:
+        empty = self.environment._replace(runs=0)
+        kernels.evaluate(empty, self.policy)
+        if empty.edges.size:
+            kernels.survey(empty, self.policy, np.zeros(0, np.bool_), np.zeros(0))
+
+    @property
+    def generation(self) -> int:
+        return self.standing.rounds
+
+    @property
+    def planned(self) -> int | None:
+        return None if self.settings.generations == UNLIMITED else self.settings.generations
+
+    @property
+    def finished(self) -> bool:
+        now, settings = self.standing, self.settings
+        stalled = now.rounds - now.progressed >= max(settings.patience, now.progressed)
+        cycled = 0 < settings.cycles <= now.turn // 2
+        return self.proven or stalled or cycled or now.rounds >= settings.generations
+
+    @property
+    def proven(self) -> bool:
+        """Whether the floor leaves no room for a policy that costs one unit less than the best."""
+        unit: float = 10.0 ** -(self.world.cost_digits or 0)
+        return self.standing.floor > self.standing.best_cost - unit + SLACK
+
+    def advance(self) -> Round:
+        now, began = self.standing, time.thread_time()
+        cycle, opening = now.turn // 2 + 1, now.rounds == now.turn_began
+        now.rounds += 1
+        seed = derive(self._round_seeds, now.rounds)
+        if self.breeder and now.turn % 2 == 0:
+            phase, (steps, over) = GA, self._breed(self.breeder, opening, seed)
+        else:
+            assert self.learner
+            phase, (steps, over) = TD, self._learn(self.learner, opening, seed)
+        cost, run_steps = kernels.evaluate(self.environment, self.policy)
+        if (cost, run_steps) < (now.best_cost, now.best_steps):
+            now.best_cost, now.best_steps, now.progressed = cost, run_steps, now.rounds
+            self.best[:] = self.policy
+        if over and self.method == "hybrid":
+            now.turn, now.turn_began = now.turn + 1, now.rounds
+        now.cpu_seconds += time.thread_time() - began
+        costs = self._shown(cost), self._shown(now.best_cost)
+        return Round(now.rounds, cycle, phase, *costs, steps + run_steps, round(now.cpu_seconds, 6))
+
+    def _breed(self, breeder: Breeder, opening: bool, seed: int) -> tuple[int, bool]:
+        """The steps taken, and whether the phase is over."""
+        now = self.standing
+        steps = breeder.begin(self.policy, now.turn == 0, seed) if opening else breeder.breed(seed)
+        self.policy[:] = breeder.best()
+        return steps, now.rounds - now.turn_began >= self.settings.ga_generations
+
+    def _learn(self, learner: Learner, opening: bool, seed: int) -> tuple[int, bool]:
+        now, last_episode = self.standing, np.iinfo(np.int64).max
+        if self.method == "hybrid":
+            last_episode = (now.turn // 2 + 1) * self.settings.td_episodes
+            if opening:
+                learner.begin(self.policy)
+        steps = learner.improve(self.policy, last_episode, seed)
+        if self._has_floor and (floor := learner.expected_cost()) > now.floor + SLACK:
+            now.floor, now.progressed = floor, now.rounds
+        return steps, learner.episodes >= last_episode
+
+    def _shown(self, cost: float) -> float:
+        """A sum over all the starts, or the mean where the starts are only a sample."""
+        return cost + 0.0 if self.world.period else cost / self.environment.runs
+
+    def snapshot(self) -> Snapshot:
+        snapshot: Snapshot = {
+            "standing": np.array(msgspec.structs.astuple(self.standing), np.float64),
+            "policy": self.policy.copy(),
+            "best": self.best.copy(),
+        }
+        for solver in self._solvers:
+            snapshot |= solver.snapshot()
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        names = Standing.__struct_fields__
+        numbers = array_in(snapshot, "standing", np.float64, len(names)).tolist()
+        try:
+            standing = msgspec.convert(numbers, Standing, strict=False)
+        except msgspec.ValidationError:
+            standing = None
+        if standing is None or standing.turn > (UNLIMITED if self.method == "hybrid" else 0):
+            raise BadSnapshot("its `standing` is not that of this search")
+        self.standing = standing
+        self.policy[:] = policies_in(snapshot, "policy", self.environment, len(self.policy))
+        self.best[:] = policies_in(snapshot, "best", self.environment, len(self.best))
+        for solver in self._solvers:
+            solver.restore(snapshot)
+
+    def result(self) -> SearchResult:
+        finalist = champion(self.world, self.best, self.seed, self.executor)
+        return SearchResult(self.world, finalist, [finalist])

@@ -1,0 +1,16 @@
+"""The compiled parts of the paper's search and the route search. Import this late."""
+
+from sexp_rgp.engine import kernels  # noqa: F401  (shares what these call)
+from sexp_rgp.engine.compiler import kernel, share
+from sexp_rgp.search import variation
+from sexp_rgp.search.paper import selection
+from sexp_rgp.search.routes import archive
+
+share(
+    [variation, selection, archive],
+    apart=[variation.grow, variation.splice, archive.follow_route],
+)
+
+branch_out = kernel(archive.branch_out, __file__)
+breed = kernel(selection.breed, __file__)
+record = kernel(archive.record, __file__)

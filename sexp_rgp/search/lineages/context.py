@@ -1,0 +1,125 @@
+"""Where one generation's trees are tried: it hands out seeds and keeps count of the work."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.engine.evaluator import Evaluator
+from sexp_rgp.engine.genome import Genome
+from sexp_rgp.engine.population import packed
+from sexp_rgp.engine.rollouts import Round, inheritance
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.randomness import BREEDING, FRESH, derive
+from sexp_rgp.search.lineages.mutation import Mutator
+from sexp_rgp.search.lineages.probing import Probe, States
+from sexp_rgp.search.lineages.state import Effort
+from sexp_rgp.search.racing import Floats, Judge, race
+from sexp_rgp.search.validation import is_certain, learns
+
+
+class GenerationContext:
+    def __init__(self, evaluator: Evaluator, probe: Probe, effort: Effort, seed: int) -> None:
+        self.evaluator, self.probe, self.effort = evaluator, probe, effort
+        self.world, self.primitives = evaluator.world, probe.primitives
+        self.random = np.random.default_rng(derive(seed, BREEDING))
+        self.mutator = Mutator(probe, self.random, effort.max_tests)
+        self.outcomes: list[NDArray[Any]] = []
+        self._seed = seed
+
+    @property
+    def steps(self) -> int:
+        return sum(int(lived["steps_taken"].sum()) for lived in self.outcomes)
+
+    def next_seed(self) -> int:
+        self._seed = derive(self._seed, FRESH)
+        return self._seed
+
+    def genomes(self, trees: Sequence[Node]) -> list[Genome]:
+        return [self.primitives.flatten(tree).genome for tree in trees]
+
+    def live(
+        self, genomes: Sequence[Genome], lifetimes: Sequence[int], seed: int | None = None
+    ) -> list[Floats]:
+        """Each genome's fitnesses, on common starts. Without a seed, those are new ones."""
+        pairs = zip(genomes, lifetimes, strict=True)
+        counts = [1 if is_certain(genome, self.evaluator) else count for genome, count in pairs]
+        outcomes = self.evaluator.compare(
+            genomes, counts, self.next_seed() if seed is None else seed
+        )
+        self.outcomes += outcomes
+        return [lived["fitness"] for lived in outcomes]
+
+    def live_in_rows(self, grids: Sequence[Genome], episodes: int) -> list[Floats]:
+        """For each grid of genomes, their fitnesses in one lifetime. A row shares its start."""
+        rows = [row for grid in grids for row in grid]
+        fitness = np.zeros(0)
+        if rows:
+            population = packed([genome for row in rows for genome in row])
+            population.lifetimes[:] = np.arange(len(rows)).repeat([len(row) for row in rows])
+            self.evaluator.live(population, Round(self.next_seed(), episodes=episodes))
+            self.outcomes.append(population.outcomes)
+            fitness = population.outcomes["fitness"]
+        parts = np.split(fitness, np.cumsum([math.prod(grid.shape[:2]) for grid in grids]))
+        return [
+            _with_failures_last(part).reshape(grid.shape[:2])
+            for part, grid in zip(parts, grids, strict=False)
+        ]
+
+    def visit(self, trees: Sequence[Node]) -> list[States]:
+        if not trees:
+            return []
+        return self.evaluator.visit(
+            self.genomes(trees), self.next_seed(), 2 * self.effort.lifetimes
+        )
+
+    def inherit(self, trees: Sequence[Node]) -> list[Node]:
+        """The trees, with some of those that learn replaced by what they learn in a lifetime."""
+        trees = list(trees)
+        if chance := inheritance(self.world.settings):
+            learners = {i: g for i, g in enumerate(self.genomes(trees)) if learns(g)}
+            if heirs := [index for index in learners if self.mutator.chance(chance)]:
+                coded = self.evaluator.back_coded([learners[i] for i in heirs], self.next_seed())
+                for index, genome in zip(heirs, coded, strict=True):
+                    trees[index] = self.primitives.back_coded(trees[index], genome)
+        return trees
+
+    def best_of(self, trees: Sequence[Node], count: int) -> list[Node]:
+        """The winners of a race in which the field shrinks as the episodes grow."""
+        field = self.inherit(list(dict.fromkeys(trees)))
+        if len(field) <= count:
+            return field
+        genomes, sizes = self.genomes(field), [tree.count_nodes() for tree in field]
+        winners: list[int] = []
+
+        def judge(results: list[Floats], playing: Sequence[int]) -> tuple[list[int], int]:
+            unlike: dict[bytes, int] = {}  # of several that did exactly alike, one is enough
+            for index in sorted(playing, key=lambda i: (-results[i].mean(), sizes[i])):
+                unlike.setdefault(results[index].tobytes(), index)
+            winners[:] = list(unlike.values())[: max(count, len(playing) // 8)]
+            return winners[:] if len(winners) > count else [], 4 * len(results[playing[0]])
+
+        self.race(genomes, self.effort.lifetimes, judge)
+        return [field[index] for index in winners]
+
+    def race(
+        self, genomes: Sequence[Genome], lifetimes: int, judge: Judge, seed: int | None = None
+    ) -> list[Floats]:
+        """With a seed, the lifetimes are the same each time."""
+
+        def play(playing: Sequence[int], lifetimes: int, round_: int) -> list[Floats]:
+            entrants = [genomes[index] for index in playing]
+            own = None if seed is None else seed + round_
+            return self.live(entrants, [lifetimes] * len(entrants), own)
+
+        return race(len(genomes), lifetimes, play, judge)
+
+
+def _with_failures_last(fitness: Floats) -> Floats:
+    """A tuner needs finite scores, so a copy that fails gets one below the worst of the rest."""
+    sound = fitness[fitness > -np.inf]
+    if len(sound) == len(fitness):
+        return fitness
+    return np.maximum(fitness, sound.min() - (np.ptp(sound) or 1.0) if len(sound) else 0.0)

@@ -1,0 +1,50 @@
+"""The best trees so far, all scored on one fixed set of lifetimes."""
+
+import math
+from typing import NamedTuple
+
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.search.pareto import Front
+
+# What a node must earn to keep its place, as a fraction of the spread of one episode's return.
+TOLL = 0.001
+RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
+
+
+class Member(NamedTuple):
+    tree: Node
+    nodes: int
+    score: float
+    standard_error: float
+    spread: float  # of one episode's score
+
+
+class HallOfFame(NamedTuple):
+    members: tuple[Member, ...] = ()
+
+    @property
+    def spread(self) -> float:
+        return max(self.members, key=lambda member: member.score).spread if self.members else 0.0
+
+    @property
+    def toll(self) -> float:
+        return TOLL * self.spread + 1e-9
+
+    def worth(self, member: Member) -> float:
+        return member.score - self.toll * member.nodes
+
+    def ranked(self) -> list[Member]:
+        toll = self.toll
+        return sorted(self.members, key=lambda member: toll * member.nodes - member.score)
+
+    def joined_by(self, newcomers: list[Member]) -> "HallOfFame":
+        """Of two with the same size and score, the older stays. None that fails gets in."""
+        sound = [member for member in (*newcomers, *self.members) if member.score > -math.inf]
+        everyone = HallOfFame(tuple({(one.nodes, one.score): one for one in sound}.values()))
+        front: Front[Member] = Front()
+        for member in everyone.members:
+            front.offer(member.nodes, member.score, member)
+        others = [
+            member for member in everyone.ranked()[:RUNNERS_UP] if member not in front.members
+        ]
+        return HallOfFame((*front.members, *others))

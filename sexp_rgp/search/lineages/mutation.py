@@ -1,0 +1,257 @@
+"""New trees, and changes to the shape of old ones, aimed by the states that an agent has met."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import Function, Node, Path, constant, fixed, operation
+from sexp_rgp.operators import Type
+from sexp_rgp.search.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
+from sexp_rgp.search.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
+from sexp_rgp.search.primitive_set import action_words
+from sexp_rgp.worlds.world import World
+
+Item = TypeVar("Item")
+Change = Callable[[Node, list[Site]], Node | None]
+
+MAX_TERMS = 10
+P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
+P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
+P_USER_WORD = 0.4  # that a new test, number or action is one of the user's, if there is one
+
+
+class Mutator:
+    """Each change takes a tree and its sites, and gives None where it does not apply."""
+
+    def __init__(self, probe: Probe, random: np.random.Generator, max_tests: int) -> None:
+        self.probe, self.random, self.max_tests = probe, random, max_tests
+        self.world = world = probe.primitives.world
+        words = [] if world.controls else action_words(world)
+        self.leaves = [Node(word.code, word.value) for word in words if word.result == Type.ACTION]
+        self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
+        self.user_words: dict[Type, list[Function]] = {type_: [] for type_ in Type}
+        for function, result in probe.primitives.words:
+            if result == Type.NUMBER and not function.parameters:
+                self.features.append(Node(op.CALL, function))
+            else:
+                self.user_words[result].append(function)
+        self.growth: list[Change] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
+        self.shrinkage: list[Change] = [self.drop_term, self.drop_term, self.prune, self.prune_dead]
+        self.exchanges: list[Change] = [self.change_leaf, self.change_test, self.nudge]
+
+    def pick(self, items: Sequence[Item]) -> Item:
+        return items[int(self.random.random() * len(items))]
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.random.random() < probability)
+
+    def variant(self, tree: Node, sites: list[Site], changes: Sequence[Change]) -> Node:
+        """The tree after one of these changes, or as it was if none is found that applies."""
+        for _ in range(10):
+            changed = self.pick(changes)(tree, sites)
+            if changed is not None and changed != tree and self.is_allowed(changed, tree):
+                return changed
+        return tree
+
+    def is_allowed(self, tree: Node, parent: Node) -> bool:
+        """A user's program may be over the limit on tests, but it cannot grow further."""
+        tests = self.probe.primitives.count_tests(tree)
+        return tests <= self.max_tests or tests <= self.probe.primitives.count_tests(parent)
+
+    def new_tree(self, states: States, tests: int) -> Node:
+        tree = self.new_leaf(states)
+        for _ in range(tests):
+            tree = self.variant(tree, self.probe.actions(tree, states), [self.split])
+        return tree
+
+    def new_leaf(self, states: States) -> Node:
+        if leaf := self.user_word(Type.ACTION, states):
+            return leaf
+        if not self.world.controls:
+            return self.pick(self.leaves)
+        numbers = []
+        for control in self.world.controls:
+            low, high = np.clip([control.low, control.high], -FAR, FAR)
+            if self.chance(0.3):
+                numbers.append(constant(self.pick((low, high, self.random.uniform(low, high)))))
+            else:
+                terms = self.new_terms(states, (high - low) * 2 ** self.random.uniform(-2, 1))
+                numbers.append(sum_of([*terms, Term(constant((low + high) / 2), ONE)]))
+        return operation(op.CONTROL, *numbers)
+
+    def new_feature(self, states: States) -> Node:
+        if feature := self.user_word(Type.NUMBER, states):
+            return feature
+        feature = self.pick(self.features)
+        if self.chance(P_ARITHMETIC) and not is_whole(feature, self.world):
+            is_product = self.chance(0.5)
+            return (
+                operation(op.MULTIPLY, feature, self.pick(self.features))
+                if is_product
+                else operation(op.ABS, feature)
+            )
+        return feature
+
+    def new_terms(self, states: States, spread: float) -> list[Term]:
+        count = min(self.pick((1, 1, 2, 2, 3, MAX_TERMS)), len(self.features))
+        features = dict.fromkeys(self.new_feature(states) for _ in range(count))
+        weights = self.random.normal(0, spread, len(features))
+        return [
+            Term(constant(weight / self.probe.spread(feature, states)), feature)
+            for weight, feature in zip(weights.tolist(), features, strict=True)
+        ]
+
+    def new_test(self, states: States) -> Node:
+        """A test whose boundary passes through a state that was met, or else through zero."""
+        if test := self.user_word(Type.TEST, states):
+            return test
+        terms, code = self.new_terms(states, 1.0), self.pick((op.LESS, op.GREATER))
+        number = terms[0].feature if len(terms) == 1 else sum_of(terms)
+        values = self.probe.values(number, states)
+        if is_whole(number, self.world):
+            low, high = sorted((self.pick(values.tolist()), self.pick(values.tolist())))
+            if low != high and self.chance(0.2):
+                return operation(op.BETWEEN, fixed(low), number, fixed(high))
+            return operation(
+                self.pick((op.AT_MOST, op.AT_LEAST, op.EQUAL)),
+                number,
+                fixed(self.pick((low, high))),
+            )
+        at_zero = values.min() < 0 < values.max() and self.chance(0.3)
+        return operation(
+            code, number, constant(0 if at_zero else values[self.random.integers(len(values))])
+        )
+
+    def user_word(self, type_: Type, states: States) -> Node | None:
+        if not self.user_words[type_] or not self.chance(P_USER_WORD):
+            return None
+        function, arguments = self.pick(self.user_words[type_]), []
+        for parameter in function.parameters:
+            feature = self.pick(self.features)
+            seen = constant(self.pick(self.probe.values(feature, states).tolist()))
+            plain = feature if self.chance(0.6) else seen
+            is_test = parameter.type == Type.TEST
+            arguments.append(operation(op.LESS, feature, seen) if is_test else plain)
+        return Node(op.CALL, function, tuple(arguments))
+
+    def split(self, tree: Node, sites: list[Site]) -> Node | None:
+        site = self.pick([site for site in sites if site.share > 0])
+        leaf = self.new_leaf(site.states)
+        unused = [new for new in self.leaves if all(new != other.node for other in sites)]
+        if unused and self.chance(P_UNUSED_ACTION):
+            leaf = self.pick(unused)
+        new = operation(op.IF, self.new_test(site.states), leaf, site.node)
+        return None if leaf == site.node else tree.put(site.path, new)
+
+    def join_test(self, tree: Node, sites: list[Site]) -> Node | None:
+        if not (tests := _tests(sites)):
+            return None
+        site = self.pick(tests)
+        joined = operation(self.pick((op.AND, op.OR)), site.node, self.new_test(site.states))
+        return tree.put(site.path, joined)
+
+    def prune(self, tree: Node, sites: list[Site]) -> Node | None:
+        forks = [(path, node) for path, node in tree.walk() if node.code in (op.IF, op.AND, op.OR)]
+        if not forks:
+            return None
+        path, node = self.pick(forks)
+        return tree.put(path, self.pick(node.args[-2:]))
+
+    def prune_dead(self, tree: Node, sites: list[Site]) -> Node | None:
+        """Drop every branch that no sampled state reaches."""
+        dead = {site.path for site in sites if site.share == 0}
+
+        def live_part(node: Node, path: Path) -> Node:
+            if node.code != op.IF:
+                return node
+            live = [live_part(node.args[i], (*path, i)) for i in (1, 2) if (*path, i) not in dead]
+            return live[0] if len(live) == 1 else operation(op.IF, node.args[0], *live)
+
+        return live_part(tree, ()) if dead else None
+
+    def change_leaf(self, tree: Node, sites: list[Site]) -> Node | None:
+        site = self.pick([site for site in sites if site.node.code != op.IF])
+        return tree.put(site.path, self.new_leaf(site.states))
+
+    def change_test(self, tree: Node, sites: list[Site]) -> Node | None:
+        if not (tests := _tests(sites)):
+            return None
+        site = self.pick(tests)
+        return tree.put(site.path, self.new_test(site.states))
+
+    def nudge(self, tree: Node, sites: list[Site]) -> Node | None:
+        """Move a threshold to another value that was seen, or a whole number by one."""
+        if not (tests := _tests(sites)):
+            return None
+        site = self.pick(tests)
+        if is_threshold(site.node):
+            seen = self.pick(self.probe.values(site.node.args[0], site.states).tolist())
+            return tree.put((*site.path, 1), site.node.args[1]._replace(value=seen))
+        if not (
+            whole := [pair for pair in site.node.walk(site.path) if pair[1].code == op.COORDINATE]
+        ):
+            return None
+        path, node = self.pick(whole)
+        return tree.put(path, fixed(node.value + self.pick((-1, 1))))
+
+    def add_term(self, tree: Node, sites: list[Site]) -> Node | None:
+        if not (sums := _sums(sites)):
+            return None
+        site = self.pick(sums)
+        terms, feature = terms_of(site.node), self.new_feature(site.states)
+        if len(terms) >= MAX_TERMS or feature in [term.feature for term in terms]:
+            return None
+        spread = self.probe.spread(site.node, site.states) / self.probe.spread(feature, site.states)
+        weight = self.random.normal(0, spread * 2 ** self.random.uniform(-4, 0))
+        return self._with_terms(tree, site, [*terms, Term(constant(weight), feature)])
+
+    def drop_term(self, tree: Node, sites: list[Site]) -> Node | None:
+        if not (sums := [site for site in _sums(sites) if site.node.code == op.ADD]):
+            return None
+        site = self.pick(sums)
+        terms = terms_of(site.node)
+        # The least important of two, so that the idle go first and none is safe.
+        dropped = min(
+            self.pick(terms), self.pick(terms), key=lambda t: self.probe.importance(t, site.states)
+        )
+        return self._with_terms(tree, site, [term for term in terms if term is not dropped])
+
+    def with_every_term(self, tree: Node, states: States) -> Node:
+        """The same controller, with a weight of zero to tune for each feature that a sum lacks."""
+        for site in _sums(self.probe.actions(tree, states)):
+            terms = terms_of(site.node)
+            missing = [f for f in self.features if f not in [term.feature for term in terms]]
+            self.random.shuffle(order := np.arange(len(missing)))
+            terms += [
+                Term(constant(0), missing[i]) for i in order[: max(0, MAX_TERMS - len(terms))]
+            ]
+            tree = tree.put(site.path, sum_of(terms))
+        return tree
+
+    def _with_terms(self, tree: Node, site: Site, terms: list[Term]) -> Node:
+        """Change a sum. Its test's boundary goes on passing through the states nearest to it."""
+        number, parent = sum_of(terms), tree.at(site.path[:-1])
+        if parent.code == op.CONTROL:
+            return tree.put(site.path, number)
+        old, threshold = self.probe.values(site.node, site.states), parent.args[1]
+        nearest = np.argsort(np.abs(old - threshold.value), kind="stable")[: len(old) // 8 + 1]
+        shift = float((self.probe.values(number, site.states) - old)[nearest].mean())
+        moved = threshold._replace(value=threshold.value + shift * self.chance(0.7))
+        return tree.put(site.path[:-1], operation(parent.code, number, moved))
+
+
+def is_whole(node: Node, world: World) -> bool:
+    return node.code == op.OBSERVATION and world.observations[int(node.value)].integer
+
+
+def _tests(sites: list[Site]) -> list[Site]:
+    return [test for site in sites for test in tests_at(site)]
+
+
+def _sums(sites: list[Site]) -> list[Site]:
+    """The left side of each threshold, and each control."""
+    thresholds = [test for test in _tests(sites) if is_threshold(test.node)]
+    lefts = [test._replace(path=(*test.path, 0), node=test.node.args[0]) for test in thresholds]
+    return lefts + [control for site in sites for control in controls_at(site)]

@@ -1,0 +1,128 @@
+"""A lineage search's standing in and out of a snapshot."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from sexp_rgp import operators as op
+from sexp_rgp.ir.tree import NO_SLOT, Node
+from sexp_rgp.ir.validation import validated
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
+from sexp_rgp.search.lineages.probing import States
+from sexp_rgp.search.lineages.state import POLISHING, Lineage, Standing
+from sexp_rgp.search.lineages.user_primitives import UserPrimitives
+from sexp_rgp.search.lineages.xnes import Tuner
+from sexp_rgp.search.protocol import Snapshot
+from sexp_rgp.search.snapshots import BadSnapshot, array_in
+from sexp_rgp.syntax.errors import RgpError
+
+Rows = list[list[float]]
+USER_WORD = 100  # the stored code of a call; its value is the function's place in the vocabulary
+
+
+class StoredNode(NamedTuple):
+    code: int
+    value: float
+    args: tuple[StoredNode, ...]
+    slot: int
+
+
+class StoredTuner(NamedTuple):
+    tree: StoredNode
+    covariance: Rows
+    usual_gain: float = 0.0
+
+
+# A Standing's fields in order, with lists in place of arrays.
+Stored = tuple[
+    int,
+    list[tuple[StoredTuner, Rows, int, int, float]],
+    tuple[list[tuple[StoredNode, int, float, float, float]]],
+    Rows,
+    int,
+    int,
+    int,
+]
+
+
+def standing_out(standing: Standing, primitives: UserPrimitives) -> Snapshot:
+    functions = [word.function for word in primitives.words]
+
+    def stored(part: Any) -> Any:
+        if isinstance(part, Node) and part.code == op.CALL:
+            return USER_WORD, functions.index(part.value), stored(part.args), part.slot
+        if isinstance(part, Node):
+            return part.code, float(part.value), stored(part.args), part.slot
+        return [stored(item) for item in part] if isinstance(part, tuple) else part
+
+    packed = msgspec.msgpack.encode(stored(standing), enc_hook=np.ndarray.tolist)
+    return {"standing": np.frombuffer(packed, np.uint8)}
+
+
+def standing_in(snapshot: Snapshot, primitives: UserPrimitives) -> Standing:
+    packed = array_in(snapshot, "standing", np.uint8, None).tobytes()
+    try:
+        generation, lineages, (members,), states, *counts = msgspec.msgpack.decode(
+            packed, type=Stored
+        )
+        hall = HallOfFame(tuple(Member(_tree(one[0], primitives), *one[1:]) for one in members))
+        if bool(members) != (generation > 0):
+            raise ValueError
+        restored = tuple(_lineage(*lineage, primitives) for lineage in lineages)
+        return Standing(generation, restored, hall, _states(states, primitives), *counts)
+    except (
+        msgspec.MsgspecError,
+        RgpError,
+        ValueError,
+        LookupError,
+        ArithmeticError,
+        RecursionError,
+    ):
+        raise BadSnapshot("its lineages are not those of this search") from None
+
+
+def _lineage(
+    tuner: StoredTuner,
+    states: Rows,
+    age: int,
+    level: int,
+    record: float,
+    primitives: UserPrimitives,
+) -> Lineage:
+    tree, rows, usual_gain = _tree(tuner.tree, primitives), tuner.covariance, tuner.usual_gain
+    slots = [constant.slot for constant in tree.constants()]
+    covariance = np.array(rows).reshape(len(slots), len(slots))
+    if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
+        raise ValueError
+    restored = Tuner(tree, covariance, usual_gain)
+    with np.errstate(all="raise", under="ignore"):
+        if not np.isfinite([*restored.root.flat, usual_gain]).all():
+            raise ValueError
+    return Lineage(restored, _states(states, primitives), age, level, record)
+
+
+def _states(rows: Rows, primitives: UserPrimitives) -> States:
+    return np.array(rows).reshape(max(1, len(rows)), len(primitives.world.observations))
+
+
+def _tree(stored: StoredNode, primitives: UserPrimitives) -> Node:
+    """Raises unless the tree is valid as it stands, and so safe for the engine to run."""
+
+    def node(part: StoredNode) -> Node:
+        args = tuple([node(arg) for arg in part.args])
+        if part.code != op.CONSTANT and part.slot != NO_SLOT:
+            raise ValueError
+        if part.code == USER_WORD:
+            return Node(op.CALL, primitives.words[int(part.value)].function, args)
+        if not 0 <= part.code < len(op.OPERATORS) or part.code in (op.VARIABLE, op.LET, op.CALL):
+            raise ValueError
+        return Node(part.code, part.value, args, part.slot)
+
+    tree = node(stored)
+    plain = primitives.expanded(tree)
+    if validated(plain, primitives.world).with_fixed_numbers() != plain.with_fixed_numbers():
+        raise ValueError
+    return tree

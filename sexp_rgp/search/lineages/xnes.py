@@ -1,0 +1,94 @@
+"""Tunes a tree's constants with an evolution strategy that learns their covariance.
+
+The update is that of xNES (Glasmachers and others, 2010), but from gains and not from ranks.
+Ranks seek the best typical episode, and would take a small steady gain at the price of a rare
+disaster.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sexp_rgp.ir.tree import NO_SLOT, Node
+from sexp_rgp.search.racing import Floats
+
+MEMORY = 0.9  # of the usual gain, from one step to the next
+FORGOTTEN = 1e12  # a usual gain this many times the present one would stall tuning for good
+LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, and its limit
+
+
+class Pace(NamedTuple):
+    stride: float  # the mean's move, in deviations, if the scores lie on a perfect slope
+    temper: float  # gains count to this power: the lower it is, the less one disaster weighs
+
+
+class Tuner(NamedTuple):
+    tree: Node  # its constants are the mean
+    covariance: Floats
+    usual_gain: float = 0.0  # a running root mean square
+
+    @property
+    def mean(self) -> Floats:
+        return np.array([constant.value for constant in self.tree.constants()])
+
+    @property
+    def root(self) -> Floats:
+        """The covariance's Cholesky factor, which holds for constants of very unlike sizes."""
+        deviations = np.sqrt(np.diag(self.covariance))
+        correlation = self.covariance / np.outer(deviations, deviations)
+        root = np.linalg.cholesky(correlation + 1e-9 * np.eye(len(deviations)))
+        return np.asarray(root * deviations[:, np.newaxis])
+
+    def sample(self, random: np.random.Generator, starts: int, pairs: int) -> Floats:
+        """For each start, its own standard normal draws, in mirrored pairs so that luck cancels."""
+        draws = random.standard_normal((starts, pairs, len(self.covariance)))
+        return np.concatenate([draws, -draws], axis=1)
+
+    def constants_at(self, draws: Floats) -> Floats:
+        return self.mean + draws @ self.root.T
+
+    def updated(self, draws: Floats, scores: Floats, pace: Pace) -> "Tuner":
+        """Move towards the draws that beat the others from the same start."""
+        scores = scores - scores[:, :1]  # so that equal scores give gains of exactly zero
+        gains = (scores - scores.mean(axis=1, keepdims=True)).ravel()
+        if not gains.any():
+            return self
+        draws = draws.reshape(len(gains), -1)
+        now = float(np.sqrt(np.mean(gains**2)))
+        before = self.usual_gain if 0 < self.usual_gain < FORGOTTEN * now else now
+        usual = math.hypot(MEMORY**0.5 * before, (1 - MEMORY) ** 0.5 * now)
+        weights = np.sign(gains) * np.abs(gains / now) ** pace.temper
+        weights = (weights - weights.mean()) / (weights.std() * len(weights))
+        # Or else steps that meet no disaster would count as much as those that do.
+        weights *= (now / usual) ** pace.temper
+        rate = min(FASTEST, LEARNING * len(draws) / (len(self.covariance) + 2) ** 2)
+        stretches, axes = np.linalg.eigh((draws.T * weights) @ draws)
+        axes = self.root @ axes
+        return Tuner(
+            self.tree.with_constants(self.constants_at(pace.stride * weights @ draws).tolist()),
+            (axes * np.exp(rate * stretches)) @ axes.T,
+            usual,
+        )
+
+    def given_zero(self, slot: int) -> "Tuner":
+        """With this constant held at zero, and those that go with it moved to make up for it."""
+        pull = self.covariance[slot] / self.covariance[slot, slot]
+        root = self.root - np.outer(pull, self.root[slot])
+        tree = self.tree.with_constants((self.mean - pull * self.mean[slot]).tolist())
+        return self._replace(tree=tree, covariance=root @ root.T)
+
+    def narrowed(self, factor: float) -> "Tuner":
+        return self._replace(covariance=self.covariance * factor**2)
+
+
+def new_tuner(tree: Node, deviations: Floats, parent: Tuner | None = None) -> Tuner:
+    """A tuner for this tree. Constants that it has from `parent` keep what is known of them."""
+    constants = tree.constants()
+    covariance = np.diag(np.clip(deviations, 1e-12, 1e12) ** 2)
+    if parent is not None:
+        inherited = {c.slot: index for index, c in enumerate(constants) if c.slot != NO_SLOT}
+        old, new = list(inherited), list(inherited.values())
+        covariance[np.ix_(new, new)] = parent.covariance[np.ix_(old, old)]
+    tree = tree.with_constants([constant.value for constant in constants])
+    return Tuner(tree, covariance, 0.0 if parent is None else parent.usual_gain)

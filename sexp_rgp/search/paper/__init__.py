@@ -1,0 +1,1 @@
+"""Downing's generational GP."""

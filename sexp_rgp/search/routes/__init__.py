@@ -1,0 +1,1 @@
+"""The default search for a world that repeats, such as a static maze."""

@@ -1,0 +1,41 @@
+"""A run of Burton's cycle: its progress, and how it ended."""
+
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from sexp_rgp.runs.plans import Run
+from sexp_rgp.search.burton.rounds import Round
+from sexp_rgp.views.terminal.progress import RunMeter, duration
+from sexp_rgp.views.terminal.runs import champion_view
+
+
+def cycle_meter() -> RunMeter:
+    return RunMeter(_describe, unit="round")
+
+
+def _describe(row: Round) -> str:
+    return f"cycle {row.cycle}, {row.phase.upper()}, cost {row.cost:g}, best {row.best_cost:g}"
+
+
+def cycle_view(run: Run) -> RenderableType:
+    """Print it with `crop=False`."""
+    figures, champion = run.plan.figures(run), run.search_result.champion
+    score = f"Cost {figures['best_cost']:g}{_yardstick(figures, champion.standard_error)}"
+    work = f"{run.generations:,} round{'s' * (run.generations != 1)}, {figures['steps']:,} steps"
+    return champion_view(
+        run,
+        Text(f"{score}, {champion.nodes} node{'s' * (champion.nodes != 1)}.", "bold"),
+        Text(f"{work}, {duration(run.seconds)}, seed {run.plan.seed}."),
+    )
+
+
+def _yardstick(figures: dict[str, Any], standard_error: float) -> str:
+    if "fresh_episodes" in figures:
+        episodes = f"{figures['fresh_episodes']} fresh episodes"
+        return f" (standard error {standard_error:.2f}) on average over {episodes}"
+    if (optimum := figures["optimal_cost"]) is None:
+        return " (the least possible is not known)"
+    is_least = optimum == figures["best_cost"]
+    return ", the least possible" if is_least else f" (the least possible is {optimum:g})"

@@ -1,0 +1,96 @@
+"""Any world in the terminal: where the agent is, and what its controller would do elsewhere.
+
+A kind of world that has its own look gets a branch in `scene_view` or `world_policy_view`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.text import Text
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.views.planes import range_of
+from sexp_rgp.views.sketches import SKETCHES, Sketch, paint
+from sexp_rgp.views.terminal.charts import BRAILLE, DOTS
+from sexp_rgp.views.terminal.maps import Cell, MapView, policy_view
+from sexp_rgp.views.terminal.planes import PlaneView
+from sexp_rgp.views.terminal.tracks import car_view, drives_view
+from sexp_rgp.worlds.grids import Grid
+from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.racetrack import Racetrack
+from sexp_rgp.worlds.world import State, World
+
+AGENT, TRAIL = ("@", "bold green"), ("o", "green")
+SCENE_WIDTH, SKETCH_HEIGHT, MOST_GAUGES = 34, 8, 12
+RECENT = 500  # states of the trail that set a gauge's range
+
+
+def scene_view(world: World, state: State, trail: Sequence[State] = ()) -> RenderableType:
+    """The agent in `state`. `trail` is the episode's earlier states."""
+    if isinstance(world, Racetrack):
+        return car_view(world, state, trail)
+    if grid := grid_of(world):
+        return MapView(grid, {**dict.fromkeys(map(cell_of, trail), TRAIL), cell_of(state): AGENT})
+    gauges = _gauges(world, state, trail[-RECENT:])
+    if world.base in SKETCHES:
+        return Group(SketchView(SKETCHES[world.base](state)), *gauges)
+    return Group(*gauges)
+
+
+def world_policy_view(
+    phenotype: Phenotype, trail: Sequence[State] = (), axes: Sequence[str] = ()
+) -> RenderableType:
+    """What a controller would do by what it has learned, with a route through it."""
+    world = phenotype.world
+    if isinstance(world, Maze) and not axes:
+        return policy_view(phenotype, world, map(cell_of, trail))
+    if isinstance(world, Racetrack) and not axes:
+        return drives_view(phenotype, world, trail)
+    return PlaneView(phenotype, trail, axes)
+
+
+def grid_of(world: World) -> Grid | None:
+    """The world's map, if it has one. Its first two observations are then the cell."""
+    return getattr(world, "grid", None)
+
+
+def cell_of(state: State) -> Cell:
+    return int(state[0]), int(state[1])
+
+
+@dataclass
+class SketchView:
+    """In Braille dots, or in plain characters where the terminal has none."""
+
+    sketch: Sketch
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        from PIL import Image
+
+        width, (across, up) = min(options.max_width, SCENE_WIDTH), self.sketch.size
+        height = max(1, min(SKETCH_HEIGHT, round(width / 2 * up / across)))
+        image = Image.new("RGB", (2 * width, 4 * height))
+        paint(self.sketch, image)
+        inked = np.asarray(image).any(axis=2).reshape(height, 4, width, 2)
+        for row in np.einsum("rdca,da->rc", inked, np.array(DOTS)).tolist():
+            marks = ("#" if options.ascii_only else chr(BRAILLE + dots) for dots in row)
+            line = "".join(mark if dots else " " for mark, dots in zip(marks, row, strict=True))
+            yield Text(line, "cyan", no_wrap=True, overflow="crop")
+
+
+def _gauges(world: World, state: State, trail: Sequence[State]) -> list[Text]:
+    shown = world.observations[:MOST_GAUGES]
+    margin = min(14, max(len(variable.name) for variable in shown))
+    length, visited, lines = SCENE_WIDTH - margin - 13, [*trail, state], []
+    for index, variable in enumerate(shown):
+        low, high = range_of(world, index, visited)
+        before = round((state[index] - low) / ((high - low) or 1) * (length - 1))
+        value = f"{state[index]}" if variable.integer else f"{state[index]:.4g}"
+        label = f"{variable.name[:margin]:{margin}} {value:>10}  "
+        bar = ("-" * before, "dim"), ("|", AGENT[1]), ("-" * (length - 1 - before), "dim")
+        lines.append(Text.assemble(label, *bar, no_wrap=True, overflow="crop"))
+    if hidden := len(world.observations) - len(shown):
+        lines.append(Text(f"... and {hidden:,} more", "dim"))
+    return lines

@@ -1,0 +1,132 @@
+"""The debugger's screen: the world beside the program, over what was decided and learned."""
+
+from dataclasses import dataclass, replace
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from sexp_rgp.agent.choices import Decision, Update
+from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.syntax.printer import brief
+from sexp_rgp.views.rollouts import action_name
+from sexp_rgp.views.terminal.code import path_lines
+from sexp_rgp.views.terminal.code_marks import OMITTED
+from sexp_rgp.views.terminal.learning import event_lines, number
+from sexp_rgp.views.terminal.maps import Cell, MapView
+from sexp_rgp.views.terminal.panes import GAP, Lines, beside, lines_of, width_of
+from sexp_rgp.views.terminal.scenes import cell_of, grid_of, scene_view
+from sexp_rgp.worlds.maze import BLOCKED, MazeSimulator
+from sexp_rgp.worlds.world import State
+
+# The input above the screen, and the value, prompt and toolbar below it.
+RESERVED_LINES = 4
+LEAST_CODE_WIDTH = 36
+LEAST_CODE_LINES = 5
+LEAST_MAP_WIDTH = 20
+SHUT = ("#", "bold magenta")
+
+
+@dataclass
+class StepScreen:
+    timeline: Timeline
+    has_controller: bool = True
+    stop_reason: str = ""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        timeline, width = self.timeline, options.max_width
+        height = options.size.height - RESERVED_LINES
+        heading = [*_wrapped(console, self._heading(), width)]
+        explanation = _wrapped(console, self._explanation(height), width)
+        room = max(height - len(heading) - len(explanation), LEAST_CODE_LINES)
+        view = scene_view(timeline.world, timeline.state, timeline.trail)
+        if isinstance(view, MapView):
+            view = replace(view, marks={**view.marks, **self._shut_doors()})
+            view = self._fitted(view, console.measure(view).maximum, width, room)
+        scene = lines_of(console, view, width)
+        yield Lines([*heading, *self._with_code(scene, width, room), *explanation])
+
+    def _shut_doors(self) -> dict[Cell, tuple[str, str]]:
+        lifetime = self.timeline.lifetime
+        maze = lifetime.simulator
+        # Once an episode is over, the simulator has gone on to the next.
+        if not isinstance(maze, MazeSimulator) or lifetime.episodes[self.timeline.episode].over:
+            return {}
+        doors = maze.cells[maze.doors]
+        shut = doors[doors["kind"] == BLOCKED][["x", "y"]].tolist()
+        return {cell: SHUT for cell in shut if cell != self.timeline.state}
+
+    def _fitted(self, view: MapView, map_width: int, width: int, room: int) -> MapView:
+        """A map that is too large for the screen is cut down to the agent's surroundings."""
+        beside_code = width - LEAST_CODE_WIDTH - GAP
+        fits_above_code = map_width < width and view.grid.height < room - LEAST_CODE_LINES
+        if not self.has_controller or fits_above_code or beside_code < LEAST_MAP_WIDTH:
+            return view.around(cell_of(self.timeline.state), width + 1, room)
+        columns = map_width if map_width <= beside_code else min(beside_code, width // 2)
+        return view.around(cell_of(self.timeline.state), columns + 1, room)
+
+    def _with_code(self, scene: list[Text], width: int, room: int) -> list[Text]:
+        if not self.has_controller:
+            return scene
+        program, recorder = self.timeline.lifetime.phenotype.program, self.timeline.recorder
+        spare = width - width_of(scene) - GAP
+        if spare >= LEAST_CODE_WIDTH:
+            return beside(scene, path_lines(program, recorder, spare, max(room, len(scene))))
+        room = max(room - len(scene), LEAST_CODE_LINES)
+        return scene + path_lines(program, recorder, width, room)
+
+    def _heading(self) -> list[Text]:
+        timeline, world, move = self.timeline, self.timeline.world, self.timeline.move
+        episode = timeline.lifetime.episodes[timeline.episode]
+        line = Text(f"step {timeline.position + bool(timeline.paused):,}", "bold")
+        if timeline.paused:
+            line.append(f" is under way, at {world.describe(timeline.state)}", "not bold")
+        elif move is None:
+            line.append(f", at {world.describe(timeline.state)}", "not bold")
+        else:
+            line.append(f": {action_name(world, move.action)}" + " by hand" * timeline.was_by_hand)
+            places = f" from {_place(move.state)} to {_place(move.next_state)}"
+            line.append(f"{places * bool(grid_of(world))}, reward ", "not bold")
+            line.append(number(move.reward), "red" if move.reward < 0 else "green")
+        progress = (
+            f"episode {timeline.episode + 1:,}: {episode.steps:,} move{'s' * (episode.steps != 1)},"
+            f" return {number(world.rounded(episode.total))}"
+        )
+        if episode.over:
+            progress += ", terminated" if episode.terminated else ", timed out"
+        if timeline.lifetime.over:
+            progress += f"; the lifetime is over, with fitness {timeline.lifetime.fitness:.4f}"
+        return [
+            line,
+            Text(progress),
+            *[Text(self.stop_reason, "bold yellow")] * bool(self.stop_reason),
+        ]
+
+    def _explanation(self, height: int) -> list[Text]:
+        timeline, recorder = self.timeline, self.timeline.recorder
+        events, most = events_of(timeline), max(height // 3, 4)
+        for credits in reversed(range(most // 2 + 1)):
+            if len(lines := event_lines(events, timeline.world.settings, credits)) <= most:
+                break
+        if len(lines) > most:
+            lines = [Text(f"{OMITTED} (why) shows the rest", "dim"), *lines[1 - most :]]
+        if timeline.paused:
+            if recorder.latest is not None:
+                form, value = recorder.latest
+                lines.append(Text(f"{brief(form, 50)} \u2192 {brief(value, 24)}", "cyan"))
+            lines.append(Text.assemble(("next: ", "bold"), brief(recorder.stack[-1][0], 70)))
+        return lines
+
+
+def events_of(timeline: Timeline) -> list[Update | Decision]:
+    """What was decided and learned in the last move, or so far in one that is under way."""
+    if timeline.paused:
+        return list(timeline.lifetime.phenotype.learner.events or ())
+    return list(timeline.move.events) if timeline.move else []
+
+
+def _place(state: State) -> str:
+    return f"({', '.join(map(number, state))})"
+
+
+def _wrapped(console: Console, lines: list[Text], width: int) -> list[Text]:
+    return [part for line in lines for part in line.wrap(console, width)]

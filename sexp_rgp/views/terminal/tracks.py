@@ -1,0 +1,74 @@
+"""Racetracks in the terminal: the car, and a controller's runs from every start."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.lisp.errors import LimitError
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.views.terminal.maps import Cell, MapView
+from sexp_rgp.worlds.racetrack import CRASH_COST, Racetrack
+from sexp_rgp.worlds.world import State
+
+CRASH, UNDECIDED, ERROR = "x", "?", "!"
+STYLES = {CRASH: "bold red", UNDECIDED: "yellow", ERROR: "bold red"}
+KEY = "A digit is the speed in that cell; x a crash, ? an open choice, ! an error."
+
+
+class Drive(NamedTuple):
+    """One run, as far as the controller leaves no doubt about it."""
+
+    states: list[State]  # the last is on the finish, if it gets there
+    mishaps: dict[Cell, str]
+
+
+def drives(phenotype: Phenotype, track: Racetrack) -> list[Drive]:
+    """The run from each start, by what the controller has learned."""
+    return [_drive(phenotype, track, start) for start in track.starts()]
+
+
+def _drive(phenotype: Phenotype, track: Racetrack, state: State) -> Drive:
+    drive = Drive([state], {})
+    while not track.is_finish(state):
+        try:
+            options = phenotype.greedy_options_at(state)
+        except LimitError:
+            raise
+        except RgpError:
+            options = frozenset()
+        outcomes = {track.outcome(state, action) for action in options if isinstance(action, int)}
+        if len(outcomes) != 1:
+            drive.mishaps[_cell(state)] = UNDECIDED if outcomes else ERROR
+            break
+        cost, following = outcomes.pop()
+        if cost == CRASH_COST:
+            drive.mishaps[_cell(state)] = CRASH
+        drive.states.append(state := following)
+    return drive
+
+
+def drives_view(phenotype: Phenotype, track: Racetrack, trail: Sequence[State]) -> RenderableType:
+    """Every start's run, with `trail` lit."""
+    runs = drives(phenotype, track)
+    marks = _speeds([state for run in runs for state in run.states], "dim" if trail else "")
+    marks |= _speeds(trail, "bold green")
+    marks |= {cell: (mark, STYLES[mark]) for run in runs for cell, mark in run.mishaps.items()}
+    return Group(MapView(track.grid, marks), Text(KEY, "dim"))
+
+
+def car_view(track: Racetrack, state: State, trail: Sequence[State]) -> RenderableType:
+    """The car, its speed at each earlier step, and `+` where its velocity points."""
+    x, y, vx, vy = map(int, state)
+    ahead = {} if track.is_finish(state) else {(x + vx, y + vy): ("+", "yellow")}
+    return MapView(track.grid, {**_speeds(trail, "green"), **ahead, (x, y): ("@", "bold green")})
+
+
+def _speeds(states: Sequence[State], style: str) -> dict[Cell, tuple[str, str]]:
+    return {_cell(state): (f"{max(state[2:]):g}", style) for state in states}
+
+
+def _cell(state: State) -> Cell:
+    return int(state[0]), int(state[1])
