@@ -150,8 +150,7 @@ def test_a_play_off_finds_the_better_of_two_close_trees():
             validate(contenders, evaluator, seed, Spent(steps), lifetimes=3) for seed in range(20)
         )
         return sum(
-            write(search_result.champion.evolved.controller) == write(better)
-            for search_result in finals
+            write(found.champion.evolved.controller) == write(better) for search_result in finals
         )
 
     assert wins(steps=0) < 17
