@@ -16,7 +16,7 @@ from sexp_rgp.syntax.forms import Cons, Form, call
 from sexp_rgp.syntax.source import Span
 
 MAX_CHOICES = 200_000
-_ARRAYS = ("qstates", "saps", "traces", "transitions", "ledger", "stream")
+_ARRAYS = ("qstates", "saps", "traces", "transitions", "status", "stream")
 
 
 class Choice:
@@ -134,7 +134,7 @@ class Learner:
     def _before_update(self, next_qstate: int) -> None:
         if self.table.rates.backup_every:
             self.table = qtable.with_room(self.table, 0)
-        if self.events is not None and self.table.ledger[0]["sap"] != NONE:
+        if self.events is not None and self.table.status[0]["sap"] != NONE:
             self.events.append(self._preview_update(next_qstate))
 
     def _preview_update(self, next_qstate: int) -> Update:
@@ -142,10 +142,10 @@ class Learner:
         table, trial = self.table, copy_of(self.table)
         q_lambda.learn(trial, next_qstate)
         credits = []
-        for eligibility, sap, qstate in table.traces[: table.ledger[0]["traces"]].tolist():
+        for eligibility, sap, qstate in table.traces[: table.status[0]["traces"]].tolist():
             option = sap - int(table.qstates[qstate]["first_sap"])
             before, after = float(table.saps[sap]["value"]), float(trial.saps[sap]["value"])
             credits.append(Credit(self.by_qstate[qstate], option, eligibility, before, after))
         credits.sort(key=lambda credit: -credit.eligibility)
-        reward = float(table.ledger[0]["reward"])
+        reward = float(table.status[0]["reward"])
         return Update(reward, q_lambda.td_error(table, next_qstate), tuple(credits))

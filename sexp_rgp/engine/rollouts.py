@@ -121,8 +121,8 @@ def describe(outcome: Any, genome: Genome, agent: Agent) -> None:
     if agent.failed[0]:
         outcome["fitness"] = -np.inf
     outcome["nodes"] = genome[0]["size"]
-    outcome["active_choices"] = agent.qtable.ledger[0]["qstates"]
-    outcome["active_options"] = agent.qtable.ledger[0]["saps"]
+    outcome["active_choices"] = agent.qtable.status[0]["qstates"]
+    outcome["active_options"] = agent.qtable.status[0]["saps"]
 
 
 def run_episode(
@@ -169,7 +169,7 @@ def back_code(genome: Genome, agent: Agent) -> None:
     table = agent.qtable
     for node in range(genome[0]["size"] - 1, -1, -1):  # from the back, so no node due has moved
         qstate = agent.links[node]["qstate"]
-        visited = qstate < table.ledger[0]["qstates"] and table.qstates[qstate]["choice"] == node
+        visited = qstate < table.status[0]["qstates"] and table.qstates[qstate]["choice"] == node
         if visited and table.qstates[qstate]["options"] > 1:
             keep_option(genome, node, best_tried_option(table, qstate))
 

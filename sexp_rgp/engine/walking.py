@@ -173,7 +173,7 @@ def choose_within(genome: Genome, agent: Agent, node: int) -> int:
 def qstate_of(agent: Agent, node: int, options: int) -> int:
     """The node's qstate, made on its first visit. A link from a past lifetime fails the check."""
     table, qstate = agent.qtable, int(agent.links[node]["qstate"])
-    if qstate >= table.ledger[0]["qstates"] or table.qstates[qstate]["choice"] != node:
+    if qstate >= table.status[0]["qstates"] or table.qstates[qstate]["choice"] != node:
         qstate = agent.links[node]["qstate"] = add_qstate(table, node, options)
     return qstate
 

@@ -5,29 +5,29 @@ from sexp_rgp.learning.qtable import NONE, QTable, best_value
 
 def count_transition(table: QTable, next_qstate: int) -> None:
     """Note where the waiting decision led, and with what reward."""
-    ledger = table.ledger[0]
-    sap = table.saps[ledger["sap"]]
+    status = table.status[0]
+    sap = table.saps[status["sap"]]
     index = sap["transition"]
     while index != NONE and table.transitions[index]["qstate"] != next_qstate:
         index = table.transitions[index]["next"]
     if index == NONE:
-        index = ledger["transitions"]
-        ledger["transitions"] += 1
+        index = status["transitions"]
+        status["transitions"] += 1
         new = table.transitions[index]
         new["qstate"], new["next"] = next_qstate, sap["transition"]
         new["count"], new["rewards"], new["discounts"] = 0, 0.0, 0.0
         sap["transition"] = index
     transition = table.transitions[index]
     transition["count"] += 1
-    transition["rewards"] += ledger["reward"]
-    transition["discounts"] += ledger["discount"]
+    transition["rewards"] += status["reward"]
+    transition["discounts"] += status["discount"]
 
 
 def sweep(table: QTable) -> None:
     """Equation 4 for every pair at once: each reads the values from before the sweep."""
-    for qstate in range(table.ledger[0]["qstates"]):
+    for qstate in range(table.status[0]["qstates"]):
         table.qstates[qstate]["backed_up"] = best_value(table, qstate)
-    for sap in range(table.ledger[0]["saps"]):
+    for sap in range(table.status[0]["saps"]):
         total, count = 0.0, 0
         index = table.saps[sap]["transition"]
         while index != NONE:

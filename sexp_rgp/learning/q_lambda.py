@@ -13,10 +13,10 @@ ONLY_OPTION, FREE_TRIAL, EXPLORING, GREEDY = range(4)
 
 
 def begin_episode(table: QTable) -> None:
-    ledger = table.ledger[0]
-    ledger["traces"] = 0
-    ledger["sap"] = NONE
-    ledger["chanced"] = False
+    status = table.status[0]
+    status["traces"] = 0
+    status["sap"] = NONE
+    status["chanced"] = False
 
 
 def decide(table: QTable, qstate: int) -> tuple[int, int]:
@@ -27,73 +27,73 @@ def decide(table: QTable, qstate: int) -> tuple[int, int]:
     table.qstates[qstate]["visits"] += 1
     table.saps[sap]["tried"] = True
     replace_trace(table, qstate, sap)
-    ledger = table.ledger[0]
-    ledger["qstate"], ledger["sap"] = qstate, sap
-    ledger["reward"], ledger["discount"], ledger["decay"] = 0.0, 1.0, 1.0
+    status = table.status[0]
+    status["qstate"], status["sap"] = qstate, sap
+    status["reward"], status["discount"], status["decay"] = 0.0, 1.0, 1.0
     return option, reason
 
 
 def reinforce(table: QTable, reward: float) -> None:
     """Add a step's reward to the waiting update. Choices within one step have none between."""
-    ledger = table.ledger[0]
-    ledger["reward"] += ledger["discount"] * reward
-    ledger["discount"] *= table.rates.gamma
-    ledger["decay"] *= table.rates.gamma * table.rates.lambda_
+    status = table.status[0]
+    status["reward"] += status["discount"] * reward
+    status["discount"] *= table.rates.gamma
+    status["decay"] *= table.rates.gamma * table.rates.lambda_
 
 
 def end_episode(table: QTable, terminated: bool) -> None:
     """Make the last update, and then any full backup that is due."""
-    ledger = table.ledger[0]
+    status = table.status[0]
     learn(table, last_qstate(table, terminated))
-    ledger["sap"] = NONE
-    ledger["episodes"] += 1
-    if table.rates.backup_every > 0 and ledger["episodes"] % table.rates.backup_every == 0:
+    status["sap"] = NONE
+    status["episodes"] += 1
+    if table.rates.backup_every > 0 and status["episodes"] % table.rates.backup_every == 0:
         for _ in range(table.rates.backup_sweeps):
             sweep(table)
 
 
 def last_qstate(table: QTable, terminated: bool) -> int:
     """What follows an episode. A time-out is no true end, so the last qstate stands for it."""
-    return NONE if terminated else int(table.ledger[0]["qstate"])
+    return NONE if terminated else int(table.status[0]["qstate"])
 
 
 def lives_on(table: QTable, episodes: int, optional: bool) -> bool:
     """Whether another episode follows. Optional ones need something left to chance (4.4)."""
-    ledger = table.ledger[0]
-    return bool(ledger["episodes"] < episodes and (ledger["chanced"] or not optional))
+    status = table.status[0]
+    return bool(status["episodes"] < episodes and (status["chanced"] or not optional))
 
 
 def td_error(table: QTable, next_qstate: int) -> float:
     """The bracket in equation 1, for the waiting decision."""
-    ledger = table.ledger[0]
+    status = table.status[0]
     next_value = 0.0 if next_qstate == NONE else best_value(table, next_qstate)
-    target = ledger["reward"] + ledger["discount"] * next_value
-    return float(target - table.saps[ledger["sap"]]["value"])
+    target = status["reward"] + status["discount"] * next_value
+    return float(target - table.saps[status["sap"]]["value"])
 
 
 def learn(table: QTable, next_qstate: int) -> None:
     """Equation 3: every pair moves by alpha * delta * e(s, a). Then the traces decay."""
-    ledger = table.ledger[0]
-    if ledger["sap"] == NONE:
+    status = table.status[0]
+    if status["sap"] == NONE:
         return
-    change, decay = table.rates.alpha * td_error(table, next_qstate), ledger["decay"]
-    for index in range(ledger["traces"]):
+    change, decay = table.rates.alpha * td_error(table, next_qstate), status["decay"]
+    for index in range(status["traces"]):
         trace = table.traces[index]
         table.saps[trace["sap"]]["value"] += change * trace["eligibility"]
         trace["eligibility"] *= decay
     if decay == 0.0:
-        ledger["traces"] = 0  # so that one-step TD pays nothing for traces
+        status["traces"] = 0  # so that one-step TD pays nothing for traces
     if table.rates.backup_every > 0:
         count_transition(table, next_qstate)
 
 
 def replace_trace(table: QTable, qstate: int, sap: int) -> None:
     """Set e(s, a) to 1. It takes the place of any sibling's trace, which resets that to 0."""
-    ledger = table.ledger[0]
+    status = table.status[0]
     index = table.qstates[qstate]["trace"]
-    if index >= ledger["traces"] or table.traces[index]["qstate"] != qstate:
-        index = table.qstates[qstate]["trace"] = ledger["traces"]
-        ledger["traces"] += 1
+    if index >= status["traces"] or table.traces[index]["qstate"] != qstate:
+        index = table.qstates[qstate]["trace"] = status["traces"]
+        status["traces"] += 1
     trace = table.traces[index]
     trace["qstate"], trace["sap"], trace["eligibility"] = qstate, sap, 1.0
 
@@ -106,12 +106,12 @@ def pick(table: QTable, qstate: int) -> tuple[int, int]:
         return pick_at_random(table, options), FREE_TRIAL
     if table.rates.epsilon > 0.0 and uniform(table.stream) < table.rates.epsilon:
         return pick_at_random(table, options), EXPLORING
-    table.ledger[0]["chanced"] = True
+    table.status[0]["chanced"] = True
     return pick_greedily(table, qstate), GREEDY
 
 
 def pick_at_random(table: QTable, options: int) -> int:
-    table.ledger[0]["chanced"] = True
+    table.status[0]["chanced"] = True
     return below(table.stream, options)
 
 

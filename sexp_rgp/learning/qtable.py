@@ -35,7 +35,7 @@ TRANSITION = np.dtype(
     ],
     align=True,
 )
-LEDGER = np.dtype(
+STATUS = np.dtype(
     [
         # How much of each array is in use.
         ("qstates", np.int64),
@@ -70,7 +70,7 @@ class QTable(NamedTuple):
     saps: NDArray[Any]
     traces: NDArray[Any]
     transitions: NDArray[Any]
-    ledger: NDArray[Any]  # a single record
+    status: NDArray[Any]  # a single record
     stream: Stream
     rates: Rates
 
@@ -82,7 +82,7 @@ def new_qtable(settings: Settings, qstates: int, saps: int, transitions: int) ->
         np.zeros(saps, SAP),
         np.zeros(qstates, TRACE),
         np.zeros(transitions, TRANSITION),
-        np.zeros(1, LEDGER),
+        np.zeros(1, STATUS),
         new_stream(),
         Rates(*(getattr(settings, name) for name in Rates._fields)),
     )
@@ -92,12 +92,12 @@ def new_qtable(settings: Settings, qstates: int, saps: int, transitions: int) ->
 
 def with_room(table: QTable, options: int) -> QTable:
     """The table, or a larger copy if one more qstate or transition would not fit."""
-    ledger = table.ledger[0]
+    status = table.status[0]
     needs = {
-        "qstates": ledger["qstates"] + 1,
-        "traces": ledger["qstates"] + 1,
-        "saps": ledger["saps"] + options,
-        "transitions": ledger["transitions"] + 1,
+        "qstates": status["qstates"] + 1,
+        "traces": status["qstates"] + 1,
+        "saps": status["saps"] + options,
+        "transitions": status["transitions"] + 1,
     }
     larger: dict[str, Any] = {
         name: np.resize(getattr(table, name), 2 * needed)
@@ -109,25 +109,25 @@ def with_room(table: QTable, options: int) -> QTable:
 
 def clear(table: QTable, seed: int) -> None:
     """Forget every qstate, ready for a new lifetime."""
-    ledger = table.ledger[0]
-    ledger["qstates"] = ledger["saps"] = ledger["traces"] = ledger["transitions"] = 0
-    ledger["episodes"] = 0
-    ledger["sap"] = NONE
+    status = table.status[0]
+    status["qstates"] = status["saps"] = status["traces"] = status["transitions"] = 0
+    status["episodes"] = 0
+    status["sap"] = NONE
     table.stream[0] = seed
 
 
 def add_qstate(table: QTable, choice: int, options: int) -> int:
     """Register a qstate with all its values at 0, and give its index."""
-    ledger = table.ledger[0]
-    index = int(ledger["qstates"])
+    status = table.status[0]
+    index = int(status["qstates"])
     qstate = table.qstates[index]
-    qstate["choice"], qstate["options"], qstate["first_sap"] = choice, options, ledger["saps"]
+    qstate["choice"], qstate["options"], qstate["first_sap"] = choice, options, status["saps"]
     qstate["visits"] = qstate["trace"] = 0
     for option in range(options):
-        sap = table.saps[ledger["saps"] + option]
+        sap = table.saps[status["saps"] + option]
         sap["value"], sap["tried"], sap["transition"] = 0.0, False, NONE
-    ledger["qstates"] += 1
-    ledger["saps"] += options
+    status["qstates"] += 1
+    status["saps"] += options
     return index
 
 

@@ -48,7 +48,7 @@ def to_form(genome, world):
 
 def learned(table):
     """The values of the qstates that were visited, in an order that both speeds share."""
-    rows = table.qstates[: table.ledger[0]["qstates"]]
+    rows = table.qstates[: table.status[0]["qstates"]]
     return sorted(
         (int(row["visits"]), table.saps["value"][row["first_sap"] :][: row["options"]].tobytes())
         for row in rows

@@ -19,7 +19,7 @@ def table_with(*options, **settings):
 
 
 def values(table):
-    return table.saps["value"][: table.ledger[0]["saps"]].tolist()
+    return table.saps["value"][: table.status[0]["saps"]].tolist()
 
 
 def step(table, qstate, option, reward):

@@ -32,8 +32,8 @@ def practise(
 ) -> int:
     """Learn from whole episodes until either limit is reached. Gives the steps taken."""
     steps = 0
-    while table.ledger[0]["episodes"] < last_episode and steps < enough_steps:
-        environment.simulator.reset(environment.seed, table.ledger[0]["episodes"])
+    while table.status[0]["episodes"] < last_episode and steps < enough_steps:
+        environment.simulator.reset(environment.seed, table.status[0]["episodes"])
         begin_episode(table)
         status, last_step = RUNNING, steps + environment.max_steps
         while status == RUNNING and steps < last_step:

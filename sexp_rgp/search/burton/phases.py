@@ -66,7 +66,7 @@ class Learner:
 
     @property
     def episodes(self) -> int:
-        return int(self.table.ledger[0]["episodes"])
+        return int(self.table.status[0]["episodes"])
 
     def begin(self, policy: Policy) -> None:
         kernels.seed_values(self.table, policy, self.head_start)
@@ -102,7 +102,7 @@ class Learner:
         acted = tried.reshape(len(qstates), -1).any(axis=1)
         if episodes < 0 or not np.isfinite(values).all() or ((visits > 0) & ~acted).any():
             raise BadSnapshot("its Q-table is not one that learning could have made")
-        self.table.ledger[0]["episodes"] = episodes
+        self.table.status[0]["episodes"] = episodes
         saps["value"], saps["tried"], qstates["visits"] = values, tried, visits
 
 
