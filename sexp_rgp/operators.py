@@ -83,7 +83,10 @@ class Operator(NamedTuple):
     is_total: bool = True  # given numbers, it can fail only by overflow
     is_standard: bool = True  # Common Lisp has it; any other name a program may define for itself
     identity: int | None = None  # the value of no numbers at all
+    neutral: float | None = None  # as the second number, it leaves every bit of a float as it is
     converse: str = ""  # the comparison that holds with the sides swapped
+    negation: str = ""  # the order that holds between two numbers just where this one fails
+    shorthands: Mapping[str, int] = {}  # Lisp's names for it with a constant second number
     rounding: Callable[[Any], int] | None = None  # of its quotient
     # A range test holds when each (low, value, high) is in order. A name that is not a parameter
     # is an observation.
@@ -120,9 +123,9 @@ def _logic(name: str, help: str, parameters: str, rules: Mapping[int, Rule]) -> 
     return _declare(name, Family.LOGIC, help, parameters, (_T,), _T, rules)
 
 
-def _comparison(name: str, order: str, holds: Any, spelling: str, converse: str) -> int:
+def _comparison(name: str, order: str, holds: Any, spelling: str, **facts: Any) -> int:
     help, rules = f"Whether the numbers are {order}.", {2: Rule(holds, spelling, spelling)}
-    return _declare(name, Family.COMPARISON, help, _MANY, (_N,), _T, rules, converse=converse)
+    return _declare(name, Family.COMPARISON, help, _MANY, (_N,), _T, rules, **facts)
 
 
 def _choice(name: str, help: str, parameters: str, type_: Type = _A) -> int:
@@ -218,11 +221,13 @@ IN_REGION = _declare("in-region", Family.RANGE, "True when x1 <= x <= x2 and y1 
 BETWEEN = _declare("between", Family.RANGE, "True when low <= value <= high.", "low value high",
                    (_N,), _T, {3: Rule(between)}, is_standard=False,
                    ranges=(("low", "value", "high"),))
-LESS = _comparison("<", "increasing", operator.lt, "<", converse=">")
-AT_MOST = _comparison("<=", "increasing or equal", operator.le, "<=", converse=">=")
-GREATER = _comparison(">", "decreasing", operator.gt, ">", converse="<")
-AT_LEAST = _comparison(">=", "decreasing or equal", operator.ge, ">=", converse="<=")
-EQUAL = _comparison("=", "equal", operator.eq, "==", converse="=")
+LESS = _comparison("<", "increasing", operator.lt, "<", converse=">", negation=">=",
+                   shorthands={"minusp": 0})
+AT_MOST = _comparison("<=", "increasing or equal", operator.le, "<=", converse=">=", negation=">")
+GREATER = _comparison(">", "decreasing", operator.gt, ">", converse="<", negation="<=",
+                      shorthands={"plusp": 0})
+AT_LEAST = _comparison(">=", "decreasing or equal", operator.ge, ">=", converse="<=", negation="<")
+EQUAL = _comparison("=", "equal", operator.eq, "==", converse="=", shorthands={"zerop": 0})
 
 CHOICE = _choice("choice", "Evaluate one option, and learn which is best.", "option &rest options")
 CHOICE_1 = _choice("choice-1", "Monitor one option, so that rewards pass through it.", "a")
@@ -242,16 +247,18 @@ OBSERVATION = _declare("<observation>", Family.LEAF, "A variable of the world, s
 CONTROL = _action("act", "Act with one number for each continuous control.", "&rest numbers")
 
 ADD = _arithmetic("+", "The sum.", "&rest numbers",
-                  {2: _infix("+", operator.add, SUM, "add")}, identity=0)
+                  {2: _infix("+", operator.add, SUM, "add")}, identity=0, neutral=-0.0,
+                  shorthands={"1+": 1})
 SUBTRACT = _arithmetic("-", "The first less the others; or, of one, its negation.", _MANY,
                        {1: Rule(operator.neg, _NEGATIVE, _NEGATIVE, "lisp_negate({0})"),
-                        2: _infix("-", operator.sub, SUM, "subtract")})
+                        2: _infix("-", operator.sub, SUM, "subtract")},
+                       neutral=0.0, shorthands={"1-": 1})
 MULTIPLY = _arithmetic("*", "The product.", "&rest numbers",
-                       {2: _infix("*", operator.mul, PRODUCT, "multiply")}, identity=1)
+                       {2: _infix("*", operator.mul, PRODUCT, "multiply")}, identity=1, neutral=1.0)
 DIVIDE = _arithmetic("/", "The first over the others; or, of one, its reciprocal.", _MANY,
                      {1: Rule(lambda a: 1 / a),
                       2: _infix("/", operator.truediv, PRODUCT, "divide")},
-                     exactness=Exactness.DIVIDES, is_total=False)
+                     exactness=Exactness.DIVIDES, is_total=False, neutral=1.0)
 MIN = _extreme("min", "The least.", min)
 MAX = _extreme("max", "The greatest.", max)
 ATAN = _arithmetic("atan", "The arc tangent of the first, or of their ratio.",
