@@ -7,8 +7,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.failures import SYSTEM_FAILURES, report
+from sexp_rgp.syntax.errors import SYSTEM_FAILURES, RgpError, report
 from sexp_rgp.syntax.streams import reserve_standard_output
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141

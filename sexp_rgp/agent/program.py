@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.syntax.bundled import bundled
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.syntax.reader import read_all

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from sexp_rgp.syntax.bundled import bundled
+from sexp_rgp.syntax.files import bundled
 
 
 def worlds(incomplete: str) -> list[str]:

@@ -34,8 +34,7 @@ def _format(name: str, check: bool) -> bool:
     """Format one file. Says whether it needed that."""
     from sexp_rgp.agent.program import WORLD_SUFFIXES
     from sexp_rgp.syntax.files import read_source, write_source
-    from sexp_rgp.syntax.fmt import format_source
-    from sexp_rgp.syntax.notation import require_lisp
+    from sexp_rgp.syntax.fmt import format_source, require_lisp
 
     if name.lower().endswith(WORLD_SUFFIXES):
         raise RgpError(f"{name} is a world, not a program, so it is left as it is")

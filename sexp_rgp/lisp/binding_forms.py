@@ -5,10 +5,9 @@ Whatever a lambda list says beyond plain names (defaults, patterns) is lowered t
 
 from sexp_rgp.lisp.compiler import compile_core
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
-from sexp_rgp.lisp.expander import Expander
+from sexp_rgp.lisp.expander import Expander, fill
 from sexp_rgp.lisp.signature import Parameter, Signature, is_keyword, variable_name
 from sexp_rgp.lisp.special_forms import special
-from sexp_rgp.lisp.templates import fill
 from sexp_rgp.lisp.values import Function, Header, Kind, Origin
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief

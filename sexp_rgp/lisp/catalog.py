@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sexp_rgp.lisp.runtime import Runtime, Variable
+from sexp_rgp.lisp.runtime import Runtime, ValueCell
 from sexp_rgp.lisp.values import Header, Kind, Origin
 from sexp_rgp.syntax.forms import Form, Symbol, symbol
 
@@ -44,7 +44,7 @@ def all_definitions(lisp: Runtime) -> list[Definition]:
     return [definition for name in names for definition in look_up(lisp, symbol(name))]
 
 
-def _exists(variable: Variable) -> bool:
+def _exists(variable: ValueCell) -> bool:
     return variable.is_bound or variable.is_special
 
 
@@ -54,7 +54,7 @@ def _of_operator(header: Header) -> Definition:
     return Definition(header.name, header.kind, parameters, header.help, header.origin, source)
 
 
-def _of_variable(lisp: Runtime, variable: Variable) -> Definition:
+def _of_variable(lisp: Runtime, variable: ValueCell) -> Definition:
     is_builtin = variable is lisp.standard_output or (variable.is_constant and not variable.source)
     origin: Origin = "host" if variable.read else "builtin" if is_builtin else "user"
     return Definition(variable.name.name, "variable", "", variable.help, origin, variable.source)

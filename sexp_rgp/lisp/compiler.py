@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sexp_rgp.lisp import inline, nodes, tracing
 from sexp_rgp.lisp.errors import LispError
-from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, Variable
+from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, ValueCell
 from sexp_rgp.lisp.scope import Address, Frame, Node, Scope, reader, writer
 from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.lisp.values import Header, Reference, all_values
@@ -215,7 +215,7 @@ class _Compiler:
 
     def bind(
         self, name: Symbol, slot: int, declared: list[Symbol], span: Span | None
-    ) -> Variable | None:
+    ) -> ValueCell | None:
         """Bring a variable into scope. If it is special, return it for a dynamic binding."""
         variable = self.lisp.variable(name) if name in declared else self.lisp.variables.get(name)
         if variable is not None and variable.is_constant:
@@ -229,7 +229,7 @@ class _Compiler:
         """A body, to run in a new frame that already holds the values of these names."""
         declared, cell = _declaration(cell)
         self.scope.open()
-        steps: list[tuple[int, Node, Variable | None]] = [
+        steps: list[tuple[int, Node, ValueCell | None]] = [
             (slot, reader(Address(0, slot)), variable)
             for slot, name in enumerate(names)
             if (variable := self.bind(name, slot, declared, span))

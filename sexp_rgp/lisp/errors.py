@@ -24,13 +24,15 @@ class LispError(RgpError):
     def backtrace(self) -> list[str]:
         """A line for each call of a user's function that was under way, innermost first."""
         lines = [f"{call} at {span}" if span else call for call, span in self._calls]
-        return lines + [f"... and {self._more_calls:,} more"] * (self._more_calls > 0)
+        return [*lines, f"... and {self._more_calls:,} more"] if self._more_calls else lines
 
     def leave_call(self, name: str, arguments: list[Form]) -> None:
         if len(self._calls) == MAX_BACKTRACE:
             self._more_calls += 1
             return
-        shown = [brief(argument, 24) for argument in arguments[:6]] + ["..."] * (len(arguments) > 6)
+        shown = [brief(argument, 24) for argument in arguments[:6]]
+        if len(arguments) > 6:
+            shown.append("...")
         self._calls.append((f"({' '.join([name, *shown])})", None))
 
     def leave_form(self, span: Span | None) -> None:

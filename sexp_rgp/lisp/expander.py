@@ -5,14 +5,16 @@ It recurses by plain Python calls alone, which use no C stack, so that deep sour
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from functools import cache
+from typing import NamedTuple, NoReturn, TypeAlias
 
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.runtime import MAX_LENGTH, Runtime
 from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.lisp.values import Function, Header
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.source import Span
 
 MAX_EXPANSION_DEPTH = 60_000
@@ -22,13 +24,16 @@ _ELEMENT_WORK = 10
 _MACRO_WORK = 100
 
 _QUOTE = symbol("quote")
+_read_once = cache(read)
+
+FormRule: TypeAlias = Callable[["Expander", Cons, Span | None], Form]
 
 
 class SpecialForm(NamedTuple):
     """An operator that the pass itself knows. `rule` returns a core form."""
 
     header: Header
-    rule: Callable[["Expander", Cons, Span | None], Form]
+    rule: FormRule
 
     def instantiate(self, lisp: Runtime) -> Function:
         return Function(self.header, lambda arguments: arguments[0])
@@ -204,3 +209,28 @@ def _gather_places(
             else:
                 _gather_places(lisp, cell.car, kept, places)
         cell = cell.cdr
+
+
+def fill(template: str, **parts: Form) -> Form:
+    """Backquote for macros written in Python: `$name` is a part, and `@name` a part's items."""
+    return _substitute(_read_once(template), parts)
+
+
+def without_spans(form: Form) -> Form:
+    """A copy of our own code that errors will not point into."""
+    return _substitute(form, {})
+
+
+def _substitute(form: Form, parts: dict[str, Form]) -> Form:
+    if type(form) is Symbol and form.name[0] == "$":
+        return parts[form.name[1:]]
+    if type(form) is not Cons:
+        return form
+    items: list[Form] = []
+    while type(form) is Cons:
+        if type(form.car) is Symbol and form.car.name[0] == "@":
+            items.extend(parts[form.car.name[1:]] or [])
+        else:
+            items.append(_substitute(form.car, parts))
+        form = form.cdr
+    return from_items(items, _substitute(form, parts))

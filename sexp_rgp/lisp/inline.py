@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from sexp_rgp.lisp.errors import FAILURES, located
-from sexp_rgp.lisp.runtime import Operator
+from sexp_rgp.lisp.runtime import FunctionCell
 from sexp_rgp.lisp.scope import Frame, Node
 from sexp_rgp.lisp.values import Parts
 from sexp_rgp.operators import BY_NAME, Family, names_in
@@ -26,49 +26,34 @@ ARITHMETIC = {name: BY_NAME[name].rules[2].meaning for name in ("+", "-", "*")}
 COMPARISONS = {
     name: BY_NAME[name].rules[2].meaning for name in names_in(Family.COMPARISON) - {"eql"}
 }
-NAMES = frozenset(
-    [
-        *ARITHMETIC,
-        *COMPARISONS,
-        "1+",
-        "1-",
-        "not",
-        "null",
-        "consp",
-        "car",
-        "cdr",
-        "cons",
-        "list",
-        "%part",
-    ]
-)
+_UNARY = ("1+", "1-", "not", "null", "consp", "car", "cdr")
+NAMES = frozenset([*ARITHMETIC, *COMPARISONS, *_UNARY, "cons", "list", "%part"])
 
 
-def _fall_back(builtin: Operator, arguments: list[Form], span: Span | None) -> Form:
+def _fall_back(builtin: FunctionCell, arguments: list[Form], span: Span | None) -> Form:
     try:
         return builtin.call(arguments)
     except FAILURES as error:
         raise located(error, span) from None
 
 
-def short_cut(builtin: Operator, arguments: list[Node], span: Span | None) -> Node | None:
+def short_cut(builtin: FunctionCell, arguments: list[Node], span: Span | None) -> Node | None:
     """A quicker node for this call, if there is one."""
     name = builtin.name.name
     if name == "list":
         return lambda frame: from_items([argument(frame) for argument in arguments])
-    if len(arguments) == 1:
+    if len(arguments) == 1 and name in _UNARY:
         return _unary(builtin, arguments[0], span)
     if len(arguments) != 2:
         return None
     left, right = arguments
     if name == "cons":
         return lambda frame: Cons(left(frame), right(frame))
-    return (
-        _binary(builtin, left, right, span) if name in ARITHMETIC or name in COMPARISONS else None
-    )
+    is_numeric = name in ARITHMETIC or name in COMPARISONS
+    return _binary(builtin, left, right, span) if is_numeric else None
 
 
-def _unary(builtin: Operator, argument: Node, span: Span | None) -> Node | None:
+def _unary(builtin: FunctionCell, argument: Node, span: Span | None) -> Node:
     name = builtin.name.name
     if name in ("not", "null"):
         return lambda frame: T if argument(frame) is None else None
@@ -90,10 +75,10 @@ def _unary(builtin: Operator, argument: Node, span: Span | None) -> Node | None:
             return value + change
         return _fall_back(builtin, [value], span)
 
-    return step if name in ("1+", "1-") else None
+    return step
 
 
-def _binary(builtin: Operator, left: Node, right: Node, span: Span | None) -> Node:
+def _binary(builtin: FunctionCell, left: Node, right: Node, span: Span | None) -> Node:
     is_test = builtin.name.name in COMPARISONS
     operation = (COMPARISONS if is_test else ARITHMETIC)[builtin.name.name]
 
@@ -117,7 +102,9 @@ def _binary(builtin: Operator, left: Node, right: Node, span: Span | None) -> No
     return compare if is_test else compute
 
 
-def local_with_integer(builtin: Operator, slot: int, number: int, span: Span | None) -> Node | None:
+def local_with_integer(
+    builtin: FunctionCell, slot: int, number: int, span: Span | None
+) -> Node | None:
     """The quickest node, for a call such as (- n 1) on a variable in the innermost frame."""
     name = builtin.name.name
     if name == "%part":

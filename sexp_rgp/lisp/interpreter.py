@@ -8,15 +8,12 @@ from typing import TextIO, TypeVar
 
 from sexp_rgp.lisp import catalog, toplevel, tracing
 from sexp_rgp.lisp.catalog import Definition
-from sexp_rgp.lisp.check import check_references
-from sexp_rgp.lisp.compiler import Compiled
+from sexp_rgp.lisp.check import check_references, explain_slip
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.expander import Expander, macroexpand_1
 from sexp_rgp.lisp.library import BUILTINS
-from sexp_rgp.lisp.prelude import prelude_entries
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Builtin, Runtime, Watcher
 from sexp_rgp.lisp.signature import MISSING
-from sexp_rgp.lisp.slips import explain_slip
 from sexp_rgp.lisp.special_forms import SPECIAL_FORMS
 from sexp_rgp.lisp.values import Function, Header, all_values, primary, truth
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
@@ -39,7 +36,7 @@ Result = TypeVar("Result")
 
 @cache
 def _standard_operators() -> dict[Symbol, Builtin]:
-    return {**SPECIAL_FORMS, **BUILTINS, **prelude_entries()}
+    return {**SPECIAL_FORMS, **BUILTINS, **toplevel.prelude_entries()}
 
 
 def _with_room(action: Callable[[], Result]) -> Result:
@@ -67,14 +64,8 @@ class Interpreter(Runtime):
         span = form.span if type(form) is Cons else None
         return self._enter(lambda: macroexpand_1(self, form), span)
 
-    def compile(self, form: Form, span: Span | None = None) -> Callable[[], Form]:
-        """A function that evaluates the form, which is expanded and compiled here, once."""
-        return self._runner(
-            self._enter(lambda: toplevel.compile_form(self, form, span), span), span
-        )
-
     def check(self, form: Form, span: Span | None = None) -> Callable[[], Form]:
-        """As `compile`, but refuse unknown names and wrong counts in all the code it can reach."""
+        """Compile the form, refusing unknown names and wrong counts in all that it can reach."""
         # A controller is one form, however large, so its expansion is allowed for by its length.
         length = span.end - span.start if span else 0
         extra = min(length * _WORK_A_CHARACTER, 2 * DEFAULT_WORK)
@@ -82,7 +73,12 @@ class Interpreter(Runtime):
         action = partial(toplevel.compile_form, self, form, span, work=DEFAULT_WORK + extra)
         compiled = self._enter(partial(_with_room, action), span)
         self._enter(lambda: check_references(self, compiled.references), span)
-        return self._runner(compiled, span)
+        node = compiled.run
+
+        def run() -> Form:
+            return primary(node(None))
+
+        return lambda: self._enter(run, span)
 
     def evaluate(self, form: Form, span: Span | None = None) -> Form:
         return next(iter(self.evaluate_values(form, span)), None)
@@ -174,14 +170,6 @@ class Interpreter(Runtime):
             return expander(arguments[0])
 
         tracing.define(self, symbol(header.name), Function(header, call))
-
-    def _runner(self, compiled: Compiled, span: Span | None) -> Callable[[], Form]:
-        node = compiled.run
-
-        def run() -> Form:
-            return primary(node(None))
-
-        return lambda: self._enter(run, span)
 
     def _enter(self, action: Callable[[], Result], span: Span | None) -> Result:
         """Run Lisp, with Python's recursion limit lifted for only that long."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
-from sexp_rgp.lisp.runtime import MAX_DEPTH, Operator, Runtime, Variable, Watcher
+from sexp_rgp.lisp.runtime import MAX_DEPTH, FunctionCell, Runtime, ValueCell, Watcher
 from sexp_rgp.lisp.scope import Frame, Node, outer_frame
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Values, primary
@@ -40,7 +40,7 @@ def guarded(action: Node, span: Span | None) -> Node:
     return run
 
 
-def global_reader(lisp: Runtime, variable: Variable, span: Span | None) -> Node:
+def global_reader(lisp: Runtime, variable: ValueCell, span: Span | None) -> Node:
     def read(frame: Frame) -> Form:
         if (value := variable.value) is not MISSING:
             return value
@@ -52,7 +52,7 @@ def global_reader(lisp: Runtime, variable: Variable, span: Span | None) -> Node:
     return read
 
 
-def global_writer(variable: Variable, value: Node) -> Node:
+def global_writer(variable: ValueCell, value: Node) -> Node:
     def assign(frame: Frame) -> Form:
         result = value(frame)
         variable.check_assignable()
@@ -175,7 +175,7 @@ def sequential_let(values: list[Node], body: Node) -> Node:
     return run
 
 
-def dynamic_let(steps: list[tuple[int, Node, Variable | None]], body: Node) -> Node:
+def dynamic_let(steps: list[tuple[int, Node, ValueCell | None]], body: Node) -> Node:
     """Fill slots of the current frame, or bind the special variables that stand in for them."""
 
     def run(frame: Frame) -> Form:
@@ -233,7 +233,9 @@ def closure(lisp: Runtime, header: Header, body: Node, work: float) -> Node:
     return make
 
 
-def global_call(operator: Operator, arguments: list[Node], span: Span | None, single: bool) -> Node:
+def global_call(
+    operator: FunctionCell, arguments: list[Node], span: Span | None, single: bool
+) -> Node:
     """A call by a global name. With `single`, only the first value is wanted."""
     several: Any = Values if single else None
     if len(arguments) != 1:

@@ -47,8 +47,8 @@ class Builtin(Protocol):
     def instantiate(self, lisp: "Runtime") -> Function: ...
 
 
-class Operator:
-    """A global operator's name. Compiled callers hold this, and so see each new definition."""
+class FunctionCell:
+    """A name's global operator. Compiled callers hold this, and so see each new definition."""
 
     __slots__ = ("_lisp", "call", "function", "name")
 
@@ -70,7 +70,8 @@ class Operator:
         if self.function is not None:
             kind = self.function.header.kind
             message = f"`{name}` is a {kind}, not a function"
-            message += "; define a macro before the code that uses it" * (kind == "macro")
+            if kind == "macro":
+                message += "; define a macro before the code that uses it"
         elif name.startswith("(setf "):
             message = f"`{name[6:-1]}` is not a place that setf can change"
         else:
@@ -81,7 +82,7 @@ class Operator:
         raise LispError(message, kind="undefined-function")
 
 
-class Variable:
+class ValueCell:
     """A global variable. A dynamic binding replaces `value` for as long as it lasts."""
 
     __slots__ = ("help", "is_constant", "is_special", "name", "read", "source", "value")
@@ -138,8 +139,8 @@ class Runtime:
         self.work_left = math.inf
         self.depth = 0
         self.gensym_count = 0
-        self.operators: dict[Symbol, Operator] = {}
-        self.variables: dict[Symbol, Variable] = {}
+        self.operators: dict[Symbol, FunctionCell] = {}
+        self.variables: dict[Symbol, ValueCell] = {}
         self.properties: dict[Form, Form] = {}
         self.catch_tags: list[Form] = []
         self.traced: dict[Symbol, Function] = {}
@@ -155,15 +156,15 @@ class Runtime:
         self.standard_output.help = "Where printing goes."
         self.standard_output.is_special = True
         for name, (value, help) in _CONSTANTS.items():
-            constant = self.variables[symbol(name)] = Variable(symbol(name), value, help)
+            constant = self.variables[symbol(name)] = ValueCell(symbol(name), value, help)
             constant.is_constant = True
 
-    def operator(self, name: Symbol) -> Operator:
+    def operator(self, name: Symbol) -> FunctionCell:
         found = self.operators.get(name)
         if found is None:
             builtin = self.builtins.get(name)
             function = builtin.instantiate(self) if builtin else None
-            found = self.operators[name] = Operator(self, name, function)
+            found = self.operators[name] = FunctionCell(self, name, function)
         return found
 
     def is_reserved(self, name: Symbol) -> bool:
@@ -171,10 +172,10 @@ class Runtime:
         entry = BY_NAME.get(name.name)
         return name in self.builtins and (entry is None or entry.is_standard)
 
-    def variable(self, name: Symbol) -> Variable:
-        return self.variables.get(name) or self.variables.setdefault(name, Variable(name))
+    def variable(self, name: Symbol) -> ValueCell:
+        return self.variables.get(name) or self.variables.setdefault(name, ValueCell(name))
 
-    def value_of(self, variable: Variable) -> Form:
+    def value_of(self, variable: ValueCell) -> Form:
         if variable.value is not MISSING:
             return variable.value
         if variable.read is not None:

@@ -89,7 +89,7 @@ class Signature:
             sections[self._open_section("&rest", sections)].append(self._parameter(cell, "&rest"))
         for marker, count in [("&whole", 1), ("&rest", 1), ("&allow-other-keys", 0)]:
             if marker in sections and len(sections[marker]) != count:
-                raise LispError(f"{marker} must be followed by {['no', 'one'][count]} name")
+                raise LispError(f"{marker} must be followed by {'one' if count else 'no'} name")
         return sections
 
     def _open_section(self, marker: str, sections: dict[str, list[Parameter]]) -> str:

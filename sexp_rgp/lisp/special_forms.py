@@ -1,24 +1,21 @@
 """How the expansion pass checks each special form of control, and what core form it leaves."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-from sexp_rgp.lisp.backquote import builder
 from sexp_rgp.lisp.errors import LispError
-from sexp_rgp.lisp.expander import Expander, SpecialForm, Watched
+from sexp_rgp.lisp.expander import Expander, FormRule, SpecialForm, Watched
+from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import variable_name
 from sexp_rgp.lisp.values import Header
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Span
-
-Rule: TypeAlias = Callable[[Expander, Cons, Span | None], Form]
 
 SPECIAL_FORMS: dict[Symbol, SpecialForm] = {}
 
 
-def special(name: str, parameters: str, help: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
+def special(name: str, parameters: str, help: str) -> Callable[[FormRule], FormRule]:
+    def register(rule: FormRule) -> FormRule:
         header = Header(name, parameters, help, "special form")
         SPECIAL_FORMS[symbol(name)] = SpecialForm(header, rule)
         return rule
@@ -33,7 +30,7 @@ def _quote(expander: Expander, form: Cons, span: Span | None) -> Form:
 
 @special("quasiquote", "template", "Backquote: the template, with values put in at , and ,@.")
 def _quasiquote(expander: Expander, form: Cons, span: Span | None) -> Form:
-    return expander.expand(builder(expander.lisp, form.cdr.car), span)
+    return expander.expand(_backquoted(expander.lisp, form.cdr.car), span)
 
 
 @special("if", "test then &optional else", "Evaluate THEN unless TEST is nil, otherwise ELSE.")
@@ -139,3 +136,51 @@ def _block_name(form: Cons) -> Form:
     if name is not None and type(name) is not Symbol:
         raise LispError(f"a block's name must be a symbol, not {brief(name)}", form.cdr.car_span)
     return name
+
+
+def _marker(form: Form) -> str | None:
+    """The name of the backquote or comma that the form is, if it is one."""
+    name = operator_of(form)
+    is_marker = name in ("quasiquote", "unquote", "unquote-splicing")
+    return name if is_marker and type(form.cdr) is Cons and form.cdr.cdr is None else None
+
+
+def _backquoted(lisp: Runtime, template: Form) -> Form:
+    """Code that makes a new copy of the template each time. Inner backquotes go first."""
+    marker = _marker(template)
+    if marker == "unquote":
+        return template.cdr.car
+    if marker == "unquote-splicing":
+        raise LispError(",@ must stand among the elements of a list", template.span)
+    if marker == "quasiquote":
+        return _backquoted(lisp, _backquoted(lisp, template.cdr.car))
+    if type(template) is list:
+        return call(
+            "coerce", _backquoted(lisp, from_items(template)), call("quote", symbol("vector"))
+        )
+    if type(template) is not Cons:
+        return call("quote", template) if type(template) is Symbol else template
+    return _backquoted_list(lisp, template)
+
+
+def _backquoted_list(lisp: Runtime, template: Cons) -> Form:
+    segments: list[Form] = []
+    run: list[Form] = []
+    tail = None
+    for cell in lisp.cells(template, dotted=True):
+        lisp.spend(30)
+        if _marker(cell):
+            break
+        tail = cell.cdr
+        if _marker(cell.car) == "unquote-splicing":
+            if run:
+                segments.append(call("list", *run))
+            segments.append(cell.car.cdr.car)
+            run = []
+        else:
+            run.append(_backquoted(lisp, cell.car))
+    if run:
+        segments.append(call("list", *run))
+    if tail is not None:
+        segments.append(_backquoted(lisp, tail))
+    return segments[0] if run and len(segments) == 1 else call("append", *segments)

@@ -1,18 +1,26 @@
-"""The way from a form to its value: expand, compile, run."""
+"""The way from a form to its value: expand, compile, run. The prelude takes it on first use."""
 
+import math
+import re
 from contextlib import nullcontext
+from functools import cached_property
+from importlib.resources import files
 
 import sexp_rgp.lisp.binding_forms  # noqa: F401  (registers its special forms)
 from sexp_rgp.lisp.compiler import Compiled, compile_core
 from sexp_rgp.lisp.errors import FAILURES, located
-from sexp_rgp.lisp.expander import Expander
+from sexp_rgp.lisp.expander import Expander, without_spans
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, MAX_DEPTH, Runtime
-from sexp_rgp.syntax.forms import Cons, Form
-from sexp_rgp.syntax.reader import collector_paused
+from sexp_rgp.lisp.signature import Signature
+from sexp_rgp.lisp.values import Function, Header, Kind
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, symbol
+from sexp_rgp.syntax.reader import collector_paused, read
 from sexp_rgp.syntax.source import Span
 
 _EVALUATION_WORK = 150
 _SMALL_SOURCE = 1000
+# In the prelude, a definition starts at the margin and all its other lines are indented.
+_DEFINITION = re.compile(r"^\(def(?:un|macro) (\S+).*(?:\n .*)*", re.MULTILINE)
 
 
 def expand(expander: Expander, form: Form, span: Span | None, work: int = DEFAULT_WORK) -> Form:
@@ -56,3 +64,39 @@ def load(lisp: Runtime, forms: list[tuple[Form, Span]]) -> Form:
         for form, span in forms:
             result = evaluate(lisp, form, span)
     return result
+
+
+class PreludeEntry:
+    """An operator written in Lisp. Interpreters share its expansion, and each compiles that."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._core: Form = None
+
+    @cached_property
+    def _form(self) -> Form:
+        return without_spans(read(self._text))
+
+    @cached_property
+    def header(self) -> Header:
+        definer, name, parameters, help, *_ = self._form
+        signature = Signature(parameters, destructuring=True)
+        kind: Kind = "macro" if definer.name == "defmacro" else "function"
+        return Header(name.name, signature, help, kind)
+
+    def instantiate(self, lisp: Runtime) -> Function:
+        # A replay must not be able to tell whether an earlier interpreter did this work.
+        before = lisp.work_left, lisp.gensym_count, lisp.depth
+        lisp.work_left, lisp.depth = math.inf, 0
+        try:
+            if self._core is None:
+                _, _, self._core = Expander(lisp, in_prelude=True).expand(self._form, None)
+            function: Function = compile_core(lisp, self._core, None).run(None)
+        finally:
+            lisp.work_left, lisp.gensym_count, lisp.depth = before
+        return function
+
+
+def prelude_entries() -> dict[Symbol, PreludeEntry]:
+    text = files("sexp_rgp.lisp").joinpath("prelude.lisp").read_text(encoding="utf-8")
+    return {symbol(match[1]): PreludeEntry(match[0]) for match in _DEFINITION.finditer(text)}

@@ -33,8 +33,7 @@ def _reporting(lisp: Runtime, name: Symbol, function: Function) -> Function:
     def report(text: str) -> None:
         lisp.spend(10 * len(text))
         indent = "  " * (1 + min(lisp.trace_depth, _DEEPEST_INDENT))
-        line_end = "\n" * (lisp.terminal.column > 0)
-        lisp.terminal.put(f"{line_end}{indent}{lisp.trace_depth}: {text}\n")
+        lisp.terminal.put(f"{lisp.terminal.fresh_line()}{indent}{lisp.trace_depth}: {text}\n")
 
     def call(arguments: list[Form]) -> Form:
         report(brief(Cons(name, from_items(arguments[:_WIDTH])), _WIDTH))

@@ -136,5 +136,9 @@ class Stream:
         self.column = self.column + len(text) if line_end < 0 else len(text) - line_end - 1
         self.length += len(text)
 
+    def fresh_line(self) -> str:
+        """What must be put for the next text to start a line."""
+        return "\n" if self.column else ""
+
     def __repr__(self) -> str:
         return "#<stream>"

@@ -7,8 +7,7 @@ from sexp_rgp.repl.commands import COMMANDS
 from sexp_rgp.repl.loading import load_file
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.world_words import COMMON_WORDS
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.failures import SYSTEM_FAILURES, report
+from sexp_rgp.syntax.errors import SYSTEM_FAILURES, RgpError, report
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 

@@ -193,7 +193,7 @@ def _spell_float(number: float) -> str:
     if number == 0 or 1e-3 <= abs(number) < 1e7:
         return repr(number)
     digits, exponent = decimal_digits(number)
-    return f"{'-' * (number < 0)}{digits[0]}.{digits[1:] or 0}e{exponent}"
+    return f"{'-' if number < 0 else ''}{digits[0]}.{digits[1:] or 0}e{exponent}"
 
 
 def decimal_digits(number: float) -> tuple[str, int]:

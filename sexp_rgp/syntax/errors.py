@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from sexp_rgp.syntax.source import Span
 
 EXCERPT_WIDTH = 76
+SYSTEM_FAILURES = (MemoryError, OSError, UnicodeEncodeError)
 
 
 class RgpError(Exception):
-    """Bad input. Every door shows `str(error)` and no traceback; the command exits 2."""
+    """Bad input. It is shown as `str(error)`, with no traceback; the command exits 2."""
 
     def __init__(self, message: str, span: Span | None = None) -> None:
         super().__init__(message)
@@ -52,3 +53,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
     close = get_close_matches(name, sorted(known), n=1)
     return f"; did you mean `{close[0]}`?" if close else ""
+
+
+def report(error: Exception) -> str:
+    """What the user reads when a command fails, by their mistake or the machine's limits."""
+    if isinstance(error, UnicodeEncodeError):
+        return f"error: cannot write {error.object[:60]!a} as {error.encoding}; use another name"
+    if isinstance(error, MemoryError):
+        return "error: out of memory; for a search, lower `population`, `max_nodes` or --workers"
+    if isinstance(error, OSError):
+        return f"error: {error.filename or 'input or output failed'}: {error.strerror or error}"
+    return str(error)

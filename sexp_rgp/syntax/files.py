@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,9 +60,8 @@ def _as_stored(source: Source) -> str:
         from difflib import SequenceMatcher
 
         old_lines = _LINE_END.split(source.stored.removeprefix(BOM))
-        for old, new, size in SequenceMatcher(
-            None, old_lines[:-1], lines[:-1]
-        ).get_matching_blocks():
+        matcher = SequenceMatcher(None, old_lines[:-1], lines[:-1])
+        for old, new, size in matcher.get_matching_blocks():
             ends[new : new + size] = old_ends[old : old + size]
     text = "".join(line + end for line, end in zip(lines, [*ends, ""], strict=True))
     return BOM + text if source.stored.startswith(BOM) else text
@@ -133,3 +133,9 @@ def file_errors(verb: str, path: Path, advice: str = "") -> Iterator[None]:
         yield
     except OSError as error:
         raise RgpError(f"cannot {verb} {path}: {error.strerror}{advice}") from None
+
+
+def bundled(folder: str, suffix: str) -> dict[str, Path]:
+    """The files of one kind that ship in `programs/`, by name."""
+    paths = Path(str(files("sexp_rgp.programs") / folder)).glob(f"*{suffix}")
+    return {path.stem: path for path in sorted(paths)}

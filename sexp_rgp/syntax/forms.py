@@ -49,6 +49,8 @@ PREFIXES = {
     ",": "unquote",
     ",@": "unquote-splicing",
 }
+# How a mark changes the count of backquotes that a form is inside.
+BACKQUOTE_CHANGE = {"`": 1, ",": -1, ",@": -1}
 
 
 class Character(NamedTuple):

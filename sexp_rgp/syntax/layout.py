@@ -9,7 +9,7 @@ _LEAST_ROOM = 24
 
 # The operators that have a body, with how many arguments come before it.
 BODY_AFTER = {
-    **dict.fromkeys(["progn"], 0),
+    "progn": 0,
     **dict.fromkeys(["let", "let*", "flet", "labels", "macrolet", "lambda", "block", "catch"], 1),
     **dict.fromkeys(["when", "unless", "case", "ecase", "typecase", "etypecase", "prog1"], 1),
     **dict.fromkeys(["dolist", "dotimes", "unwind-protect", "with-output-to-string"], 1),
@@ -17,37 +17,14 @@ BODY_AFTER = {
     **dict.fromkeys(["defun", "defmacro", "destructuring-bind", "multiple-value-bind"], 2),
     **dict.fromkeys(["defprimitive", "do", "do*"], 2),
 }
-_LOOP_CLAUSE = frozenset(
-    [
-        "for",
-        "as",
-        "with",
-        "repeat",
-        "while",
-        "until",
-        "do",
-        "collect",
-        "append",
-        "nconc",
-        "sum",
-        "count",
-        "maximize",
-        "minimize",
-        "when",
-        "unless",
-        "if",
-        "else",
-        "always",
-        "never",
-        "thereis",
-        "initially",
-        "finally",
-        "return",
-    ]
+_LOOP_WORDS = (
+    "for as with repeat while until do collect append nconc sum count maximize minimize "
+    "when unless if else always never thereis initially finally return"
 )
+_LOOP_CLAUSE = frozenset(_LOOP_WORDS.split())
 
 
-class Node:
+class Box:
     """An atom, a comment, or a list whose `text` is its opening parenthesis with any prefixes."""
 
     __slots__ = ("children", "is_comment", "is_function", "newlines", "text", "width")
@@ -55,7 +32,7 @@ class Node:
     def __init__(self, text: str, newlines: int) -> None:
         self.text = text
         self.newlines = newlines
-        self.children: list[Node] | None = None
+        self.children: list[Box] | None = None
         self.is_comment = False
         self.is_function = False
         self.width = _UNBOUNDED if "\n" in text else len(text)
@@ -67,11 +44,11 @@ class Node:
 
 
 class Outline:
-    """Gathers a stream of the grammar's terminals into nodes."""
+    """Gathers a stream of the grammar's terminals into boxes."""
 
     def __init__(self) -> None:
-        self.forms: list[Node] = []
-        self._open: list[Node] = []
+        self.forms: list[Box] = []
+        self._open: list[Box] = []
         self._siblings = [self.forms]
         self._prefix: list[str] = []
         self._newlines = 0
@@ -86,28 +63,28 @@ class Outline:
         elif kind in ("PREFIX", "DOT"):
             self._prefix.append(". " if kind == "DOT" else text)
         elif kind.endswith("COMMENT"):
-            node = self._append(text)
-            node.is_comment, node.width = True, _UNBOUNDED
+            box = self._append(text)
+            box.is_comment, box.width = True, _UNBOUNDED
         else:
             gap = " " if text.startswith("@") and self._prefix[-1:] == [","] else ""
-            node = self._append("".join(self._prefix) + gap + text)
+            box = self._append("".join(self._prefix) + gap + text)
             self._prefix.clear()
             if kind == "OPEN":
-                node.children = []
-                self._open.append(node)
-                self._siblings.append(node.children)
+                box.children = []
+                self._open.append(box)
+                self._siblings.append(box.children)
 
-    def _append(self, text: str) -> Node:
-        node = Node(text, self._newlines)
+    def _append(self, text: str) -> Box:
+        box = Box(text, self._newlines)
         self._newlines = 0
-        self._siblings[-1].append(node)
-        return node
+        self._siblings[-1].append(box)
+        return box
 
 
-def _measure(node: Node) -> None:
-    children = node.children or []
-    node.width += sum(child.width for child in children) + max(len(children), 1)
-    operator = node.operator
+def _measure(box: Box) -> None:
+    children = box.children or []
+    box.width += sum(child.width for child in children) + max(len(children), 1)
+    operator = box.operator
     if operator in ("flet", "labels", "macrolet") and len(children) > 1:
         for definition in children[1].children or []:
             definition.is_function = True
@@ -116,7 +93,7 @@ def _measure(node: Node) -> None:
         or (operator == "cond" and len(children) > 2)
         or (operator == "if" and any(child.operator == "if" for child in children[2:]))
     ):
-        node.width = _UNBOUNDED
+        box.width = _UNBOUNDED
 
 
 class _Page:
@@ -134,41 +111,41 @@ class _Page:
         self.column = self.column + len(text) if line_end < 0 else len(text) - line_end - 1
 
     def new_line(self, indent: int, blank: bool = False) -> None:
-        self.put("\n" * (1 + blank) + " " * min(indent, self.deepest))
+        self.put(("\n\n" if blank else "\n") + " " * min(indent, self.deepest))
 
-    def fits(self, node: Node, closers: int) -> bool:
-        return self.column + node.width + min(closers, _LEAST_ROOM // 2) <= self.width
+    def fits(self, box: Box, closers: int) -> bool:
+        return self.column + box.width + min(closers, _LEAST_ROOM // 2) <= self.width
 
 
-def lay_out(root: Node, width: int) -> str:
-    """The node's text, with each list on one line where it fits and indented where not."""
+def lay_out(root: Box, width: int) -> str:
+    """The box's text, with each list on one line where it fits and indented where not."""
     page = _Page(width)
-    waiting: list[Iterator[tuple[Node, int]]] = [iter([(root, 0)])]
+    waiting: list[Iterator[tuple[Box, int]]] = [iter([(root, 0)])]
     while waiting:
-        for node, closers in waiting[-1]:
-            page.put(node.text)
-            if node.children is not None:
-                flat = page.fits(node, closers - len(node.text))
-                waiting.append(_flat(node, page) if flat else _broken(node, closers, page))
+        for box, closers in waiting[-1]:
+            page.put(box.text)
+            if box.children is not None:
+                flat = page.fits(box, closers - len(box.text))
+                waiting.append(_flat(box, page) if flat else _broken(box, closers, page))
                 break
         else:
             waiting.pop()
     return "".join(page.pieces)
 
 
-def _flat(node: Node, page: _Page) -> Iterator[tuple[Node, int]]:
-    for index, child in enumerate(node.children or []):
+def _flat(box: Box, page: _Page) -> Iterator[tuple[Box, int]]:
+    for index, child in enumerate(box.children or []):
         if index:
             page.put(" ")
         yield child, 0
     page.put(")")
 
 
-def _broken(node: Node, closers: int, page: _Page) -> Iterator[tuple[Node, int]]:
+def _broken(box: Box, closers: int, page: _Page) -> Iterator[tuple[Box, int]]:
     """Place each child in turn, handing it back to be written with the closers that follow it."""
-    children = node.children or []
+    children = box.children or []
     inside = page.column
-    on_first_line, hanging, body = _style(node, inside, page)
+    on_first_line, hanging, body = _style(box, inside, page)
     filled = all(child.children is None for child in children)
     position, after_comment = 0, False
     for index, child in enumerate(children):
@@ -182,7 +159,7 @@ def _broken(node: Node, closers: int, page: _Page) -> Iterator[tuple[Node, int]]
             if page.column > page.width:
                 page.new_line(inside)
         elif (position <= on_first_line and (position == 1 or page.fits(child, following + 1))) or (
-            (filled or _continues(node, position, index)) and page.fits(child, following + 1)
+            (filled or _continues(box, position, index)) and page.fits(child, following + 1)
         ):
             page.put(" ")
         else:
@@ -195,11 +172,11 @@ def _broken(node: Node, closers: int, page: _Page) -> Iterator[tuple[Node, int]]
     page.put(")")
 
 
-def _style(node: Node, inside: int, page: _Page) -> tuple[int, int, int]:
+def _style(box: Box, inside: int, page: _Page) -> tuple[int, int, int]:
     """How many arguments share the operator's line, their indent, and the indent of the rest."""
-    operator = node.operator
-    if node.is_function or operator in BODY_AFTER:
-        count = 1 if node.is_function else BODY_AFTER[operator]
+    operator = box.operator
+    if box.is_function or operator in BODY_AFTER:
+        count = 1 if box.is_function else BODY_AFTER[operator]
         return (count if inside < page.deepest else 0), inside + 3, inside + 1
     aligned = inside + len(operator) + 1
     if not operator or operator[0] in '";#0123456789' or aligned > page.deepest:
@@ -207,12 +184,12 @@ def _style(node: Node, inside: int, page: _Page) -> tuple[int, int, int]:
     return 1, aligned, aligned
 
 
-def _continues(node: Node, position: int, index: int) -> bool:
+def _continues(box: Box, position: int, index: int) -> bool:
     """Whether a child belongs with the one before: in a loop clause, an assignment or a keyword."""
-    before, child = (node.children or [])[index - 1 : index + 1]
-    if node.operator == "loop":
+    before, child = (box.children or [])[index - 1 : index + 1]
+    if box.operator == "loop":
         is_word = before.children is None or child.children is None
         return is_word and child.text.lower() not in _LOOP_CLAUSE
-    if node.operator in ("setf", "setq"):
+    if box.operator in ("setf", "setq"):
         return position % 2 == 0
     return before.text.startswith((":", "&")) and not child.text.startswith(":")

@@ -6,7 +6,7 @@ from functools import partial
 
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, symbol
+from sexp_rgp.syntax.forms import BACKQUOTE_CHANGE, PREFIXES, Cons, Form, Symbol, symbol
 from sexp_rgp.syntax.layout import Outline, lay_out
 
 MAX_PRINTED_PARTS = 2_000_000
@@ -14,14 +14,13 @@ MAX_PRINTED_CHARACTERS = 16 * 2**20
 
 _MARKS = {symbol(name): mark for mark, name in PREFIXES.items()}
 _DEFINING = (("(", "defun"), ("(", "defmacro"))
-_BACKQUOTE_CHANGE = {"`": 1, ",": -1, ",@": -1}
+_DOT = object()
 
 
 def write(form: Form, escape: bool = True) -> str:
     """The form on one line, as `prin1` shows it or, without `escape`, as `princ` does."""
-    return _join(
-        _bounded(_tokens(form, spell_atom if escape else partial(spell_atom, escape=False)))
-    )
+    spell = spell_atom if escape else partial(spell_atom, escape=False)
+    return _join(_bounded(_tokens(form, spell)))
 
 
 def pretty(form: Form, width: int = 88) -> str:
@@ -67,7 +66,8 @@ def _bounded(tokens: Iterator[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     length = 0
     for count, token in enumerate(tokens):
         # Spelling a long number takes time that grows as the square of its length.
-        length += len(token[1]) * (1 + len(token[1]) // 2000 * token[1][-1:].isdigit())
+        size = len(token[1])
+        length += size * (1 + size // 2000) if token[1][-1:].isdigit() else size
         if count > MAX_PRINTED_PARTS or length > MAX_PRINTED_CHARACTERS:
             raise RgpError("this value is too large to print; is it circular?")
         yield token
@@ -94,7 +94,7 @@ def _tokens(form: Form, spell: Callable[[Form], str]) -> Iterator[tuple[str, str
             level = backquotes
             while type(item) is Cons and (mark := _mark(item, level)):
                 yield "PREFIX", mark
-                item, level = item.cdr.car, level + _BACKQUOTE_CHANGE.get(mark, 0)
+                item, level = item.cdr.car, level + BACKQUOTE_CHANGE.get(mark, 0)
             if type(item) is Cons or type(item) is list:
                 yield "OPEN", "(" if type(item) is Cons else "#("
                 waiting.append((items, backquotes))
@@ -107,9 +107,6 @@ def _tokens(form: Form, spell: Callable[[Form], str]) -> Iterator[tuple[str, str
                 return
             yield "CLOSE", ")"
             items, backquotes = waiting.pop()
-
-
-_DOT = object()
 
 
 def _elements(cell: Form, backquotes: int) -> Iterator[Form]:

@@ -12,7 +12,7 @@ from lark import Lark, UnexpectedToken
 
 from sexp_rgp.syntax.atoms import StrayCharacter, parse_atom
 from sexp_rgp.syntax.errors import IncompleteInput, RgpError
-from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, symbol
+from sexp_rgp.syntax.forms import BACKQUOTE_CHANGE, PREFIXES, Cons, Form, symbol
 from sexp_rgp.syntax.source import Source, Span
 
 MAX_NESTING = 20_000
@@ -135,7 +135,7 @@ def read_all(source: Source) -> list[tuple[Form, Span]]:
         raise RgpError(f"{source.name} is over the limit of {limit} MB for a program")
     parser = _parser().parse_interactive("")
     feed: Any = parser.parser_state.feed_token
-    nesting = _Nesting()
+    nesting = _OpenForms()
     atoms: dict[str, Form] = {}
     with collector_paused():
         for token in tokens(source, plain_lists=True):
@@ -212,7 +212,7 @@ def _misplaced_dot(token: Token) -> RgpError:
     return RgpError("a dot must stand before the last form of a list, as in (a . b)", token.span)
 
 
-class _Nesting:
+class _OpenForms:
     """The parentheses and prefixes still open, which give a cause where the parser has none."""
 
     def __init__(self) -> None:
@@ -234,7 +234,7 @@ class _Nesting:
         self.open.append(token)
         self.after_prefix = token.type == "PREFIX"
         if self.after_prefix:
-            self.backquotes += _backquote_change(token)
+            self.backquotes += BACKQUOTE_CHANGE.get(token.form, 0)
             if self.backquotes < 0:
                 raise RgpError("a comma can stand only inside a backquote", token.span)
 
@@ -248,19 +248,16 @@ class _Nesting:
 
     def finish_form(self) -> None:
         while self.open and self.open[-1].type == "PREFIX":
-            self.backquotes -= _backquote_change(self.open.pop())
+            self.backquotes -= BACKQUOTE_CHANGE.get(self.open.pop().form, 0)
         self.after_prefix = False
 
     def finish_text(self) -> None:
         unclosed = [token for token in self.open if token.type == "OPEN"]
         if unclosed:
-            span = unclosed[-1].span
-            message = (
-                f"unbalanced parentheses: this `(` is never closed ({len(unclosed)} `)` missing)"
-            )
-            raise IncompleteInput(
-                message + _indentation_hint(span.source, unclosed[0].span.start), span
-            )
+            span, missing = unclosed[-1].span, len(unclosed)
+            message = f"unbalanced parentheses: this `(` is never closed ({missing} `)` missing)"
+            hint = _indentation_hint(span.source, unclosed[0].span.start)
+            raise IncompleteInput(message + hint, span)
         if self.open:
             raise IncompleteInput(f"a form must follow {self.open[-1].form}", self.open[-1].span)
 
@@ -286,10 +283,6 @@ def _indentation_hint(source: Source, start: int) -> str:
         elif token.type == "OPEN":
             opened.append((column, token.span))
     return ""
-
-
-def _backquote_change(prefix: Token) -> int:
-    return {"`": 1, ",": -1, ",@": -1}.get(prefix.form, 0)
 
 
 def _unfinished(token: Token) -> IncompleteInput:

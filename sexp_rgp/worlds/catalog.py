@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sexp_rgp.settings import Settings, as_table, changed, overlaid, plain_name
-from sexp_rgp.syntax.bundled import bundled
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.acrobot import Acrobot

@@ -11,7 +11,7 @@ from sexp_rgp.runs import evolving, folders
 from sexp_rgp.runs.studies import runner
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source, write_atomically, write_source
-from sexp_rgp.syntax.notation import require_lisp
+from sexp_rgp.syntax.fmt import require_lisp
 from sexp_rgp.syntax.source import Source
 
 

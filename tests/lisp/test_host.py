@@ -45,7 +45,7 @@ def test_a_host_function_gets_the_arguments_given_and_can_be_replaced(lisp):
         return f"{count} {free_trials}"
 
     lisp.define_function("f", describe, parameters="&optional n &key free-trials", help="F.")
-    compiled = lisp.compile(read("(list (f) (f 2 :free-trials 3))"))
+    compiled = lisp.check(read("(list (f) (f 2 :free-trials 3))"))
     assert write(compiled()) == '("1 0" "2 3")'
     lisp.define_function("f", lambda *_: True, parameters="&rest all", help="F.")
     assert write(compiled()) == "(t t)"

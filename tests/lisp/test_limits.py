@@ -80,7 +80,7 @@ def test_a_limit_on_work_ends_any_program(text):
 
 def test_inner_work_counts_against_an_outer_limit():
     lisp = Interpreter()
-    step = lisp.compile(read("(dotimes (i 100))"))
+    step = lisp.check(read("(dotimes (i 100))"))
     with pytest.raises(LimitError), lisp.limit(10_000):
         for _ in range(1000):
             with lisp.limit(5000):

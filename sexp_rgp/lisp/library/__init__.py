@@ -1,7 +1,6 @@
 """The builtins written in Python. Importing each topic's module registers its operators."""
 
 from sexp_rgp.lisp.library import (  # noqa: F401
-    characters,
     control,
     lists,
     loop,

@@ -9,6 +9,7 @@ from sexp_rgp.lisp.runtime import MAX_LENGTH, Runtime
 from sexp_rgp.lisp.values import HashTable
 from sexp_rgp.syntax.forms import Character, Cons, Form, Symbol
 
+HASH_TESTS = ("eq", "eql", "equal", "equalp")
 _COMPARISON_WORK = 4
 
 

@@ -1,27 +1,121 @@
-"""Running the directives of `format`."""
+"""Values as text: the directives of `format`, and writing to streams at its cost in work."""
 
 import math
+import re
 from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
-from sexp_rgp.lisp.errors import LispError, WrongType
+from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.library import numerals
 from sexp_rgp.lisp.library.arguments import NUMBER_TYPES, as_integer, words
-from sexp_rgp.lisp.library.directives import (
-    ARGUMENTS_LEFT,
-    NEXT_ARGUMENT,
-    Directive,
-    Pieces,
-    parse_control,
-)
 from sexp_rgp.lisp.library.strings import capitalize, downcase, upcase
-from sexp_rgp.lisp.library.text import printed, put
 from sexp_rgp.lisp.runtime import Runtime
-from sexp_rgp.lisp.values import Stream
+from sexp_rgp.lisp.values import Condition, Stream
 from sexp_rgp.syntax.atoms import CHARACTER_NAMES
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Character, Form
+from sexp_rgp.syntax.printer import write
 
+# A parameter that stands for the next argument, and one for the count of those left.
+_NEXT_ARGUMENT = "v"
+_ARGUMENTS_LEFT = "#"
+
+_PARAMETER = r"[+-]?[0-9]{1,9}|'.|[vV#]"
+_DIRECTIVE = re.compile(
+    rf"~((?:{_PARAMETER})?(?:,(?:{_PARAMETER})?){{0,8}})([:@]{{0,2}})(\n\s*|.|\Z)", re.DOTALL
+)
+_CLOSERS = {"{": "}", "[": "]", "(": ")", "<": ">"}
 _SPACE = Character(" ")
 _RADIXES = {"d": 10, "b": 2, "o": 8, "x": 16}
+_CHARACTER_WORK = 8
+
+
+class Directive(NamedTuple):
+    """One that encloses others has `clauses`, and `ends` holds the ~; or closer after each."""
+
+    letter: str
+    parameters: list[Form]
+    colon: bool
+    at: bool
+    clauses: list["Pieces"]
+    ends: list["Directive"]
+
+
+Pieces: TypeAlias = list[str | Directive]
+
+
+def _parse(lisp: Runtime, control: Form) -> Pieces:
+    if type(control) is not str:
+        raise WrongType(control, "a format string")
+    lisp.spend(len(control) + 50 * control.count("~"))
+    top: Pieces = []
+    pieces, end = top, 0
+    enclosing: list[Directive] = []
+    for match in _DIRECTIVE.finditer(control):
+        pieces.append(control[end : match.start()])
+        end = match.end()
+        directive = _directive(match)
+        letter = directive.letter
+        if letter == "\n":
+            indent = match[3][1:] if directive.colon else ""
+            pieces.append("\n" + indent if directive.at else indent)
+        elif letter in ";}])>":
+            _end_clause(enclosing, directive)
+        else:
+            pieces.append(directive)
+            if letter in _CLOSERS:
+                directive.clauses.append([])
+                enclosing.append(directive)
+        pieces = enclosing[-1].clauses[-1] if enclosing else top
+    if enclosing:
+        opener = enclosing[-1].letter
+        raise LispError(f"in this format string, ~{opener} has no ~{_CLOSERS[opener]}")
+    return [*top, control[end:]]
+
+
+def _directive(match: re.Match[str]) -> Directive:
+    if not match[3]:
+        raise LispError("this format string ends inside a directive; write ~~ for a tilde")
+    written = re.findall(rf"({_PARAMETER}|),", match[1] + ",", re.DOTALL) if match[1] else []
+    parameters = [_parameter(text) for text in written]
+    return Directive(match[3][0].lower(), parameters, ":" in match[2], "@" in match[2], [], [])
+
+
+def _parameter(text: str) -> Form:
+    if text.startswith("'"):
+        return Character(text[1])
+    return int(text) if text[-1:].isdigit() else text.lower() or None
+
+
+def _end_clause(enclosing: list[Directive], end: Directive) -> None:
+    opener = enclosing[-1].letter if enclosing else ""
+    fits = opener in ("[", "<") if end.letter == ";" else _CLOSERS.get(opener) == end.letter
+    if not fits:
+        raise LispError(f"in this format string, ~{end.letter} is out of place")
+    enclosing[-1].ends.append(end)
+    if end.letter == ";":
+        enclosing[-1].clauses.append([])
+    else:
+        enclosing.pop()
+
+
+def printed(lisp: Runtime, value: Form, escape: bool = True) -> str:
+    """The value as `prin1` shows it or, without `escape`, as `princ` does."""
+    if not escape and type(value) in (str, Condition):
+        return value if type(value) is str else str(value.message)
+    try:
+        text = write(value, escape)
+    except RgpError as error:
+        raise LimitError(error.message) from None
+    lisp.spend(20 + _CHARACTER_WORK * len(text))
+    return text
+
+
+def put(lisp: Runtime, stream: Stream, text: str) -> None:
+    lisp.spend(10 + len(text))
+    if stream is not lisp.terminal:
+        lisp.reserve(stream.length + len(text), 0)
+    stream.put(text)
 
 
 def format_text(lisp: Runtime, control: Form, arguments: list[Form], column: int = 0) -> str:
@@ -29,13 +123,6 @@ def format_text(lisp: Runtime, control: Form, arguments: list[Form], column: int
     stream = Stream(column=column)
     _Formatter(lisp, stream, arguments).run(_parse(lisp, control))
     return "".join(stream.pieces)
-
-
-def _parse(lisp: Runtime, control: Form) -> Pieces:
-    if type(control) is not str:
-        raise WrongType(control, "a format string")
-    lisp.spend(len(control) + 50 * control.count("~"))
-    return parse_control(control)
 
 
 class _Formatter:
@@ -85,8 +172,8 @@ class _Formatter:
             raise LispError(f"~{directive.letter} takes at most {len(defaults)} parameters")
         values = list(defaults)
         for index, written in enumerate(directive.parameters):
-            value = self.left if written == ARGUMENTS_LEFT else written
-            value = self.next() if written == NEXT_ARGUMENT else value
+            value = self.left if written == _ARGUMENTS_LEFT else written
+            value = self.next() if written == _NEXT_ARGUMENT else value
             wanted = Character if type(defaults[index]) is Character else int
             if value is not None and type(value) is not wanted:
                 kind = "an integer" if wanted is int else "a character"
@@ -149,22 +236,18 @@ class _Formatter:
         )
         if (value := self.next_float(width)) is None:
             return
-        sign, text = (
-            _sign(value, directive),
-            numerals.fixed(abs(value), places and max(0, places), min(scale, 999)),
-        )
+        sign = _sign(value, directive)
+        text = numerals.fixed(abs(value), places and max(0, places), min(scale, 999))
         room = math.inf if width is None else width - len(sign)
         if places is None and len(text) > room:
             whole = text.index(".") - text.startswith("0.")
             text = numerals.fixed(abs(value), max(0, int(room) - whole - 1), scale).rstrip("0")
-            text += "0" * (text.endswith(".") and len(text) < room)
+            if text.endswith(".") and len(text) < room:
+                text += "0"
         if len(text) > room and text.startswith("0.") and text != "0.":
             text = text[1:]
-        self.put(
-            overflow * width
-            if overflow and len(text) > room
-            else (sign + text).rjust(width or 0, pad)
-        )
+        overflows = overflow and len(text) > room
+        self.put(overflow * width if overflows else (sign + text).rjust(width or 0, pad))
 
     def exponential(self, directive: Directive) -> None:
         width, places, digits = self.parameters(directive, 0, None, 1)
@@ -182,7 +265,8 @@ class _Formatter:
 
     def repeat(self, directive: Directive) -> None:
         [count] = self.parameters(directive, 1)
-        count -= directive.letter == "&" and self.stream.column == 0
+        if directive.letter == "&" and self.stream.column == 0:
+            count -= 1
         self.put(("~" if directive.letter == "~" else "\n") * count)
 
     def tabulate(self, directive: Directive) -> None:
@@ -196,15 +280,16 @@ class _Formatter:
             self.put(" " * (step - (column - target) % step))
 
     def plural(self, directive: Directive) -> None:
-        self.move_to(self.position - directive.colon)
+        if directive.colon:
+            self.move_to(self.position - 1)
         is_one = type(value := self.next()) is int and value == 1
-        self.put((("ies", "y") if directive.at else ("s", ""))[is_one])
+        one, many = ("y", "ies") if directive.at else ("", "s")
+        self.put(one if is_one else many)
 
     def skip(self, directive: Directive) -> None:
         [count] = self.parameters(directive, 0 if directive.at else 1)
-        self.move_to(
-            count if directive.at else self.position + (-count if directive.colon else count)
-        )
+        step = -count if directive.colon else count
+        self.move_to(count if directive.at else self.position + step)
 
     def indirect(self, directive: Directive) -> None:
         pieces = _parse(self.lisp, self.next())
@@ -232,15 +317,17 @@ class _Formatter:
         if directive.colon:
             self.put(upcase(text) if directive.at else capitalize(text))
         else:
-            first = next((i + 1 for i, c in enumerate(text) if c.isalnum()), 0) * directive.at
+            first = next((i + 1 for i, c in enumerate(text) if c.isalnum() and directive.at), 0)
             self.put(upcase(text[:first]) + downcase(text[first:]))
         return has_ended
 
     def justify(self, directive: Directive) -> None:
         width, _, least, pad = self.parameters(directive, 0, 1, 0, _SPACE)
         texts = [self.captured(clause)[0] for clause in directive.clauses]
-        pads_front = directive.colon or (len(texts) == 1 and not directive.at)
-        texts = [""] * pads_front + texts + [""] * directive.at
+        if directive.colon or (len(texts) == 1 and not directive.at):
+            texts.insert(0, "")
+        if directive.at:
+            texts.append("")
         spare = max(width - sum(map(len, texts)), least * (len(directive.clauses) - 1))
         for index, text in enumerate(texts[:-1]):
             gap = spare // (len(texts) - 1 - index)
@@ -283,7 +370,7 @@ class _Formatter:
 
 def _sign(number: float, directive: Directive) -> str:
     is_negative = number < 0 or (number == 0 and math.copysign(1, number) < 0)
-    return "-" if is_negative else "+" * directive.at
+    return "-" if is_negative else "+" if directive.at else ""
 
 
 _DIRECTIVES: dict[str, Callable[[_Formatter, Directive], bool | None]] = {

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sexp_rgp.lisp.errors import LispError
+from sexp_rgp.lisp.expander import fill
 from sexp_rgp.lisp.library.registry import macro
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import variable_name
-from sexp_rgp.lisp.templates import fill
 from sexp_rgp.syntax.errors import did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, symbol
 from sexp_rgp.syntax.printer import brief
@@ -260,9 +260,11 @@ class _Loop:
 
     def conditional(self, word: str) -> Form:
         test, self.follows_test = self.take(word), True
-        branches = [self.actions(), self.actions() if self.accept("else") else None]
+        then, otherwise = self.actions(), self.actions() if self.accept("else") else None
         self.accept("end")
-        return call("if", call("setq", self.it, test), *branches[:: 1 if word == "when" else -1])
+        if word == "unless":
+            then, otherwise = otherwise, then
+        return call("if", call("setq", self.it, test), then, otherwise)
 
     def actions(self) -> Form:
         forms: list[Form] = []

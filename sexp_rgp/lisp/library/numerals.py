@@ -3,7 +3,7 @@
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from sexp_rgp.lisp.errors import WrongType
-from sexp_rgp.lisp.library.characters import digits_of
+from sexp_rgp.lisp.library.strings import digits_of
 from sexp_rgp.syntax.atoms import decimal_digits, spell_atom
 
 _EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
@@ -49,9 +49,8 @@ def cardinal(number: int) -> str:
     if number < 20:
         return _SMALL.split()[number]
     if number < 100:
-        return _TENS.split()[number // 10 - 2] + (
-            f"-{cardinal(number % 10)}" if number % 10 else ""
-        )
+        tens = _TENS.split()[number // 10 - 2]
+        return f"{tens}-{cardinal(number % 10)}" if number % 10 else tens
     scale = (len(str(number)) - 1) // 3
     unit, name = (1000**scale, _SCALES[scale - 1]) if scale else (100, "hundred")
     count, rest = divmod(number, unit)
@@ -84,7 +83,7 @@ def fixed(magnitude: float, places: int | None, scale: int = 0) -> str:
     unit = Decimal((0, (1,), -places))
     if shortest.quantize(unit, context=_EXACT) != shortest:
         shortest = Decimal(magnitude).scaleb(scale, _EXACT)
-    return f"{shortest.quantize(unit, context=_EXACT):f}" + "." * (places == 0)
+    return f"{shortest.quantize(unit, context=_EXACT):f}" + ("" if places else ".")
 
 
 def exponential(magnitude: float, places: int | None, exponent_digits: int) -> str:

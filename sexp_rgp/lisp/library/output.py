@@ -1,9 +1,8 @@
 """Printing. The only streams are the interpreter's output and strings."""
 
 from sexp_rgp.lisp.library.arguments import Options, as_stream
-from sexp_rgp.lisp.library.format import format_text
+from sexp_rgp.lisp.library.format import format_text, printed, put
 from sexp_rgp.lisp.library.registry import Code, builtin, define
-from sexp_rgp.lisp.library.text import printed, put
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.values import Stream, Values, truth
 from sexp_rgp.syntax.forms import Form

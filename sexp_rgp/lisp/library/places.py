@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sexp_rgp.lisp.errors import LispError
-from sexp_rgp.lisp.expander import macroexpand_1
+from sexp_rgp.lisp.expander import fill, macroexpand_1
 from sexp_rgp.lisp.library.registry import macro
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import variable_name
-from sexp_rgp.lisp.templates import fill
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 
@@ -45,9 +44,7 @@ def _place(lisp: Runtime, form: Form) -> _Place:
         raise LispError(f"{brief(form)} is not a place: expected a variable or such as (car x)")
     arguments = lisp.items(form.cdr)
     if name == "getf" and len(arguments) in (2, 3):
-        return _property_place(
-            _place(lisp, arguments[0]), [_binding(each) for each in arguments[1:]]
-        )
+        return _property_place(_place(lisp, arguments[0]), list(map(_binding, arguments[1:])))
     if name == "values":
         return _values_place([_place(lisp, each) for each in arguments])
     expansion, is_macro = macroexpand_1(lisp, form)
@@ -62,9 +59,8 @@ def _place(lisp: Runtime, form: Form) -> _Place:
 def _property_place(plist: _Place, bindings: list[Form]) -> _Place:
     def store(value: Form) -> Form:
         new = _binding(value)
-        return _within(
-            [new], plist.store(call("%putf", plist.read, bindings[0].car, new.car)), new.car
-        )
+        changed = call("%putf", plist.read, bindings[0].car, new.car)
+        return _within([new], plist.store(changed), new.car)
 
     read = call("getf", plist.read, *(binding.car for binding in bindings))
     return _Place(plist.bindings + bindings, read, store)

@@ -8,9 +8,9 @@ from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.expander import macroexpand_1
 from sexp_rgp.lisp.library.arguments import as_stream, as_string
 from sexp_rgp.lisp.library.equality import equal
+from sexp_rgp.lisp.library.format import printed, put
 from sexp_rgp.lisp.library.registry import builtin, define
 from sexp_rgp.lisp.library.strings import READING_WORK
-from sexp_rgp.lisp.library.text import printed, put
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Runtime
 from sexp_rgp.lisp.signature import MISSING, is_keyword, variable_name
 from sexp_rgp.lisp.values import Function, Values, truth
@@ -31,7 +31,7 @@ def _intern(lisp: Runtime, text: str, package: Form) -> Form:
     if package is not None and as_string(lisp, package) != "KEYWORD":
         raise WrongType(package, "no package or :keyword")
     lisp.spend(20)
-    name = ":" * (package is not None) + swap_case(text)
+    name = swap_case(text) if package is None else ":" + swap_case(text)
     return None if name == "nil" else symbol(name)
 
 
@@ -216,6 +216,5 @@ def _apropos(lisp: Runtime, text: str) -> Values:
 
 def _show(lisp: Runtime, lines: list[str]) -> Values:
     stream = as_stream(lisp, None)
-    for line in lines:
-        put(lisp, stream, "\n" * (stream.column > 0) + line + "\n")
+    put(lisp, stream, stream.fresh_line() + "".join(f"{line}\n" for line in lines))
     return Values([])

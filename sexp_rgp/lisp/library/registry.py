@@ -95,14 +95,9 @@ class _PythonBuiltin:
         return self._check_for(self.header.signature.rest[0].target.name.removesuffix("s"))
 
     def instantiate(self, lisp: Runtime) -> Function:
-        name, signature, code, checks = (
-            self.header.name,
-            self.header.signature,
-            self._code,
-            self._checks,
-        )
+        name, signature = self.header.name, self.header.signature
+        code, checks = self._code, self._checks
         plain_count = signature.least if signature.is_simple else -1
-
         takes_anything = signature.rest and len(signature.slots) == 1 and not self._rest_check
 
         def call(slots: list[Any]) -> Form:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from sexp_rgp.lisp.errors import WrongType
 from sexp_rgp.lisp.library.arguments import Options, bounds
-from sexp_rgp.lisp.library.equality import eql, hash_key
+from sexp_rgp.lisp.library.equality import HASH_TESTS, eql, hash_key
 from sexp_rgp.lisp.library.registry import Code, builtin, define
 from sexp_rgp.lisp.library.sequences import elements, keys_of, like
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime
@@ -19,7 +19,8 @@ Matcher: TypeAlias = Callable[[Form], bool]
 
 _TESTS = "key test test-not"
 _RANGE = "start end from-end"
-_TWO_RANGES = "start1 end1 start2 end2 from-end"
+_TWO_LISTS = f"list1 list2 &key {_TESTS}"
+_TWO_SEQUENCES = f"sequence1 sequence2 &key {_TESTS} start1 end1 start2 end2 from-end"
 
 
 def _sameness(lisp: Runtime, options: Options) -> Callable[[Form, Form], bool]:
@@ -73,7 +74,7 @@ def _family(
             ("-if", "predicate", "key", "passes the predicate"),
             ("-if-not", "predicate", "key", "fails the predicate"),
         ]:
-            parameters = f"{'new ' * takes_new}{sought} {subject} &key {tests} {keywords}"
+            parameters = f"{'new ' if takes_new else ''}{sought} {subject} &key {tests} {keywords}"
             for name in names.split(", "):
                 define(name + suffix, parameters, help.format(match), variant(search, suffix))
         return search
@@ -115,9 +116,8 @@ def _count(lisp: Runtime, matches: Matcher, sequence: Form, options: Options) ->
 @_family("remove, delete", "sequence", f"{_RANGE} count", "A copy without each element that {}.")
 def _remove(lisp: Runtime, matches: Matcher, sequence: Form, options: Options) -> Form:
     items = elements(lisp, sequence)
-    return _without(
-        lisp, sequence, items, set(_positions(items, matches, options, options.get("count")))
-    )
+    dropped = set(_positions(items, matches, options, options.get("count")))
+    return _without(lisp, sequence, items, dropped)
 
 
 def _without(lisp: Runtime, sequence: Form, items: list[Form], dropped: set[int]) -> Form:
@@ -220,7 +220,7 @@ def _hashable_test(options: Options) -> str | None:
     name = test.header.name if test and test.header.origin == "builtin" else None
     if test is None and "test-not" not in options:
         return "eql"
-    return name if name in ("eq", "eql", "equal", "equalp") else None
+    return name if name in HASH_TESTS else None
 
 
 @builtin(
@@ -272,9 +272,6 @@ def _select(lisp: Runtime, first: Form, second: Form, options: Options, shared: 
         members.add(key)
     keyed = zip(keys_of(lisp, items, options), items, strict=True)
     return [item for key, item in keyed if members.has(key) == shared]
-
-
-_TWO_LISTS = f"list1 list2 &key {_TESTS}"
 
 
 # The standard leaves the order of these results open; each is in the order that SBCL gives.
@@ -330,16 +327,10 @@ def _shared_length(
     return min(len(at_a), len(at_b))
 
 
-@builtin(
-    "search",
-    f"sequence1 sequence2 &key {_TESTS} {_TWO_RANGES}",
-    "Where the first occurs in the second, or nil.",
-)
+@builtin("search", _TWO_SEQUENCES, "Where the first occurs in the second, or nil.")
 def _search(lisp: Runtime, part: Form, whole: Form, options: Options) -> Form:
-    (a, at_a), (b, at_b) = (
-        _ranged_keys(lisp, part, options, "1"),
-        _ranged_keys(lisp, whole, options, "2"),
-    )
+    a, at_a = _ranged_keys(lisp, part, options, "1")
+    b, at_b = _ranged_keys(lisp, whole, options, "2")
     starts, same = range(at_b.start, at_b.stop - len(at_a) + 1), _sameness(lisp, options)
     for start in starts if options.get("from-end") is None else reversed(starts):
         lisp.spend(8)
@@ -348,16 +339,10 @@ def _search(lisp: Runtime, part: Form, whole: Form, options: Options) -> Form:
     return None
 
 
-@builtin(
-    "mismatch",
-    f"sequence1 sequence2 &key {_TESTS} {_TWO_RANGES}",
-    "Where they first differ, or nil.",
-)
+@builtin("mismatch", _TWO_SEQUENCES, "Where they first differ, or nil.")
 def _mismatch(lisp: Runtime, first: Form, second: Form, options: Options) -> Form:
-    (a, at_a), (b, at_b) = (
-        _ranged_keys(lisp, first, options, "1"),
-        _ranged_keys(lisp, second, options, "2"),
-    )
+    a, at_a = _ranged_keys(lisp, first, options, "1")
+    b, at_b = _ranged_keys(lisp, second, options, "2")
     step = 1 if options.get("from-end") is None else -1
     length = _shared_length(_sameness(lisp, options), a, at_a[::step], b, at_b[::step])
     if length == len(at_a) == len(at_b):

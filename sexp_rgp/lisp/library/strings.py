@@ -1,39 +1,115 @@
-"""Strings, which cannot be changed once made, and reading from them."""
+"""Characters and strings, which cannot be changed once made, and reading from them."""
 
 import re
+import sys
 from collections.abc import Callable
+from itertools import pairwise
+from string import ascii_uppercase, digits
 
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.inline import COMPARISONS
 from sexp_rgp.lisp.library.arguments import Options, bounds
-from sexp_rgp.lisp.library.characters import CASE_BLIND_NAMES, digits_of, recase
 from sexp_rgp.lisp.library.registry import Code, builtin, define
 from sexp_rgp.lisp.library.sequences import elements, like
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.values import Values, truth
-from sexp_rgp.syntax.atoms import MAX_DIGITS
+from sexp_rgp.syntax.atoms import CHARACTER_NAMES, MAX_DIGITS
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Character, Form
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source
 
+DIGITS = digits + ascii_uppercase
 # What it costs to read a character of source.
 READING_WORK = 15
+
+# Each comparison's sign, and its name where letter case is ignored.
+_CASE_BLIND_NAMES = {
+    "=": "equal",
+    "/=": "not-equal",
+    "<": "lessp",
+    ">": "greaterp",
+    "<=": "not-greaterp",
+    ">=": "not-lessp",
+}
+
+
+def _recase(text: str, change: Callable[[str], str]) -> str:
+    """The text in another case, letter for letter, so that its length stays the same."""
+    if text.isascii():
+        return change(text)
+    return "".join(new if len(new := change(old)) == 1 else old for old in text)
 
 
 def capitalize(text: str) -> str:
     return re.sub(
-        r"[^\W_]+", lambda word: recase(word[0][0], str.upper) + word[0][1:], downcase(text)
+        r"[^\W_]+", lambda word: _recase(word[0][0], str.upper) + word[0][1:], downcase(text)
     )
 
 
 def upcase(text: str) -> str:
-    return recase(text, str.upper)
+    return _recase(text, str.upper)
 
 
 def downcase(text: str) -> str:
-    return recase(text, str.lower)
+    return _recase(text, str.lower)
+
+
+def digits_of(radix: int) -> str:
+    if not 2 <= radix <= len(DIGITS):
+        raise WrongType(radix, f"a radix from 2 to {len(DIGITS)}")
+    return DIGITS[:radix]
+
+
+def _char_comparison(sign: str, case_blind: bool) -> Code:
+    def compare(lisp: Runtime, first: Character, others: list[Character]) -> Form:
+        texts = [each.text.upper() if case_blind else each.text for each in [first, *others]]
+        pairs = pairwise(sorted(texts) if sign == "/=" else texts)
+        return truth(all(COMPARISONS[sign](a, b) for a, b in pairs))
+
+    return compare
+
+
+for _sign, _name in _CASE_BLIND_NAMES.items():
+    _parameters, _help = "character &rest characters", f"Compare characters as {_sign} does numbers"
+    define(f"char{_sign}", _parameters, f"{_help}.", _char_comparison(_sign, False))
+    define(f"char-{_name}", _parameters, f"{_help}, in either case.", _char_comparison(_sign, True))
+
+
+def _test(holds: Callable[[str], bool]) -> Code:
+    return lambda lisp, character: truth(holds(character.text))
+
+
+define("alpha-char-p", "character", "Whether it is a letter.", _test(str.isalpha))
+define("alphanumericp", "character", "Whether it is a letter or a digit.", _test(str.isalnum))
+define("upper-case-p", "character", "Whether it is a capital letter.", _test(str.isupper))
+define("lower-case-p", "character", "Whether it is a small letter.", _test(str.islower))
+define(
+    "both-case-p", "character", "Whether it has another case.", _test(lambda c: c != c.swapcase())
+)
+define("char-name", "character", "Its name, or nil.", lambda lisp, c: CHARACTER_NAMES.get(c.text))
+define("char-upcase", "character", "Its upper case.", lambda _, c: Character(upcase(c.text)))
+define("char-downcase", "character", "Its lower case.", lambda _, c: Character(downcase(c.text)))
+define("char-code", "character", "The character's Unicode number.", lambda lisp, c: ord(c.text))
+
+
+@builtin("code-char", "index", "The character with this Unicode number.")
+def _code_char(lisp: Runtime, code: int) -> Form:
+    if code > sys.maxunicode or 0xD800 <= code <= 0xDFFF:
+        raise WrongType(code, "the number of a Unicode character")
+    return Character(chr(code))
+
+
+@builtin("digit-char-p", "character &optional (radix 10)", "The digit's value, or nil.")
+def _digit_char_p(lisp: Runtime, character: Character, radix: int) -> Form:
+    value = digits_of(radix).find(character.text.upper())
+    return None if value < 0 else value
+
+
+@builtin("digit-char", "index &optional (radix 10)", "The digit with this value, or nil.")
+def _digit_char(lisp: Runtime, value: int, radix: int) -> Form:
+    return Character(digits_of(radix)[value]) if value < radix else None
 
 
 def _recaser(change: Callable[[str], str]) -> Code:
@@ -65,12 +141,8 @@ for _name, _strip, _where in [
     ("string-left-trim", str.lstrip, "its start"),
     ("string-right-trim", str.rstrip, "its end"),
 ]:
-    define(
-        _name,
-        "sequence string",
-        f"The string without these characters at {_where}.",
-        _trimmer(_strip),
-    )
+    _help = f"The string without these characters at {_where}."
+    define(_name, "sequence string", _help, _trimmer(_strip))
 
 
 def _comparison(sign: str, case_blind: bool) -> Code:
@@ -87,7 +159,7 @@ def _comparison(sign: str, case_blind: bool) -> Code:
     return compare
 
 
-for _sign, _name in CASE_BLIND_NAMES.items():
+for _sign, _name in _CASE_BLIND_NAMES.items():
     _parameters = "string1 string2 &key start1 end1 start2 end2"
     _help = "Whether they are equal" if _sign == "=" else f"Where they differ, if they are {_sign}"
     define(f"string{_sign}", _parameters, f"{_help}.", _comparison(_sign, False))

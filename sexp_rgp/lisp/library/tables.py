@@ -2,7 +2,7 @@
 
 from sexp_rgp.lisp.errors import WrongType
 from sexp_rgp.lisp.library.arguments import Options
-from sexp_rgp.lisp.library.equality import hash_key
+from sexp_rgp.lisp.library.equality import HASH_TESTS, hash_key
 from sexp_rgp.lisp.library.lists import getf, putf
 from sexp_rgp.lisp.library.registry import builtin, define
 from sexp_rgp.lisp.runtime import Runtime
@@ -15,7 +15,7 @@ _ENTRY_WORK = 20
 @builtin("make-hash-table", "&key test size", "An empty table, whose keys are compared by TEST.")
 def _make_hash_table(lisp: Runtime, options: Options) -> HashTable:
     name = options["test"].header.name if "test" in options else "eql"
-    if name not in ("eq", "eql", "equal", "equalp"):
+    if name not in HASH_TESTS:
         raise WrongType(options["test"], "eq, eql, equal or equalp as its test")
     lisp.spend(_ENTRY_WORK)
     return HashTable(name)

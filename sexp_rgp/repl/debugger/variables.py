@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.lisp.runtime import Runtime, Variable
+from sexp_rgp.lisp.runtime import Runtime, ValueCell
 from sexp_rgp.lisp.signature import MISSING, is_keyword
 from sexp_rgp.lisp.values import Function, HashTable, Stream
 from sexp_rgp.syntax.errors import RgpError
@@ -14,7 +14,7 @@ from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.recursion import deep_recursion
 
 
-def is_users(variable: Variable) -> bool:
+def is_users(variable: ValueCell) -> bool:
     """Whether it holds a value that Lisp code gave it."""
     is_builtin = variable.is_constant and variable.source is None
     return variable.value is not MISSING and not is_builtin and type(variable.value) is not Stream
@@ -101,7 +101,7 @@ class Variables:
                 self._seen[name] = (seen or _Sighting(ours.source, text))._replace(value=text)
 
 
-def _try_expression(variable: Variable) -> str | None:
+def _try_expression(variable: ValueCell) -> str | None:
     try:
         return expression_for(variable.value)
     except (RgpError, RecursionError):  # it is circular

@@ -9,7 +9,7 @@ from sexp_rgp.agent.program import bundled_programs
 from sexp_rgp.repl.editor.cursor import last_word, open_lists
 from sexp_rgp.repl.names import PREFIX
 from sexp_rgp.repl.session import Session
-from sexp_rgp.syntax.bundled import bundled
+from sexp_rgp.syntax.files import bundled
 
 _KEYWORD_VALUES = {
     "break-on": (":goal", ":bump", ":choice"),

@@ -4,9 +4,8 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from sexp_rgp.syntax.bundled import bundled
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.tables import place_of, read_table
 

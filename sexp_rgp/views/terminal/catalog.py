@@ -7,8 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from sexp_rgp import settings
-from sexp_rgp.syntax.bundled import bundled
-from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.tables import read_table
 
 
