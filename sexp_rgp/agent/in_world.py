@@ -14,7 +14,7 @@ from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, from_items, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
-from sexp_rgp.worlds.gym import is_gym, needs_trust
+from sexp_rgp.worlds.gym import needs_trust
 from sexp_rgp.worlds.world import World
 
 EXAMPLE = '(in-world "small-maze" :episodes 10)'
@@ -100,10 +100,10 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     is_bundled = world.name.lower() in bundled_worlds()
     name = world.name.lower() if is_bundled else world.base
     map = None if is_bundled else world.map
-    # A gym: world may not even open without its keyword arguments.
-    plain = (
-        changed(Settings(), world.defaults) if is_gym(name) else open_world(name, map=map).settings
-    )
+    if world.is_external:  # which may not even open without its keyword arguments
+        plain = changed(Settings(), world.defaults)
+    else:
+        plain = open_world(name, map=map).settings
     own_name, written = _said_by(form)
     is_named = name == (own_name.lower() if is_bundled else own_name)
     usual, actual = as_table(plain), as_table(world.settings)

@@ -14,12 +14,13 @@ from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span, spliced
+from sexp_rgp.worlds import MAP_SUFFIXES
 
 if TYPE_CHECKING:
     from sexp_rgp.agent.in_world import Naming
     from sexp_rgp.worlds.world import World
 
-WORLD_SUFFIXES = (".maze", ".track", ".toml")
+WORLD_SUFFIXES = (*MAP_SUFFIXES, ".toml")
 
 
 @dataclass(frozen=True, eq=False)

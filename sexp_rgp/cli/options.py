@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from sexp_rgp.cli import completion
+from sexp_rgp.worlds import MAP_SUFFIXES
 
 WORLD_HELP = "A name from `rgp list`, a .maze, .track or .toml file, or gym:ID."
 
@@ -50,7 +51,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as on
 
 def is_map(name: str) -> bool:
     """Whether a file, given where a program is usual, is a map."""
-    return name.lower().endswith((".maze", ".track"))
+    return name.lower().endswith(MAP_SUFFIXES)
 
 
 def setting_changes(assignments: list[str] | None, **options: object) -> dict[str, Any]:

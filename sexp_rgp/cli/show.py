@@ -74,10 +74,9 @@ def _show_map(name: str, out: Path | None, format: str | None) -> None:
     from sexp_rgp.views.plots.drawing import default_style
     from sexp_rgp.views.terminal.console import results
     from sexp_rgp.views.terminal.maps import MapView
-    from sexp_rgp.views.terminal.scenes import grid_of
     from sexp_rgp.worlds.catalog import open_world
 
-    grid = grid_of(open_world(name))
+    grid = open_world(name).grid
     assert grid is not None
     if not out or not format:
         results().print(MapView(grid))

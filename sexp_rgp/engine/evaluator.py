@@ -20,7 +20,6 @@ from sexp_rgp.engine.sampling import drain
 from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.randomness import WORLD, derive
-from sexp_rgp.worlds.gym import GymWorld
 from sexp_rgp.worlds.world import World
 
 SAMPLE_SIZE = 256
@@ -139,7 +138,7 @@ def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Populati
 
 def open_evaluator(world: World, executor: Executor, max_nodes: int) -> Evaluator:
     """Evaluator in this world, with their kernels loaded and their workers started."""
-    evaluator = (GymEvaluator if isinstance(world, GymWorld) else CompiledEvaluator)(
+    evaluator = (CompiledEvaluator if world.engine_simulator else GymEvaluator)(
         world, executor, max_nodes
     )
     kernels.summarise(np.zeros(1, OUTCOME))

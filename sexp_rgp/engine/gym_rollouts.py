@@ -23,8 +23,7 @@ from sexp_rgp.learning.q_lambda import lives_on
 from sexp_rgp.learning.qtable import clear
 from sexp_rgp.randomness import AGENT
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.gym import GymWorld
-from sexp_rgp.worlds.reuse import Play, close_idle, kept
+from sexp_rgp.worlds.gym.reuse import Play, close_idle, kept
 from sexp_rgp.worlds.world import (
     HUGE,
     RUNNING,
@@ -55,7 +54,7 @@ class EvaluationTask(NamedTuple):
 class RolloutWorker:
     """One thread's copy of the world, and an agent to put in it."""
 
-    def __init__(self, world: GymWorld, max_nodes: int) -> None:
+    def __init__(self, world: World, max_nodes: int) -> None:
         self.world, self.settings, self.continuous = world, world.settings, bool(world.controls)
         self.agent, self.respond = new_agent(world, max_nodes), responder(world)
 
@@ -120,7 +119,7 @@ def run_task(task: EvaluationTask) -> Done:
         _last.worker = RolloutWorker(pickle.loads(task.world), task.max_nodes)
         _last.key = task[:2]
     worker: RolloutWorker = _last.worker
-    if task.round.fresh or not len(task.population.starts):
+    if task.round.fresh or not len(task.population.starts) or not worker.world.is_external:
         close_idle()
         return _carry_out(task, worker, None)
     with kept(task.world, worker.world) as reuse:

@@ -8,7 +8,7 @@ from sexp_rgp.engine import arithmetic, genome, population, rollouts, sampling, 
 from sexp_rgp.engine.compiler import kernel, share, share_methods, share_switch, share_view
 from sexp_rgp.learning import backups, q_lambda, qtable
 from sexp_rgp.operators import OPERATORS
-from sexp_rgp.worlds import acrobot, cartpole, control, maze, mountain_car, pursuit, racetrack
+from sexp_rgp.worlds.registry import SIMULATOR_MODULES, SIMULATORS
 
 share_view(population.genome_of)
 share_switch(
@@ -21,7 +21,7 @@ share_switch(
     },
 )
 share(
-    [randomness, operators, arithmetic, qtable, backups, q_lambda, control, acrobot, pursuit],
+    [randomness, operators, arithmetic, qtable, backups, q_lambda, *SIMULATOR_MODULES],
     apart=[backups.sweep, backups.count_transition, arithmetic.of_one],
 )
 share(
@@ -34,16 +34,7 @@ share(
         walking.set_controls,
     ],
 )
-share_methods(
-    [
-        acrobot.AcrobotSimulator,
-        cartpole.CartPoleSimulator,
-        maze.MazeSimulator,
-        mountain_car.MountainCarSimulator,
-        pursuit.PursuitSimulator,
-        racetrack.RacetrackSimulator,
-    ]
-)
+share_methods(SIMULATORS)
 
 derive = kernel(randomness.derive, __file__)
 evaluate = kernel(stepping.evaluate, __file__)

@@ -19,8 +19,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.streams import divert_native_output, reserve_standard_output
 from sexp_rgp.worlds import loaded_code
-from sexp_rgp.worlds.gym_simulator import close_all
-from sexp_rgp.worlds.reuse import close_idle
+from sexp_rgp.worlds.gym.reuse import close_idle
+from sexp_rgp.worlds.gym.simulator import close_all
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -19,7 +19,6 @@ from sexp_rgp.search.protocol import Finalist, SearchOf, SearchResult
 from sexp_rgp.settings import MAX_SEED
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import world_from_table, world_to_table
-from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.world import World
 
 
@@ -71,7 +70,7 @@ class Cycle:
         return optimal_cost(self.world)
 
     def cost_of(self, champion: Finalist) -> float:
-        if isinstance(self.world, Maze):  # where fitness is not the mean return
+        if not self.world.fitness_is_return:
             return 0.0 - live(champion.program, self.world, self.seed).mean_return
         return self.world.rounded(-champion.fitness * (self.world.period or 1))
 

@@ -24,7 +24,6 @@ from sexp_rgp.search.job import MAX_LIFETIME_STEPS
 from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance
 from sexp_rgp.settings import LIFETIME_NAMES, as_table
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.gym import is_gym
 from sexp_rgp.worlds.world import World, mean_of
 
 USUAL_EPISODES, MAX_EPISODES = 1000, 10**8
@@ -93,7 +92,7 @@ def _check_same_problem(first: NamedProgram, other: NamedProgram) -> None:
 
 
 def _identity(world: World) -> object:
-    return world.base if world.map is None else (type(world), world.map.text.split())
+    return world.base if world.map is None else world.map.text.split()
 
 
 def lifetimes_for(episodes: int | None, world: World) -> int:
@@ -116,7 +115,7 @@ def brief_lifetimes(candidates: Sequence[NamedProgram]) -> int:
 
 def needs_python(candidate: NamedProgram) -> bool:
     """Whether its steps hold the GIL, so that they go to other processes, or to a cluster."""
-    return is_gym(candidate.world.base) or _genome(candidate) is None
+    return not candidate.world.engine_simulator or _genome(candidate) is None
 
 
 def _genome(candidate: NamedProgram) -> Genome | None:

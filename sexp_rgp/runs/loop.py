@@ -25,7 +25,7 @@ from sexp_rgp.runs.plans import (
 )
 from sexp_rgp.search.protocol import SearchOf, Snapshot
 from sexp_rgp.syntax.errors import InternalError, RgpError
-from sexp_rgp.worlds.gym import is_gym, module_of
+from sexp_rgp.worlds.gym import module_of
 from sexp_rgp.worlds.loaded_code import running_unedited
 
 TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs next to nothing
@@ -108,8 +108,8 @@ def _executor_for(controls: RunOptions) -> Executor:
 
 
 def _current_code(plan: Plan) -> AbstractContextManager[None]:
-    name = plan.world_at(1).base
-    return running_unedited(module_of(name)) if is_gym(name) else nullcontext()
+    world = plan.world_at(1)
+    return running_unedited(module_of(world.base)) if world.is_external else nullcontext()
 
 
 def _restore(search: SearchOf[Any], snapshot: Snapshot, state: State) -> None:
@@ -139,7 +139,7 @@ class _Runner:
         self.latest: Any = None
 
     def run(self) -> Run:
-        if self.controls.scheduler and not is_gym(self.journal.plan.world_at(1).base):
+        if self.controls.scheduler and self.journal.plan.world_at(1).engine_simulator:
             self.controls.on_note(SCHEDULER_UNUSED)
         with on_interrupt(self.executor.interrupt), self.journal.opened():
             self.controls.on_begin(self.journal.state.seconds)

@@ -98,7 +98,7 @@ def _pursuit(state: State) -> Sketch:
     return Sketch((0, 0), (side, side), strokes)
 
 
-# By `World.base`.
+# By `World.drawing`.
 SKETCHES: dict[str, Callable[[State], Sketch]] = {
     "cartpole": _cartpole,
     "mountain-car": _mountain_car,

@@ -105,6 +105,9 @@ class AcrobotSimulator(NamedTuple):
 
 
 class Acrobot(World):
+    engine_simulator = AcrobotSimulator
+    mirrors = "Acrobot-v1"
+    drawing = "acrobot"
     actions = ("torque-minus", "coast", "torque-plus")
 
     def __init__(self) -> None:

@@ -53,6 +53,9 @@ class CartPoleSimulator(NamedTuple):
 
 
 class CartPole(World):
+    engine_simulator = CartPoleSimulator
+    mirrors = "CartPole-v1"
+    drawing = "cartpole"
     actions = ("push-left", "push-right")
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,24 +12,12 @@ from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
-from sexp_rgp.worlds.acrobot import Acrobot
-from sexp_rgp.worlds.cartpole import CartPole
-from sexp_rgp.worlds.gym import PREFIX, GymWorld, is_gym, needs_trust
-from sexp_rgp.worlds.maze import Maze
-from sexp_rgp.worlds.mountain_car import MountainCar
+from sexp_rgp.worlds.gym import PREFIX, is_gym, needs_trust
+from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.names import rename
-from sexp_rgp.worlds.pursuit import Pursuit
-from sexp_rgp.worlds.racetrack import Racetrack
+from sexp_rgp.worlds.registry import BUILT_IN, FILE_KINDS
 from sexp_rgp.worlds.world import World
 
-MAP_KINDS: dict[str, Callable[[Source], World]] = {".maze": Maze, ".track": Racetrack}
-# Each of these has a bundled .toml file of the same name, which gives its settings.
-BUILT_IN: dict[str, Callable[[], World]] = {
-    "cartpole": CartPole,
-    "mountain-car": MountainCar,
-    "acrobot": Acrobot,
-    "pursuit": Pursuit,
-}
 MAX_CHAIN = 16  # .toml files that name one another
 
 
@@ -45,7 +33,7 @@ class Layer(NamedTuple):
     chosen: bool = True  # by the user, as against a bundled file
 
 
-class Lineage(NamedTuple):
+class Origin(NamedTuple):
     """What lies beneath a world's name. Working this out opens no environment."""
 
     base: str
@@ -54,7 +42,7 @@ class Lineage(NamedTuple):
     layers: tuple[Layer, ...]  # the .toml files' settings, the weakest first
 
 
-def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Lineage:
+def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Origin:
     base: Any = name
     layers: tuple[Layer, ...] = ()
     while not is_gym(base) and (path := _toml_path(base, folder)):
@@ -71,7 +59,7 @@ def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Lineage
         layers = (Layer(anchored(table, folder), places, not is_bundled), *layers)
         if is_bundled and base in BUILT_IN:
             break
-    return Lineage(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
+    return Origin(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
 
 
 def open_world(
@@ -90,15 +78,15 @@ def open_world(
     `span` say where the changes and the name were written, for errors. Only a name that the
     user gave is `trusted`; any other may not import a module.
     """
-    lineage = trace(name, folder, span) if map is None else Lineage(name, folder, span, ())
-    layers = (*lineage.layers, Layer(changes or {}, places or {}))
-    if needs_trust(lineage.base) and not trusted:
-        cause = f"{lineage.base} imports Python code, which a file may not ask for by itself"
-        advice = f"if you trust that code, name the world: --world {shlex.quote(lineage.base)}"
+    origin = trace(name, folder, span) if map is None else Origin(name, folder, span, ())
+    layers = (*origin.layers, Layer(changes or {}, places or {}))
+    if needs_trust(origin.base) and not trusted:
+        cause = f"{origin.base} imports Python code, which a file may not ask for by itself"
+        advice = f"if you trust that code, name the world: --world {shlex.quote(origin.base)}"
         raise RgpError(f"{cause}; {advice}", span)
-    world = _make(lineage, map, _applied(layers, Settings()).kwargs)
-    world.name, world.folder, world.trusted = name, lineage.folder.absolute(), trusted
-    world.base = lineage.base if is_gym(lineage.base) else Path(lineage.base).name
+    world = _make(origin, map, _applied(layers, Settings()).kwargs)
+    world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
+    world.base = origin.base if world.is_external else Path(origin.base).name
     world.chosen = frozenset(plain_name(k) for layer in layers if layer.chosen for k in layer[0])
     world.settings = _applied(layers, changed(Settings(), world.defaults))
     _give_names(world, {plain_name(k): at for layer in layers for k, at in layer.places.items()})
@@ -131,7 +119,7 @@ def world_from_table(
 ) -> World:
     """A table from a file is not `trusted`, unless its world is among those the user `named`."""
     base = table["base"]
-    folders = [lineage.folder for name in named if (lineage := trace(name)).base == base]
+    folders = [origin.folder for name in named if (origin := trace(name)).base == base]
     world = open_world(
         base,
         table["settings"],
@@ -150,7 +138,7 @@ def _applied(layers: Iterable[Layer], settings: Settings) -> Settings:
 
 
 def _give_names(world: World, places: Mapping[str, Span]) -> None:
-    if world.settings.kwargs and not is_gym(world.base):
+    if world.settings.kwargs and not world.is_external:
         message = f"`kwargs` is for gym: worlds, and {world.base} is not one"
         raise RgpError(message, places.get("kwargs"))
     for kind in ("observations", "actions"):
@@ -176,27 +164,27 @@ def anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     return table
 
 
-def _make(lineage: Lineage, map: Source | None, kwargs: Mapping[str, Any]) -> World:
-    name, folder, span, _ = lineage
+def _make(origin: Origin, map: Source | None, kwargs: Mapping[str, Any]) -> World:
+    name, folder, span, _ = origin
     if is_gym(name):
         with _placed(span):
             return GymWorld(name, kwargs, folder)
     if name in BUILT_IN:
         return BUILT_IN[name]()
-    kind = MAP_KINDS.get(Path(name).suffix.lower())
+    kind = FILE_KINDS.get(Path(name).suffix.lower())
     if kind is None:
         raise RgpError(f"unknown world `{name}`{_advice(name, folder)}", span)
     source = map or _read(folder / name, span)
-    world = kind(source)
+    world: World = kind(source)
     world.map = source
     return world
 
 
 def _advice(name: str, folder: Path) -> str:
-    kinds = f"{', '.join(MAP_KINDS)} or .toml"
+    kinds = f"{', '.join(FILE_KINDS)} or .toml"
     if os.path.isfile(folder / name):  # noqa: PTH113  (never raises)
         return f"; the name of a world's file must end in {kinds}"
-    for suffix in (*MAP_KINDS, ".toml"):
+    for suffix in (*FILE_KINDS, ".toml"):
         if os.path.lexists(folder / (name + suffix)):
             return f"; did you mean `{name}{suffix}`?"
     usual = f"; give a name from `rgp list`, or a {kinds} file, or gym:ID"

@@ -1,7 +1,6 @@
 """Which code a process is running. Once a file has been edited, that is not what the file says."""
 
 import hashlib
-import importlib
 import importlib.util
 import re
 import struct
@@ -24,7 +23,7 @@ START_AGAIN = "start rgp again, or in Python call `importlib.reload`"
 
 # A module's spec is replaced when it is imported again, or reloaded.
 _first_seen: dict[str, tuple[ModuleSpec, str]] = {}
-_brought_in: dict[str, set[str]] = {}
+_brought_in: dict[str, set[str]] = {}  # by a user's module
 
 
 def loaded_versions() -> dict[str, str]:
@@ -64,25 +63,19 @@ def edited(package: str) -> list[str]:
     )
 
 
-def import_noting_versions(module: str) -> None:
-    """Import a user's module, so that `edited` can later tell whether it has changed."""
-    with _noting_imports(module):
-        importlib.invalidate_caches()
-        importlib.import_module(module)
-
-
 @contextmanager
 def running_unedited(module: str) -> Iterator[None]:
     """Refuse to begin if this module, or one that it imported, has been edited since."""
     if names := edited(module):
         cause = f"the module `{names[0]}` has been edited since this process imported it"
         raise RgpError(f"{cause}; {START_AGAIN}")
-    with _noting_imports(module):
+    with noting_imports(module):
         yield
 
 
 @contextmanager
-def _noting_imports(module: str) -> Iterator[None]:
+def noting_imports(module: str) -> Iterator[None]:
+    """Note what is imported meanwhile, so that `edited(module)` can tell if it changes."""
     before = set(sys.modules)
     try:
         yield
@@ -109,8 +102,9 @@ def _deciding(names: tuple[str, ...], environments: frozenset[str]) -> list[str]
 def _spec_of(name: str) -> ModuleSpec | None:
     """Asked in the plain way, a lazy module would load itself."""
     module = sys.modules.get(name)
-    is_module = issubclass(type(module), ModuleType)
-    spec = is_module and object.__getattribute__(module, "__dict__").get("__spec__")
+    if not issubclass(type(module), ModuleType):
+        return None
+    spec = object.__getattribute__(module, "__dict__").get("__spec__")
     return spec if isinstance(spec, ModuleSpec) else None
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import Stream, below, new_stream, seed_episode, uniform
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.worlds.grids import read_grid
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State
+from sexp_rgp.worlds.grids import Grid, read_grid
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
 
 LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
 FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)
@@ -92,7 +92,12 @@ class MazeSimulator(NamedTuple):
         return math.exp(total_reward / steps)
 
 
-class Maze(FiniteWorld):
+class Maze(World):
+    engine_simulator = MazeSimulator
+    is_finite = True
+    fitness_is_return = False
+    cycle_recipe = drawing = "maze"
+    grid: Grid
     actions = tuple(MOVES)
     monitored: ClassVar = {"mve": 0, "mvw": 1, "mvn": 2, "mvs": 3}
 
@@ -124,6 +129,10 @@ class Maze(FiniteWorld):
     def period(self) -> int:
         doors_move = len(self._doors) > 0 and 0 < self.settings.p_o < 1
         return int(len(self._start_cells) == 1 and not doors_move)
+
+    def shut_doors(self, simulator: MazeSimulator) -> list[tuple[int, int]]:
+        doors = simulator.cells[simulator.doors]
+        return list(doors[doors["kind"] == BLOCKED][["x", "y"]].tolist())
 
     def states(self) -> list[State]:
         return list(self.grid.find(".S*D"))

@@ -43,6 +43,10 @@ class MountainCarSimulator(NamedTuple):
 
 
 class MountainCar(World):
+    engine_simulator = MountainCarSimulator
+    mirrors = "MountainCar-v0"
+    cycle_recipe = "grid"
+    drawing = "mountain-car"
     actions = ("push-left", "coast", "push-right")
 
     def __init__(self) -> None:

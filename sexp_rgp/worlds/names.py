@@ -7,6 +7,7 @@ from sexp_rgp.ir.interface import Variable
 from sexp_rgp.operators import Family, names_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Span
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.worlds.world import Subscripts, World
 
 _NAME = re.compile(r"[^\W\d_][\w*+/?!<>=-]*")
@@ -47,7 +48,7 @@ def names_from(paths: Sequence[Subscripts]) -> list[str]:
 
 def _fault(kind: str, names: Sequence[str], count: int) -> str | None:
     if len(names) != count:
-        return f"gives {len(names)} name{'s' * (len(names) != 1)}, but this world has {count}"
+        return f"gives {counted(len(names), 'name')}, but this world has {count}"
     seen = set()
     for index, name in enumerate(names):
         if not _NAME.fullmatch(name):

@@ -71,6 +71,8 @@ class PursuitSimulator(NamedTuple):
 
 
 class Pursuit(World):
+    engine_simulator = PursuitSimulator
+    drawing = "pursuit"
     actions = ("turn-left", "go-straight", "turn-right")
 
     def __init__(self) -> None:

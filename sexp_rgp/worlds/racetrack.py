@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.grids import Grid, read_grid
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, FiniteWorld, State
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
 
 LEGEND = {"#": "off track", ".": "track", "S": "start", "F": "finish"}
 OFF_TRACK = -1
@@ -72,9 +72,13 @@ class RacetrackSimulator(NamedTuple):
         return float(np.rint(total_reward * 10)) / 10 / episodes
 
 
-class Racetrack(FiniteWorld):
+class Racetrack(World):
     """Cells are numbered in reading order, leaving out those off the track."""
 
+    engine_simulator = RacetrackSimulator
+    is_finite = True
+    cycle_recipe = drawing = "track"
+    grid: Grid
     actions = tuple(ACCELERATIONS)
     cost_digits = 1
 
@@ -106,6 +110,9 @@ class Racetrack(FiniteWorld):
     @property
     def period(self) -> int:
         return len(self._starts)
+
+    def bumped(self, state: State, reward: float, next_state: State) -> bool:
+        return reward == -CRASH_COST  # a car that crashes is pushed on
 
     def states(self) -> list[State]:
         return [(*cell, *velocity) for cell in self.grid.find(".S") for velocity in VELOCITIES]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.worlds.grids import Grid
 
 # One value for each observation, in order: ints where the observation is whole.
 State: TypeAlias = tuple[float, ...]
@@ -79,7 +80,20 @@ class Simulator(Protocol):
 
 
 class World(ABC):
-    """An environment with its settings. Never changed once made, so it can be shared."""
+    """An environment with its settings. Never changed once made, so it can be shared.
+
+    Other code asks what a world declares here, and never what its class or its name is.
+    """
+
+    # The class of its simulator, if the engine can compile that. Otherwise Python steps it.
+    engine_simulator: type | None = None
+    is_external = False  # whether it is other people's code, behind Gymnasium's interface
+    is_finite = False  # whether its states can be listed
+    fitness_is_return = True  # whether a lifetime's fitness is its mean return
+    mirrors = ""  # the Gymnasium environment that has the same rules
+    cycle_recipe = ""  # its settings in Burton's cycle, by name; without one the cycle refuses it
+    drawing = ""  # "maze", "track" or the name of a sketch; without one it is shown as gauges
+    grid: Grid | None = None  # its map, whose cell the first two observations then give
 
     # The settings that this kind of world prefers to Table 1's.
     defaults: Mapping[str, Any] = {}
@@ -167,18 +181,24 @@ class World(ABC):
         pairs = zip(self.observations, state, strict=True)
         return ", ".join(f"{variable.name} = {value:g}" for variable, value in pairs)
 
+    def bumped(self, state: State, reward: float, next_state: State) -> bool:
+        """Whether a step ran into something."""
+        return state == next_state
 
-class FiniteWorld(World):
-    """A world whose states can be listed. For tools that explain; no search may look."""
+    def shut_doors(self, simulator: Any) -> list[tuple[int, int]]:
+        """The cells of `grid` that are shut for now in one of this world's simulators."""
+        return []
 
-    @abstractmethod
+    # A world that `is_finite` gives these three. They are for tools that explain, not for searches.
+
     def states(self) -> list[State]:
         """Every state in which a controller may have to act."""
+        raise NotImplementedError
 
-    @abstractmethod
     def starts(self) -> list[State]:
         """Every state in which an episode can begin."""
+        raise NotImplementedError
 
-    @abstractmethod
     def successors(self, state: State, action: int) -> set[State]:
         """The states that can follow, leaving out those that end the episode."""
+        raise NotImplementedError

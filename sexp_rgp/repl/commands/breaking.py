@@ -49,13 +49,9 @@ def _terminated(timeline: Timeline) -> bool:
 
 
 def _bumped(timeline: Timeline) -> bool:
-    from sexp_rgp.worlds.racetrack import CRASH_COST, Racetrack
-
     if (move := timeline.move) is None:
         return False
-    if isinstance(timeline.world, Racetrack):  # a car that crashes is pushed on
-        return move.reward == -CRASH_COST
-    return move.state == move.next_state
+    return timeline.world.bumped(move.state, move.reward, move.next_state)
 
 
 def _chose(timeline: Timeline, index: int | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from sexp_rgp.repl.commands import command
 from sexp_rgp.repl.commands.controllers import copy_of
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sexp_rgp.agent.choices import Choice, Decision, Update
     from sexp_rgp.agent.phenotype import Phenotype
     from sexp_rgp.repl.session import Session
+    from sexp_rgp.worlds.maze import Maze
     from sexp_rgp.worlds.world import State
 
 _REASONS = (":only-option", ":free-trial", ":exploring", ":greedy")  # in q_lambda's order
@@ -89,16 +90,15 @@ def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     from sexp_rgp.views.regions import RegionsView
     from sexp_rgp.views.terminal.maps import policy_view
     from sexp_rgp.views.terminal.scenes import world_policy_view
-    from sexp_rgp.worlds.maze import Maze
 
     double, _ = session.debugger.double()
     world = double.world
-    if not isinstance(world, Maze):
+    if world.drawing != "maze":
         timeline = session.debugger.timeline()
         axes = [brief(each).strip('":') for each in (across, up) if each is not None]
         session.draw(world_policy_view(double, [*timeline.trail, timeline.state], axes))
         return []
-    owners, table = {}, []
+    world, owners, table = cast("Maze", world), {}, []
     for cell in world.grid.find(".S*D"):
         with suppress(RgpError):  # the arrows mark such a cell
             table.append((cell, _actions_at(double, cell)))

@@ -8,12 +8,13 @@ from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.tables import place_of, read_table
+from sexp_rgp.worlds import MAP_SUFFIXES
 
 
 def study_source(name: str, folder: Path = Path()) -> Source:
     """A file, or else a bundled study."""
     known = bundled("studies", ".toml")
-    if name.lower().endswith((".maze", ".track")):
+    if name.lower().endswith(MAP_SUFFIXES):
         raise RgpError(f'{name} is a world; a study is a .toml file with worlds = ["{name}"]')
     if name == "-" or os.path.isfile(folder / name):  # noqa: PTH113  (which never raises)
         return read_source(name if name == "-" else folder / name)

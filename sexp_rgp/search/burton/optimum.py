@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from sexp_rgp.worlds.maze import GOAL_REWARD, MOVES, PENALTY, SUBGOAL_REWARD, Maze
 from sexp_rgp.worlds.racetrack import Racetrack
@@ -16,9 +17,9 @@ BUDGET = 500_000  # cells looked at: a second or two
 
 def optimal_cost(world: World) -> float | None:
     """None where it is not known."""
-    if isinstance(world, Racetrack):
-        return world.rounded(sum(world.least_costs()))
-    return _RouteSearch(world).least_cost() if isinstance(world, Maze) else None
+    if world.cycle_recipe == "track":
+        return world.rounded(sum(cast(Racetrack, world).least_costs()))
+    return _RouteSearch(cast(Maze, world)).least_cost() if world.cycle_recipe == "maze" else None
 
 
 class _RouteSearch:

@@ -4,9 +4,6 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.worlds.catalog import with_settings
-from sexp_rgp.worlds.maze import Maze
-from sexp_rgp.worlds.mountain_car import MountainCar
-from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
 
 Method: TypeAlias = Literal["sga", "td", "hybrid"]
@@ -48,13 +45,13 @@ def with_recipe(world: World, paper: bool) -> World:
 
 
 def _ours(world: World) -> dict[str, Any]:
-    if isinstance(world, Racetrack):
+    if world.cycle_recipe == "track":
         # With no noise, one visit teaches all there is. Values of 0 promise more than any run
         # can give, so greed alone tries whatever might be better.
         learning = {"alpha": 1.0, "epsilon": 0.0, "td_episodes": 16 * world.state_count}
         breeding = {"population": 10, "p_mut": 0.003, "ga_generations": 50}
         return {**learning, **breeding, "patience": 2000}
-    if isinstance(world, Maze):
+    if world.cycle_recipe == "maze":
         # Most moves are free, so only a discount makes the short way look better.
         learning = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "td_episodes": 200}
         breeding = {"population": 50, "p_mut": 0.05, "ga_generations": 15}
@@ -82,7 +79,7 @@ def check_world(world: World) -> None:
         raise RgpError("the cycle's TD is one-step, so `lambda` and `backup_every` must be 0")
     if settings.changes:
         raise RgpError("the cycle stays in one world, so it takes no `changes`")
-    if isinstance(world, Racetrack):
+    if world.cycle_recipe == "track":
         _check_whole_runs(world)
     if states > MAX_STATES:
         raise RgpError(f"{world.name} has {states:,} states; the cycle's limit is {MAX_STATES:,}")
@@ -97,17 +94,17 @@ def check_world(world: World) -> None:
 
 
 def _check_kind(world: World) -> None:
-    if not isinstance(world, Racetrack | Maze | MountainCar):
+    if not world.cycle_recipe:
         kinds = "tracks, mazes without doors, and mountain-car"
         raise RgpError(f"the cycle runs on {kinds}; for {world.name}, use `rgp evolve`")
-    if isinstance(world, Maze) and (doors := world.grid.find("D")):
+    if world.grid and (doors := world.grid.find("D")):
         message = "the cycle needs a static maze, and this is a door; `rgp evolve` takes doors"
         raise world.grid.error(message, doors[0])
-    if isinstance(world, Maze) and world.settings.random_start:
+    if world.cycle_recipe == "maze" and world.settings.random_start:
         raise RgpError("the cycle needs a static maze with one start, not `random_start`")
 
 
-def _check_whole_runs(track: Racetrack) -> None:
+def _check_whole_runs(track: World) -> None:
     cost = "a policy's cost on a track is one whole run from each start"
     if track.settings.episodes != track.period:
         advice = "for the length of a TD phase, set `td_episodes`"

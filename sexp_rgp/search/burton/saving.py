@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -65,7 +65,9 @@ def _over_states(world: World, policy: Policy) -> Shape:
     routes = [list(_route(world, policy, run)) for run in range(world.period)]
     visits = [visit for route in routes for visit in route]
     exact = {visit.state: [visit.action] for visit in visits}
-    loose = _equally_good(world, routes) if isinstance(world, Racetrack) else exact
+    loose = exact
+    if world.cycle_recipe == "track":
+        loose = _equally_good(cast(Racetrack, world), routes)
     total = sum(visit.reward for visit in visits)
     return Shape(exact, loose, None, world.simulator().fitness(total, len(visits), len(routes)))
 

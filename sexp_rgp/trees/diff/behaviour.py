@@ -20,7 +20,7 @@ from sexp_rgp.trees.diff.naming import names_of, renamed
 from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states, whole_states
 from sexp_rgp.trees.diff.sides import Score, Side
 from sexp_rgp.trees.terms import Term, from_form, subterms, to_form
-from sexp_rgp.worlds.world import FiniteWorld, State, World
+from sexp_rgp.worlds.world import State, World
 
 # States of a box to try against its other conditions.
 PROBES = 100
@@ -68,7 +68,7 @@ def compare_behaviour(
     world, learns, reason = left.world, left.learns or right.learns, _reason(sides)
     if reason:
         changes, complete, tried = _by_running(sides), False, left.states_tried
-    elif isinstance(world, FiniteWorld):
+    elif world.is_finite:
         states = world.states()
         reached = left.reachable(world) | right.reachable(world)
         changes = list(_changes(sides, states, reached))
@@ -126,12 +126,12 @@ def _unvisited(sides: tuple[Side, Side]) -> Iterator[State]:
 def _by_running(sides: tuple[Side, Side]) -> list[Change]:
     """Differences that hold whatever the two remember: after one history, other options."""
     world, changes = sides[0].world, list(_parting(sides))
-    is_finite = isinstance(world, FiniteWorld)
+    is_finite = world.is_finite
     if changes and not is_finite:
         return changes
     met, known = set(sides[0].visited | sides[1].visited), {change.state for change in changes}
     states: Iterable[State] = chain(_visited(sides), _unvisited(sides))
-    if isinstance(world, FiniteWorld):
+    if world.is_finite:
         states = [state for state in world.states() if state not in known]
     for suspect in islice(_changes(sides, states, met), RELOADS):
         a, b = (side.first_options(suspect.state) for side in sides)

@@ -11,7 +11,7 @@ from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.diff.probing import Options
 from sexp_rgp.trees.purity import obstacle
-from sexp_rgp.worlds.world import Action, FiniteWorld, State, World
+from sexp_rgp.worlds.world import Action, State, World
 
 
 class Score(NamedTuple):
@@ -75,7 +75,7 @@ class Side:
     def states_tried(self) -> int:
         return len(self._options)
 
-    def reachable(self, world: FiniteWorld) -> set[State]:
+    def reachable(self, world: World) -> set[State]:
         found = set(waiting := list(world.starts()))
         while waiting:
             state = waiting.pop()

@@ -25,7 +25,6 @@ from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
-from sexp_rgp.worlds.gym import is_gym
 from sexp_rgp.worlds.world import World
 
 # Python's own operators agree with Lisp's for exact numbers, though not always for floats.
@@ -149,7 +148,7 @@ class Python(Dialect):
         for length in reversed(self.world.action_shape):
             rows = (numbers[start : start + length] for start in range(0, len(numbers), length))
             numbers = [f"[{', '.join(row)}]" for row in rows]
-        if not is_gym(self.world.base):
+        if not self.world.is_external:
             return [f"return {numbers[0]}"]
         self.words.add("_array")
         return [f'return _array({numbers[0]}, "{self.world.action_dtype}")']

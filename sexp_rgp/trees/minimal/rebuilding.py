@@ -15,7 +15,7 @@ from sexp_rgp.trees.minimal import cells
 from sexp_rgp.trees.minimal.states import term_from_table
 from sexp_rgp.trees.rewriting.passes import polish
 from sexp_rgp.trees.terms import Term, apply, from_form
-from sexp_rgp.worlds.world import Action, FiniteWorld, State, World
+from sexp_rgp.worlds.world import Action, State, World
 
 _STATEFUL = (
     "Its options may depend on more than the state, through a variable or a function whose"
@@ -41,7 +41,7 @@ def rebuild(
 ) -> Smallest:
     """`terms` are the program's definitions and controller after the rules."""
     meanings = Meanings(world, terms[:-1], terms[-1])
-    if not isinstance(world, FiniteWorld) or (meanings.redefines and not drops_definitions):
+    if not (world and world.is_finite) or (meanings.redefines and not drops_definitions):
         return _over_cells(terms, meanings, budget)
     plain = _as_function_of_state(program, terms, meanings)
     if plain is None:
@@ -90,7 +90,7 @@ def _over_cells(terms: Sequence[Term], meanings: Meanings, budget: int) -> Small
     return Smallest([*definitions, term], least, scope, _learns(meanings), check)
 
 
-def _reachable_options(phenotype: Phenotype, world: FiniteWorld) -> dict[State, frozenset[Action]]:
+def _reachable_options(phenotype: Phenotype, world: World) -> dict[State, frozenset[Action]]:
     """The options in each state that some run of them leads to."""
     options: dict[State, frozenset[Action]] = {}
     waiting = world.starts()

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -13,11 +13,10 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.plots.drawing import default_style, saved
 from sexp_rgp.views.rollouts import Rollout, action_name
 from sexp_rgp.views.sketches import BODY, LIMB, SKETCHES, Sketch, Stroke, paint
-from sexp_rgp.views.terminal.scenes import cell_of, grid_of
+from sexp_rgp.views.terminal.scenes import cell_of
 from sexp_rgp.worlds.grids import Grid
-from sexp_rgp.worlds.gym import GymWorld
-from sexp_rgp.worlds.gym_simulator import FAILURES, account_of
-from sexp_rgp.worlds.maze import BLOCKED, MazeSimulator
+from sexp_rgp.worlds.gym.simulator import FAILURES, account_of
+from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.world import Simulator
 
 MOST_FRAMES = 300  # a longer episode skips steps
@@ -31,14 +30,16 @@ Camera = Callable[[int], Image.Image]  # a picture of the simulator, which is at
 def film(rollout: Rollout) -> bytes:
     world = rollout.world
     simulator: Simulator
-    if isinstance(world, GymWorld):
-        simulator, camera, step_time = _gym_camera(world)
-    elif grid := grid_of(world):
+    if world.is_external:
+        simulator, camera, step_time = _gym_camera(cast(GymWorld, world))
+    elif grid := world.grid:
         simulator, step_time = world.simulator(), MAP_STEP
         camera = _map_camera(rollout, grid, simulator)
-    else:
+    elif world.drawing in SKETCHES:
         simulator, step_time = world.simulator(), SKETCH_STEP
         camera = _sketch_camera(rollout)
+    else:
+        raise RgpError(f"{world.name} has no drawing to film; a .png or .svg shows its policy")
     steps = len(rollout.actions)
     stride = -(-steps // MOST_FRAMES)
     try:
@@ -93,7 +94,7 @@ def _gym_camera(world: GymWorld) -> tuple[Simulator, Camera, int]:
 
 def _sketch_camera(rollout: Rollout) -> Camera:
     def camera(step: int) -> Image.Image:
-        sketch = SKETCHES[rollout.world.base](rollout.states[step])
+        sketch = SKETCHES[rollout.world.drawing](rollout.states[step])
         return _painted(sketch, Image.new("RGB", _pixels(*sketch.size), "white"))
 
     return camera
@@ -113,13 +114,11 @@ def _map_camera(rollout: Rollout, grid: Grid, simulator: Any) -> Camera:
         list(map(cell_of, rollout.states)),
         ((grid.width - 1) / 2, (grid.height - 1) / 2),
     )
-    doors = grid.find("D") if isinstance(simulator, MazeSimulator) else []
 
     def camera(step: int) -> Image.Image:
-        shut = [(x, y) for x, y in doors if simulator.cells[y * grid.width + x]["kind"] == BLOCKED]
         strokes = [
             Stroke([(x - 0.3, y - slope), (x + 0.3, y + slope)], FILLS["#"], 0.1)
-            for x, y in shut
+            for x, y in rollout.world.shut_doors(simulator)
             for slope in (-0.3, 0.3)
         ]
         strokes += [Stroke(route[: step + 1], LIMB, 0.12), Stroke([route[step]], BODY, 0.55)]

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +18,6 @@ from sexp_rgp.views.plots.maps import draw_arrows, draw_drives, draw_map, draw_r
 from sexp_rgp.views.plots.runs import COLOURS, draw_run
 from sexp_rgp.views.rollouts import Rollout
 from sexp_rgp.views.terminal.diff_rows import printable
-from sexp_rgp.views.terminal.scenes import grid_of
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.racetrack import Racetrack
@@ -55,14 +54,14 @@ def draw_outing(figure: FigureBase, rollout: Rollout, title: str, axes: Sequence
     """A kind of world that has its own look gets a branch here."""
     world, phenotype = rollout.world, rollout.lifetime.phenotype
     lines = [title, rollout.caption()]
-    if (grid := grid_of(world)) and not axes:
+    if (grid := world.grid) and not axes:
         panel = figure.add_subplot()
         draw_map(panel, grid)
         draw_route(panel, rollout.states)
-        if isinstance(world, Maze):
-            draw_arrows(panel, phenotype, world)
-        elif isinstance(world, Racetrack):
-            draw_drives(panel, phenotype, world)
+        if world.drawing == "maze":
+            draw_arrows(panel, phenotype, cast(Maze, world))
+        elif world.drawing == "track":
+            draw_drives(panel, phenotype, cast(Racetrack, world))
         handles = panel.get_legend_handles_labels()[0]
     else:
         plane = policy_plane(phenotype, rollout.states, axes, CELLS)

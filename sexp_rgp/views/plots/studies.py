@@ -14,7 +14,6 @@ from sexp_rgp.search.job import job_from_table
 from sexp_rgp.views.plots.drawing import saved
 from sexp_rgp.views.plots.maps import draw_map
 from sexp_rgp.views.plots.runs import COLOURS, dress
-from sexp_rgp.worlds.maze import Maze
 
 MOST_MAZES, MOST_POINTS, MOST_LABELS = 3, 1000, 28
 CURVES = {"best_fitness": "Best fitness", "learning_effort": "Learning effort"}
@@ -24,13 +23,13 @@ def case_picture(analysis: CaseAnalysis) -> bytes:
     """A PNG."""
     case = analysis.case
     job = job_from_table(case.arms[0].job, trusted=True)  # its runs have just been done
-    maps = {world.base: world for _, world in job.stages if isinstance(world, Maze)}
+    maps = {w.base: w.grid for _, w in job.stages if w.grid and w.drawing == "maze"}
     mazes = list(maps.values())[:MOST_MAZES]
     figure = Figure((11 if mazes else 9, 4), dpi=90, layout="constrained")
     widths = [2.0] * bool(mazes) + [5, 3.5]
     grid = figure.add_gridspec(max(1, len(mazes)), len(widths), width_ratios=widths)
     for row, maze in enumerate(mazes):
-        draw_map(figure.add_subplot(grid[row, 0]), maze.grid)
+        draw_map(figure.add_subplot(grid[row, 0]), maze)
     for column, (curve, title) in enumerate(CURVES.items(), bool(mazes)):
         axes = figure.add_subplot(grid[:, column])
         _draw_curves(axes, analysis, curve)

@@ -10,8 +10,7 @@ from sexp_rgp.trees.diff.behaviour import Behaviour, Change
 from sexp_rgp.trees.diff.probing import Options
 from sexp_rgp.views.terminal.diff_rows import printable
 from sexp_rgp.views.terminal.maps import MapView
-from sexp_rgp.worlds.grids import Grid
-from sexp_rgp.worlds.world import FiniteWorld, World
+from sexp_rgp.worlds.world import World
 
 MOST_CHANGES = 20
 REACHED, UNREACHED = ("X", "bold red"), ("o", "yellow")
@@ -40,7 +39,7 @@ def behaviour_lines(behaviour: Behaviour, has_edits: bool) -> Iterator[Renderabl
 
 
 def _verdict(behaviour: Behaviour) -> str:
-    is_finite, tried = isinstance(behaviour.world, FiniteWorld), behaviour.states_tried
+    is_finite, tried = behaviour.world.is_finite, behaviour.states_tried
     if behaviour.verdict == "proven":
         scope = f"all {tried:,} states" if is_finite else "every state within the bounds"
         return f"same behaviour, proven for {scope}."
@@ -58,8 +57,8 @@ def _verdict(behaviour: Behaviour) -> str:
 
 def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
     """A world with a map has the cell as its first two observations."""
-    grid = getattr(behaviour.world, "grid", None)
-    if isinstance(grid, Grid) and behaviour.changes:
+    grid = behaviour.world.grid
+    if grid and behaviour.changes:
         reached: Counter[tuple[int, int]] = Counter()
         for change in behaviour.changes:
             reached[int(change.state[0]), int(change.state[1])] += change.reached
@@ -73,7 +72,7 @@ def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
 def _change(change: Change, world: World) -> Iterator[Text]:
     mark = REACHED if change.reached else UNREACHED
     options = f"A {_options(change.a, world)}, B {_options(change.b, world)}"
-    if isinstance(world, FiniteWorld):
+    if world.is_finite:
         place = ", ".join(filter(None, [world.describe(change.state), change.region]))
         yield Text.assemble("  ", mark, printable(f" {place}: {options}"))
         return

@@ -16,7 +16,7 @@ from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.views.rollouts import watch
 from sexp_rgp.views.terminal.evaluations import comparison_view
 from sexp_rgp.views.terminal.progress import duration
-from sexp_rgp.views.terminal.scenes import grid_of, world_policy_view
+from sexp_rgp.views.terminal.scenes import world_policy_view
 
 SHOWN_LINES = 60  # of the champion's code
 SHOWN_STEPS, HURRIED_STEPS = 100_000, 2000  # in a lifetime, which the slower interpreter lives
@@ -67,7 +67,7 @@ def _policy(run: Run) -> list[RenderableType]:
     """What the champion does at the end of a lifetime, with its last route, if that is quick."""
     world, hurried = run.search_result.world, run.ending == "interrupted"
     steps = world.settings.episodes * world.settings.max_steps
-    if steps > (HURRIED_STEPS if hurried else SHOWN_STEPS) or (hurried and not grid_of(world)):
+    if steps > (HURRIED_STEPS if hurried else SHOWN_STEPS) or (hurried and not world.grid):
         return []
     try:
         rollout = watch(run.search_result.champion.program, world, run.plan.seed)

@@ -1,10 +1,11 @@
 """Any world in the terminal: where the agent is, and what its controller would do elsewhere.
 
-A kind of world that has its own look gets a branch in `scene_view` or `world_policy_view`.
+A world's `drawing` picks its look.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -17,7 +18,6 @@ from sexp_rgp.views.terminal.charts import BRAILLE, DOTS
 from sexp_rgp.views.terminal.maps import Cell, MapView, policy_view
 from sexp_rgp.views.terminal.planes import PlaneView
 from sexp_rgp.views.terminal.tracks import car_view, drives_view
-from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State, World
@@ -29,13 +29,13 @@ RECENT = 500  # states of the trail that set a gauge's range
 
 def scene_view(world: World, state: State, trail: Sequence[State] = ()) -> RenderableType:
     """The agent in `state`. `trail` is the episode's earlier states."""
-    if isinstance(world, Racetrack):
-        return car_view(world, state, trail)
-    if grid := grid_of(world):
+    if world.drawing == "track":
+        return car_view(cast(Racetrack, world), state, trail)
+    if grid := world.grid:
         return MapView(grid, {**dict.fromkeys(map(cell_of, trail), TRAIL), cell_of(state): AGENT})
     gauges = _gauges(world, state, trail[-RECENT:])
-    if world.base in SKETCHES:
-        return Group(SketchView(SKETCHES[world.base](state)), *gauges)
+    if world.drawing in SKETCHES:
+        return Group(SketchView(SKETCHES[world.drawing](state)), *gauges)
     return Group(*gauges)
 
 
@@ -44,16 +44,11 @@ def world_policy_view(
 ) -> RenderableType:
     """What a controller would do by what it has learned, with a route through it."""
     world = phenotype.world
-    if isinstance(world, Maze) and not axes:
-        return policy_view(phenotype, world, map(cell_of, trail))
-    if isinstance(world, Racetrack) and not axes:
-        return drives_view(phenotype, world, trail)
+    if world.drawing == "maze" and not axes:
+        return policy_view(phenotype, cast(Maze, world), map(cell_of, trail))
+    if world.drawing == "track" and not axes:
+        return drives_view(phenotype, cast(Racetrack, world), trail)
     return PlaneView(phenotype, trail, axes)
-
-
-def grid_of(world: World) -> Grid | None:
-    """The world's map, if it has one. Its first two observations are then the cell."""
-    return getattr(world, "grid", None)
 
 
 def cell_of(state: State) -> Cell:

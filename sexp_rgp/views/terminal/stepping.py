@@ -14,8 +14,7 @@ from sexp_rgp.views.terminal.code_marks import OMITTED
 from sexp_rgp.views.terminal.learning import event_lines, number
 from sexp_rgp.views.terminal.maps import Cell, MapView
 from sexp_rgp.views.terminal.panes import GAP, Lines, beside, lines_of, width_of
-from sexp_rgp.views.terminal.scenes import cell_of, grid_of, scene_view
-from sexp_rgp.worlds.maze import BLOCKED, MazeSimulator
+from sexp_rgp.views.terminal.scenes import cell_of, scene_view
 from sexp_rgp.worlds.world import State
 
 # The input above the screen, and the value, prompt and toolbar below it.
@@ -47,12 +46,10 @@ class StepScreen:
 
     def _shut_doors(self) -> dict[Cell, tuple[str, str]]:
         lifetime = self.timeline.lifetime
-        maze = lifetime.simulator
         # Once an episode is over, the simulator has gone on to the next.
-        if not isinstance(maze, MazeSimulator) or lifetime.episodes[self.timeline.episode].over:
+        if lifetime.episodes[self.timeline.episode].over:
             return {}
-        doors = maze.cells[maze.doors]
-        shut = doors[doors["kind"] == BLOCKED][["x", "y"]].tolist()
+        shut = self.timeline.world.shut_doors(lifetime.simulator)
         return {cell: SHUT for cell in shut if cell != self.timeline.state}
 
     def _fitted(self, view: MapView, map_width: int, width: int, room: int) -> MapView:
@@ -85,7 +82,7 @@ class StepScreen:
         else:
             line.append(f": {action_name(world, move.action)}" + " by hand" * timeline.was_by_hand)
             places = f" from {_place(move.state)} to {_place(move.next_state)}"
-            line.append(f"{places * bool(grid_of(world))}, reward ", "not bold")
+            line.append(f"{places * bool(world.grid)}, reward ", "not bold")
             line.append(number(move.reward), "red" if move.reward < 0 else "green")
         progress = (
             f"episode {timeline.episode + 1:,}: {episode.steps:,} move{'s' * (episode.steps != 1)},"

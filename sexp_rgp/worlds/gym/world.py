@@ -1,10 +1,11 @@
-"""Any Gymnasium environment as a world: `gym:ID`, or `gym:module:ID` for a user's own."""
+"""Opens a Gymnasium environment, and describes it as a world."""
 
 import dataclasses
+import importlib
 import pickle
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,8 @@ import numpy as np
 from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.streams import divert_native_output, prints_diverted
-from sexp_rgp.worlds.acrobot import Acrobot
-from sexp_rgp.worlds.cartpole import CartPole
-from sexp_rgp.worlds.gym_simulator import (
+from sexp_rgp.worlds.gym import PREFIX
+from sexp_rgp.worlds.gym.simulator import (
     FAILURES,
     GymSimulator,
     NumberedSimulator,
@@ -24,22 +24,15 @@ from sexp_rgp.worlds.gym_simulator import (
     account_of,
     layers_of,
 )
-from sexp_rgp.worlds.loaded_code import import_noting_versions
-from sexp_rgp.worlds.mountain_car import MountainCar
+from sexp_rgp.worlds.loaded_code import noting_imports
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
+from sexp_rgp.worlds.registry import twin_of
 from sexp_rgp.worlds.world import Subscripts, World
 
-PREFIX = "gym:"
 INSTALL = 'in a clone of sexp-rgp, run: pip install ".[gym]"'
 STEPS_WITHOUT_A_LIMIT = 1000
 MAX_NUMBERED_STATES = 10**6
 
-# Environments with a compiled twin, whose names and proven bounds they take.
-TWINS: dict[str, Callable[[], World]] = {
-    "CartPole-v1": CartPole,
-    "MountainCar-v0": MountainCar,
-    "Acrobot-v1": Acrobot,
-}
 NAMES = {
     "LunarLander-v3": {
         "observations": "pos-x pos-y vel-x vel-y angle spin left-leg right-leg",
@@ -49,24 +42,10 @@ NAMES = {
 }
 
 
-def is_gym(name: str) -> bool:
-    return name.lower().startswith(PREFIX)
-
-
-def module_of(name: str) -> str:
-    """The module that opening this world imports; empty if there is none."""
-    return name[len(PREFIX) :].rpartition(":")[0] if is_gym(name) else ""
-
-
-def needs_trust(name: str) -> bool:
-    """Whether opening this world imports Python that the name, or a keyword argument, picks."""
-    rest = name[len(PREFIX) :]
-    # Gymnasium's adapters for old Gym hand their `env_id` argument to an importer.
-    return is_gym(name) and (":" in rest or rest.startswith(("GymV21", "GymV26")))
-
-
 class GymWorld(World):
     """It can be pickled for a worker, even if its environment was defined in a notebook."""
+
+    is_external = True
 
     def __init__(self, name: str, kwargs: Mapping[str, Any], folder: Path) -> None:
         self.base = name
@@ -132,10 +111,12 @@ class GymWorld(World):
         if self._module:
             # Last, so that no file in these folders stands in for a library.
             sys.path += [folder for folder in self._folders if folder not in sys.path]
-            import_noting_versions(self._module)
+            with noting_imports(self._module):
+                importlib.invalidate_caches()
+                importlib.import_module(self._module)
 
     def _describe(self, env: Any) -> None:
-        from sexp_rgp.worlds.spaces import action_layout, observation_parts
+        from sexp_rgp.worlds.gym.spaces import action_layout, observation_parts
 
         self._parts = parts = observation_parts(env.observation_space)
         stated = [variable for part in parts for variable in part.variables]
@@ -162,8 +143,7 @@ class GymWorld(World):
     def _take_known_names(self, env_id: str) -> None:
         if self._module:
             return
-        if env_id in TWINS:
-            twin = TWINS[env_id]()
+        if twin := twin_of(env_id):  # whose bounds are proven
             self.observations, self.actions = twin.observations, twin.actions
         for kind, names in NAMES.get(env_id, {}).items():
             if len(names.split()) == count_of(self, kind):  # a keyword argument can change it

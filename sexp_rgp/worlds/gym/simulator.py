@@ -23,7 +23,7 @@ from sexp_rgp.syntax.streams import may_swap_stdout, prints_diverted
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
 
 if TYPE_CHECKING:
-    from sexp_rgp.worlds.spaces import Part
+    from sexp_rgp.worlds.gym.spaces import Part
 
 # An environment that calls `sys.exit` has failed like any other.
 FAILURES = (Exception, SystemExit)

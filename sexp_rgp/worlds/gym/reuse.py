@@ -14,13 +14,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from sexp_rgp.worlds.gym import GymWorld
-from sexp_rgp.worlds.gym_simulator import GymSimulator, layers_of
-from sexp_rgp.worlds.world import RUNNING, Action
+from sexp_rgp.worlds.gym.simulator import GymSimulator, layers_of
+from sexp_rgp.worlds.world import RUNNING, Action, World
 
 # An environment that is made in less time than this is not given the benefit of any doubt.
 QUICK_SECONDS = 0.002
@@ -51,7 +50,7 @@ class Record(NamedTuple):
 class Reuse:
     """It has at most one instance open, since a simulator may hold a port or a licence."""
 
-    def __init__(self, world: GymWorld) -> None:
+    def __init__(self, world: World) -> None:
         self.world = world
         self.carries_over = False  # once it is known to, this stays set
         self._simulator: GymSimulator | None = None
@@ -122,7 +121,7 @@ class Reuse:
     def _played(self, play: Play) -> Record:
         if self._simulator is None:
             began = time.perf_counter()
-            self._simulator = self.world.simulator()
+            self._simulator = cast(GymSimulator, self.world.simulator())
             self._seconds_to_make = min(self._seconds_to_make, time.perf_counter() - began)
             self._as_made = {key: _pickled(value) for key, value in _attributes(self._simulator)}
         with _global_generators_seeded(play.seed):
@@ -143,7 +142,7 @@ _idle_lock = threading.Lock()
 
 
 @contextmanager
-def kept(key: bytes, world: GymWorld) -> Iterator[Reuse]:
+def kept(key: bytes, world: World) -> Iterator[Reuse]:
     """What an earlier batch left, if that had the same key."""
     with _idle_lock:
         old_key, reuse = _idle.pop() if _idle else (key, Reuse(world))
@@ -169,7 +168,7 @@ def close_idle(forget: bool = False) -> None:
             _idle.clear()
 
 
-def _wander(world: GymWorld, steps: int, simulator: GymSimulator, seed: int) -> object:
+def _wander(world: World, steps: int, simulator: GymSimulator, seed: int) -> object:
     """All that is seen in the first steps of an episode of random actions."""
     chance, observation = random.Random(seed), np.zeros(len(world.observations))
     simulator.reset(seed, 0)
@@ -184,7 +183,7 @@ def _wander(world: GymWorld, steps: int, simulator: GymSimulator, seed: int) -> 
     return seen
 
 
-def _random_action(world: GymWorld, chance: random.Random) -> Action:
+def _random_action(world: World, chance: random.Random) -> Action:
     if world.actions:
         return chance.randrange(len(world.actions))
     return tuple(
