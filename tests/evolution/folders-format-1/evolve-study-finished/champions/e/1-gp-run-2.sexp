@@ -1,0 +1,13 @@
+(in-world "cartpole" :max-steps 20)
+
+(if (and (or (< pos -0.809) (< vel 0.179) (< angle 0)) (< pos 0.226) (>= spin -0.391))
+    (if (< spin -0.0348)
+        (push-left)
+        (if (>= pos -0.041)
+            (if (< angle 0.196) (push-right) (push-left))
+            (if (or (< vel 2.09) (< spin 0.196)) (push-right) (push-left))))
+    (if (and (>= spin 0.0283) (>= vel 0.0919))
+        (if (and (< angle 0) (< spin 0.0492)) (push-right) (push-left))
+        (if (and (< spin 0.0919) (< angle 0.0344))
+            (if (< pos 2.09) (push-right) (push-left))
+            (if (< vel 0.418) (push-left) (push-right)))))
