@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sexp_rgp.lisp import inline, nodes, tracing
+from sexp_rgp.lisp import closures, inline, tracing
 from sexp_rgp.lisp.errors import LispError
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, ValueCell
-from sexp_rgp.lisp.scope import Address, Frame, Node, Scope, reader, writer
+from sexp_rgp.lisp.scope import Address, Closure, Frame, Scope, reader, writer
 from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.lisp.values import Header, Reference, all_values
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of, symbol
@@ -23,7 +23,7 @@ _MATCH_WORK = 20
 class Compiled(NamedTuple):
     """Code to run with no frame, and the global names that it uses."""
 
-    run: Node
+    run: Closure
     references: list[Reference]
 
 
@@ -43,7 +43,7 @@ class _Compiler:
         # The work on the longest path through the function or loop being compiled.
         self.work = 0.0
 
-    def compile(self, form: Form, span: Span | None, single: bool = True) -> Node:
+    def compile(self, form: Form, span: Span | None, single: bool = True) -> Closure:
         self.work += 0.5
         if type(form) is Cons:
             return _RULES.get(form.car, _Compiler.call)(self, form, form.span or span, single)
@@ -51,11 +51,11 @@ class _Compiler:
             self.work += address.hops // 2
             return reader(address)
         if type(form) is not Symbol or form is T or is_keyword(form):
-            return nodes.constant(form)
+            return closures.constant(form)
         self.references.append(Reference("read", form, span))
-        return nodes.global_reader(self.lisp, self.lisp.variable(form), span)
+        return closures.global_reader(self.lisp, self.lisp.variable(form), span)
 
-    def each(self, cell: Form, span: Span | None, last_single: bool = True) -> list[Node]:
+    def each(self, cell: Form, span: Span | None, last_single: bool = True) -> list[Closure]:
         compiled = []
         while cell is not None:
             single = last_single or cell.cdr is not None
@@ -63,11 +63,11 @@ class _Compiler:
             cell = cell.cdr
         return compiled
 
-    def body(self, cell: Form, span: Span | None, single: bool) -> Node:
-        steps = self.each(cell, span, single) or [nodes.constant(None)]
-        return nodes.sequence(steps[:-1], steps[-1]) if len(steps) > 1 else steps[0]
+    def body(self, cell: Form, span: Span | None, single: bool) -> Closure:
+        steps = self.each(cell, span, single) or [closures.constant(None)]
+        return closures.sequence(steps[:-1], steps[-1]) if len(steps) > 1 else steps[0]
 
-    def branches(self, cell: Form, span: Span | None, single: bool) -> list[Node]:
+    def branches(self, cell: Form, span: Span | None, single: bool) -> list[Closure]:
         before, longest, compiled = self.work, self.work, []
         while cell is not None:
             self.work = before
@@ -76,13 +76,13 @@ class _Compiler:
         self.work = longest
         return compiled
 
-    def call(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def call(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, arguments = form.car, self.each(form.cdr, span)
         self.work += _CALL_WORK
         if self.local_headers.get(name):
             header = self.local_headers[name][-1]
             self.references.append(Reference("call", name, span, form, header))
-            return nodes.local_call(self.local_function(name), arguments, span, single)
+            return closures.local_call(self.local_function(name), arguments, span, single)
         operator = self.lisp.operator(name)
         if self.inlinable(form):
             self.work += CONS_WORK * len(arguments) if name.name in ("cons", "list") else -1
@@ -91,7 +91,7 @@ class _Compiler:
             if quick := quick or inline.short_cut(operator, arguments, span):
                 return quick
         self.references.append(Reference("call", name, span, form))
-        return nodes.global_call(operator, arguments, span, single)
+        return closures.global_call(operator, arguments, span, single)
 
     def inlinable(self, form: Form) -> bool:
         if operator_of(form) not in inline.NAMES:
@@ -114,83 +114,85 @@ class _Compiler:
         self.work += address.hops // 2
         return address
 
-    def local_function(self, name: Symbol) -> Node:
+    def local_function(self, name: Symbol) -> Closure:
         return reader(self.address("function", name))
 
-    def quote(self, form: Cons, span: Span | None, single: bool) -> Node:
-        return nodes.constant(form.cdr.car)
+    def quote(self, form: Cons, span: Span | None, single: bool) -> Closure:
+        return closures.constant(form.cdr.car)
 
-    def function(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def function(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, lisp = form.cdr.car, self.lisp
         if self.local_headers.get(name):
             return self.local_function(name)
         self.references.append(Reference("call", name, span))
         self.work += _CALL_WORK
-        return nodes.guarded(lambda frame: lisp.function(name), span)
+        return closures.guarded(lambda frame: lisp.function(name), span)
 
-    def if_(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def if_(self, form: Cons, span: Span | None, single: bool) -> Closure:
         test = self.compile(form.cdr.car, form.cdr.car_span or span)
         then, *rest = self.branches(form.cdr.cdr, span, single)
-        otherwise, condition = rest[0] if rest else nodes.constant(None), form.cdr.car
+        otherwise, condition = rest[0] if rest else closures.constant(None), form.cdr.car
         is_comparison = operator_of(condition) in inline.COMPARISONS and self.inlinable(condition)
         if is_comparison and (operands := self.local_and_integer(condition)):
             return inline.branch_on_integer(condition.car.name, *operands, test, then, otherwise)
-        return nodes.conditional(test, then, otherwise)
+        return closures.conditional(test, then, otherwise)
 
-    def progn(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def progn(self, form: Cons, span: Span | None, single: bool) -> Closure:
         return self.body(form.cdr, span, single)
 
-    def and_(self, form: Cons, span: Span | None, single: bool) -> Node:
-        tests = self.each(form.cdr, span, single) or [nodes.constant(T)]
-        return nodes.conjunction(tests[:-1], tests[-1])
+    def and_(self, form: Cons, span: Span | None, single: bool) -> Closure:
+        tests = self.each(form.cdr, span, single) or [closures.constant(T)]
+        return closures.conjunction(tests[:-1], tests[-1])
 
-    def or_(self, form: Cons, span: Span | None, single: bool) -> Node:
-        tests = self.each(form.cdr, span, single) or [nodes.constant(None)]
-        return nodes.disjunction(tests[:-1], tests[-1])
+    def or_(self, form: Cons, span: Span | None, single: bool) -> Closure:
+        tests = self.each(form.cdr, span, single) or [closures.constant(None)]
+        return closures.disjunction(tests[:-1], tests[-1])
 
-    def select(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def select(self, form: Cons, span: Span | None, single: bool) -> Closure:
         self.work += _CLOSURE_WORK
         options = self.branches(form.cdr.cdr, span, single)
-        return nodes.guarded(nodes.selection(form.cdr.car, options), span)
+        return closures.guarded(closures.selection(form.cdr.car, options), span)
 
-    def watch(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def watch(self, form: Cons, span: Span | None, single: bool) -> Closure:
         # Watching is free, so that a program stops at the same point with a watcher as without.
         self.work -= 0.5
         inner, watcher = self.body(form.cdr.cdr, span, single), self.lisp.watcher
         source = form.cdr.car
-        return nodes.watched(watcher, source.form, source.span, inner) if watcher else inner
+        return closures.watched(watcher, source.form, source.span, inner) if watcher else inner
 
-    def while_(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def while_(self, form: Cons, span: Span | None, single: bool) -> Closure:
         before = self.work
         test = self.compile(form.cdr.car, form.cdr.car_span or span)
         body = self.body(form.cdr.cdr, span, True)
-        return nodes.guarded(nodes.repetition(self.lisp, test, body, self.work - before + 1), span)
+        return closures.guarded(
+            closures.repetition(self.lisp, test, body, self.work - before + 1), span
+        )
 
-    def multiple_value_list(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def multiple_value_list(self, form: Cons, span: Span | None, single: bool) -> Closure:
         inner, lisp = self.body(form.cdr, span, False), self.lisp
-        return nodes.guarded(lambda frame: lisp.make_list(all_values(inner(frame))), span)
+        return closures.guarded(lambda frame: lisp.make_list(all_values(inner(frame))), span)
 
-    def setq(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def setq(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, value = form.cdr.car, self.body(form.cdr.cdr, span, True)
         if address := self.scope.find(name):
             self.work += 1 + address.hops // 2
             return writer(address, value)
         self.work += 2
         self.references.append(Reference("assign", name, span))
-        return nodes.guarded(nodes.global_writer(self.lisp.variable(name), value), span)
+        return closures.guarded(closures.global_writer(self.lisp.variable(name), value), span)
 
-    def defvar(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def defvar(self, form: Cons, span: Span | None, single: bool) -> Closure:
         """The name is special from here on, even to code compiled before this runs."""
         name, source, *value = form.cdr
         variable = self.lisp.variable(name)
-        nodes.guarded(lambda frame: variable.check_assignable(), span)(None)
+        closures.guarded(lambda frame: variable.check_assignable(), span)(None)
         variable.is_special, variable.source = True, source
         variable.help = next(
             (part for part in list(source)[3:] if type(part) is str), variable.help
         )
         if not value:
-            return nodes.constant(name)
-        assign = nodes.global_writer(variable, self.body(form.cdr.cdr.cdr, span, True))
+            return closures.constant(name)
+        assign = closures.global_writer(variable, self.body(form.cdr.cdr.cdr, span, True))
         keeps_value = operator_of(source) == "defvar"
 
         def run(frame: Frame) -> Form:
@@ -200,18 +202,18 @@ class _Compiler:
 
         return run
 
-    def block(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def block(self, form: Cons, span: Span | None, single: bool) -> Closure:
         self.work += _FRAME_WORK
         self.scope.open()
         self.scope.add(("block", form.cdr.car), 0)
         body = self.body(form.cdr.cdr, span, single)
         self.scope.close()
-        return nodes.block(body, single)
+        return closures.block(body, single)
 
-    def return_from(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def return_from(self, form: Cons, span: Span | None, single: bool) -> Closure:
         self.work += _EXIT_WORK
         hops = self.address("block", form.cdr.car).hops
-        return nodes.block_exit(hops, self.body(form.cdr.cdr, span, False), span)
+        return closures.block_exit(hops, self.body(form.cdr.cdr, span, False), span)
 
     def bind(
         self, name: Symbol, slot: int, declared: list[Symbol], span: Span | None
@@ -225,21 +227,23 @@ class _Compiler:
         self.work += _FRAME_WORK if is_special else 1
         return variable if is_special else None
 
-    def bound_body(self, names: list[Symbol], cell: Form, span: Span | None, single: bool) -> Node:
+    def bound_body(
+        self, names: list[Symbol], cell: Form, span: Span | None, single: bool
+    ) -> Closure:
         """A body, to run in a new frame that already holds the values of these names."""
         declared, cell = _declaration(cell)
         self.scope.open()
-        steps: list[tuple[int, Node, ValueCell | None]] = [
+        steps: list[tuple[int, Closure, ValueCell | None]] = [
             (slot, reader(Address(0, slot)), variable)
             for slot, name in enumerate(names)
             if (variable := self.bind(name, slot, declared, span))
         ]
         body = self.finish_frame(declared, cell, span, single)
-        return nodes.dynamic_let(steps, body) if steps else body
+        return closures.dynamic_let(steps, body) if steps else body
 
     def finish_frame(
         self, declared: list[Symbol], cell: Form, span: Span | None, single: bool
-    ) -> Node:
+    ) -> Closure:
         self.work += _FRAME_WORK
         for name in declared:
             self.scope.add(name, None)
@@ -247,13 +251,13 @@ class _Compiler:
         self.scope.close()
         return body
 
-    def let(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def let(self, form: Cons, span: Span | None, single: bool) -> Closure:
         bindings = list(form.cdr.car or [])
         values = [self.body(binding.cdr, span, True) for binding in bindings]
         names = [binding.car for binding in bindings]
-        return nodes.parallel_let(values, self.bound_body(names, form.cdr.cdr, span, single))
+        return closures.parallel_let(values, self.bound_body(names, form.cdr.cdr, span, single))
 
-    def let_star(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def let_star(self, form: Cons, span: Span | None, single: bool) -> Closure:
         declared, cell = _declaration(form.cdr.cdr)
         self.scope.open()
         steps = [
@@ -262,19 +266,19 @@ class _Compiler:
         ]
         body = self.finish_frame(declared, cell, span, single)
         if any(variable for _, _, variable in steps):
-            blanks = [nodes.constant(None)] * len(steps)
-            return nodes.parallel_let(blanks, nodes.dynamic_let(steps, body))
-        return nodes.sequential_let([value for _, value, _ in steps], body)
+            blanks = [closures.constant(None)] * len(steps)
+            return closures.parallel_let(blanks, closures.dynamic_let(steps, body))
+        return closures.sequential_let([value for _, value, _ in steps], body)
 
-    def lambda_(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def lambda_(self, form: Cons, span: Span | None, single: bool) -> Closure:
         header, names = form.cdr.car, list(form.cdr.cdr.car or [])
         outer_work, self.work = self.work, 0.0
         self.work += 0 if header.signature.is_simple else _MATCH_WORK
         body = self.bound_body(names, form.cdr.cdr.cdr, span, False)
         work, self.work = self.work, outer_work + _CLOSURE_WORK
-        return nodes.closure(self.lisp, header, body, work)
+        return closures.function_maker(self.lisp, header, body, work)
 
-    def define(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def define(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, code = form.cdr
         header, lisp = code.cdr.car, self.lisp
         self.references.append(Reference("define", name, span, None, header))
@@ -287,7 +291,7 @@ class _Compiler:
 
         return run
 
-    def flet(self, form: Cons, span: Span | None, single: bool) -> Node:
+    def flet(self, form: Cons, span: Span | None, single: bool) -> Closure:
         definitions = [(each.car, each.cdr.car) for each in form.cdr.car or []]
         is_recursive = form.car.name == "labels"
         functions = [self.compile(code, span) for _, code in definitions if not is_recursive]
@@ -299,7 +303,7 @@ class _Compiler:
         body = self.finish_frame([], form.cdr.cdr, span, single)
         for name, _ in definitions:
             self.local_headers[name].pop()
-        return (nodes.sequential_let if is_recursive else nodes.parallel_let)(functions, body)
+        return (closures.sequential_let if is_recursive else closures.parallel_let)(functions, body)
 
 
 def _declaration(body: Form) -> tuple[list[Symbol], Form]:
@@ -309,7 +313,7 @@ def _declaration(body: Form) -> tuple[list[Symbol], Form]:
     return [], body
 
 
-_RULES: dict[Symbol, Callable[[_Compiler, Cons, Span | None, bool], Node]] = {
+_RULES: dict[Symbol, Callable[[_Compiler, Cons, Span | None, bool], Closure]] = {
     symbol("quote"): _Compiler.quote,
     symbol("function"): _Compiler.function,
     symbol("if"): _Compiler.if_,

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from sexp_rgp.lisp.errors import FAILURES, located
 from sexp_rgp.lisp.runtime import FunctionCell
-from sexp_rgp.lisp.scope import Frame, Node
+from sexp_rgp.lisp.scope import Closure, Frame
 from sexp_rgp.lisp.values import Parts
 from sexp_rgp.operators import BY_NAME, Family, names_in
 from sexp_rgp.syntax.forms import Cons, Form, T, from_items
@@ -37,8 +37,8 @@ def _fall_back(builtin: FunctionCell, arguments: list[Form], span: Span | None) 
         raise located(error, span) from None
 
 
-def short_cut(builtin: FunctionCell, arguments: list[Node], span: Span | None) -> Node | None:
-    """A quicker node for this call, if there is one."""
+def short_cut(builtin: FunctionCell, arguments: list[Closure], span: Span | None) -> Closure | None:
+    """A quicker closure for this call, if there is one."""
     name = builtin.name.name
     if name == "list":
         return lambda frame: from_items([argument(frame) for argument in arguments])
@@ -53,7 +53,7 @@ def short_cut(builtin: FunctionCell, arguments: list[Node], span: Span | None) -
     return _binary(builtin, left, right, span) if is_numeric else None
 
 
-def _unary(builtin: FunctionCell, argument: Node, span: Span | None) -> Node:
+def _unary(builtin: FunctionCell, argument: Closure, span: Span | None) -> Closure:
     name = builtin.name.name
     if name in ("not", "null"):
         return lambda frame: T if argument(frame) is None else None
@@ -78,7 +78,7 @@ def _unary(builtin: FunctionCell, argument: Node, span: Span | None) -> Node:
     return step
 
 
-def _binary(builtin: FunctionCell, left: Node, right: Node, span: Span | None) -> Node:
+def _binary(builtin: FunctionCell, left: Closure, right: Closure, span: Span | None) -> Closure:
     is_test = builtin.name.name in COMPARISONS
     operation = (COMPARISONS if is_test else ARITHMETIC)[builtin.name.name]
 
@@ -104,8 +104,8 @@ def _binary(builtin: FunctionCell, left: Node, right: Node, span: Span | None) -
 
 def local_with_integer(
     builtin: FunctionCell, slot: int, number: int, span: Span | None
-) -> Node | None:
-    """The quickest node, for a call such as (- n 1) on a variable in the innermost frame."""
+) -> Closure | None:
+    """The quickest closure, for a call such as (- n 1) on a variable in the innermost frame."""
     name = builtin.name.name
     if name == "%part":
         return lambda frame: (
@@ -136,8 +136,8 @@ def local_with_integer(
 
 
 def branch_on_integer(
-    sign: str, slot: int, number: int, test: Node, then: Node, otherwise: Node
-) -> Node:
+    sign: str, slot: int, number: int, test: Closure, then: Closure, otherwise: Closure
+) -> Closure:
     """An `if` whose test, such as (< n 2), it can nearly always make for itself."""
     holds = COMPARISONS[sign]
 

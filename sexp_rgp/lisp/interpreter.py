@@ -73,10 +73,10 @@ class Interpreter(Runtime):
         action = partial(toplevel.compile_form, self, form, span, work=DEFAULT_WORK + extra)
         compiled = self._enter(partial(_with_room, action), span)
         self._enter(lambda: check_references(self, compiled.references), span)
-        node = compiled.run
+        closure = compiled.run
 
         def run() -> Form:
-            return primary(node(None))
+            return primary(closure(None))
 
         return lambda: self._enter(run, span)
 

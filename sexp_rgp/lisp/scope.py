@@ -12,7 +12,7 @@ from sexp_rgp.syntax.forms import Form
 
 Frame: TypeAlias = Any
 # A compiled expression.
-Node: TypeAlias = Callable[[Frame], Form]
+Closure: TypeAlias = Callable[[Frame], Form]
 
 
 class Address(NamedTuple):
@@ -55,7 +55,7 @@ def outer_frame(frame: Frame, hops: int) -> Frame:
 
 
 @lru_cache(maxsize=256)
-def reader(address: Address) -> Node:
+def reader(address: Address) -> Closure:
     hops, slot = address
     if hops == 0:
         return lambda frame: frame[slot]
@@ -66,7 +66,7 @@ def reader(address: Address) -> Node:
     return lambda frame: outer_frame(frame, hops)[slot]
 
 
-def writer(address: Address, value: Node) -> Node:
+def writer(address: Address, value: Closure) -> Closure:
     hops, slot = address
 
     def assign(frame: Frame) -> Form:

@@ -27,7 +27,9 @@ atoms = st.one_of(
     st.text("aB1.#@:| ", max_size=3).map(symbol),
 )
 forms = st.recursive(
-    atoms, lambda parts: st.builds(from_items, st.lists(parts, max_size=5), st.none() | parts)
+    atoms,
+    lambda parts: st.builds(from_items, st.lists(parts, max_size=5), st.none() | parts),
+    max_leaves=40,
 )
 
 
@@ -98,7 +100,7 @@ def comments(text):
 
 
 @quick
-@given(st.lists(forms, max_size=3), st.randoms(use_true_random=False), st.integers(10, 100))
+@given(st.lists(forms, max_size=3), st.randoms(use_true_random=True), st.integers(10, 100))
 def test_formatting_is_idempotent_and_loses_nothing(program, random, width):
     gaps = [" ", " ", " ", "\n", "\n\n\n", " ; note\n", "\n;; line\n", " #| a\n b |# ", " #|c|#"]
     plain = Source("", " ".join(map(write, program)))

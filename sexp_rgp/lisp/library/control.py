@@ -1,11 +1,11 @@
 """Calling, returning several values, signalling errors and leaving early."""
 
+from sexp_rgp.lisp.closures import Exit
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.library.equality import eql
 from sexp_rgp.lisp.library.format import format_text
 from sexp_rgp.lisp.library.predicates import has_type
 from sexp_rgp.lisp.library.registry import builtin, define
-from sexp_rgp.lisp.nodes import Exit
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import MISSING, Signature
 from sexp_rgp.lisp.values import Condition, Function, Parts, Values, truth

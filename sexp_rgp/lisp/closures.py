@@ -9,7 +9,7 @@ from typing import Any
 
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
 from sexp_rgp.lisp.runtime import MAX_DEPTH, FunctionCell, Runtime, ValueCell, Watcher
-from sexp_rgp.lisp.scope import Frame, Node, outer_frame
+from sexp_rgp.lisp.scope import Closure, Frame, outer_frame
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Values, primary
 from sexp_rgp.syntax.forms import Form
@@ -24,11 +24,11 @@ class Exit(Exception):
         self.value = value
 
 
-def constant(value: Form) -> Node:
+def constant(value: Form) -> Closure:
     return lambda frame: value
 
 
-def guarded(action: Node, span: Span | None) -> Node:
+def guarded(action: Closure, span: Span | None) -> Closure:
     """The action, with its errors placed at the span."""
 
     def run(frame: Frame) -> Form:
@@ -40,7 +40,7 @@ def guarded(action: Node, span: Span | None) -> Node:
     return run
 
 
-def global_reader(lisp: Runtime, variable: ValueCell, span: Span | None) -> Node:
+def global_reader(lisp: Runtime, variable: ValueCell, span: Span | None) -> Closure:
     def read(frame: Frame) -> Form:
         if (value := variable.value) is not MISSING:
             return value
@@ -52,7 +52,7 @@ def global_reader(lisp: Runtime, variable: ValueCell, span: Span | None) -> Node
     return read
 
 
-def global_writer(variable: ValueCell, value: Node) -> Node:
+def global_writer(variable: ValueCell, value: Closure) -> Closure:
     def assign(frame: Frame) -> Form:
         result = value(frame)
         variable.check_assignable()
@@ -62,11 +62,11 @@ def global_writer(variable: ValueCell, value: Node) -> Node:
     return assign
 
 
-def conditional(test: Node, then: Node, otherwise: Node) -> Node:
+def conditional(test: Closure, then: Closure, otherwise: Closure) -> Closure:
     return lambda frame: otherwise(frame) if test(frame) is None else then(frame)
 
 
-def sequence(leading: list[Node], last: Node) -> Node:
+def sequence(leading: list[Closure], last: Closure) -> Closure:
     def run(frame: Frame) -> Form:
         for step in leading:
             step(frame)
@@ -75,7 +75,7 @@ def sequence(leading: list[Node], last: Node) -> Node:
     return run
 
 
-def conjunction(leading: list[Node], last: Node) -> Node:
+def conjunction(leading: list[Closure], last: Closure) -> Closure:
     def run(frame: Frame) -> Form:
         for test in leading:
             if test(frame) is None:
@@ -85,7 +85,7 @@ def conjunction(leading: list[Node], last: Node) -> Node:
     return run
 
 
-def disjunction(leading: list[Node], last: Node) -> Node:
+def disjunction(leading: list[Closure], last: Closure) -> Closure:
     def run(frame: Frame) -> Form:
         for test in leading:
             if (value := test(frame)) is not None:
@@ -95,11 +95,11 @@ def disjunction(leading: list[Node], last: Node) -> Node:
     return run
 
 
-def selection(pick: Callable[[], int], options: list[Node]) -> Node:
+def selection(pick: Callable[[], int], options: list[Closure]) -> Closure:
     return lambda frame: options[pick()](frame)
 
 
-def repetition(lisp: Runtime, test: Node, body: Node, work: float) -> Node:
+def repetition(lisp: Runtime, test: Closure, body: Closure, work: float) -> Closure:
     def run(frame: Frame) -> None:
         while test(frame) is not None:
             body(frame)
@@ -110,7 +110,7 @@ def repetition(lisp: Runtime, test: Node, body: Node, work: float) -> Node:
     return run
 
 
-def watched(watcher: Watcher, form: Form, span: Span, inner: Node) -> Node:
+def watched(watcher: Watcher, form: Form, span: Span, inner: Closure) -> Closure:
     def run(frame: Frame) -> Form:
         watcher.enter(form, span)
         result = inner(frame)
@@ -120,7 +120,7 @@ def watched(watcher: Watcher, form: Form, span: Span, inner: Node) -> Node:
     return run
 
 
-def block(body: Node, single: bool) -> Node:
+def block(body: Closure, single: bool) -> Closure:
     """The block's own frame stands for this entry to it, and says whether it is still open."""
 
     def run(frame: Frame) -> Form:
@@ -137,7 +137,7 @@ def block(body: Node, single: bool) -> Node:
     return run
 
 
-def block_exit(hops: int, value: Node, span: Span | None) -> Node:
+def block_exit(hops: int, value: Closure, span: Span | None) -> Closure:
     def run(frame: Frame) -> Form:
         entry, result = outer_frame(frame, hops), value(frame)
         if not entry[0]:
@@ -147,7 +147,7 @@ def block_exit(hops: int, value: Node, span: Span | None) -> Node:
     return run
 
 
-def parallel_let(values: list[Node], body: Node) -> Node:
+def parallel_let(values: list[Closure], body: Closure) -> Closure:
     if len(values) == 1:
         only = values[0]
         return lambda frame: body([only(frame), frame])
@@ -162,7 +162,7 @@ def parallel_let(values: list[Node], body: Node) -> Node:
     return run
 
 
-def sequential_let(values: list[Node], body: Node) -> Node:
+def sequential_let(values: list[Closure], body: Closure) -> Closure:
     """Each value is computed in the new frame, so that it sees those before it."""
     steps, blank = list(enumerate(values)), [None] * len(values)
 
@@ -175,7 +175,7 @@ def sequential_let(values: list[Node], body: Node) -> Node:
     return run
 
 
-def dynamic_let(steps: list[tuple[int, Node, ValueCell | None]], body: Node) -> Node:
+def dynamic_let(steps: list[tuple[int, Closure, ValueCell | None]], body: Closure) -> Closure:
     """Fill slots of the current frame, or bind the special variables that stand in for them."""
 
     def run(frame: Frame) -> Form:
@@ -194,8 +194,8 @@ def dynamic_let(steps: list[tuple[int, Node, ValueCell | None]], body: Node) -> 
     return run
 
 
-def closure(lisp: Runtime, header: Header, body: Node, work: float) -> Node:
-    """A node that makes a function. Each call pays for the longest path through its body."""
+def function_maker(lisp: Runtime, header: Header, body: Closure, work: float) -> Closure:
+    """A closure that makes a function. Each call pays for the longest path through its body."""
     signature, name = header.signature, header.name
     is_macro = header.kind == "macro"
     plain_count = 1 if is_macro else signature.least if signature.is_simple else -1
@@ -234,8 +234,8 @@ def closure(lisp: Runtime, header: Header, body: Node, work: float) -> Node:
 
 
 def global_call(
-    operator: FunctionCell, arguments: list[Node], span: Span | None, single: bool
-) -> Node:
+    operator: FunctionCell, arguments: list[Closure], span: Span | None, single: bool
+) -> Closure:
     """A call by a global name. With `single`, only the first value is wanted."""
     several: Any = Values if single else None
     if len(arguments) != 1:
@@ -263,7 +263,9 @@ def global_call(
     return run_with_one
 
 
-def local_call(function: Node, arguments: list[Node], span: Span | None, single: bool) -> Node:
+def local_call(
+    function: Closure, arguments: list[Closure], span: Span | None, single: bool
+) -> Closure:
     def run(frame: Frame) -> Form:
         try:
             result = function(frame).call([argument(frame) for argument in arguments])
