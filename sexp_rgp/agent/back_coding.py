@@ -13,7 +13,7 @@ from sexp_rgp.syntax.recursion import deep_recursion
 UNEXPANDED = ("quote", "quasiquote", "defmacro")
 
 
-class Edit(NamedTuple):
+class _Replacement(NamedTuple):
     old: Cons
     new: Form
 
@@ -39,7 +39,7 @@ class _BackCoder:
         self.met: dict[int, int] = defaultdict(int)
         self.names: dict[Symbol, Symbol] = {}
 
-    def rewrite(self, form: Form) -> tuple[Form, list[Edit]]:
+    def rewrite(self, form: Form) -> tuple[Form, list[_Replacement]]:
         """The form back-coded, and the same change as edits to the smallest parts possible."""
         if type(form) is not Cons or operator_of(form) in UNEXPANDED:
             return form, []
@@ -55,7 +55,7 @@ class _BackCoder:
         edits = [edit for _, edits in parts for edit in edits]
         return (from_items(new for new, _ in parts) if edits else form), edits
 
-    def _rewrite_macro_use(self, use: Cons, expansion: Form) -> tuple[Form, list[Edit]]:
+    def _rewrite_macro_use(self, use: Cons, expansion: Form) -> tuple[Form, list[_Replacement]]:
         """The use stays if each edit falls on one of its arguments that it places just once."""
         new, edits = self.rewrite(expansion)
         if not edits:
@@ -82,8 +82,8 @@ class _BackCoder:
         return self.names[form]
 
 
-def _replaced(old: Cons, new: Form) -> tuple[Form, list[Edit]]:
-    return new, [Edit(old, new)]
+def _replaced(old: Cons, new: Form) -> tuple[Form, list[_Replacement]]:
+    return new, [_Replacement(old, new)]
 
 
 def _count_lists(form: Form) -> Counter[int]:

@@ -54,7 +54,7 @@ class Slab(NamedTuple):
         return Slab(self.field ^ self.left_out, self.field)
 
 
-class Axis:
+class CutAxis:
     """A number's range, cut into cells. One that is not `ordered` has a last cell for NaN."""
 
     def __init__(
@@ -118,7 +118,7 @@ class Space:
 
     def __init__(self, meanings: Meanings, roots: Iterable[Term], max_boxes: int) -> None:
         self.meanings, self.max_boxes = meanings, max_boxes
-        self.axes: dict[Term, Axis] = {}
+        self.axes: dict[Term, CutAxis] = {}
         self.opaque: dict[Term, Slab] = {}
         self.blurred = 0  # how many times
         self.work = 0
@@ -126,7 +126,9 @@ class Space:
         for subject, constants in self._thresholds(roots).items():
             variable = meanings.variable(subject)
             bounds = variable or Variable("", -math.inf, math.inf)
-            axis = self.axes[subject] = Axis(bounds, constants, self._width, variable is not None)
+            axis = self.axes[subject] = CutAxis(
+                bounds, constants, self._width, variable is not None
+            )
             self._add_field(axis.width)
         self._merged = [axis.field for axis in self.axes.values()][:MERGED_AXES]
         steady = {subject: axis.field for subject, axis in self.axes.items() if axis.ordered}
@@ -154,7 +156,7 @@ class Space:
         self._carries |= 1 << (self._width + width)
         self._width += width + 1
 
-    def axis(self, subject: Term) -> Axis | None:
+    def axis(self, subject: Term) -> CutAxis | None:
         return self.axes.get(subject) or self.axes.get(self._canonical(subject))
 
     def holds(self, test: Term) -> Slab:

@@ -12,8 +12,8 @@ from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Box, Interval, Space
 from sexp_rgp.trees.checking.fingerprints import SAMPLES, respelled
-from sexp_rgp.trees.checking.pairing import Pair, Pairing
-from sexp_rgp.trees.checking.sampling import Evaluator, Unusable, sample
+from sexp_rgp.trees.checking.pairing import Obligation, Pairing
+from sexp_rgp.trees.checking.sampling import SampleRunner, Unusable, sample
 from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
 from sexp_rgp.trees.terms import TRUE, Term, apply, atom, from_form, name, subterms, to_form
 from sexp_rgp.worlds.world import World
@@ -27,7 +27,7 @@ MAX_DIFFERENCES = 1000
 MAX_SAMPLES, SAMPLES_PER_BOX = 4000, 200
 
 
-class Difference(NamedTuple):
+class Counterexample(NamedTuple):
     """A box, and one state in it where the trees were run and offered different options."""
 
     box: dict[str, Interval]  # a variable that is not named may have any value
@@ -43,9 +43,9 @@ class Difference(NamedTuple):
         return ", ".join(parts) or "everywhere"
 
 
-class Comparison(NamedTuple):
+class Equivalence(NamedTuple):
     verdict: Literal["proven", "sampled", "different"]
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[Counterexample, ...] = ()
     complete: bool = True  # it is proven that the trees agree outside the differences' boxes
     samples: int = 0
 
@@ -61,7 +61,7 @@ def compare(
     definitions: Iterable[Form] = (),
     *,
     work: int = DEFAULT_WORK,
-) -> Comparison:
+) -> Equivalence:
     """Compare two controllers in every state within the world's bounds.
 
     A function among `definitions` is taken to be the same on both sides, and is not run.
@@ -73,16 +73,16 @@ def compare(
 
 def compare_terms(
     left: Term, right: Term, meanings: Meanings, work: int, *, same_sums: bool = False
-) -> Comparison:
+) -> Equivalence:
     """`same_sums` says that sums are expected to differ in spelling alone, as after rewriting."""
     if left is right:
-        return Comparison("proven")
+        return Equivalence("proven")
     a, b, guessed = respelled(left, right, meanings) if same_sums else (left, right, False)
     pairing = Pairing(meanings, a, b)
     most = min(MAX_DIFFERENCES, work // PLACE_WORK)
     doubts = pairing.doubts(a, b, work, most)
     if not doubts:
-        return Comparison("sampled", (), False, SAMPLES) if guessed else Comparison("proven")
+        return Equivalence("sampled", (), False, SAMPLES) if guessed else Equivalence("proven")
     search = _Search(left, right, pairing.space, work // 3)
     places = list(islice(_places(doubts, pairing.space), most + 1))
     found = search.within(places[:most])
@@ -91,15 +91,15 @@ def compare_terms(
     if not found:
         search.work = work // 3
         found = search.anywhere()
-    return Comparison("different" if found else "sampled", tuple(found), complete, search.samples)
+    return Equivalence("different" if found else "sampled", tuple(found), complete, search.samples)
 
 
-class _Place(NamedTuple):
+class _DoubtfulBox(NamedTuple):
     box: dict[str, Interval]
     conditions: tuple[tuple[Term, bool], ...]
 
 
-def _places(doubts: Sequence[Pair], space: Space) -> Iterator[_Place]:
+def _places(doubts: Sequence[Obligation], space: Space) -> Iterator[_DoubtfulBox]:
     """The doubtful regions as plain boxes, joined where the same two sides meet."""
     regions: dict[object, list[Box]] = {}
     for left, right, region in doubts:
@@ -119,7 +119,7 @@ def _places(doubts: Sequence[Pair], space: Space) -> Iterator[_Place]:
                     place[axis.variable.name] = interval
                 else:
                     sums += [(test, True) for test in _within(subject, interval)]
-            yield _Place(place, (*sums, *opaque))
+            yield _DoubtfulBox(place, (*sums, *opaque))
 
 
 def _within(subject: Term, interval: Interval) -> Iterator[Term]:
@@ -144,8 +144,8 @@ class _Search:
         operands = {part for t in lists if t.head in numeric for part in t.args}
         self._flags, self._numeric = tests - operands, {part.head for part in operands}
 
-    def within(self, places: Sequence[_Place]) -> list[Difference]:
-        found: dict[int, Difference] = {}
+    def within(self, places: Sequence[_DoubtfulBox]) -> list[Counterexample]:
+        found: dict[int, Counterexample] = {}
         for attempt, index in enumerate(cycle(range(len(places)))):
             turn = attempt // len(places)
             spent = self.work < 0 or self._attempts > MAX_SAMPLES or turn >= SAMPLES_PER_BOX
@@ -155,17 +155,17 @@ class _Search:
                 found[index] = difference
         return [found[index] for index in sorted(found)]
 
-    def anywhere(self) -> list[Difference]:
+    def anywhere(self) -> list[Counterexample]:
         """A last few samples, which heed no conditions and so never go to waste."""
         for attempt in range(SAMPLES_PER_BOX):
             if self.work < 0 and attempt >= 4:
                 break
-            if difference := self._try(_Place({}, ()), central=False):
+            if difference := self._try(_DoubtfulBox({}, ()), central=False):
                 numbers = {n: v for n, v in difference.state.items() if type(v) in (int, float)}
                 return [difference._replace(box={n: Interval(v, v) for n, v in numbers.items()})]
         return []
 
-    def _try(self, place: _Place, central: bool) -> Difference | None:
+    def _try(self, place: _DoubtfulBox, central: bool) -> Counterexample | None:
         state: dict[str, Any] = {}
 
         def look_up(term: Term) -> Any:
@@ -177,15 +177,15 @@ class _Search:
             return state[variable.name]
 
         self._attempts += 1
-        evaluator = Evaluator(self.meanings, look_up, self._numeric, self._attempts)
+        runner = SampleRunner(self.meanings, look_up, self._numeric, self._attempts)
         try:
-            if any(evaluator.holds(test) != holds for test, holds in place.conditions):
+            if any(runner.holds(test) != holds for test, holds in place.conditions):
                 return None
-            left, right = evaluator.outcomes(self.left), evaluator.outcomes(self.right)
+            left, right = runner.outcomes(self.left), runner.outcomes(self.right)
         except Unusable:
             return None
         finally:
-            self.work -= EVALUATION_WORK * (evaluator.work + 8)
+            self.work -= EVALUATION_WORK * (runner.work + 8)
         self.samples += 1
         if left.options == right.options:
             return None
@@ -194,9 +194,9 @@ class _Search:
         state = {variable: look_up(name(variable)) for variable in observations} | state
         conditions = tuple((to_form(test), holds) for test, holds in place.conditions)
         sides = tuple(sorted(left.options)), tuple(sorted(right.options))
-        return Difference(place.box, conditions, state, *sides, left.certain and right.certain)
+        return Counterexample(place.box, conditions, state, *sides, left.certain and right.certain)
 
-    def _value(self, term: Term, variable: Variable, place: _Place, central: bool) -> Any:
+    def _value(self, term: Term, variable: Variable, place: _DoubtfulBox, central: bool) -> Any:
         observed = self.meanings.observation(term) is not None
         if term in self._flags and not observed:
             return self._random.choice([None, None, TRUE.value, 7])

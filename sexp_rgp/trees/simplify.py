@@ -7,11 +7,11 @@ from itertools import pairwise
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import collector_paused
-from sexp_rgp.trees.equivalence import Comparison, compare_terms
+from sexp_rgp.trees.equivalence import Equivalence, compare_terms
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.rewriting.editing import with_terms
-from sexp_rgp.trees.rewriting.ledger import Ledger, Rule, Step
+from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog, Step
 from sexp_rgp.trees.rewriting.passes import rewrite_program
 from sexp_rgp.trees.terms import Term, from_form, to_form
 from sexp_rgp.worlds.world import World
@@ -35,7 +35,7 @@ class SimplifiedForm:
     before: int
     after: int
     steps: tuple[Step, ...]
-    check: Comparison  # with the original
+    check: Equivalence  # with the original
     merged: bool = False  # rebuilt with other qstates, so that it may learn differently
     proven_least: bool | None = None  # None unless `minimal` was asked for
     notes: tuple[str, ...] = ()  # sentences that a user must be shown
@@ -100,8 +100,8 @@ class _Job:
     def __init__(self, old: Sequence[Term], world: World | None, with_definitions: bool) -> None:
         self.world, self.with_definitions = world, with_definitions
         self.before = self._size(old)
-        self.ledger = Ledger(self.before)
-        stages = rewrite_program(old, world, self.ledger, with_definitions)
+        self.log = RewriteLog(self.before)
+        stages = rewrite_program(old, world, self.log, with_definitions)
         self.terms = stages[-1]
         self.check = _weakest(_check(a, b, world) for a, b in pairwise(stages))
         self.merged = False
@@ -109,7 +109,7 @@ class _Job:
         self.notes: list[str] = []
         if not self.check.same:
             self.notes.append(_DIFFERS.format(self.check.differences[0].where()))
-            self.terms, self.ledger = old, Ledger(self.before)
+            self.terms, self.log = old, RewriteLog(self.before)
 
     def _size(self, terms: Sequence[Term]) -> int:
         return sum(term.size for term in (terms if self.with_definitions else terms[-1:]))
@@ -118,15 +118,15 @@ class _Job:
         from sexp_rgp.trees.minimal.rebuilding import rebuild
 
         smallest = rebuild(program, self.terms, self.world, budget, self.with_definitions)
-        saved = self.ledger.size - self._size(smallest.terms)
+        saved = self.log.size - self._size(smallest.terms)
         if saved > 0:
-            self.ledger.save(Rule.MINIMAL_TREE, saved)
+            self.log.save(Rewrite.MINIMAL_TREE, saved)
             self.terms, self.merged = smallest.terms, smallest.learns
             self.check = _weakest([self.check, smallest.check])
             self.notes += [smallest.scope, _MERGED if self.merged else _NOT_MERGED]
         else:
             self.notes.append(_NO_SMALLER)
-        self.proven_least = smallest.least is not None and self.ledger.size <= smallest.least
+        self.proven_least = smallest.least is not None and self.log.size <= smallest.least
         self.notes += [*smallest.remarks, _LEAST if self.proven_least else _NOT_LEAST]
 
     def result(self) -> SimplifiedForm:
@@ -134,7 +134,7 @@ class _Job:
             form=to_form(self.terms[-1]),
             before=self.before,
             after=self._size(self.terms),
-            steps=tuple(self.ledger.steps),
+            steps=tuple(self.log.steps),
             check=self.check,
             merged=self.merged,
             proven_least=self.proven_least,
@@ -142,7 +142,7 @@ class _Job:
         )
 
 
-def _check(old: Sequence[Term], new: Sequence[Term], world: World | None) -> Comparison:
+def _check(old: Sequence[Term], new: Sequence[Term], world: World | None) -> Equivalence:
     """Compare each form with what it became."""
     comparisons = []
     changed = [(a, b) for a, b in zip(old[:-1], new[:-1], strict=True) if a is not b]
@@ -156,6 +156,6 @@ def _check(old: Sequence[Term], new: Sequence[Term], world: World | None) -> Com
     return _weakest(comparisons)
 
 
-def _weakest(comparisons: Iterable[Comparison]) -> Comparison:
+def _weakest(comparisons: Iterable[Equivalence]) -> Equivalence:
     order = ("different", "sampled", "proven")
-    return min(comparisons, key=lambda c: order.index(c.verdict), default=Comparison("proven"))
+    return min(comparisons, key=lambda c: order.index(c.verdict), default=Equivalence("proven"))

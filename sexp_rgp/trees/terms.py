@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 from sexp_rgp.syntax.forms import Character, Cons, Form, Symbol, from_items, is_interned, symbol
 from sexp_rgp.syntax.printer import brief
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 # A recursive function, written to `yield` its recursive calls. `finish` runs it.
-Recursion: TypeAlias = Generator[Any, Any, Result]
+Recursion: TypeAlias = Generator[Any, Any, Returned]
 
 NUMBERS = (int, float, Fraction)
 
@@ -161,7 +161,7 @@ def subterms(*roots: Term, skip: Callable[[Term], bool] | None = None) -> list[T
     return list(found)
 
 
-def finish(recursion: Recursion[Result]) -> Result:
+def finish(recursion: Recursion[Returned]) -> Returned:
     """The result of a recursion, however deep: its frames wait on a list, not on the stack."""
     waiting: list[Recursion[Any]] = []
     result: Any = None

@@ -7,12 +7,11 @@ from apted import APTED
 from apted.helpers import Tree
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from patching import apply_edits
 
-from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.diff.edits import apply_edits
 from sexp_rgp.trees.diff.structure import Structure
 
 X, Y = "(if (in-region 1 2 3 4) (mvn) (mve))", "(if (not (between 0 x 5)) (mvs) (pickmove))"
@@ -76,9 +75,9 @@ def test_a_subtree_that_moves_into_new_code_leaves_a_hole_there():
     assert sorted(map(summary, edits)) == ["inserted (not <moved>)", f"moved {X} {X}"]
 
 
-def test_edits_refuse_another_program():
+def test_edits_do_not_fit_another_program():
     edits = edits_between("(f 1)", "(f 2)")
-    with pytest.raises(RgpError, match="another program"):
+    with pytest.raises(AssertionError, match="another program"):
         apply_edits([form for form, _ in read_all(Source("test", "(f 3)"))], edits)
 
 

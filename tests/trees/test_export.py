@@ -23,7 +23,7 @@ from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export.exporting import export, to_code
-from sexp_rgp.trees.export.freezing import LIFETIMES, FrozenPolicy, Score, freeze
+from sexp_rgp.trees.export.freezing import LIFETIMES, FrozenPolicy, MeanScore, freeze
 from sexp_rgp.worlds.catalog import open_world
 
 pytestmark = pytest.mark.filterwarnings("error::SyntaxWarning")
@@ -377,10 +377,14 @@ def test_the_score_before_is_that_of_ordinary_lifetimes(text):
 
 
 def test_early_exploring_does_not_hide_a_loss():
-    exploring, learned, fixed = Score(1.0, 0.01, 0), Score(3.0, 0.01, 0), Score(2.0, 0.0, 0)
+    exploring, learned, fixed = (
+        MeanScore(1.0, 0.01, 0),
+        MeanScore(3.0, 0.01, 0),
+        MeanScore(2.0, 0.0, 0),
+    )
     assert FrozenPolicy(program("(mvn)"), exploring, learned, fixed, 1, 0).is_clear_loss
-    wired = freeze(program("(pickmove)"), maze("G...S", episodes=12), 0)
-    assert wired.before.fitness < wired.at_last.fitness <= wired.after.fitness
+    frozen = freeze(program("(pickmove)"), maze("G...S", episodes=12), 0)
+    assert frozen.before.fitness < frozen.at_last.fitness <= frozen.after.fitness
 
 
 def test_a_clear_loss_is_refused_unless_forced():

@@ -11,7 +11,7 @@ from sexp_rgp.syntax.reader import read
 from sexp_rgp.trees.meanings import ARITIES, SEALED
 from sexp_rgp.trees.rewriting import walk
 from sexp_rgp.trees.rewriting.arithmetic import FOLDED, FOLDED_TESTS
-from sexp_rgp.trees.rewriting.ledger import Rule
+from sexp_rgp.trees.rewriting.log import Rewrite
 from sexp_rgp.trees.simplify import simplify, simplify_form
 
 ROWS = ".....G ...... ...... ...... ...... S....."
@@ -75,7 +75,7 @@ def test_a_rule_applies_and_is_explained(world, text, expected, rule):
 
 
 def test_every_rule_is_shown_above():
-    assert {rule for *_, rule in ANYWHERE + IN_FIELD} == set(Rule) - {Rule.MINIMAL_TREE}
+    assert {rule for *_, rule in ANYWHERE + IN_FIELD} == set(Rewrite) - {Rewrite.MINIMAL_TREE}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from sexp_rgp.trees.boxes import ABOVE, BELOW, EVERYWHERE, Axis, Region, Slab, Space
+from sexp_rgp.trees.boxes import ABOVE, BELOW, EVERYWHERE, CutAxis, Region, Slab, Space
 from sexp_rgp.trees.checking.sampling import as_if, chain_holds
 from sexp_rgp.trees.meanings import (
     BINDERS,
@@ -26,12 +26,14 @@ MAX_BOXES = 256
 MAX_PARTS = 16
 
 # The terms of which a tree may go on with any one.
-Options: TypeAlias = tuple[Term, ...]
+Alternatives: TypeAlias = tuple[Term, ...]
 
 
-class Pair(NamedTuple):
-    left: Options
-    right: Options
+class Obligation(NamedTuple):
+    """What is left to prove: that the two sides offer the same options throughout the region."""
+
+    left: Alternatives
+    right: Alternatives
     region: Region
 
 
@@ -43,12 +45,12 @@ class Pairing:
         self.space = Space(meanings, roots, MAX_BOXES)
         self.finished = True
         self._slabs: dict[Term, list[Slab] | None] = {}
-        self._options: dict[Term, Options] = {}
+        self._options: dict[Term, Alternatives] = {}
 
-    def doubts(self, left: Term, right: Term, work: int, most: int) -> list[Pair]:
+    def doubts(self, left: Term, right: Term, work: int, most: int) -> list[Obligation]:
         """The pairs that do not match, and past `most` or the `work`, those not yet looked at."""
-        doubts: list[Pair] = []
-        waiting = [Pair((left,), (right,), [EVERYWHERE])]
+        doubts: list[Obligation] = []
+        waiting = [Obligation((left,), (right,), [EVERYWHERE])]
         seen = set()
         while waiting and self.space.work < work and len(doubts) <= most:
             pair = waiting.pop()
@@ -57,7 +59,7 @@ class Pairing:
                 continue
             seen.add(key)
             self.space.work += 24 + len(pair.left) + len(pair.right)
-            pair = Pair(self._spread(pair.left), self._spread(pair.right), pair.region)
+            pair = Obligation(self._spread(pair.left), self._spread(pair.right), pair.region)
             if set(pair.left) != set(pair.right):
                 parts = self._across_test(pair) or list(self._in_step(pair))
                 waiting += parts
@@ -65,7 +67,7 @@ class Pairing:
         self.finished = not waiting
         return doubts + waiting
 
-    def _spread(self, terms: Options) -> Options:
+    def _spread(self, terms: Alternatives) -> Alternatives:
         for term in terms:
             if term not in self._options:
                 self._options[term] = tuple(self._open_up(term))
@@ -119,7 +121,7 @@ class Pairing:
             then, otherwise = (term, otherwise) if inner == "and" else (then, term)
         return term
 
-    def _across_test(self, pair: Pair) -> list[Pair]:
+    def _across_test(self, pair: Obligation) -> list[Obligation]:
         """The pair on each side of a test: a decided one if possible, else the largest tree's."""
         meanings = self.meanings
         branching = [
@@ -140,15 +142,15 @@ class Pairing:
         test, regions = next(iter(splits.items()))
         taken = {term for term in branching if term.args[0] is test}
 
-        def follow(terms: Options, branch: int) -> Options:
+        def follow(terms: Alternatives, branch: int) -> Alternatives:
             return tuple(term.args[branch] if term in taken else term for term in terms)
 
         return [
-            Pair(follow(pair.left, branch), follow(pair.right, branch), region)
+            Obligation(follow(pair.left, branch), follow(pair.right, branch), region)
             for branch, region in enumerate(regions, 1)
         ]
 
-    def _in_step(self, pair: Pair) -> Iterable[Pair]:
+    def _in_step(self, pair: Obligation) -> Iterable[Obligation]:
         """Two calls of one operator match if their arguments do."""
         lefts = [term for term in pair.left if term not in pair.right]
         rights = [term for term in pair.right if term not in pair.left]
@@ -171,15 +173,15 @@ class Pairing:
                 elif left.head in BINDERS and position == 0 and a is not b:
                     yield from _bindings_in_step(a, b)
                 else:
-                    yield Pair((a,), (b,), region)
+                    yield Obligation((a,), (b,), region)
                 if meanings.effects(a) & WRITES and (left.head != "if" or position == 0):
                     region = self.space.after_writing(region)
 
-    def _tests_in_step(self, left: Term, right: Term, region: Region) -> Iterable[Pair]:
-        pair = Pair((left,), (right,), region)
+    def _tests_in_step(self, left: Term, right: Term, region: Region) -> Iterable[Obligation]:
+        pair = Obligation((left,), (right,), region)
         if self.meanings.comparisons(left):
             # Opening a comparison up would only lead back here.
-            return list(self._in_step(pair)) or [Pair((TRUE,), (NIL,), region)]
+            return list(self._in_step(pair)) or [Obligation((TRUE,), (NIL,), region)]
         return [pair]
 
     def split(self, test: Term, region: Region) -> Recursion[tuple[Region, Region]]:
@@ -227,7 +229,7 @@ class Pairing:
         return slabs
 
 
-def _try_out(relation: str, chain: tuple[Term, ...], constants: list[float], axis: Axis) -> Slab:
+def _try_out(relation: str, chain: tuple[Term, ...], constants: list[float], axis: CutAxis) -> Slab:
     """Where a comparison holds, given that it can change only at its constants."""
     exact = [c if type(c) is int and axis.variable.integer else Fraction(c) for c in constants]
     # On whole numbers, a gap between neighbours is empty, so any probe will do for it.
@@ -252,10 +254,10 @@ def _try_out(relation: str, chain: tuple[Term, ...], constants: list[float], axi
     return Slab(left_out, axis.field)
 
 
-def _bindings_in_step(left: Term, right: Term) -> Iterator[Pair]:
+def _bindings_in_step(left: Term, right: Term) -> Iterator[Obligation]:
     names = [[pair.items[:1] or pair for pair in side.items] for side in (left, right)]
     if not left.items or names[0] != names[1]:
-        yield Pair((atom(0),), (atom(1),), [EVERYWHERE])
+        yield Obligation((atom(0),), (atom(1),), [EVERYWHERE])
         return
     for a, b in zip(left.items, right.items, strict=True):
-        yield Pair(a.args[:1] or (NIL,), b.args[:1] or (NIL,), [EVERYWHERE])
+        yield Obligation(a.args[:1] or (NIL,), b.args[:1] or (NIL,), [EVERYWHERE])

@@ -107,7 +107,7 @@ def as_if(term: Term, meanings: Meanings) -> Term:
     return term
 
 
-class Evaluator:
+class SampleRunner:
     """Runs terms in one state, which `look_up` reads. `numeric` functions never give nil."""
 
     def __init__(

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from sexp_rgp.trees.diff.anchors import Anchors
-from sexp_rgp.trees.diff.nodes import Tree
+from sexp_rgp.trees.diff.nodes import NumberedTree
 from sexp_rgp.trees.diff.sequences import (
     ABSENT,
     Lineup,
@@ -33,7 +33,7 @@ WORK_PER_NODE = 12
 TABLE_CELLS, WRAP_CANDIDATES = 400, 4
 
 
-class Kind(StrEnum):
+class EditKind(StrEnum):
     SAME = "same"
     OPENED = "opened"  # the list stays, with edits to its operator or within it
     CHANGED = "changed"
@@ -50,18 +50,18 @@ class Pair:
 
     a: int
     b: int
-    kind: Kind = Kind.SAME
+    kind: EditKind = EditKind.SAME
     parts: list["Pair"] = field(default_factory=list)
     cost: int = 0
 
 
 class _Step(NamedTuple):
-    kind: Kind
+    kind: EditKind
     cost: int  # its own, without that of its parts
     parts: Lineup
 
 
-def align(a: Tree, b: Tree, anchors: Anchors) -> Pair:
+def align(a: NumberedTree, b: NumberedTree, anchors: Anchors) -> Pair:
     """The pair of the two files, with every other pair beneath it."""
     aligner = _Aligner(a, b, anchors)
     pairs = [Pair(0, 0)]
@@ -75,14 +75,16 @@ def align(a: Tree, b: Tree, anchors: Anchors) -> Pair:
         pair.cost += sum(part.cost for part in pair.parts)
         if pair.parts:
             whole = aligner.replacement(pair.a, pair.b)
-            keeps_nothing = pair.kind is not Kind.OPENED and pair.parts[0].kind is Kind.CHANGED
+            keeps_nothing = (
+                pair.kind is not EditKind.OPENED and pair.parts[0].kind is EditKind.CHANGED
+            )
             if keeps_nothing or whole <= pair.cost:
-                pair.kind, pair.cost, pair.parts = Kind.CHANGED, whole, []
+                pair.kind, pair.cost, pair.parts = EditKind.CHANGED, whole, []
     return pairs[0]
 
 
 class _Aligner:
-    def __init__(self, a: Tree, b: Tree, anchors: Anchors) -> None:
+    def __init__(self, a: NumberedTree, b: NumberedTree, anchors: Anchors) -> None:
         self.a, self.b, self.anchors = a, b, anchors
         self.exact: dict[tuple[int, int], int] = {}
         self.work = 0
@@ -90,11 +92,13 @@ class _Aligner:
 
     def step(self, a: int, b: int) -> _Step:
         if a == ABSENT or b == ABSENT:
-            return _Step(Kind.INSERTED if a == ABSENT else Kind.DELETED, self.replacement(a, b), [])
+            return _Step(
+                EditKind.INSERTED if a == ABSENT else EditKind.DELETED, self.replacement(a, b), []
+            )
         if self.a.identities[a] == self.b.identities[b]:
-            return _Step(Kind.SAME, 0, [])
+            return _Step(EditKind.SAME, 0, [])
         if self.work > self.most_work or not (self.a.children[a] or self.b.children[b]):
-            return _Step(Kind.CHANGED, self.replacement(a, b), [])
+            return _Step(EditKind.CHANGED, self.replacement(a, b), [])
         steps = []
         same_label = self.a.labels[a] == self.b.labels[b]
         if same_label or (self.a.is_call(a) and self.b.is_call(b)):
@@ -103,10 +107,10 @@ class _Aligner:
                 return steps[0]
         for child in _largest_children(self.b, b):
             context = self.b.sizes[b] - self.b.sizes[child]
-            steps.append(_Step(Kind.WRAPPED, EDIT + context, [(a, child)]))
+            steps.append(_Step(EditKind.WRAPPED, EDIT + context, [(a, child)]))
         for child in _largest_children(self.a, a):
             context = self.a.sizes[a] - self.a.sizes[child]
-            steps.append(_Step(Kind.UNWRAPPED, EDIT + context, [(child, b)]))
+            steps.append(_Step(EditKind.UNWRAPPED, EDIT + context, [(child, b)]))
         return min(steps, key=self._total)
 
     def opened(self, a: int, b: int) -> _Step:
@@ -121,13 +125,15 @@ class _Aligner:
         parts = list(zip(left[:first], right[:first], strict=True))
         parts += self._lineup(left[first:end_a], right[first:end_b])
         parts += zip(left[end_a:], right[end_b:], strict=True)
-        return _Step(Kind.OPENED, 0 if self.a.labels[a] == self.b.labels[b] else EDIT + 2, parts)
+        return _Step(
+            EditKind.OPENED, 0 if self.a.labels[a] == self.b.labels[b] else EDIT + 2, parts
+        )
 
     def replacement(self, a: int, b: int) -> int:
         """The cost of taking out the whole of one subtree, and putting in the other."""
         return EDIT + self._bulk(self.a, a) + self._bulk(self.b, b)
 
-    def _bulk(self, tree: Tree, node: int) -> int:
+    def _bulk(self, tree: NumberedTree, node: int) -> int:
         if node == ABSENT:
             return 0
         # A subtree that turns up whole in the other tree will be shown as one move.
@@ -177,7 +183,7 @@ class _Aligner:
         return self.exact[key]
 
 
-def _largest_children(tree: Tree, node: int) -> list[int]:
+def _largest_children(tree: NumberedTree, node: int) -> list[int]:
     children = tree.children[node]
     if len(children) <= WRAP_CANDIDATES:
         return children

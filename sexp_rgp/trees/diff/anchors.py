@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from itertools import accumulate
 
-from sexp_rgp.trees.diff.nodes import Tree
+from sexp_rgp.trees.diff.nodes import NumberedTree
 
 # Smaller subtrees, such as (mvn) or (< x 3), turn up all over an evolved tree by chance.
 LEAST_DISTINCTIVE = 4
@@ -13,7 +13,7 @@ LEAST_DISTINCTIVE = 4
 class Anchors:
     """The largest subtrees that occur equally often in both trees, paired in order."""
 
-    def __init__(self, a: Tree, b: Tree) -> None:
+    def __init__(self, a: NumberedTree, b: NumberedTree) -> None:
         self._a, self._b = a, b
         in_a, in_b = Counter(a.identities), Counter(b.identities)
         self._balanced = {identity: n for identity, n in in_a.items() if in_b[identity] == n}
@@ -29,7 +29,7 @@ class Anchors:
             totals = accumulate((b.sizes[partner] for partner in partners), initial=0)
             self._fenwick.append((partners, list(totals)))
 
-    def is_distinctive(self, tree: Tree, node: int) -> bool:
+    def is_distinctive(self, tree: NumberedTree, node: int) -> bool:
         """Whether this subtree is of some size, and occurs exactly once in each tree."""
         large = tree.sizes[node] >= LEAST_DISTINCTIVE
         return large and self._balanced.get(tree.identities[node]) == 1
@@ -71,7 +71,7 @@ class Anchors:
         return pairs
 
 
-def _loose_before(tree: Tree, anchors: list[int]) -> list[int]:
+def _loose_before(tree: NumberedTree, anchors: list[int]) -> list[int]:
     """For each node number, how many earlier nodes lie outside every anchor."""
     loose = bytearray([1]) * len(tree.sizes)
     for node in anchors:

@@ -18,7 +18,7 @@ from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.diff.naming import names_of, renamed
 from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states, whole_states
-from sexp_rgp.trees.diff.sides import Score, Side
+from sexp_rgp.trees.diff.sides import LifetimeScore, Side
 from sexp_rgp.trees.terms import Term, from_form, subterms, to_form
 from sexp_rgp.worlds.world import State, World
 
@@ -29,10 +29,10 @@ RELOADS = 200
 _DIVISIONS = {"/", *(entry.name for entry in OPERATORS if entry.rounding)}
 _PARTIAL = {entry.name for entry in OPERATORS if not entry.is_total}
 
-Verdict: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
+Agreement: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
 
 
-class Change(NamedTuple):
+class ChangedState(NamedTuple):
     """A state where the options differ. In a world of real numbers it may stand for a region."""
 
     state: State
@@ -46,10 +46,10 @@ class Change(NamedTuple):
 class Behaviour:
     world: World
     seed: int
-    scores: tuple[Score, Score]
+    scores: tuple[LifetimeScore, LifetimeScore]
     learns: bool  # whether either controller has a multi-way choice
-    verdict: Verdict
-    changes: list[Change]
+    verdict: Agreement
+    changes: list[ChangedState]
     complete: bool  # it is proven that the options are equal outside the changes
     states_tried: int
     reason: str | None = None  # why one of the two cannot be lowered
@@ -77,7 +77,7 @@ def compare_behaviour(
         complete, tried = not (both_fail and learns), len(states)
     else:
         changes, complete, tried = _over_boxes(sides)
-    agreement: Verdict = "unknown" if reason else "proven" if complete else "sampled"
+    agreement: Agreement = "unknown" if reason else "proven" if complete else "sampled"
     return Behaviour(
         world=world,
         seed=seed,
@@ -101,11 +101,11 @@ def _reason(sides: tuple[Side, Side]) -> str | None:
 
 def _changes(
     sides: tuple[Side, Side], states: Iterable[State], reached: set[State]
-) -> Iterator[Change]:
+) -> Iterator[ChangedState]:
     for state in states:
         a, b = (side.options(state) for side in sides)
         if a != b:
-            yield Change(state, a, b, state in reached)
+            yield ChangedState(state, a, b, state in reached)
 
 
 def _visited(sides: tuple[Side, Side]) -> list[State]:
@@ -123,7 +123,7 @@ def _unvisited(sides: tuple[Side, Side]) -> Iterator[State]:
     yield from edge_states(left.options, visited + anywhere, left.world)
 
 
-def _by_running(sides: tuple[Side, Side]) -> list[Change]:
+def _by_running(sides: tuple[Side, Side]) -> list[ChangedState]:
     """Differences that hold whatever the two remember: after one history, other options."""
     world, changes = sides[0].world, list(_parting(sides))
     is_finite = world.is_finite
@@ -142,17 +142,19 @@ def _by_running(sides: tuple[Side, Side]) -> list[Change]:
     return changes
 
 
-def _parting(sides: tuple[Side, Side]) -> Iterator[Change]:
+def _parting(sides: tuple[Side, Side]) -> Iterator[ChangedState]:
     """The step at which the two lifetimes part, unless they only chose among equal options."""
     for index, (step, other) in enumerate(zip(sides[0].steps, sides[1].steps, strict=False)):
         if step != other:
             a, b = (side.options_at_step(index) for side in sides)
             if step.state == other.state and a != b:
-                yield Change(step.state, a, b, True, f"episode {step.episode}, step {step.number}")
+                yield ChangedState(
+                    step.state, a, b, True, f"episode {step.episode}, step {step.number}"
+                )
             return
 
 
-def _over_boxes(sides: tuple[Side, Side]) -> tuple[list[Change], bool, int]:
+def _over_boxes(sides: tuple[Side, Side]) -> tuple[list[ChangedState], bool, int]:
     """The changes, whether they are all that there are, and how many states were tried."""
     world, comparison = sides[0].world, _compared(sides)
     # The proof over boxes does not look for errors, and inlining drops values that go unused.
@@ -177,9 +179,9 @@ def _over_boxes(sides: tuple[Side, Side]) -> tuple[list[Change], bool, int]:
     return changes, complete and partial_a == partial_b, comparison.samples + sides[0].states_tried
 
 
-def _compared(sides: tuple[Side, Side]) -> equivalence.Comparison:
+def _compared(sides: tuple[Side, Side]) -> equivalence.Equivalence:
     """The two inlined trees over boxes, in A's names."""
-    (left, right), unproven = sides, equivalence.Comparison("sampled", complete=False)
+    (left, right), unproven = sides, equivalence.Equivalence("sampled", complete=False)
     try:
         a, b = (plain_form(side.program, side.world) for side in sides)
     except RgpError:
@@ -204,7 +206,7 @@ def _partial_calls(program: Program) -> set[Term]:
 
 
 def _within(
-    difference: equivalence.Difference, states: list[State], world: World
+    difference: equivalence.Counterexample, states: list[State], world: World
 ) -> Iterator[State]:
     """The states that lie in the difference's box, and meet its other conditions."""
     boxed = (state for state in states if _contains(difference.box, state, world))

@@ -14,8 +14,7 @@ from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span
-from sexp_rgp.trees.diff.edits import Edit, Side
-from sexp_rgp.trees.diff.structure import Structure
+from sexp_rgp.trees.diff.structure import Edit, EditSide, Structure
 
 if TYPE_CHECKING:
     from sexp_rgp.trees.diff.behaviour import Behaviour
@@ -45,7 +44,7 @@ class Difference:
     def _line_starts(self) -> list[list[int]]:
         return [[0, *(end.end() for end in re.finditer("\n", s.text))] for s in self.sources]
 
-    def place(self, side: Side, file: int) -> tuple[int, int]:
+    def place(self, side: EditSide, file: int) -> tuple[int, int]:
         """The line and column of one side of an edit, in file 0 or file 1."""
         starts, offset = self._line_starts[file], side.span.start if side.span else 0
         line = bisect_right(starts, offset)
@@ -82,7 +81,7 @@ class Difference:
             },
         }
 
-    def _side(self, side: Side | None, file: int) -> dict[str, Any] | None:
+    def _side(self, side: EditSide | None, file: int) -> dict[str, Any] | None:
         if side is None:
             return None
         line, column = self.place(side, file)

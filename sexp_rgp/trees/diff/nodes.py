@@ -15,7 +15,7 @@ Located: TypeAlias = tuple[Form, Span | None]
 Identities: TypeAlias = dict[tuple[object, ...], int]
 
 
-class Tree:
+class NumberedTree:
     """Nodes numbered in reading order. Node 0 is the file, and its children are the forms."""
 
     def __init__(self, forms: Sequence[Located], identities: Identities | None = None) -> None:
@@ -58,9 +58,6 @@ class Tree:
 
     def is_call(self, node: int) -> bool:
         return _is_call(self.labels[node])
-
-    def is_atom(self, node: int) -> bool:
-        return not isinstance(self.forms[node], Cons | list)
 
     def rebuilt(self, node: int, parts: list[Form]) -> Form:
         """The node's form, with these in place of its children."""

@@ -14,13 +14,13 @@ from sexp_rgp.trees.purity import obstacle
 from sexp_rgp.worlds.world import Action, State, World
 
 
-class Score(NamedTuple):
+class LifetimeScore(NamedTuple):
     fitness: float | None
     mean_return: float | None
     error: str | None = None  # what cut the lifetime short
 
 
-class Step(NamedTuple):
+class LivedStep(NamedTuple):
     episode: int  # from 1
     number: int  # within the episode, from 1
     state: State
@@ -30,18 +30,18 @@ class Step(NamedTuple):
 class Side:
     def __init__(self, program: Program, world: World, seed: int) -> None:
         self.program, self.world, self.seed = program, world, seed
-        self.steps: list[Step] = []
+        self.steps: list[LivedStep] = []
         self._options: dict[State, Options] = {}
         lifetime = self._lifetime()
         self.learns = any(len(choice.options) > 1 for choice in lifetime.phenotype.choices)
         try:
             while not lifetime.over:
                 number = lifetime.episodes[-1].steps + 1
-                self.steps.append(Step(len(lifetime.episodes), number, lifetime.state, None))
+                self.steps.append(LivedStep(len(lifetime.episodes), number, lifetime.state, None))
                 self.steps[-1] = self.steps[-1]._replace(action=lifetime.step().action)
-            self.score = Score(lifetime.fitness, lifetime.mean_return)
+            self.score = LifetimeScore(lifetime.fitness, lifetime.mean_return)
         except RgpError as error:
-            self.score = Score(None, None, error.message)
+            self.score = LifetimeScore(None, None, error.message)
         finally:
             lifetime.close()
         self.visited = dict.fromkeys(step.state for step in self.steps)

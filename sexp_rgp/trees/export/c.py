@@ -24,7 +24,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.trees.export import c_library
-from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect, arithmetic_templates
+from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
@@ -162,7 +162,7 @@ class C(Dialect):
     def constant(self, name: str, value: Form) -> str:
         return f"static const double {name} = {float(value)!r};"
 
-    def function(self, name: str, function: Definition) -> str:
+    def function(self, name: str, function: FunctionCode) -> str:
         parameters = [f"{self._type(each.kind)} {each.text}" for each in function.parameters]
         output = self._output(function.result is None, "double action[]")
         declared = ", ".join(parameters + output) or "void"

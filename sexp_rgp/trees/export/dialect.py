@@ -24,7 +24,7 @@ class Code(NamedTuple):
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-class Definition(NamedTuple):
+class FunctionCode(NamedTuple):
     help: str
     parameters: list[Code]
     result: Kind | None  # None: it gives an action, or else says that it took none
@@ -126,7 +126,7 @@ class Dialect(ABC):
     def constant(self, name: str, value: Form) -> str: ...
 
     @abstractmethod
-    def function(self, name: str, function: Definition) -> str: ...
+    def function(self, name: str, function: FunctionCode) -> str: ...
 
     @abstractmethod
     def file(

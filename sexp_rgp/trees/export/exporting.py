@@ -18,7 +18,7 @@ from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
 
 if TYPE_CHECKING:
-    from sexp_rgp.trees.export.freezing import Score
+    from sexp_rgp.trees.export.freezing import MeanScore
     from sexp_rgp.worlds.world import World
 
 Language: TypeAlias = Literal["python", "c", "dot"]
@@ -32,8 +32,8 @@ LEAST_LIMIT = 2**31
 class Export:
     text: str
     program: Program  # with its choices back-coded, except in DOT
-    before: Score | None = None
-    after: Score | None = None
+    before: MeanScore | None = None
+    after: MeanScore | None = None
     learned: int = 0  # multi-way choices that were back-coded
     unvisited: int = 0  # those that were never met, and take their first option
 
@@ -63,18 +63,20 @@ def export(
     world = world or program.require_world()
     # Whatever cannot be exported is refused before any time goes into learning.
     text = to_code(program, world, language)
-    wired = freezing.freeze(program, world, seed)
-    if wired.is_clear_loss and not force:
+    frozen = freezing.freeze(program, world, seed)
+    if frozen.is_clear_loss and not force:
         raise RgpError(
             "with its choices fixed, this controller clearly does worse\n"
-            f"  before: {wired.before}\n  having learned: {wired.at_last}\n"
-            f"  after:  {wired.after}\n"
+            f"  before: {frozen.before}\n  having learned: {frozen.at_last}\n"
+            f"  after:  {frozen.after}\n"
             f"  The loss is over {freezing.STANDARD_ERRORS} standard errors and over "
             f"{freezing.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
             "  or export it anyway with --force."
         )
-    text = to_code(wired.program, world, language) if wired.learned else text
-    return Export(text, wired.program, wired.before, wired.after, wired.learned, wired.unvisited)
+    text = to_code(frozen.program, world, language) if frozen.learned else text
+    return Export(
+        text, frozen.program, frozen.before, frozen.after, frozen.learned, frozen.unvisited
+    )
 
 
 def to_code(program: Program, world: World, language: Language) -> str:

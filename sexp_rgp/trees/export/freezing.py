@@ -25,7 +25,7 @@ LIFETIMES, TRIAL_LIFETIMES = 20, 3
 STANDARD_ERRORS, TOLERANCE = 2, 0.05
 
 
-class Score(NamedTuple):
+class MeanScore(NamedTuple):
     """The mean fitness of some lifetimes, its standard error, and their mean return."""
 
     fitness: float
@@ -36,7 +36,7 @@ class Score(NamedTuple):
         error = f" +/- {self.error:.4f}" if self.error > 5e-5 else ""
         return f"fitness {self.fitness:.4f}{error}, mean return {self.mean_return:.6g}"
 
-    def clearly_beats(self, other: "Score") -> bool:
+    def clearly_beats(self, other: "MeanScore") -> bool:
         noise = STANDARD_ERRORS * math.hypot(self.error, other.error)
         return self.fitness - other.fitness > max(noise, TOLERANCE * abs(self.fitness))
 
@@ -45,9 +45,9 @@ class FrozenPolicy(NamedTuple):
     """A program that is to take the first option of each choice that it has left."""
 
     program: Program
-    before: Score
-    at_last: Score  # in each lifetime's last episodes, since its first ones go on exploring
-    after: Score
+    before: MeanScore
+    at_last: MeanScore  # in each lifetime's last episodes, since its first ones go on exploring
+    after: MeanScore
     learned: int  # multi-way choices that were back-coded
     unvisited: int  # those that no lifetime met
 
@@ -103,7 +103,7 @@ def _pick(choice: Choice | int) -> int:
     return (isinstance(choice, Choice) and choice.best_option) or 0
 
 
-def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> Score:
+def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> MeanScore:
     """The score with every choice fixed. Nothing is learned."""
     phenotype.learner.script = cache(_pick)
     results = [_play(phenotype, seed) for seed in (seeds[:1] if phenotype.world.period else seeds)]
@@ -129,6 +129,6 @@ def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:
     return fitness_of(simulator, returns, steps), mean_of(returns)
 
 
-def _score(results: Iterable[tuple[float, float]]) -> Score:
+def _score(results: Iterable[tuple[float, float]]) -> MeanScore:
     fitness, returns = map(estimate, zip(*results, strict=True))
-    return Score(fitness.mean, fitness.standard_error, returns.mean)
+    return MeanScore(fitness.mean, fitness.standard_error, returns.mean)

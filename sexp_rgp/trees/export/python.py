@@ -23,7 +23,7 @@ from sexp_rgp.operators import (
 )
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
-from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect, arithmetic_templates
+from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
@@ -162,7 +162,7 @@ class Python(Dialect):
     def constant(self, name: str, value: Form) -> str:
         return f"{name} = {_literal(value)}"
 
-    def function(self, name: str, function: Definition) -> str:
+    def function(self, name: str, function: FunctionCode) -> str:
         parameters = ", ".join(parameter.text for parameter in function.parameters)
         lines = [f'"""{function.help}"""'] * bool(function.help) + function.lines
         return f"\n{INDENT}".join([f"def {name}({parameters}):", *lines])
@@ -180,7 +180,7 @@ class Python(Dialect):
         lines = _unpacking(self.world, observed) + lines + failure * may_return
         help = "The action for this observation, as `env.step` takes it."
         act = self.function(
-            "act", Definition(help, [Code("observation", ATOM, Kind())], None, lines)
+            "act", FunctionCode(help, [Code("observation", ATOM, Kind())], None, lines)
         )
         helpers = self.used_helpers()
         imports = ["import math"] * ("math" in self.words)

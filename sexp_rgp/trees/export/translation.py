@@ -13,7 +13,7 @@ from sexp_rgp.ir.tree import Binding, Function, Node, operation
 from sexp_rgp.operators import ATOM, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.trees.export.dialect import INDENT, Code, Definition, Dialect
+from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode
 from sexp_rgp.trees.export.names import comment, identifier
 from sexp_rgp.trees.export.values import MAX_NESTING, Body, Let, ValueWriter
 
@@ -93,7 +93,7 @@ class _Translator(ValueWriter):
         unused = [body.variables[binding].text for binding in bindings if binding not in body.used]
         lines = [line for name in unused for line in self.dialect.ignore(name)]
         lines += self._lines(body, result)
-        definition = Definition(
+        definition = FunctionCode(
             comment(function.help), parameters, None if acting else result, lines
         )
         # Versions for different kinds of argument mostly come out the same.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.meanings import Meanings
-from sexp_rgp.trees.minimal.search import Search
-from sexp_rgp.trees.minimal.table import COMPARISON, Problem, Span, Test, Tree, join
+from sexp_rgp.trees.minimal.search import TreeSearch
+from sexp_rgp.trees.minimal.splits import COMPARISON, DecisionTree, Problem, RankRange, Test, join
 from sexp_rgp.trees.spelling import spell_box
 from sexp_rgp.trees.terms import Term, apply
 
@@ -22,35 +22,35 @@ def build(problem: Problem, meanings: Meanings, budget: int) -> tuple[Term, int 
     """A small term for the problem, and, if it is proven, the size that no plain tree is below."""
     with deep_recursion():
         if len(problem.lows) <= MAX_SEARCHED_ROWS:
-            least, proven = tree, _ = Search(problem).run(budget)
+            least, proven = tree, _ = TreeSearch(problem).run(budget)
             if proven and not problem.is_closed():
-                least, proven = Search(problem._replace(all_closed=True)).run(budget // 2)
+                least, proven = TreeSearch(problem._replace(all_closed=True)).run(budget // 2)
         else:
             least, proven = tree, _ = _build_large(problem, budget)
         return _spell(tree, problem, meanings), least.size if proven else None
 
 
-def _build_large(problem: Problem, budget: int) -> tuple[Tree, bool]:
+def _build_large(problem: Problem, budget: int) -> tuple[DecisionTree, bool]:
     tree = _divide(problem, 0)
     coarse = _coarsened(problem, tree)
     if len(coarse.lows) <= MAX_SEARCHED_ROWS:
-        better = Search(coarse).run(budget)[0]
+        better = TreeSearch(coarse).run(budget)[0]
     else:
         better = _divide(problem, budget)
     tree = min(tree, better, key=lambda tree: tree.size)
     return tree, tree.size == min(leaf.size for leaf in problem.leaves)
 
 
-def _divide(problem: Problem, budget: int) -> Tree:
+def _divide(problem: Problem, budget: int) -> DecisionTree:
     rows = len(problem.lows)
     if rows <= MAX_SEARCHED_ROWS:
-        return Search(problem).run(budget)[0]
+        return TreeSearch(problem).run(budget)[0]
     if leaves := np.flatnonzero(problem.accepts.all(axis=0)).tolist():
-        return Tree(*min((problem.leaves[leaf].size, leaf) for leaf in leaves))
+        return DecisionTree(*min((problem.leaves[leaf].size, leaf) for leaf in leaves))
     _, column, rank = min(_thresholds(problem))
-    test = Test(COMPARISON, (Span(column, rank + 1, None),))
+    test = Test(COMPARISON, (RankRange(column, rank + 1, None),))
     if not problem.columns[column].values:
-        test = Test(problem.columns[column].subject.size, (Span(column, 1, 1),))
+        test = Test(problem.columns[column].subject.size, (RankRange(column, 1, 1),))
     holds = problem.lows[:, column] > rank
     parts = (problem.part(side) for side in (holds, ~holds))
     return join(test, *(_divide(part, budget * len(part.lows) // rows) for part in parts))
@@ -76,7 +76,7 @@ def _impurity(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     return gini
 
 
-def _coarsened(problem: Problem, tree: Tree) -> Problem:
+def _coarsened(problem: Problem, tree: DecisionTree) -> Problem:
     """The problem with one row for all those that the tree's thresholds do not tell apart."""
     cuts = [{0, len(column.values) or 2} for column in problem.columns]
     waiting = [tree]
@@ -97,10 +97,10 @@ def _coarsened(problem: Problem, tree: Tree) -> Problem:
     return problem._replace(lows=lows, highs=highs, accepts=accepts)
 
 
-def _spell(tree: Tree, problem: Problem, meanings: Meanings) -> Term:
+def _spell(tree: DecisionTree, problem: Problem, meanings: Meanings) -> Term:
     spelled: dict[Test, Term] = {}
 
-    def spell(tree: Tree) -> Term:
+    def spell(tree: DecisionTree) -> Term:
         if tree.leaf is not None:
             return problem.leaves[tree.leaf]
         for test in tree.tests:

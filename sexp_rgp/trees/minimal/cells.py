@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.trees.boxes import Axis, Slab, Space
+from sexp_rgp.trees.boxes import CutAxis, Slab, Space
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal.building import build
-from sexp_rgp.trees.minimal.table import Column, Problem
+from sexp_rgp.trees.minimal.splits import Column, Problem
 from sexp_rgp.trees.rewriting.context import Context
 from sexp_rgp.trees.spelling import PLANE, has_regions
 from sexp_rgp.trees.terms import Term, apply, name, subterms
@@ -51,7 +51,7 @@ class _Cells:
         self._axes = {axis.field: axis for axis in self.context.space.axes.values() if axis.ordered}
         self._slabs: dict[Term, Sequence[Slab]] = {}
         self._opaque: dict[Term, None] = {}
-        self._starts: dict[Axis, set[int]] = {}  # the first cell of each range
+        self._starts: dict[CutAxis, set[int]] = {}  # the first cell of each range
         self._collect(tree, is_test=False)
         self._shape = [*map(len, self._starts.values()), *[2] * len(self._opaque)]
         self.count = math.prod(self._shape)

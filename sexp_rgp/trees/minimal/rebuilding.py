@@ -9,7 +9,7 @@ from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.equivalence import DEFAULT_WORK, Comparison, compare_terms
+from sexp_rgp.trees.equivalence import DEFAULT_WORK, Equivalence, compare_terms
 from sexp_rgp.trees.meanings import DRAWS, LEARNS, WRITES, Meanings
 from sexp_rgp.trees.minimal import cells
 from sexp_rgp.trees.minimal.states import term_from_table
@@ -28,7 +28,7 @@ class Smallest(NamedTuple):
     least: int | None  # the size that no plain tree is below, if that is proven
     scope: str  # where it is the same as the original
     learns: bool  # the original may make a multi-way choice
-    check: Comparison
+    check: Equivalence
     remarks: tuple[str, ...] = ()
 
 
@@ -52,7 +52,7 @@ def rebuild(
     term, least = term_from_table(table, world, budget)
     states = "one state" if len(table) == 1 else f"{len(table):,} states"
     scope = f"It has the same options in the {states} that it can reach, and may differ elsewhere."
-    return Smallest([term], least, scope, _learns(plain), Comparison("proven"))
+    return Smallest([term], least, scope, _learns(plain), Equivalence("proven"))
 
 
 def _learns(meanings: Meanings) -> bool:

@@ -11,18 +11,18 @@ from functools import cache
 from heapq import nsmallest
 from itertools import chain
 
-from sexp_rgp.trees.minimal.table import (
+from sexp_rgp.trees.minimal.splits import (
     BETWEEN,
     COMPARISON,
     REGION,
+    DecisionTree,
     Problem,
+    RankRange,
     Rows,
     Slice,
-    Span,
     Split,
-    Table,
+    Splitter,
     Test,
-    Tree,
     join,
 )
 
@@ -43,28 +43,30 @@ def _information(rows: int) -> list[float]:
     return [count * math.log(count or 1) for count in range(rows + 1)]
 
 
-class Search:
+class TreeSearch:
     def __init__(self, problem: Problem) -> None:
-        self.table = table = Table(problem)
+        self.splitter = splitter = Splitter(problem)
         self._limit = math.inf
         self._information = _information(len(problem.lows))
-        self._best: dict[Rows, Tree] = {}
+        self._best: dict[Rows, DecisionTree] = {}
         self._splits: dict[Rows, Split] = {}  # the first test of each best tree
         self._floors: dict[Rows, int] = {}  # no tree of single tests is smaller
         self._widths: dict[Rows, int] = {}
-        sizes = [COMPARISON if column.values else column.subject.size for column in table.columns]
+        sizes = [
+            COMPARISON if column.values else column.subject.size for column in splitter.columns
+        ]
         self._least_if = 1 + min(sizes, default=COMPARISON)
 
-    def run(self, budget: int) -> tuple[Tree, bool]:
+    def run(self, budget: int) -> tuple[DecisionTree, bool]:
         """The best tree found, and whether no tree of single tests is smaller."""
-        rows = self.table.everything
+        rows = self.splitter.everything
         self._greedy(rows)
         width = 2
         with suppress(OutOfWork):
             self._limit = budget
             while not self._is_settled(rows):
                 # Past this width there are no more tests to look ahead through.
-                widest = width > 4 * sum(map(len, self.table.slices(rows)))
+                widest = width > 4 * sum(map(len, self.splitter.slices(rows)))
                 if widest or (width > 16 and self._best[rows].size <= PROVABLE_SIZE):
                     self._solve(rows, self._best[rows].size)
                 else:
@@ -73,8 +75,8 @@ class Search:
         return self._best[rows], self._is_settled(rows)
 
     def _spend(self, work: int) -> None:
-        self.table.work += work
-        if self.table.work > self._limit:
+        self.splitter.work += work
+        if self.splitter.work > self._limit:
             raise OutOfWork
 
     def _offer(self, rows: Rows, split: Split) -> None:
@@ -87,10 +89,10 @@ class Search:
     def _greedy(self, rows: Rows) -> None:
         if rows in self._best:
             return
-        if leaf := self.table.leaf(rows):
+        if leaf := self.splitter.leaf(rows):
             self._best[rows] = leaf
         else:
-            self._follow(rows, self._ranked(rows, self.table.slices(rows), 1)[0])
+            self._follow(rows, self._ranked(rows, self.splitter.slices(rows), 1)[0])
 
     def _follow(self, rows: Rows, split: Split) -> None:
         self._greedy(split[1])
@@ -103,10 +105,10 @@ class Search:
         if self._widths.get(rows, 0) >= width or self._is_settled(rows):
             return
         self._widths[rows] = width
-        if self._best[rows].size <= EXACT_SIZE or self.table.leaf(rows):
+        if self._best[rows].size <= EXACT_SIZE or self.splitter.leaf(rows):
             self._solve(rows, self._best[rows].size)
             return
-        slices = self.table.slices(rows)
+        slices = self.splitter.slices(rows)
         for split in chain(self._ranked(rows, slices, width), self._peels(rows, slices, width)):
             self._follow(rows, split)
         split = self._splits[rows]
@@ -118,8 +120,11 @@ class Search:
 
     def _classes(self, rows: Rows) -> list[Rows]:
         """The rows shared out among leaves, the most widely accepted leaf first."""
-        classes, accepting = [], [part for _, whole in self.table.leaves if (part := whole & rows)]
-        if rows & self.table.without_choice == rows:
+        classes, accepting = (
+            [],
+            [part for _, whole in self.splitter.leaves if (part := whole & rows)],
+        )
+        if rows & self.splitter.without_choice == rows:
             return accepting
         while rows:
             classes.append(max((part & rows for part in accepting), key=int.bit_count))
@@ -140,24 +145,24 @@ class Search:
                 left -= information[inside] + information[size - inside]
             return left
 
-        splits = list(self.table.comparisons(slices))
+        splits = list(self.splitter.comparisons(slices))
         self._spend(JOINING_WORK + len(splits) * (LISTING_WORK + len(classes)))
         return nsmallest(count, splits, key=entropy)
 
     def _peels(self, rows: Rows, slices: list[list[Slice]], count: int) -> list[Split]:
         """The ranges and regions that take the most rows straight to one leaf."""
         found: dict[Rows, Test] = {}
-        for _, accepting in self.table.leaves:
+        for _, accepting in self.splitter.leaves:
             if not rows & accepting:
                 continue
             others = rows & ~accepting
             for index, values in enumerate(slices):
                 for span, held in _clear_runs(index, values[1:-1], rows, others):
-                    found.setdefault(held, self.table.range_test(span))
+                    found.setdefault(held, self.splitter.range_test(span))
             for test, held in self._clear_regions(slices, others):
                 found.setdefault(held, test)
-        for test, held in self.table.comparisons(slices):
-            if self.table.leaf(held) or self.table.leaf(rows ^ held):
+        for test, held in self.splitter.comparisons(slices):
+            if self.splitter.leaf(held) or self.splitter.leaf(rows ^ held):
                 found.pop(rows ^ held, None)
                 found[held] = test
         self._spend(LISTING_WORK * len(found))
@@ -167,13 +172,13 @@ class Search:
         return [(found[held], held) for held in best]
 
     def _peeled(self, rows: Rows, held: Rows) -> int:
-        return (held if self.table.leaf(held) else rows ^ held).bit_count()
+        return (held if self.splitter.leaf(held) else rows ^ held).bit_count()
 
     def _clear_regions(self, slices: list[list[Slice]], others: Rows) -> Iterator[Split]:
         """The regions that hold none of `others`, and cannot be made any taller."""
-        if not self.table.plane:
+        if not self.splitter.plane:
             return
-        across, up = self.table.plane
+        across, up = self.splitter.plane
         for start, first in enumerate(slices[across]):
             strip = 0
             for last in slices[across][start:] if first.rows & ~others else ():
@@ -182,7 +187,10 @@ class Search:
                 runs = list(_clear_runs(up, slices[up], strip, others))
                 for span, held in runs:
                     if held & first.rows and held & last.rows:
-                        yield self.table.range_test(Span(across, first.low, last.high), span), held
+                        yield (
+                            self.splitter.range_test(RankRange(across, first.low, last.high), span),
+                            held,
+                        )
                 if not any(held & first.rows for _, held in runs):
                     break
 
@@ -194,13 +202,13 @@ class Search:
         """A size below which no tree of single tests serves these rows."""
         floor = self._floors.get(rows)
         if floor is None:
-            table = self.table
-            table.work += len(table.leaves) + LISTING_WORK
-            forced = rows & table.without_choice
-            sizes = [leaf.size for leaf, accepting in table.leaves if accepting & forced]
-            leaf = table.leaf(rows) if len(sizes) < 2 else None
+            splitter = self.splitter
+            splitter.work += len(splitter.leaves) + LISTING_WORK
+            forced = rows & splitter.without_choice
+            sizes = [leaf.size for leaf, accepting in splitter.leaves if accepting & forced]
+            leaf = splitter.leaf(rows) if len(sizes) < 2 else None
             if leaf or len(sizes) < 2:
-                sizes += [table.leaves[0][0].size] * (2 - len(sizes))
+                sizes += [splitter.leaves[0][0].size] * (2 - len(sizes))
             floor = sum(sizes) + self._least_if * (len(sizes) - 1)
             if leaf:
                 self._best.setdefault(rows, leaf)
@@ -230,11 +238,11 @@ class Search:
 
     def _all_splits(self, rows: Rows, slack: int) -> Iterator[Split]:
         """Each way to divide the rows, by its smallest test, that the slack can pay for."""
-        table, slices = self.table, self.table.slices(rows)
+        splitter, slices = self.splitter, self.splitter.slices(rows)
         kinds = (
-            (0, table.comparisons),
-            (BETWEEN + 1 - self._least_if, table.betweens),
-            (REGION + 1 - self._least_if, table.regions),
+            (0, splitter.comparisons),
+            (BETWEEN + 1 - self._least_if, splitter.betweens),
+            (REGION + 1 - self._least_if, splitter.regions),
         )
         least: dict[Rows, int] = {}
         for extra, kind in kinds:
@@ -248,16 +256,16 @@ class Search:
 
 def _clear_runs(
     column: int, values: Sequence[Slice], within: Rows, others: Rows
-) -> Iterator[tuple[Span, Rows]]:
+) -> Iterator[tuple[RankRange, Rows]]:
     """The longest runs of values whose rows, of those `within`, include none of `others`."""
     held = first = last = 0
     for low, high, rows in values:
         rows &= within
         if rows & others:
             if held:
-                yield Span(column, first, last), held
+                yield RankRange(column, first, last), held
             held = 0
         elif rows:
             first, last, held = first if held else low, high, held | rows
     if held:
-        yield Span(column, first, last), held
+        yield RankRange(column, first, last), held

@@ -17,7 +17,7 @@ from sexp_rgp.trees.checking.sampling import RELATIONS
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.building import build
-from sexp_rgp.trees.minimal.table import Column, Problem
+from sexp_rgp.trees.minimal.splits import Column, Problem
 from sexp_rgp.trees.rewriting.passes import polish
 from sexp_rgp.trees.spelling import PLANE, has_regions
 from sexp_rgp.trees.terms import Term, from_form, name, to_form

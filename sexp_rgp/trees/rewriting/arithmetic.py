@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.meanings import ORDERS, Meanings
-from sexp_rgp.trees.rewriting.ledger import Ledger, Rule
+from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
 from sexp_rgp.trees.terms import NUMBERS, Term, apply, atom, listed
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ def _folded(term: Term) -> Term:
 
 
 class Arithmetic:
-    def __init__(self, meanings: Meanings, ledger: Ledger) -> None:
-        self.meanings, self.ledger = meanings, ledger
+    def __init__(self, meanings: Meanings, log: RewriteLog) -> None:
+        self.meanings, self.log = meanings, log
 
     def simplify(self, term: Term) -> Term:
         """A call whose arguments are already simplified."""
@@ -62,14 +62,14 @@ class Arithmetic:
         if count is None and kind == "mod" and float in (type(part.value) for part in term.args):
             return term  # Lisps, and C and Python, differ on the sign of a zero here
         if count is None:
-            return self.ledger.replace(Rule.CONSTANT_FOLDING, term, _folded(term))
+            return self.log.replace(Rewrite.CONSTANT_FOLDING, term, _folded(term))
         if count > 1 and kind in ("+", "-", "*", "/"):
             # These work from the left, so only the leading constants are a sum of their own.
             leading = _folded(listed(term.items[: count + 1]))
             if leading.is_number:
                 shorter = listed((term.items[0], leading, *term.args[count:]))
-                term = self.ledger.replace(Rule.CONSTANT_FOLDING, term, shorter)
-        return self.ledger.replace(Rule.EXACT_ARITHMETIC, term, next(self._equals(term), term))
+                term = self.log.replace(Rewrite.CONSTANT_FOLDING, term, shorter)
+        return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, next(self._equals(term), term))
 
     def _equals(self, term: Term) -> Iterator[Term]:
         """Smaller terms with exactly this one's value."""
@@ -161,5 +161,5 @@ class Arithmetic:
             elif shift is not ZERO:  # which can change only the sign of a zero
                 continue
             shorter = listed((term.items[0], *((other, rest) if side else (rest, other))))
-            return self.ledger.replace(Rule.SHIFTED_THRESHOLD, term, shorter)
+            return self.log.replace(Rewrite.SHIFTED_THRESHOLD, term, shorter)
         return term

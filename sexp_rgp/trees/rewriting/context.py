@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from sexp_rgp.trees.boxes import ABOVE, BELOW, Axis, Interval, Region, Slab, Space, hull
+from sexp_rgp.trees.boxes import ABOVE, BELOW, CutAxis, Interval, Region, Slab, Space, hull
 from sexp_rgp.trees.meanings import WRITES, is_constant
 from sexp_rgp.trees.spelling import spell_box
 from sexp_rgp.trees.terms import NIL, Term, apply, subterms
@@ -110,7 +110,7 @@ class Context:
             elif simpler and self.meanings.means("not"):
                 yield apply("not", simpler)
 
-    def _subjects(self, test: Term) -> dict[Axis, Term]:
+    def _subjects(self, test: Term) -> dict[CutAxis, Term]:
         found = {}
         for term in subterms(test, skip=lambda term: not term.items):
             for _, chain in self.meanings.comparisons(term):
@@ -120,7 +120,7 @@ class Context:
                         found[axis] = part
         return found
 
-    def _separator(self, subjects: dict[Axis, Term], box: int, outside: Region) -> Term | None:
+    def _separator(self, subjects: dict[CutAxis, Term], box: int, outside: Region) -> Term | None:
         """The test for `box`, with every side left open that `outside` does not need shut."""
         spans = {}
         for axis in subjects:
@@ -140,12 +140,12 @@ class Context:
         bounds = {subjects[axis]: axis.interval(*span) for axis, span in spans.items()}
         return spell_box(needed, bounds, self.meanings) if needed else None
 
-    def _meets(self, region: Region, spans: dict[Axis, tuple[int, int]]) -> bool:
+    def _meets(self, region: Region, spans: dict[CutAxis, tuple[int, int]]) -> bool:
         slabs: Sequence[Slab] = [axis.span(*span) for axis, span in spans.items()]
         return self.space.meets(region, slabs)
 
 
-def _opened(axis: Axis, start: int, stop: int) -> Interval:
+def _opened(axis: CutAxis, start: int, stop: int) -> Interval:
     """The interval, with no end where it reaches the variable's own bound."""
     interval = axis.interval(start, stop)
     if start == 0:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from sexp_rgp.trees.boxes import Region
 from sexp_rgp.trees.meanings import LEARNS, OWNS, WRITES
 from sexp_rgp.trees.rewriting.context import OPPOSITE, Context
-from sexp_rgp.trees.rewriting.ledger import Ledger, Rule
+from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply
 
 DUAL = {"and": "or", "or": "and"}
@@ -18,8 +18,8 @@ LOOK_AHEAD = 6
 
 
 class Logic:
-    def __init__(self, context: Context, ledger: Ledger, merge_freely: bool) -> None:
-        self.context, self.meanings, self.ledger = context, context.meanings, ledger
+    def __init__(self, context: Context, log: RewriteLog, merge_freely: bool) -> None:
+        self.context, self.meanings, self.log = context, context.meanings, log
         self._keeps_qstates = not merge_freely and self.meanings.program_effects & LEARNS
         self._may_write = all(map(self.meanings.means, ("and", "or", "not", "if", "progn")))
 
@@ -39,9 +39,9 @@ class Logic:
         opposite = self.opposite(inner)
         if not self.can_stand_for_truth(opposite, truth):
             return term
-        rules = {"not": Rule.DOUBLE_NEGATION, "and": Rule.DE_MORGAN, "or": Rule.DE_MORGAN}
-        return self.ledger.replace(
-            rules.get(inner.head or "", Rule.NEGATED_COMPARISON), term, opposite
+        rules = {"not": Rewrite.DOUBLE_NEGATION, "and": Rewrite.DE_MORGAN, "or": Rewrite.DE_MORGAN}
+        return self.log.replace(
+            rules.get(inner.head or "", Rewrite.NEGATED_COMPARISON), term, opposite
         )
 
     def opposite(self, test: Term) -> Term:
@@ -77,7 +77,7 @@ class Logic:
         """Simplify `and` or `or`, given each part with the region in which it is reached."""
         parts = self._needed_parts(kind, reached, truth)
         if len(parts) < 2:
-            self.ledger.save(Rule.BOOLEAN_IDENTITY, len(parts))
+            self.log.save(Rewrite.BOOLEAN_IDENTITY, len(parts))
             return parts[0] if parts else TRUE if kind == "and" else NIL
         term = apply(kind, *parts)
         if (
@@ -85,7 +85,7 @@ class Logic:
             and self._cost_of_negating(term) < -1
             and self.can_stand_for_truth(term, truth)
         ):
-            return self.ledger.replace(Rule.DE_MORGAN, term, apply("not", self.opposite(term)))
+            return self.log.replace(Rewrite.DE_MORGAN, term, apply("not", self.opposite(term)))
         return term
 
     def _needed_parts(
@@ -100,11 +100,11 @@ class Logic:
                 gives_value = kind == "and" and not later
                 previous = reached[position - 1][0] if position else TRUE
                 if not gives_value or self.can_stand_for_truth(previous, truth):
-                    self.ledger.save(Rule.BOOLEAN_IDENTITY, 1)
+                    self.log.save(Rewrite.BOOLEAN_IDENTITY, 1)
                     continue
             elif pure and later and movable and self._is_implied(kind, part, region, later, truth):
-                rule = Rule.REDUNDANT_CONJUNCT if kind == "and" else Rule.REDUNDANT_DISJUNCT
-                self.ledger.save(rule, part.size)
+                rule = Rewrite.REDUNDANT_CONJUNCT if kind == "and" else Rewrite.REDUNDANT_DISJUNCT
+                self.log.save(rule, part.size)
                 continue
             later.append(part)
             movable &= pure
@@ -128,37 +128,37 @@ class Logic:
         if len(term.args) == 3 and self._may_write:
             for rule, shorter in self._equal_conditionals(term, holds, fails, truth):
                 if shorter.size < term.size:
-                    return self.ledger.replace(rule, term, shorter)
+                    return self.log.replace(rule, term, shorter)
         return term
 
     def _equal_conditionals(
         self, term: Term, holds: Region, fails: Region, truth: bool
-    ) -> Iterator[tuple[Rule, Term]]:
+    ) -> Iterator[tuple[Rewrite, Term]]:
         test, then, otherwise = term.args
         effects = self.meanings.effects(test)
         if then is otherwise and self.can_merge(then):
             if not effects:
-                yield Rule.EQUAL_BRANCHES, then
+                yield Rewrite.EQUAL_BRANCHES, then
             elif effects & WRITES:  # else it holds a choice, and a genome has no `progn`
-                yield Rule.EQUAL_BRANCHES, apply("progn", test, then)
+                yield Rewrite.EQUAL_BRANCHES, apply("progn", test, then)
         if otherwise is NIL:
-            yield Rule.BOOLEAN_IDENTITY, apply("and", test, then)
+            yield Rewrite.BOOLEAN_IDENTITY, apply("and", test, then)
         if then is TRUE and self.can_stand_for_truth(test, truth):
-            yield Rule.BOOLEAN_IDENTITY, apply("or", test, otherwise)
+            yield Rewrite.BOOLEAN_IDENTITY, apply("or", test, otherwise)
         if then is test and not effects:
-            yield Rule.BOOLEAN_IDENTITY, apply("or", test, otherwise)
+            yield Rewrite.BOOLEAN_IDENTITY, apply("or", test, otherwise)
         if then is NIL and otherwise is TRUE:
-            yield Rule.BOOLEAN_IDENTITY, apply("not", test)
+            yield Rewrite.BOOLEAN_IDENTITY, apply("not", test)
         if then is NIL:
-            yield Rule.BOOLEAN_IDENTITY, apply("and", self.opposite(test), otherwise)
+            yield Rewrite.BOOLEAN_IDENTITY, apply("and", self.opposite(test), otherwise)
         for shared, nested, region in ((then, otherwise, holds), (otherwise, then, fails)):
             if self._is_if(nested) and self.can_merge(shared):
                 if not effects and self._leads_to(nested, region, shared):
-                    yield Rule.COVERED_BRANCH, nested
+                    yield Rewrite.COVERED_BRANCH, nested
                 if shared in nested.args[1:]:
-                    yield Rule.SHARED_BRANCH, self._joined(test, shared is then, shared, nested)
+                    yield Rewrite.SHARED_BRANCH, self._joined(test, shared is then, shared, nested)
         if self._cost_of_negating(test) < 0:
-            yield Rule.FLIPPED_BRANCHES, apply("if", self.opposite(test), otherwise, then)
+            yield Rewrite.FLIPPED_BRANCHES, apply("if", self.opposite(test), otherwise, then)
 
     def _is_if(self, term: Term) -> bool:
         return self.meanings.operator(term) == "if" and len(term.args) == 3

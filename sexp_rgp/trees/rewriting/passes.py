@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sexp_rgp.trees.meanings import Meanings
-from sexp_rgp.trees.rewriting.ledger import Ledger
+from sexp_rgp.trees.rewriting.log import RewriteLog
 from sexp_rgp.trees.rewriting.walk import rewrite
 from sexp_rgp.trees.terms import Term
 from sexp_rgp.worlds.world import World
@@ -15,7 +15,7 @@ MAX_POLISHED_SIZE = 5000
 
 
 def rewrite_program(
-    terms: Sequence[Term], world: World | None, ledger: Ledger, with_definitions: bool
+    terms: Sequence[Term], world: World | None, log: RewriteLog, with_definitions: bool
 ) -> list[Sequence[Term]]:
     """Simplify definitions and, last, a controller. Gives the stages, from original to result.
 
@@ -35,9 +35,9 @@ def rewrite_program(
             if not any(
                 str(head).startswith(("multiple-value-", "nth-value")) for head in meanings.called
             ):
-                definitions = rewrite(definitions, meanings, ledger)
+                definitions = rewrite(definitions, meanings, log)
         meanings = Meanings(world, definitions, controller)
-        terms = [*definitions, *rewrite([controller], meanings, ledger)]
+        terms = [*definitions, *rewrite([controller], meanings, log)]
         if terms == list(before):
             break
         names.append((meanings.unstable, meanings.defined))
@@ -51,7 +51,7 @@ def polish(tree: Term, world: World | None, definitions: Sequence[Term] = ()) ->
     """The rules applied to a rebuilt tree, whose equal leaves may merge whatever it learns."""
     while tree.size <= MAX_POLISHED_SIZE:
         meanings = Meanings(world, definitions, tree)
-        [polished] = rewrite([tree], meanings, Ledger(tree.size), merge_freely=True)
+        [polished] = rewrite([tree], meanings, RewriteLog(tree.size), merge_freely=True)
         if polished is tree:
             break
         tree = polished

@@ -17,7 +17,7 @@ from sexp_rgp.trees.meanings import (
 from sexp_rgp.trees.rewriting.arithmetic import Arithmetic
 from sexp_rgp.trees.rewriting.choices import simplify_choice
 from sexp_rgp.trees.rewriting.context import SMALL_TEST, Context
-from sexp_rgp.trees.rewriting.ledger import Ledger, Rule
+from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
 from sexp_rgp.trees.rewriting.logic import Logic
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, finish, listed
 
@@ -42,18 +42,18 @@ class Walked(NamedTuple):
 
 
 def rewrite(
-    terms: Sequence[Term], meanings: Meanings, ledger: Ledger, merge_freely: bool = False
+    terms: Sequence[Term], meanings: Meanings, log: RewriteLog, merge_freely: bool = False
 ) -> list[Term]:
     context = Context(Space(meanings, terms, MAX_BOXES))
-    walk = _Walk(Logic(context, ledger, merge_freely))
+    walk = _Walk(Logic(context, log, merge_freely))
     return [finish(walk.visit(term, [EVERYWHERE], Use.VALUE)).term for term in terms]
 
 
 class _Walk:
     def __init__(self, logic: Logic) -> None:
-        self.logic, self.context, self.ledger = logic, logic.context, logic.ledger
+        self.logic, self.context, self.log = logic, logic.context, logic.log
         self.meanings, self.space = logic.meanings, logic.context.space
-        self.arithmetic = Arithmetic(self.meanings, self.ledger)
+        self.arithmetic = Arithmetic(self.meanings, self.log)
 
     def visit(self, term: Term, region: Region, use: Use) -> Recursion[Walked]:
         kind = self.meanings.operator(term)
@@ -82,11 +82,11 @@ class _Walk:
 
     def _call(self, term: Term, kind: str | None) -> Term:
         if kind in CHOICES:
-            return simplify_choice(term, self.meanings, self.ledger)
+            return simplify_choice(term, self.meanings, self.log)
         if kind != "progn":
             return self.arithmetic.simplify(term)
         needed = [*filter(self.meanings.effects, term.args[:-1]), term.args[-1]]
-        return self.ledger.replace(Rule.SHORTER_FORM, term, _in_turn(needed))
+        return self.log.replace(Rewrite.SHORTER_FORM, term, _in_turn(needed))
 
     def _arguments(self, term: Term, kind: str | None, region: Region) -> Recursion[list[Term]]:
         if kind == FUNCTION and self.meanings.assigned:
@@ -115,21 +115,21 @@ class _Walk:
         if holds and fails:
             simpler = self.context.simpler_tests(term, holds, fails)
             shortest = min(simpler, key=lambda test: test.size, default=term)
-            return Walked(self.ledger.replace(Rule.SIMPLER_TEST, term, shortest), holds, fails)
-        self.ledger.save(self._why_decided(term), term.size - 1)
+            return Walked(self.log.replace(Rewrite.SIMPLER_TEST, term, shortest), holds, fails)
+        self.log.save(self._why_decided(term), term.size - 1)
         return Walked(TRUE if holds else NIL, holds, fails)
 
-    def _why_decided(self, test: Term) -> Rule:
+    def _why_decided(self, test: Term) -> Rewrite:
         chains = self.meanings.comparisons(test)
         if not chains and not {TRUE, NIL}.isdisjoint(test.args):
-            return Rule.BOOLEAN_IDENTITY
+            return Rewrite.BOOLEAN_IDENTITY
         if chains and all(part.is_number for _, chain in chains for part in chain):
-            return Rule.CONSTANT_FOLDING
+            return Rewrite.CONSTANT_FOLDING
         if self.context.is_empty(test):
-            return Rule.EMPTY_REGION
+            return Rewrite.EMPTY_REGION
         if not chains or all(self.context.split(test, [EVERYWHERE])):
-            return Rule.DECIDED_BY_CONTEXT
-        return Rule.DECIDED_BY_BOUNDS
+            return Rewrite.DECIDED_BY_CONTEXT
+        return Rewrite.DECIDED_BY_BOUNDS
 
     def _not(self, term: Term, region: Region, use: Use) -> Recursion[Walked]:
         inner, holds, fails = yield self.visit(term.args[0], region, Use.TRUTH)
@@ -147,7 +147,7 @@ class _Walk:
         while waiting:
             part = waiting.pop()
             if self.meanings.operator(part) == kind and part.args:
-                self.ledger.save(Rule.BOOLEAN_IDENTITY, 1)
+                self.log.save(Rewrite.BOOLEAN_IDENTITY, 1)
                 waiting += reversed(part.args)
                 continue
             part_use = Use.TRUTH if truth or (kind == "and" and waiting) else Use.BOTH
@@ -156,8 +156,8 @@ class _Walk:
             region, done = (holds, fails) if kind == "and" else (fails, holds)
             settled = self.space.limited(settled + done)
             if not region:
-                self.ledger.save(
-                    Rule.BOOLEAN_IDENTITY, sum(unreached.size for unreached in waiting)
+                self.log.save(
+                    Rewrite.BOOLEAN_IDENTITY, sum(unreached.size for unreached in waiting)
                 )
                 break
         term = self.logic.junction(kind, reached, truth)
@@ -170,7 +170,7 @@ class _Walk:
         if not (holds and fails) and not self.meanings.effects(test):
             live = branches[0 if holds else 1]
             whole = term.size - term.args[0].size + test.size
-            self.ledger.save(Rule.DEAD_BRANCH, whole - live.size)
+            self.log.save(Rewrite.DEAD_BRANCH, whole - live.size)
             walked: Walked = yield self.visit(live, holds or fails, use)
             return walked
         then = yield self.visit(branches[0], holds, use)
@@ -194,22 +194,22 @@ class _Walk:
             and not self.meanings.effects(test)
             and self.meanings.means("progn")
         ):
-            return self.ledger.replace(Rule.DEAD_BRANCH, term, _in_turn(body if runs else []))
+            return self.log.replace(Rewrite.DEAD_BRANCH, term, _in_turn(body if runs else []))
         other = "unless" if term.head == "when" else "when"
         if self.meanings.operator(test) == "not" and self.meanings.means(other):
-            return self.ledger.replace(Rule.FLIPPED_BRANCHES, term, apply(other, *test.args, *body))
+            return self.log.replace(Rewrite.FLIPPED_BRANCHES, term, apply(other, *test.args, *body))
         return term
 
     def _cond(self, term: Term, region: Region) -> Recursion[Term]:
         clauses: list[Term] = []
         for clause in term.args:
             if not region:
-                self.ledger.save(Rule.DEAD_BRANCH, clause.size)
+                self.log.save(Rewrite.DEAD_BRANCH, clause.size)
                 continue
             use = Use.TRUTH if clause.args else Use.BOTH
             test, holds, region = yield self.visit(clause.items[0], region, use)
             if test is NIL:
-                self.ledger.save(Rule.DEAD_BRANCH, clause.size - clause.items[0].size + 1)
+                self.log.save(Rewrite.DEAD_BRANCH, clause.size - clause.items[0].size + 1)
             else:
                 clauses.append(listed((test, *(yield self._each(clause.args, holds)))))
         if not clauses:
@@ -217,10 +217,10 @@ class _Walk:
         term, last = listed((term.items[0], *clauses)), clauses[-1]
         if last.items[0] is TRUE and all(len(clause.args) == 1 for clause in clauses):
             if len(clauses) == 1:
-                return self.ledger.replace(Rule.SHORTER_FORM, term, last.args[0])
+                return self.log.replace(Rewrite.SHORTER_FORM, term, last.args[0])
             if len(clauses) == 2 and self.meanings.means("if"):
                 shorter = apply("if", *clauses[0].items, last.args[0])
-                return self.ledger.replace(Rule.SHORTER_FORM, term, shorter)
+                return self.log.replace(Rewrite.SHORTER_FORM, term, shorter)
         return term
 
     def _binder(self, term: Term, region: Region) -> Recursion[Term]:

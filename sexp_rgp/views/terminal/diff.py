@@ -9,9 +9,9 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from sexp_rgp.syntax.printer import brief
-from sexp_rgp.trees.diff.alignment import Kind
+from sexp_rgp.trees.diff.alignment import EditKind
 from sexp_rgp.trees.diff.difference import Difference
-from sexp_rgp.trees.diff.edits import Edit
+from sexp_rgp.trees.diff.structure import Edit
 from sexp_rgp.views.terminal.diff_rows import (
     LEAST_ROOM,
     MARKS,
@@ -26,7 +26,11 @@ from sexp_rgp.views.terminal.diff_rows import (
 CONTEXT, LEAST_GAP = 3, 4
 MOST_ROWS, MOST_EDITS = 1000, 100
 WIDEST_COLUMN = 90
-_STYLES = {Kind.INSERTED: MARKS[1][2], Kind.DELETED: MARKS[0][2], Kind.MOVED: MOVE_STYLE}
+_STYLES = {
+    EditKind.INSERTED: MARKS[1][2],
+    EditKind.DELETED: MARKS[0][2],
+    EditKind.MOVED: MOVE_STYLE,
+}
 
 
 @dataclass
@@ -150,7 +154,7 @@ def _edit_list(difference: Difference, width: int) -> Iterator[Text]:
 
 
 def _description(edit: Edit, room: int) -> str:
-    if edit.kind is Kind.CHANGED and edit.old and edit.new:
+    if edit.kind is EditKind.CHANGED and edit.old and edit.new:
         return " -> ".join(brief(side.form, room // 2 - 2) for side in (edit.old, edit.new))
-    side = edit.new if edit.kind in (Kind.INSERTED, Kind.WRAPPED) else edit.old
+    side = edit.new if edit.kind in (EditKind.INSERTED, EditKind.WRAPPED) else edit.old
     return brief(side and side.form, room)

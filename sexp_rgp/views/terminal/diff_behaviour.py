@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from sexp_rgp.trees.diff.behaviour import Behaviour, Change
+from sexp_rgp.trees.diff.behaviour import Behaviour, ChangedState
 from sexp_rgp.trees.diff.probing import Options
 from sexp_rgp.views.terminal.diff_rows import printable
 from sexp_rgp.views.terminal.maps import MapView
@@ -69,7 +69,7 @@ def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
         )
 
 
-def _change(change: Change, world: World) -> Iterator[Text]:
+def _change(change: ChangedState, world: World) -> Iterator[Text]:
     mark = REACHED if change.reached else UNREACHED
     options = f"A {_options(change.a, world)}, B {_options(change.b, world)}"
     if world.is_finite:

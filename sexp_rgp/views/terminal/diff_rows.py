@@ -10,11 +10,10 @@ from rich.text import Text
 
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief, pretty
-from sexp_rgp.trees.diff.alignment import Kind, Pair
-from sexp_rgp.trees.diff.edits import KEPT
-from sexp_rgp.trees.diff.nodes import DOTTED, Tree
+from sexp_rgp.trees.diff.alignment import EditKind, Pair
+from sexp_rgp.trees.diff.nodes import DOTTED, NumberedTree
 from sexp_rgp.trees.diff.sequences import ABSENT
-from sexp_rgp.trees.diff.structure import Structure
+from sexp_rgp.trees.diff.structure import KEPT, Structure
 
 # For the old side and the new: the marks around an edit, and its style.
 MARKS = ("[-", "-]", "red"), ("{+", "+}", "green")
@@ -88,14 +87,14 @@ class _Layout:
         self.moved = set(structure.moves), set(structure.moves.values())
 
     def rows(self, pair: Pair, depths: _Depths) -> Iterator[_Item]:
-        if pair.kind is Kind.SAME:
+        if pair.kind is EditKind.SAME:
             text = printable(brief(self.trees[0].forms[pair.a], self.width))
             yield Row((Cell(depths[0], Text(text)), Cell(depths[1], Text(text))), False)
         elif not pair.parts:
             yield from self._whole(pair, depths)
         elif line := self._on_one_line(pair, depths):
             yield line
-        elif pair.kind is Kind.OPENED:
+        elif pair.kind is EditKind.OPENED:
             heads = [Cell(depths[side], self._opening(pair, side)) for side in (0, 1)]
             edited = heads[0].text.plain != heads[1].text.plain
             joined = self._join_leading(pair, heads)
@@ -110,7 +109,7 @@ class _Layout:
         tree = self.trees[0]
         most = 2 if tree.labels[pair.a] in ("(defun", "(defmacro") else int(tree.is_call(pair.a))
         for count, part in enumerate(pair.parts[:most]):
-            text = " " + self._line(tree.forms[part.a]) if part.kind is Kind.SAME else ""
+            text = " " + self._line(tree.forms[part.a]) if part.kind is EditKind.SAME else ""
             if not text or any(len(h.text) + len(text) > self._room(h.depth) for h in heads):
                 return count
             for head in heads:
@@ -149,7 +148,7 @@ class _Layout:
 
     def _wrapping(self, pair: Pair, depths: _Depths) -> Iterator[_Item]:
         """The code around a subtree that stays: what comes before it, then what comes after."""
-        side, inner = int(pair.kind is Kind.WRAPPED), pair.parts[0]
+        side, inner = int(pair.kind is EditKind.WRAPPED), pair.parts[0]
         tree, outer, kept = self.trees[side], (pair.a, pair.b)[side], (inner.a, inner.b)[side]
         path = [kept]
         while path[-1] != outer:
@@ -186,12 +185,12 @@ class _Layout:
 
     def _flat(self, pair: Pair, side: int) -> Text:
         tree, node = self.trees[side], (pair.a, pair.b)[side]
-        if pair.kind is Kind.SAME:
+        if pair.kind is EditKind.SAME:
             return Text(self._line(tree.forms[node]))
         if not pair.parts:
             opening, closing, style = self._marks(side, node)
             return Text(opening + self._line(tree.forms[node]) + closing, style)
-        if pair.kind is Kind.OPENED:
+        if pair.kind is EditKind.OPENED:
             parts = [self._flat(p, side) for p in pair.parts if (p.a, p.b)[side] != ABSENT]
             if tree.labels[node] == DOTTED:
                 parts.insert(-1, Text("."))
@@ -203,7 +202,7 @@ class _Layout:
         before, after = self._around(tree, node, kept)
         return Text.assemble(_marked(side, before), self._flat(inner, side), _marked(side, after))
 
-    def _around(self, tree: Tree, outer: int, kept: int) -> tuple[str, str]:
+    def _around(self, tree: NumberedTree, outer: int, kept: int) -> tuple[str, str]:
         before, _, after = self._line(tree.with_holes(outer, {kept: KEPT})).partition(repr(KEPT))
         return before, after
 

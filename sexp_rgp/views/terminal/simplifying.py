@@ -2,7 +2,7 @@
 
 import textwrap
 
-from sexp_rgp.trees.rewriting.ledger import Rule
+from sexp_rgp.trees.rewriting.log import Rewrite
 from sexp_rgp.trees.simplify import SimplifiedForm
 
 WIDTH = 80
@@ -23,7 +23,7 @@ def summary(result: SimplifiedForm) -> str:
     """The sizes, how the result was checked, and anything that is no longer promised."""
     if result.after == result.before:
         first = f"{result.before:,} {'node' if result.before == 1 else 'nodes'}, unchanged."
-    elif result.check.verdict == "proven" and result.steps[-1].rule == Rule.MINIMAL_TREE:
+    elif result.check.verdict == "proven" and result.steps[-1].rule == Rewrite.MINIMAL_TREE:
         first = f"{result.before:,} nodes to {result.after:,}."  # a note says where it is the same
     elif result.check.verdict == "proven":
         first = f"{result.before:,} nodes to {result.after:,}, proven over boxes."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sexp_rgp.trees.terms import Term
 
 
-class Rule(StrEnum):
+class Rewrite(StrEnum):
     CONSTANT_FOLDING = "constant folding"
     EXACT_ARITHMETIC = "exact arithmetic"
     SHIFTED_THRESHOLD = "shifted threshold"
@@ -40,17 +40,17 @@ class Step(NamedTuple):
     after: int
 
 
-class Ledger:
+class RewriteLog:
     def __init__(self, size: int) -> None:
         self.size = size
         self.steps: list[Step] = []
 
-    def save(self, rule: Rule, nodes: int) -> None:
+    def save(self, rule: Rewrite, nodes: int) -> None:
         if nodes:
             self.steps.append(Step(rule.value, self.size, self.size - nodes))
             self.size -= nodes
 
-    def replace(self, rule: Rule, old: Term, new: Term) -> Term:
+    def replace(self, rule: Rewrite, old: Term, new: Term) -> Term:
         """`new` if it is smaller, else `old`. Since every rule shrinks, rewriting ends."""
         if new.size >= old.size:
             return old

@@ -1,4 +1,4 @@
-"""A table of states and their acceptable leaves, with sets of rows as the bits of an integer."""
+"""The tests that can divide a table of states, with sets of rows as the bits of an integer."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Problem(NamedTuple):
         )
 
 
-class Span(NamedTuple):
+class RankRange(NamedTuple):
     """A column's ranks from `low` to `high`. None is no limit."""
 
     column: int
@@ -53,28 +53,28 @@ class Span(NamedTuple):
 
 class Test(NamedTuple):
     size: int
-    spans: tuple[Span, ...]
+    spans: tuple[RankRange, ...]
 
     def opposite(self) -> Test | None:
         """The test of the same size with the other truth, if there is one."""
         column, low, high = self.spans[0]
         if low is None and high is not None:
-            return Test(self.size, (Span(column, high + 1, None),))
+            return Test(self.size, (RankRange(column, high + 1, None),))
         if high is None and low is not None:
-            return Test(self.size, (Span(column, None, low - 1),))
+            return Test(self.size, (RankRange(column, None, low - 1),))
         return None
 
 
-class Tree(NamedTuple):
+class DecisionTree(NamedTuple):
     """A leaf, or `(if (or test ...) then otherwise)`, with no `or` for a single test."""
 
     size: int
     leaf: int | None = None
     tests: tuple[Test, ...] = ()
-    branches: tuple[Tree, ...] = ()
+    branches: tuple[DecisionTree, ...] = ()
 
 
-def join(test: Test, then: Tree, otherwise: Tree) -> Tree:
+def join(test: Test, then: DecisionTree, otherwise: DecisionTree) -> DecisionTree:
     """An `if`. Where the next `if` down leads to the same leaf, the two share it through `or`."""
     if then.leaf is None and otherwise.leaf is not None and (opposite := test.opposite()):
         test, then, otherwise = opposite, otherwise, then
@@ -84,8 +84,10 @@ def join(test: Test, then: Tree, otherwise: Tree) -> Tree:
             tests, branches = (opposite,), branches[::-1]
         if branches[0].leaf == then.leaf:
             size = otherwise.size + test.size + (len(tests) == 1)
-            return Tree(size, None, (test, *tests), branches)
-    return Tree(1 + test.size + then.size + otherwise.size, None, (test,), (then, otherwise))
+            return DecisionTree(size, None, (test, *tests), branches)
+    return DecisionTree(
+        1 + test.size + then.size + otherwise.size, None, (test,), (then, otherwise)
+    )
 
 
 class Slice(NamedTuple):
@@ -104,7 +106,7 @@ def _bits(flags: NDArray[np.bool_]) -> Rows:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
 
 
-class Table:
+class Splitter:
     """Lists the tests that can divide a set of rows. `work` counts what that has cost."""
 
     def __init__(self, problem: Problem) -> None:
@@ -116,7 +118,7 @@ class Table:
         used.sort(key=lambda leaf: problem.leaves[leaf].size)
         # Each leaf, smallest first, with the rows that accept it.
         self.leaves = [
-            (Tree(problem.leaves[leaf].size, leaf), _bits(problem.accepts[:, leaf]))
+            (DecisionTree(problem.leaves[leaf].size, leaf), _bits(problem.accepts[:, leaf]))
             for leaf in used
         ]
         self.without_choice = _bits(problem.accepts.sum(axis=1) == 1)
@@ -125,7 +127,7 @@ class Table:
             ends = sorted(set(zip(lows.tolist(), highs.tolist(), strict=True)))
             self._slices.append([Slice(low, high, _bits(lows == low)) for low, high in ends])
 
-    def leaf(self, rows: Rows) -> Tree | None:
+    def leaf(self, rows: Rows) -> DecisionTree | None:
         """The smallest leaf that all the rows accept."""
         for leaf, accepting in self.leaves:
             if rows & accepting == rows:
@@ -145,23 +147,23 @@ class Table:
         for index, (column, values) in enumerate(zip(self.columns, slices, strict=True)):
             if not column.values:
                 if len(values) == 2:
-                    yield Test(column.subject.size, (Span(index, 1, 1),)), values[1].rows
+                    yield Test(column.subject.size, (RankRange(index, 1, 1),)), values[1].rows
                 continue
             below = 0
             for position, (low, high, rows) in enumerate(values[:-1]):
                 below |= rows
-                yield Test(COMPARISON, (Span(index, None, high),)), below
+                yield Test(COMPARISON, (RankRange(index, None, high),)), below
                 if position and column.values[low].low == column.values[high].high:
-                    yield Test(COMPARISON, (Span(index, low, high),)), rows
+                    yield Test(COMPARISON, (RankRange(index, low, high),)), rows
 
-    def range_test(self, *spans: Span) -> Test:
+    def range_test(self, *spans: RankRange) -> Test:
         """The test for one range, or for the two that `in-region` reads."""
         sizes = [BETWEEN if self._all_closed or self._is_closed(span) else OPEN for span in spans]
         if OPEN not in sizes:
             return Test(REGION if spans[1:] else BETWEEN, spans)
         return Test(sum(sizes) + len(spans) - 1, spans)
 
-    def _is_closed(self, span: Span) -> bool:
+    def _is_closed(self, span: RankRange) -> bool:
         values = self.columns[span.column].values
         return values[span.low or 0].has_low and values[span.high or 0].has_high
 
@@ -184,9 +186,9 @@ class Table:
                     yield self.range_test(x_span, y_span), rows
 
 
-def _runs(column: int, values: Sequence[Slice]) -> Iterator[tuple[Span, Rows]]:
+def _runs(column: int, values: Sequence[Slice]) -> Iterator[tuple[RankRange, Rows]]:
     for start, first in enumerate(values):
         rows = 0
         for last in values[start:]:
             rows |= last.rows
-            yield Span(column, first.low, last.high), rows
+            yield RankRange(column, first.low, last.high), rows
