@@ -19,7 +19,7 @@ import pexpect
 from rich.console import Console
 
 from sexp_rgp.repl.answering import answer
-from sexp_rgp.repl.session import Session
+from sexp_rgp.repl.commands.catalog import new_session
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.syntax.reader import read, read_all
 from sexp_rgp.syntax.source import Source
@@ -76,7 +76,7 @@ def chain(tests: int) -> str:
 
 
 def sitting(controller: str, columns: int, lines: int) -> Callable[[str], None]:
-    session = Session(on_terminal=True)
+    session = new_session(on_terminal=True)
     session.console = Console(file=io.StringIO(), width=columns, height=lines, force_terminal=True)
 
     def enter(text: str) -> None:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from sexp_rgp.lisp.errors import LispError
-from sexp_rgp.repl.commands import COMMANDS
-from sexp_rgp.repl.loading import load_file
+from sexp_rgp.repl.commands.loading import load_file
+from sexp_rgp.repl.debugger.world_words import COMMON_WORDS
 from sexp_rgp.repl.session import Session
-from sexp_rgp.repl.world_words import COMMON_WORDS
 from sexp_rgp.syntax.errors import SYSTEM_FAILURES, RgpError, report
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
@@ -48,7 +47,7 @@ def attempt(session: Session, action: Callable[[], object]) -> bool:
         session.say(f"internal error: {type(error).__name__}: {error}")
     else:
         return True
-    session.wants_screen = False
+    session.debugger.wants_screen = False
     return False
 
 
@@ -58,7 +57,7 @@ def _explain(session: Session, error: RgpError) -> str:
         name = rest.partition("`")[0]
         if session.world is None and name in COMMON_WORDS:
             error.message = f'{problem}`{name}`; it needs a world, as in (in-world "small-maze")'
-        elif error.kind == "unbound-variable" and name in COMMANDS:
+        elif error.kind == "unbound-variable" and name in session.commands:
             error.message = f"{problem}`{name}`; to call the command, write ({name})"
     calls = error.backtrace if isinstance(error, LispError) else []
     return "\n".join([str(error), *(f"  in {line}" for line in calls)])

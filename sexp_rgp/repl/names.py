@@ -2,11 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
+from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
 
 # With this in front, a command can be called even when a user's function has taken its name.
 PREFIX = "rgp:"
+
+
+def is_script_command(lisp: Interpreter, name: str) -> bool:
+    """Whether a file that calls this is a script. Any program may load, or name its world."""
+    is_command = bool(lisp.look_up(PREFIX + name.removeprefix(PREFIX)))
+    return is_command and name not in ("load", "in-world")
 
 
 def lists_in(form: Form) -> Iterator[Cons]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sexp_rgp.repl.answering import answer, attempt
-from sexp_rgp.repl.loading import SCRIPT_WORK
+from sexp_rgp.repl.commands.loading import SCRIPT_WORK
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import IncompleteInput, RgpError
 from sexp_rgp.syntax.files import MAX_FILE_BYTES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,10 +12,11 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.repl import commands, world_words
-from sexp_rgp.repl.composing import Definitions
+from sexp_rgp.repl.debugger import world_words
+from sexp_rgp.repl.debugger.composing import Definitions
+from sexp_rgp.repl.debugger.debugger import Debugger
+from sexp_rgp.repl.debugger.workspace import Workspace
 from sexp_rgp.repl.trust import Trust
-from sexp_rgp.repl.workspace import Workspace
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.source import Span
@@ -23,7 +24,6 @@ from sexp_rgp.syntax.source import Span
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
-    from sexp_rgp.repl.debugger.debugger import Debugger
     from sexp_rgp.worlds.world import World
 
 
@@ -36,6 +36,10 @@ class Session:
         self.trust = Trust(self.lisp)
         self.definitions = Definitions(self.lisp)
         self.workspace = Workspace(self.definitions)
+        self.debugger = Debugger(
+            self.workspace, lambda: (self.require_world(), self.seed), self.note
+        )
+        self.commands: dict[str, Callable[[], None]] = {}  # each name, with what defines it
 
         self.world: World | None = None
         self.fixed_world: str | None = None  # from --world, which overrides any file's
@@ -44,25 +48,26 @@ class Session:
         self.loading: list[Path] = []  # the folder of each file that is being loaded
         self.last_loaded: Path | None = None
         self.script_commands = 0  # how many have been called
-        self.wants_screen = False
         self.has_drawn = False
 
         self._seed: int | None = None
-        self._debugger: Debugger | None = None
         self._world_words: list[str] = []
         self._recent: list[Form] = [None] * 3
         for index, ordinal in enumerate(("last", "second last", "third last")):
             read = partial(self._recent.__getitem__, index)
             self.lisp.define_variable("*" * (index + 1), read, help=f"The {ordinal} value.")
         world_words.define_primitives(self.lisp)
-        commands.install(self)
+
+    def add_command(self, name: str, define: Callable[[], None]) -> None:
+        self.commands[name] = define
+        define()
 
     def evaluate(self, form: Form, span: Span) -> list[Form]:
         """The values of a form that the user typed."""
         shadows = operator_of(form) in ("defun", "defmacro")
         values = self.lisp.evaluate_values(self.trust.admit(form, span), span)
         self.definitions.note(form, span)
-        if shadows and (name := str(form.cdr.car)) in commands.COMMANDS:
+        if shadows and (name := str(form.cdr.car)) in self.commands:
             self.note(f"`{name}` is now yours; the debugger's is still there as `rgp:{name}`")
         self._recent[:] = [values[0] if values else None, *self._recent[:2]]
         return values
@@ -81,15 +86,7 @@ class Session:
 
         self._seed = choose_seed(seed)
         self.lisp.random = Random(seed).random
-        self.end_lifetime()
-
-    @property
-    def debugger(self) -> Debugger:
-        if self._debugger is None:
-            from sexp_rgp.repl.debugger.debugger import Debugger
-
-            self._debugger = Debugger(self)
-        return self._debugger
+        self.debugger.discard()
 
     def require_world(self) -> World:
         if self.world is None:
@@ -97,25 +94,21 @@ class Session:
         return self.world
 
     def enter_world(self, world: World) -> None:
-        self.end_lifetime()
+        self.debugger.discard()
         for name in self._world_words:
             self.lisp.undefine(name)
-        commands.install(self, only=self._world_words)
+            if name in self.commands:  # the last world had taken its name
+                self.commands[name]()
         self.world, debugger = world, self.debugger
         self._world_words = world_words.define_world(
             self.lisp, world, debugger.observe, debugger.move_by_hand
         )
 
-    def end_lifetime(self) -> None:
-        """Have the next command begin a new lifetime."""
-        if self._debugger is not None:
-            self._debugger.discard()
-
     def check_controller(self) -> None:
         """Raise any error that would keep the controller from starting in the current world."""
         if self.world is not None:
             self.debugger.timeline()
-            self.wants_screen = self.on_terminal
+            self.debugger.wants_screen = self.on_terminal
 
     @cached_property
     def console(self) -> Console:
@@ -131,9 +124,13 @@ class Session:
 
     def draw_screen(self) -> None:
         """Draw where the agent is, if it has moved. A form that steps in a loop draws only once."""
-        if self.wants_screen:
-            self.wants_screen = False
-            self.debugger.draw()
+        debugger = self.debugger
+        if debugger.wants_screen:
+            from sexp_rgp.repl.debugger.screen import StepScreen
+
+            debugger.wants_screen = False
+            timeline = debugger.timeline(needs_controller=False)
+            self.draw(StepScreen(timeline, debugger.has_controller, debugger.stop_reason))
 
     def note(self, message: str) -> None:
         self.say(f"; {message}")

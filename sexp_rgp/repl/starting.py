@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from sexp_rgp.repl.answering import load_files
-from sexp_rgp.repl.commands.manual import Quit
+from sexp_rgp.repl.commands.catalog import Quit, new_session
 from sexp_rgp.repl.piped import PipedRepl
-from sexp_rgp.repl.session import Session
 
 
 def start(
@@ -19,7 +18,7 @@ def start(
 ) -> bool:
     """Run the REPL until its input ends. Says whether piped input ran without an error."""
     on_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
-    session = Session(on_terminal)
+    session = new_session(on_terminal)
     session.setting_changes = changes or {}
     if seed is not None:
         session.seed = seed

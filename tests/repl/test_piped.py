@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from support import RGP, rgp, rgp_json
 
+from sexp_rgp.repl.commands.catalog import GROUPS
+
+COMMANDS = {name: command for group in GROUPS for name, command in group.commands.items()}
+
 
 def test_each_value_has_one_line_and_errors_do_not_stop_the_rest():
     done = rgp(input='(+ 1\n 2) \'(A "b" . 1/2)\n(car 5)\n(floor 7 2) (values) (princ "hi")')
@@ -80,7 +84,6 @@ def test_a_file_on_the_command_line_is_loaded():
 
 
 def test_help_covers_every_command(piped):
-    from sexp_rgp.repl.commands import COMMANDS
 
     overview = " ".join(piped("(help)").values).split()
     assert set(COMMANDS) <= set(overview)
@@ -91,14 +94,12 @@ def test_help_covers_every_command(piped):
 
 def test_no_command_takes_a_name_from_the_language():
     from sexp_rgp.lisp.interpreter import Interpreter
-    from sexp_rgp.repl.commands import COMMANDS
 
     assert {each.name for each in Interpreter().definitions()} & set(COMMANDS) == {"load"}
 
 
 @pytest.mark.parametrize("argument", ["-1", "1.5", '"x"', "'a", ":a", "'(1 . 2)", "#'car", "t"])
 def test_no_argument_breaks_a_command(piped, argument):
-    from sexp_rgp.repl.commands import COMMANDS
 
     names = sorted(set(COMMANDS) - {"edit", "evolve", "quit", "exit"})
     calls = [f"({name}{f' {argument}' * count})" for name in names for count in (1, 2)]

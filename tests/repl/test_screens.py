@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from rich.console import Console
 from support import maze, maze_trees, program
 
-from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.repl.debugger.screen import StepScreen
+from sexp_rgp.repl.debugger.timeline import Timeline
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.views.terminal.code import path_lines
-from sexp_rgp.views.terminal.stepping import StepScreen
 from sexp_rgp.worlds.catalog import open_world
 
 CHAIN = "".join(f"(if (> x {n + 9}) (mve) " for n in range(200)) + "(pickmove)" + ")" * 200

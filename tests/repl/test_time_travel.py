@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import maze, maze_rows, maze_trees, program
 
 from sexp_rgp.agent.lifetime import Lifetime, live
-from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.repl.debugger.timeline import Timeline
 
 COUNTING = """
 (in-world "door-maze" :episodes 4)

@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING
 
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
 from sexp_rgp.lisp.values import Function
-from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.arguments import state_of, whole, word
+from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.stepping import Description, is_over
-from sexp_rgp.repl.lisp_values import describe_position, state_of, whole, word
+from sexp_rgp.repl.debugger.world_words import describe_position
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, call, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 
 if TYPE_CHECKING:
-    from sexp_rgp.agent.timeline import Timeline
-    from sexp_rgp.repl.session import Session
+    from sexp_rgp.repl.debugger.timeline import Timeline
+
+GROUP = Group("Breakpoints")
 
 
-@command("x &rest more")
+@GROUP.command("x &rest more")
 def break_at(session: Session, *values: Form) -> int:
     """Break on a move that ends in this cell, or in any state that begins with these numbers."""
     place = state_of(session.require_world(), values, partial=True)
@@ -29,7 +32,7 @@ def break_at(session: Session, *values: Form) -> int:
     return session.debugger.breakpoints.add(call("break-at", *values), holds)
 
 
-@command("event &optional index")
+@GROUP.command("event &optional index")
 def break_on(session: Session, event: Form, index: Form = None) -> int:
     """Break on :goal, :bump, :choice (any with several options) or :choice INDEX."""
     kind = word(event, "an event", ("goal", "bump", "choice"))
@@ -62,7 +65,7 @@ def _chose(timeline: Timeline, index: int | None) -> bool:
     return any(len(each.options) > 1 if index is None else each.index == index for each in choices)
 
 
-@command("test", macro=True)
+@GROUP.command("test", macro=True)
 def break_when(session: Session, form: Cons) -> Form:
     """Break after a move that makes TEST true, as in (break-when (> x 3)).
 
@@ -73,7 +76,7 @@ def break_when(session: Session, form: Cons) -> Form:
     return call("rgp:break-if", call("lambda", None, test))
 
 
-@command("function")
+@GROUP.command("function")
 def break_if(session: Session, function: Form) -> int:
     """Break after a move for which FUNCTION, given no arguments, is true."""
     lisp = session.lisp
@@ -91,13 +94,13 @@ def break_if(session: Session, function: Form) -> int:
     return session.debugger.breakpoints.add(form, holds)
 
 
-@command()
+@GROUP.command()
 def breakpoints(session: Session) -> list[tuple[int, Form]]:
     """Each breakpoint's number, and the form that sets it."""
     return [(n, each.form) for n, each in session.debugger.breakpoints.by_number.items()]
 
 
-@command("&optional number")
+@GROUP.command("&optional number")
 def unbreak(session: Session, number: Form = None) -> list[tuple[int, Form]]:
     """Remove a breakpoint, or all of them. Gives those that are left."""
     if number is None:
@@ -107,7 +110,7 @@ def unbreak(session: Session, number: Form = None) -> list[tuple[int, Form]]:
     return breakpoints(session)
 
 
-@command()
+@GROUP.command()
 def continue_(session: Session) -> Description | None:
     """Go on to the next breakpoint. Gives nil if the lifetime ends first."""
     if is_over(session):
@@ -120,7 +123,7 @@ def continue_(session: Session) -> Description | None:
     return _stop(session, timeline, hit)
 
 
-@command()
+@GROUP.command()
 def reverse_continue(session: Session) -> Description | None:
     """Go back to the last breakpoint before here, or else to the start, giving nil."""
     points, hit, found = session.debugger.breakpoints, None, 0

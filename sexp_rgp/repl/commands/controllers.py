@@ -1,26 +1,23 @@
 """Defining the current controller, rewriting it, and taking that back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.lisp.values import Values
-from sexp_rgp.repl.commands import command
-from sexp_rgp.repl.composing import NAME
-from sexp_rgp.repl.loading import adopt, read_file
+from sexp_rgp.repl.commands.binding import Group
+from sexp_rgp.repl.commands.loading import adopt, read_file
+from sexp_rgp.repl.debugger.composing import NAME
+from sexp_rgp.repl.debugger.debugger import Replaced
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, call, size
 from sexp_rgp.syntax.printer import brief, pretty
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.source import Source
 
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
-
+GROUP = Group("Controllers")
 MAX_UNDO = 100
 
 
@@ -45,19 +42,17 @@ def undoable(session: Session) -> Iterator[None]:
     if base is None:
         yield
         return
-    from sexp_rgp.repl.debugger.debugger import Checkpoint
-
     debugger = session.debugger
     timeline = debugger.current if debugger.has_controller else None
-    checkpoint = Checkpoint(workspace.program(), workspace.file, timeline)
+    replaced = Replaced(workspace.program(), workspace.file, timeline)
     world, origin = session.world, session.world_origin
     try:
         yield
     finally:
         if workspace.base is not base:
             if world is not None and session.world is not world:
-                checkpoint = checkpoint._replace(world=(world, origin))
-            debugger.undo_stack[:] = [*debugger.undo_stack[-MAX_UNDO:], checkpoint]
+                replaced = replaced._replace(world=(world, origin))
+            debugger.undo_stack[:] = [*debugger.undo_stack[-MAX_UNDO:], replaced]
 
 
 def rewrite_controller(session: Session, program: Program) -> None:
@@ -65,13 +60,13 @@ def rewrite_controller(session: Session, program: Program) -> None:
         adopt(session, parse_program(Source(NAME, program.source.text), program.folder))
 
 
-@command("form", macro=True)
+@GROUP.command("form", macro=True)
 def defcontroller(session: Session, form: Cons) -> Form:
     """Make FORM the controller, as in (defcontroller (if (< x 3) (mve) (pickmove)))."""
     return call("rgp:set-controller", call("quote", form.cdr.car))
 
 
-@command("form")
+@GROUP.command("form")
 def set_controller(session: Session, form: Form) -> int:
     """Make the value of FORM the controller. Gives its size."""
     if type(form) is not Cons:
@@ -97,14 +92,14 @@ def _as_written(form: Cons) -> str:
     return text if ";" in text and "," not in text and pretty(read(text)) == plain else plain
 
 
-@command()
+@GROUP.command()
 def controller(session: Session) -> Form:
     """The current controller, as a form."""
     base = session.workspace.base
     return copy_of(base.controller) if base else None
 
 
-@command()
+@GROUP.command()
 def source(session: Session) -> Values:
     """Print the controller with its definitions and comments, as `save` would write it."""
     session.lisp.fresh_line()
@@ -122,7 +117,7 @@ def standalone(session: Session, program: Program) -> Program:
     return program.with_world(session.world) if session.world else program
 
 
-@command()
+@GROUP.command()
 def back_code(session: Session) -> Form:
     """Write what was learned into the controller: each choice keeps only its best option."""
     from sexp_rgp.agent import back_coding
@@ -138,7 +133,7 @@ def back_code(session: Session) -> Form:
     return controller(session)
 
 
-@command()
+@GROUP.command()
 def undo(session: Session) -> Form:
     """Bring back the controller from before the last change, with its world and lifetime."""
     debugger = session.debugger

@@ -1,18 +1,16 @@
 """Loading, editing and saving."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sexp_rgp.agent.program import parse_program
-from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.arguments import string
+from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import as_saved, program_for, standalone, undoable
-from sexp_rgp.repl.composing import NAME
-from sexp_rgp.repl.lisp_values import string
-from sexp_rgp.repl.loading import load_as_file, load_file
-from sexp_rgp.repl.saving import File
+from sexp_rgp.repl.commands.loading import load_as_file, load_file
+from sexp_rgp.repl.debugger.composing import NAME
+from sexp_rgp.repl.debugger.saving import File
+from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import is_same_file, read_source, write_atomically, write_source
@@ -21,14 +19,12 @@ from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.streams import reserved_output
 
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
-
+GROUP = Group("Files")
 BLANK_PROGRAM = "; Definitions come first, and the controller last.\n\n(pickmove)\n"
 UNREADABLE = "\0"  # stands for the text of such a file, and no program equals it
 
 
-@command("file")
+@GROUP.command("file")
 def load(session: Session, file: Form, permitted: bool) -> bool:
     """Load a file, a run folder or a bundled program. Its controller becomes the current one."""
     if not session.loading:
@@ -42,7 +38,7 @@ def _load(session: Session, name: str, by_user: bool) -> bool:
     return True
 
 
-@command()
+@GROUP.command()
 def reload(session: Session) -> bool:
     """Load again the last file loaded or saved. The world stays, unless the file changes it."""
     if session.last_loaded is None:
@@ -57,7 +53,7 @@ def _load_again(session: Session, path: Path) -> bool:
     return _load(session, os.path.relpath(path, here), by_user=True)
 
 
-@command("&optional file &key form overwrite")
+@GROUP.command("&optional file &key form overwrite")
 def save(
     session: Session,
     file: Form = None,
@@ -136,7 +132,7 @@ def _text_of(path: Path) -> str:
         return UNREADABLE
 
 
-@command("&optional file")
+@GROUP.command("&optional file")
 def edit(session: Session, file: Form = None, *, permitted: bool) -> bool:
     """Edit the controller, or a file, in $VISUAL or $EDITOR, and load the result.
 

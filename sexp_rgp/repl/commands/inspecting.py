@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import io
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
-from sexp_rgp.repl.commands import command
-from sexp_rgp.repl.commands.controllers import copy_of
+from sexp_rgp.repl.commands.arguments import state_of
+from sexp_rgp.repl.commands.binding import Group
+from sexp_rgp.repl.commands.controllers import copy_of, program_for
 from sexp_rgp.repl.commands.stepping import Description, now
-from sexp_rgp.repl.lisp_values import action_form, state_of
+from sexp_rgp.repl.debugger.world_words import action_form
 from sexp_rgp.repl.names import lists_in
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, call, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
@@ -17,29 +20,29 @@ from sexp_rgp.syntax.printer import brief
 if TYPE_CHECKING:
     from sexp_rgp.agent.choices import Choice, Decision, Update
     from sexp_rgp.agent.phenotype import Phenotype
-    from sexp_rgp.repl.session import Session
     from sexp_rgp.worlds.maze import Maze
     from sexp_rgp.worlds.world import State
 
+GROUP = Group("Looking")
 _REASONS = (":only-option", ":free-trial", ":exploring", ":greedy")  # in q_lambda's order
 
 
-@command()
+@GROUP.command()
 def show(session: Session) -> Description:
     """Draw the world and the controller as they now stand."""
     if session.workspace.base is not None:
         session.check_controller()
-    session.wants_screen = False
-    session.debugger.draw()
+    session.debugger.wants_screen = True
+    session.draw_screen()
     return now(session)
 
 
-@command()
+@GROUP.command()
 def why(session: Session) -> list[Description]:
     """Explain the last move in full: each choice made, and each update with all it credited."""
+    from sexp_rgp.repl.debugger.screen import events_of
     from sexp_rgp.views.terminal.learning import event_lines
     from sexp_rgp.views.terminal.panes import Lines
-    from sexp_rgp.views.terminal.stepping import events_of
 
     timeline = session.debugger.timeline()
     if timeline.move and not timeline.lifetime.explain:  # a long run was interrupted here
@@ -70,7 +73,7 @@ def _describe_event(event: Update | Decision) -> Description:
     return {"reward": event.reward, "td_error": event.td_error, "credits": credits}
 
 
-@command()
+@GROUP.command()
 def qtable(session: Session) -> list[Description]:
     """Each choice's visits and Q-values. The option that back-coding would keep is in brackets."""
     from sexp_rgp.views.terminal.learning import qtable_view
@@ -80,7 +83,7 @@ def qtable(session: Session) -> list[Description]:
     return [{"choice": c.index, "visits": c.visits, "values": c.values} for c in choices]
 
 
-@command("&optional across up")
+@GROUP.command("&optional across up")
 def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     """Draw what the controller would do everywhere, by what it has learned.
 
@@ -127,16 +130,16 @@ def _rehearse_greedily(double: Phenotype, state: State) -> list[Choice]:
     return consulted
 
 
-@command("&rest state")
+@GROUP.command("&rest state")
 def what_if(session: Session, *values: Form) -> list[Form]:
     """The actions that the controller would take in a state, as in (what-if 2 3), or else here.
 
     Nothing is learned. A choice that has not been visited leaves all its options open.
     """
+    from sexp_rgp.repl.debugger.screen import RESERVED_LINES
     from sexp_rgp.views.terminal.code import path_lines
     from sexp_rgp.views.terminal.learning import qtable_view
     from sexp_rgp.views.terminal.panes import Lines
-    from sexp_rgp.views.terminal.stepping import RESERVED_LINES
 
     double, recorder = session.debugger.double()
     state = state_of(double.world, values) if values else session.debugger.observe()
@@ -151,7 +154,7 @@ def what_if(session: Session, *values: Form) -> list[Form]:
     return actions
 
 
-@command("&key all")
+@GROUP.command("&key all")
 def hits(session: Session, all: Form = None) -> list[tuple[int, Form]]:
     """How often each branch has run in this lifetime. Large dead ones are folded, unless :all t.
 
@@ -173,14 +176,11 @@ def _among(form: Form, lists: set[Any]) -> bool:
     return type(form) is not list and form in lists
 
 
-@command("&optional form")
+@GROUP.command("&optional form")
 def expand(session: Session, form: Form = None) -> Form:
     """The controller, or FORM, with its macros expanded and each choice given its index."""
-    import io
-
     from sexp_rgp.agent.indexing import indexed_forms
     from sexp_rgp.agent.phenotype import Phenotype
-    from sexp_rgp.repl.commands.controllers import program_for
 
     program = program_for(session, form)
     *definitions, controller = indexed_forms(

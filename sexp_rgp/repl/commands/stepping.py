@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.arguments import whole
+from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of
 from sexp_rgp.repl.commands.worlds import change_settings
-from sexp_rgp.repl.lisp_values import describe_position, whole
+from sexp_rgp.repl.debugger.world_words import describe_position
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.forms import Form
 
 if TYPE_CHECKING:
-    from sexp_rgp.agent.timeline import Timeline
-    from sexp_rgp.repl.session import Session
+    from sexp_rgp.repl.debugger.timeline import Timeline
 
+GROUP = Group("Stepping")
 Description = dict[str, Any]
 
 
@@ -25,7 +27,7 @@ def is_over(session: Session) -> bool:
     return over
 
 
-@command("&optional count")
+@GROUP.command("&optional count")
 def step(session: Session, count: Form = 1) -> Description | None:
     """Make a move, or COUNT of them. Gives the last, or nil if the lifetime is over."""
     count = whole(count, "a count")
@@ -39,7 +41,7 @@ def step(session: Session, count: Form = 1) -> Description | None:
     return describe_position(timeline)
 
 
-@command("&optional count")
+@GROUP.command("&optional count")
 def step_expr(session: Session, count: Form = 1) -> Form:
     """Go on to the controller's next expression. Gives it, or the move once that is made."""
     count = whole(count, "a count", 1)
@@ -56,7 +58,7 @@ def _expression_or_move(timeline: Timeline) -> Form:
     return describe_position(timeline)
 
 
-@command("&optional count")
+@GROUP.command("&optional count")
 def step_episode(session: Session, count: Form = 1) -> Description | None:
     """Finish the episode, or COUNT of them. Gives the last one's result."""
     count = whole(count, "a count", 1)
@@ -81,7 +83,7 @@ def _describe_episode(timeline: Timeline, index: int) -> Description:
     }
 
 
-@command("&key seed &allow-other-keys")
+@GROUP.command("&key seed &allow-other-keys")
 def run(session: Session, others: dict[str, Form], permitted: bool, seed: Form = None) -> float:
     """Finish the lifetime, and give its fitness.
 
@@ -96,12 +98,12 @@ def run(session: Session, others: dict[str, Form], permitted: bool, seed: Form =
     with session.debugger.moving() as timeline:
         while not timeline.lifetime.over:
             timeline.advance(explain=False)
-    session.wants_screen = False
+    session.debugger.wants_screen = False
     session.draw(lifetime_view(timeline.lifetime))
     return timeline.lifetime.fitness
 
 
-@command("&optional count")
+@GROUP.command("&optional count")
 def back(session: Session, count: Form = 1) -> Description:
     """Take back a move, or COUNT of them, with all that they changed."""
     count = whole(count, "a count")
@@ -110,7 +112,7 @@ def back(session: Session, count: Form = 1) -> Description:
     return describe_position(timeline)
 
 
-@command("&optional count")
+@GROUP.command("&optional count")
 def back_expr(session: Session, count: Form = 1) -> Form:
     """Go back to the expression before this one."""
     count = whole(count, "a count", 1)
@@ -128,7 +130,7 @@ def back_expr(session: Session, count: Form = 1) -> Form:
     return _expression_or_move(timeline)
 
 
-@command("step")
+@GROUP.command("step")
 def jump(session: Session, step: Form) -> Description:
     """Go to just after this step of the lifetime, earlier or later. Step 0 is its start."""
     step = whole(step, "a step")
@@ -141,7 +143,7 @@ def jump(session: Session, step: Form) -> Description:
     return describe_position(timeline)
 
 
-@command()
+@GROUP.command()
 def reset_episode(session: Session) -> Description:
     """Go back to the start of the world, keeping all that was learned."""
     with session.debugger.moving(needs_controller=False) as timeline:
@@ -149,14 +151,14 @@ def reset_episode(session: Session) -> Description:
     return describe_position(timeline)
 
 
-@command()
+@GROUP.command()
 def restart(session: Session) -> Description:
     """Begin a new lifetime from the same seed, forgetting all that was learned."""
-    session.end_lifetime()
+    session.debugger.discard()
     return jump(session, 0)
 
 
-@command()
+@GROUP.command()
 def now(session: Session) -> Description:
     """The step, the last action and reward, the state, the episode and its return so far."""
     timeline = session.debugger.timeline(needs_controller=False)
@@ -164,7 +166,7 @@ def now(session: Session) -> Description:
     return describe_position(timeline) | {key: episode[key] for key in ("episode", "return")}
 
 
-@command()
+@GROUP.command()
 def episodes(session: Session) -> list[Description]:
     """The result of each episode so far."""
     timeline = session.debugger.timeline(needs_controller=False)

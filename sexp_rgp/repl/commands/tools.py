@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.values import Values
-from sexp_rgp.repl.commands import command
+from sexp_rgp.repl.commands.arguments import setting_values, whole, word
+from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller
 from sexp_rgp.repl.commands.files import path_of, write_new
-from sexp_rgp.repl.commands.worlds import setting_values
-from sexp_rgp.repl.lisp_values import whole, word
 from sexp_rgp.repl.names import definition_of
+from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
@@ -21,8 +21,9 @@ from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
 
 if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
     from sexp_rgp.worlds.world import World
+
+GROUP = Group("Tools")
 
 
 def _world_for(session: Session, *programs: Program) -> World | None:
@@ -31,7 +32,7 @@ def _world_for(session: Session, *programs: Program) -> World | None:
     return session.world or next((world for world in own if world), None)
 
 
-@command("&optional program &key minimal explain")
+@GROUP.command("&optional program &key minimal explain")
 def simplify(
     session: Session, program: Form = None, minimal: Form = None, explain: Form = None
 ) -> Form:
@@ -56,7 +57,7 @@ def simplify(
     return copy_of(result.form)
 
 
-@command("&optional old new")
+@GROUP.command("&optional old new")
 def diff(session: Session, old: Form = None, new: Form = None) -> list[tuple[Form, Form, Form]]:
     """Show what changed from OLD to NEW, each a form or a file's name. Gives the edits.
 
@@ -95,7 +96,7 @@ def _without_world(program: Program) -> Source:
     return Source(program.source.name, text)
 
 
-@command("&optional program &key to file force overwrite")
+@GROUP.command("&optional program &key to file force overwrite")
 def export(
     session: Session,
     program: Form = None,
@@ -128,7 +129,7 @@ def export(
     return Values([])
 
 
-@command("&rest programs &key episodes seed workers")
+@GROUP.command("&rest programs &key episodes seed workers")
 def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, Any]]:
     """Score the controller, or PROGRAMS, on the same fresh episodes. Gives each one's figures.
 
@@ -179,7 +180,7 @@ def _workers(keys: dict[str, Form]) -> int | None:
     return None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
 
 
-@command("&key from seed time-limit paper workers vocabulary out &allow-other-keys")
+@GROUP.command("&key from seed time-limit paper workers vocabulary out &allow-other-keys")
 def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
     """Evolve a controller for this world. The champion is the value, and becomes the controller.
 

@@ -1,35 +1,21 @@
 """Choosing a world, its settings and the seed."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.agent.program import WORLD_SUFFIXES
-from sexp_rgp.repl.commands import command
-from sexp_rgp.repl.lisp_values import string, whole
+from sexp_rgp.repl.commands.arguments import setting_values, string, whole
+from sexp_rgp.repl.commands.binding import Group
+from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Source
 
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
+GROUP = Group("Worlds")
 
 
-def setting_values(given: dict[str, Form], permitted: bool) -> dict[str, Any]:
-    from sexp_rgp.agent.in_world import value_of
-
-    # One names further worlds, and the other is handed to Python code.
-    if not permitted and (
-        risky := sorted({"changes", "kwargs"} & {k.strip().lower() for k in given})
-    ):
-        raise refusal(f"set :{risky[0]}")
-    return {key: value_of(value) for key, value in given.items()}
-
-
-@command("name &key map &allow-other-keys")
+@GROUP.command("name &key map &allow-other-keys")
 def in_world(
     session: Session, name: Form, others: dict[str, Form], permitted: bool, map: Form = None
 ) -> str:
@@ -53,17 +39,17 @@ def in_world(
         file.settings = {} if rows is None else {"map": rows.text}
     _note_settings(session, others)
     session.fixed_world = None
-    session.wants_screen = session.on_terminal
+    session.debugger.wants_screen = session.on_terminal
     return text
 
 
-@command()
+@GROUP.command()
 def world(session: Session) -> str | None:
     """The name of the current world."""
     return session.world.name if session.world else None
 
 
-@command()
+@GROUP.command()
 def worlds(session: Session) -> list[str]:
     """The names of the bundled worlds."""
     from sexp_rgp.worlds.catalog import bundled_worlds
@@ -71,7 +57,7 @@ def worlds(session: Session) -> list[str]:
     return list(bundled_worlds())
 
 
-@command("&key &allow-other-keys")
+@GROUP.command("&key &allow-other-keys")
 def settings(session: Session, others: dict[str, Form], permitted: bool) -> dict[str, Form]:
     """The settings of a lifetime, or change some, as in (settings :alpha 0.2).
 
@@ -101,7 +87,7 @@ def _note_settings(session: Session, names: Iterable[str]) -> None:
         file.settings = file.settings | lifetime_settings(session.require_world(), names)
 
 
-@command("&optional number")
+@GROUP.command("&optional number")
 def seed(session: Session, number: Form = None) -> int:
     """The seed, or set it and begin a new lifetime. `rgp run --seed` gives the same one."""
     if number is not None:

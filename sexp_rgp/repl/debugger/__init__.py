@@ -1,1 +1,1 @@
-"""The lifetime that the prompt is looking at."""
+"""The current controller, and the lifetime of it that the prompt is looking at."""

@@ -3,32 +3,57 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
-from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.recording import Recorder
-from sexp_rgp.agent.timeline import Timeline
 from sexp_rgp.lisp import tracing
-from sexp_rgp.repl.composing import Composition
-from sexp_rgp.repl.debugger.breakpoints import Breakpoints
+from sexp_rgp.lisp.recording import Recorder
+from sexp_rgp.repl.debugger.composing import Composition
+from sexp_rgp.repl.debugger.saving import File
 from sexp_rgp.repl.debugger.variables import copy_variables
-from sexp_rgp.repl.lisp_values import describe_position, to_lisp
+from sexp_rgp.repl.debugger.workspace import Workspace
+from sexp_rgp.repl.debugger.world_words import describe_position, to_lisp
 from sexp_rgp.repl.names import definition_of
-from sexp_rgp.repl.saving import File
-from sexp_rgp.runs.interrupts import on_interrupt
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.worlds.world import Action, State, World
 
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
+if TYPE_CHECKING:  # these import numpy, which waits until there is a world
+    from sexp_rgp.agent.phenotype import Phenotype
+    from sexp_rgp.repl.debugger.timeline import Timeline
+    from sexp_rgp.worlds.world import Action, State, World
 
 
-class Checkpoint(NamedTuple):
+class Breakpoint(NamedTuple):
+    form: Form  # the call that would set it
+    holds: Callable[[Timeline], bool]
+
+
+class Breakpoints:
+    def __init__(self) -> None:
+        self.by_number: dict[int, Breakpoint] = {}
+        self._numbers = count(1)
+
+    def add(self, form: Form, holds: Callable[[Timeline], bool]) -> int:
+        number = next(self._numbers)
+        self.by_number[number] = Breakpoint(form, holds)
+        return number
+
+    def remove(self, number: int) -> None:
+        if self.by_number.pop(number, None) is None:
+            raise RgpError(f"there is no breakpoint {number}; (breakpoints) lists them")
+
+    def hit(self, timeline: Timeline) -> int | None:
+        """The number of the first breakpoint that holds after the last move."""
+        if timeline.move is None:
+            return None
+        return next((n for n, each in list(self.by_number.items()) if each.holds(timeline)), None)
+
+
+class Replaced(NamedTuple):
     """A controller that was replaced, with the lifetime that it had."""
 
     program: Program
@@ -38,10 +63,17 @@ class Checkpoint(NamedTuple):
 
 
 class Debugger:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(
+        self,
+        workspace: Workspace,
+        world_and_seed: Callable[[], tuple[World, int]],
+        note: Callable[[str], None],
+    ) -> None:
+        self._workspace, self._definitions = workspace, workspace.definitions
+        self._world_and_seed, self._note = world_and_seed, note
+        self.wants_screen = False  # whether the agent has moved since it was last drawn
         self.breakpoints = Breakpoints()
-        self.undo_stack: list[Checkpoint] = []
+        self.undo_stack: list[Replaced] = []
         self.current: Timeline | None = None
         self.stop_reason = ""
         # None while the timeline has no controller, and serves only for moves by hand.
@@ -50,11 +82,12 @@ class Debugger:
         self._unreleased: set[Timeline] = set()
 
     def discard(self) -> None:
+        """Have the next command begin a new lifetime."""
         self._refuse_while_moving()
         if self.current is not None:
             self.current.close()
         self.current = self._composition = None
-        self.session.wants_screen = False
+        self.wants_screen = False
 
     def timeline(self, needs_controller: bool = True) -> Timeline:
         """The current lifetime, or a new one if the controller is no longer what it was."""
@@ -62,7 +95,7 @@ class Debugger:
             return self.current
         if self._is_outdated():
             if self.current is not None and self.current.length:
-                self.session.note("a definition has changed, so this is a new lifetime")
+                self._note("a definition has changed, so this is a new lifetime")
             self.discard()
         if self.current is None or (needs_controller and self._composition is None):
             self._begin(needs_controller)
@@ -73,13 +106,16 @@ class Debugger:
 
     def resume(self, timeline: Timeline) -> None:
         """Go back to an earlier lifetime of the current controller."""
-        if timeline.world is self.session.world and timeline.seed == self.session.seed:
+        world, seed = self._world_and_seed()
+        if timeline.world is world and timeline.seed == seed:
             timeline.recover()
-            self._take(timeline, self.session.workspace.compose())
+            self._take(timeline, self._workspace.compose())
 
     @contextmanager
     def moving(self, needs_controller: bool = True) -> Iterator[Timeline]:
         """The timeline, to be moved. Afterwards the prompt sees where it got to, come what may."""
+        from sexp_rgp.runs.interrupts import on_interrupt
+
         self._refuse_while_moving()
         timeline = self.timeline(needs_controller)
         self._pass_on_traces(timeline)
@@ -88,14 +124,14 @@ class Debugger:
             with on_interrupt(timeline.interrupt):
                 yield timeline
             timeline.heed_interrupt()
-            self.session.wants_screen = True
+            self.wants_screen = True
         finally:
             self._is_moving = False
             timeline.recover()
             self.mirror(timeline)
 
     def mirror(self, timeline: Timeline) -> None:
-        self.session.definitions.variables.mirror(timeline.lifetime.phenotype.interpreter)
+        self._definitions.variables.mirror(timeline.lifetime.phenotype.interpreter)
 
     def observe(self) -> State:
         return (self.current or self.timeline(needs_controller=False)).state
@@ -111,6 +147,8 @@ class Debugger:
 
     def double(self) -> tuple[Phenotype, Recorder]:
         """A copy of the controller as it now is, to be asked questions that leave no mark."""
+        from sexp_rgp.agent.phenotype import Phenotype
+
         timeline = self.timeline()
         living = timeline.lifetime.phenotype
         program = timeline.program.unshared()
@@ -122,26 +160,21 @@ class Debugger:
         copy_variables(living.interpreter, double.interpreter)
         return double, recorder
 
-    def draw(self) -> None:
-        from sexp_rgp.views.terminal.stepping import StepScreen
-
-        timeline = self.timeline(needs_controller=False)
-        self.session.draw(StepScreen(timeline, self.has_controller, self.stop_reason))
-
     def _begin(self, needs_controller: bool) -> None:
+        from sexp_rgp.repl.debugger.timeline import Timeline
+
         # Only a lifetime that `undo` can bring back keeps its simulator.
         for timeline in self._unreleased - {each.timeline for each in self.undo_stack}:
             self._unreleased.remove(timeline)
             timeline.release()
-        session = self.session
-        world, sink = session.require_world(), session.lisp.terminal.put
+        (world, seed), sink = self._world_and_seed(), self._definitions.lisp.terminal.put
         try:
-            composition = session.workspace.compose()
-            self._take(Timeline(composition.program, world, session.seed, sink), composition)
+            composition = self._workspace.compose()
+            self._take(Timeline(composition.program, world, seed, sink), composition)
         except RgpError:
             if needs_controller:
                 raise
-            self._take(Timeline(Program.of(None), world, session.seed, sink), None)
+            self._take(Timeline(Program.of(None), world, seed, sink), None)
 
     def _take(self, timeline: Timeline, composition: Composition | None) -> None:
         self.current, self._composition, self.stop_reason = timeline, composition, ""
@@ -150,20 +183,19 @@ class Debugger:
 
     def _is_outdated(self) -> bool:
         meanings = self._composition.meanings if self._composition else {}
-        definitions = self.session.definitions
         return any(
-            definitions.of(name) != was or definitions.variables.has_new_code(name)
+            self._definitions.of(name) != was or self._definitions.variables.has_new_code(name)
             for name, was in meanings.items()
         )
 
     def _pass_on_assignments(self, timeline: Timeline) -> None:
-        variables = self.session.definitions.variables
+        variables = self._definitions.variables
         for name in self._composition.meanings if self._composition else ():
             if (value := variables.changed(name)) is not None:
                 timeline.evaluate(f"(setq {write(name)} {value})")
 
     def _pass_on_traces(self, timeline: Timeline) -> None:
-        ours, theirs = self.session.lisp, timeline.lifetime.phenotype.interpreter
+        ours, theirs = self._definitions.lisp, timeline.lifetime.phenotype.interpreter
         for name in [name for name in theirs.traced if name not in ours.traced]:
             tracing.untrace(theirs, name)
         for name in ours.traced:

@@ -56,6 +56,7 @@ class LispLexer(Lexer):
             return "number"
         for found in self._lisp.look_up(word.text.lower()) if word.kind == "ATOM" else ():
             if is_operator == (found.kind != "variable"):
-                is_special = found.kind in ("macro", "special form")
-                return "command" if found.origin == "host" else "special" * is_special
+                if found.origin == "host":
+                    return "command"
+                return "special" if found.kind in ("macro", "special form") else ""
         return ""

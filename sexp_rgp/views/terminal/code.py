@@ -6,7 +6,7 @@ from itertools import islice
 from rich.text import Text
 
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.recording import Recorder
+from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.layout import Outline, lay_out
 from sexp_rgp.views.terminal.code_marks import HERE, OMITTED, HitMarker, Marker, PathMarker, Piece

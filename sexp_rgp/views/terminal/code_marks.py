@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from sexp_rgp.agent.recording import Recorder
+from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import brief
 

@@ -1,43 +1,17 @@
-"""Between Lisp and the commands: their arguments checked, and their results as lists."""
+"""Checking the arguments that Lisp gives to a command."""
 
 from __future__ import annotations
 
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.lisp.values import truth
+from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form, Symbol, call, from_items, symbol
+from sexp_rgp.syntax.forms import Form, Symbol, from_items
 from sexp_rgp.syntax.printer import brief
 
 if TYPE_CHECKING:
-    from sexp_rgp.agent.timeline import Timeline
-    from sexp_rgp.worlds.world import Action, State, World
-
-
-def to_lisp(value: Any) -> Form:
-    """A dict becomes a property list, a list or tuple a list, and a Boolean t or nil."""
-    if type(value) is dict:
-        pairs = ((symbol(f":{key.replace('_', '-')}"), item) for key, item in value.items())
-        value = [part for pair in pairs for part in pair]
-    if type(value) in (list, tuple):
-        return from_items(map(to_lisp, value))
-    if isinstance(value, float):
-        return float(value)
-    return truth(value) if type(value) is bool else value
-
-
-def action_form(world: World, action: Action) -> Form:
-    """The call that performs an action."""
-    return call("act", *action) if isinstance(action, tuple) else call(world.actions[action])
-
-
-def describe_position(timeline: Timeline) -> dict[str, Any]:
-    """Where the agent is, and the move that took it there."""
-    found: dict[str, Any] = {"step": timeline.position}
-    if (move := timeline.move) and not timeline.paused:
-        found |= {"action": action_form(timeline.world, move.action), "reward": move.reward}
-    return found | {"state": timeline.state}
+    from sexp_rgp.worlds.world import State, World
 
 
 def whole(value: Form, what: str, least: int = 0) -> int:
@@ -70,3 +44,14 @@ def state_of(world: World, values: tuple[Form, ...], partial: bool = False) -> S
         raise RgpError(f"a state here is the numbers {names}, not {brief(from_items(values))}")
     pairs = zip(world.observations, values, strict=False)
     return tuple(v if each.integer and type(v) is int else float(v) for each, v in pairs)
+
+
+def setting_values(given: dict[str, Form], permitted: bool) -> dict[str, Any]:
+    from sexp_rgp.agent.in_world import value_of
+
+    # One names further worlds, and the other is handed to Python code.
+    if not permitted and (
+        risky := sorted({"changes", "kwargs"} & {k.strip().lower() for k in given})
+    ):
+        raise refusal(f"set :{risky[0]}")
+    return {key: value_of(value) for key, value in given.items()}

@@ -1,19 +1,22 @@
-"""Help, and leaving."""
-
-from __future__ import annotations
+"""Every command, the help that lists them, and leaving."""
 
 import textwrap
-from typing import TYPE_CHECKING, NoReturn
+from functools import partial
+from typing import NoReturn
 
 from sexp_rgp.lisp.values import Function, Values
-from sexp_rgp.repl.commands import COMMANDS, GROUPS, command
+from sexp_rgp.repl.commands import breaking, controllers, files, inspecting, stepping, tools, worlds
+from sexp_rgp.repl.commands.binding import Group, install
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, call
 from sexp_rgp.syntax.printer import brief
 
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
-
+GROUP = Group("Help")
+GROUPS = [
+    *(each.GROUP for each in (worlds, controllers, files, stepping, breaking, inspecting, tools)),
+    GROUP,
+]
 WIDTH = 79
 START = """\
 To begin:  (in-world "small-maze")  (defcontroller (pickmove))  (step)  (run)
@@ -34,11 +37,20 @@ Ctrl-D       leave
 """
 
 
+def new_session(on_terminal: bool) -> Session:
+    """A session that has all the commands."""
+    session = Session(on_terminal)
+    for group in GROUPS:
+        for name, command in group.commands.items():
+            session.add_command(name, partial(install, session, command))
+    return session
+
+
 class Quit(BaseException):
     """The user wants to leave."""
 
 
-@command("&optional name", name="help", macro=True)
+@GROUP.command("&optional name", name="help", macro=True)
 def help_(session: Session, form: Cons) -> Form:
     """List the commands, or explain a name or a group of commands."""
     topic = form.cdr.car if form.cdr else None
@@ -46,7 +58,7 @@ def help_(session: Session, form: Cons) -> Form:
     return call("rgp:explain", call("quote", topic) if is_name else topic)
 
 
-@command("name")
+@GROUP.command("name")
 def explain(session: Session, topic: Form) -> Values:
     """Like `help`, but a function."""
     session.lisp.fresh_line()
@@ -55,10 +67,7 @@ def explain(session: Session, topic: Form) -> Values:
 
 
 def _overview(session: Session) -> str:
-    rows = {
-        group: [each.name for each in COMMANDS.values() if each.group == group]
-        for group in GROUPS.values()
-    }
+    rows = {group.heading: list(group.commands) for group in GROUPS}
     if world := session.world:
         rows["Observe"] = [variable.name for variable in world.observations]
         rows["Act"] = [*world.actions, *world.monitored, "act"]
@@ -83,7 +92,7 @@ def _topic(session: Session, topic: Form) -> str:
     if type(topic) not in (str, Symbol):
         raise RgpError(f"`help` takes a name, as in (help step), not {brief(topic)}")
     name = str(topic).lower().removeprefix(":")
-    group = [each.name for each in COMMANDS.values() if each.group.lower() == name]
+    group = [word for each in GROUPS if each.heading.lower() == name for word in each.commands]
     found = [each for word in group or [name] for each in session.lisp.look_up(word)]
     if not found and name != "keys":
         known = [each.name for each in session.lisp.definitions()]
@@ -98,8 +107,8 @@ def _indented(help: str) -> str:
     )
 
 
-@command(name="exit")
-@command(name="quit")
+@GROUP.command(name="exit")
+@GROUP.command(name="quit")
 def quit_(session: Session) -> NoReturn:
     """Leave."""
     raise Quit

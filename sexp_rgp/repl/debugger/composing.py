@@ -11,9 +11,15 @@ from typing import NamedTuple
 
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
-from sexp_rgp.repl.commands import is_script_command
 from sexp_rgp.repl.debugger.variables import Variables, is_users
-from sexp_rgp.repl.names import definition_of, lists_in, names_bound_in, names_in, setter_of
+from sexp_rgp.repl.names import (
+    definition_of,
+    is_script_command,
+    lists_in,
+    names_bound_in,
+    names_in,
+    setter_of,
+)
 from sexp_rgp.syntax.forms import Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import pretty, write
 from sexp_rgp.syntax.reader import read
@@ -131,7 +137,7 @@ class _Composer:
         if variable is None:
             return operator is None and not is_users(self.lisp.variable(name))
         calls = {operator_of(part) or "" for part in lists_in(variable)}
-        return operator is None and any(map(is_script_command, calls))
+        return operator is None and any(is_script_command(self.lisp, call) for call in calls)
 
     def _gather_operator(self, name: Symbol, definition: Form) -> None:
         if definition is None or definition in self.own or definition in self.included:

@@ -6,7 +6,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from sexp_rgp.agent.choices import Decision, Update
-from sexp_rgp.agent.timeline import Timeline
+from sexp_rgp.repl.debugger.timeline import Timeline
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.views.rollouts import action_name
 from sexp_rgp.views.terminal.code import path_lines

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sexp_rgp.agent.program import Program
-from sexp_rgp.repl.composing import VARIABLE_DEFINERS, defined_name, start_with_comments
+from sexp_rgp.repl.debugger.composing import VARIABLE_DEFINERS, defined_name, start_with_comments
 from sexp_rgp.repl.names import lists_in, names_in
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
 from sexp_rgp.syntax.reader import tokens

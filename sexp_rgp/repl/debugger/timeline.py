@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sexp_rgp.agent.lifetime import Lifetime, Move
-from sexp_rgp.agent.pausing import Pausable
 from sexp_rgp.agent.program import Program
-from sexp_rgp.agent.recording import Recorder
+from sexp_rgp.lisp.recording import Recorder
+from sexp_rgp.repl.debugger.pausing import Pausable
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.worlds.world import Action, State, World

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sexp_rgp.agent.program import Program
-from sexp_rgp.repl.composing import Composition, Definitions, compose
-from sexp_rgp.repl.saving import File
+from sexp_rgp.repl.debugger.composing import Composition, Definitions, compose
+from sexp_rgp.repl.debugger.saving import File
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 

@@ -1,16 +1,18 @@
-"""A world's words at the prompt, where an action moves the agent by hand."""
+"""A world at the prompt: its words, which move the agent by hand, and its moves as lists."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.lisp.interpreter import Interpreter
+from sexp_rgp.lisp.values import truth
 from sexp_rgp.operators import BETWEEN, CHOICES, OPERATORS
-from sexp_rgp.syntax.forms import Cons, Form, call, symbol
+from sexp_rgp.syntax.forms import Cons, Form, call, from_items, symbol
 
 if TYPE_CHECKING:
+    from sexp_rgp.repl.debugger.timeline import Timeline
     from sexp_rgp.worlds.world import Action, State, World
 
 _MAZE_ACTIONS = ("move-east", "move-west", "move-north", "move-south", "mve", "mvw", "mvn", "mvs")
@@ -56,3 +58,28 @@ def define_world(
 
 def _pick(lisp: Interpreter, count: int) -> int:
     return int(lisp.random() * count)
+
+
+def to_lisp(value: Any) -> Form:
+    """A dict becomes a property list, a list or tuple a list, and a Boolean t or nil."""
+    if type(value) is dict:
+        pairs = ((symbol(f":{key.replace('_', '-')}"), item) for key, item in value.items())
+        value = [part for pair in pairs for part in pair]
+    if type(value) in (list, tuple):
+        return from_items(map(to_lisp, value))
+    if isinstance(value, float):
+        return float(value)
+    return truth(value) if type(value) is bool else value
+
+
+def action_form(world: World, action: Action) -> Form:
+    """The call that performs an action."""
+    return call("act", *action) if isinstance(action, tuple) else call(world.actions[action])
+
+
+def describe_position(timeline: Timeline) -> dict[str, Any]:
+    """Where the agent is, and the move that took it there."""
+    found: dict[str, Any] = {"step": timeline.position}
+    if (move := timeline.move) and not timeline.paused:
+        found |= {"action": action_form(timeline.world, move.action), "reward": move.reward}
+    return found | {"state": timeline.state}

@@ -1,12 +1,9 @@
 """Loading a file: its definitions are made, and its controller, if it has one, becomes current."""
 
-from __future__ import annotations
-
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sexp_rgp.agent.program import (
     WORLD_SUFFIXES,
@@ -16,26 +13,30 @@ from sexp_rgp.agent.program import (
     program_of_forms,
     program_path,
 )
+from sexp_rgp.lisp import toplevel
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
-from sexp_rgp.repl.composing import defined_name
-from sexp_rgp.repl.last_form import is_controller
-from sexp_rgp.repl.saving import File
+from sexp_rgp.repl.debugger.composing import ENCLOSURES, VARIABLE_DEFINERS, defined_name
+from sexp_rgp.repl.debugger.saving import File
+from sexp_rgp.repl.debugger.world_words import COMMON_ACTIONS
+from sexp_rgp.repl.names import definition_of, is_script_command, names_reached
+from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
-from sexp_rgp.syntax.forms import Cons, Form, call, operator_of
+from sexp_rgp.syntax.forms import Cons, Form, call, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.source import Source, Span
-
-if TYPE_CHECKING:
-    from sexp_rgp.repl.session import Session
 
 MAX_LOAD_DEPTH = 16
 # Checking a controller means compiling it, which for a longer text waits until it is run.
 MAX_CHECKED_ON_LOAD = 100_000
 # A script may run for long, but not for ever, and its memory is bounded with its work.
 SCRIPT_WORK = 5 * DEFAULT_WORK
+
+_DEFINERS = ("defun", "defmacro", "defcontroller", *VARIABLE_DEFINERS)
+_CHORES = ("load", "print", "princ", "prin1", "pprint", "format", "write", "write-line", "terpri")
+_MAX_WRAPPINGS = 16
 
 
 def read_file(session: Session, name: str) -> Source:
@@ -70,7 +71,7 @@ def load_as_file(
     workspace, world = session.workspace, session.world
     earlier, before = workspace.file, session.definitions.all() if home else set()
     try:
-        load_source(session, source, folder)
+        _load_source(session, source, folder)
     finally:
         if workspace.base is not None and workspace.base.source is source:
             workspace.file = file = home and _new_file(session, *home, workspace.base, before)
@@ -89,7 +90,7 @@ def _new_file(
     return File(path, stored, base, set(unasked), {form.cdr.car for form in made})
 
 
-def load_source(session: Session, source: Source, folder: Path) -> None:
+def _load_source(session: Session, source: Source, folder: Path) -> None:
     if len(session.loading) >= MAX_LOAD_DEPTH:
         raise LimitError(f"loads are nested over {MAX_LOAD_DEPTH} deep; does a file load itself?")
     session.loading.append(folder)
@@ -126,7 +127,7 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
     has_world = len(others) <= len(located)
     is_declared = operator_of(last[0]) == "defcontroller" and len(list(last[0])) == 2
     if session.script_commands == commands_before and (
-        is_declared or is_controller(session, *last, has_world)
+        is_declared or _is_controller(session, *last, has_world)
     ):
         program = program_of_forms(source, [*located, last], folder)
         _make_current(session, program, _made_by(session, source, before))
@@ -158,14 +159,12 @@ def _made_by(session: Session, source: Source, before: set[Form]) -> set[Form]:
 
 
 def _make_current(session: Session, program: Program, own: set[Form]) -> None:
-    session.workspace.set(program, own | set(filter(_is_list, program.definitions)))
+    session.workspace.set(
+        program, own | {form for form in program.definitions if type(form) is Cons}
+    )
     variables = session.lisp.variables
     session.definitions.variables.settle([n for n in variables if variables[n].source in own])
-    session.end_lifetime()
-
-
-def _is_list(form: Form) -> bool:
-    return type(form) is Cons
+    session.debugger.discard()
 
 
 def _enter_world(session: Session, form: Cons, folder: Path) -> None:
@@ -185,3 +184,50 @@ def _vouched_for(session: Session, form: Cons) -> str | None:
     world = session.world
     is_same = world is not None and type(form.cdr) is Cons and form.cdr.car == world.base
     return world.name if world and is_same and needs_trust(world.base) else None
+
+
+def _is_controller(session: Session, form: Form, span: Span, has_world: bool) -> bool:
+    """Whether a file's last form is meant to act, and leads to no command of the debugger."""
+    lisp, operator = session.lisp, operator_of(form)
+    if operator is None:
+        return False
+    names = names_reached(lisp, [form])
+    names = {name for name in names if definition_of(lisp, symbol(name)) is None}
+    own = session.world.actions if session.world else ()
+    actions = {*COMMON_ACTIONS, *own, *(f"act-{index}" for index in range(len(own)))}
+    if names.isdisjoint(actions) and (not has_world or operator in _CHORES):
+        return False
+    if _is_definition(session, form):
+        return False
+    names_commands = any(is_script_command(lisp, name) for name in names)
+    return not names_commands or not _calls_commands(session, form, span)
+
+
+def _is_definition(session: Session, form: Form) -> bool:
+    """Whether the form ends in a definition, perhaps within a `let` or by way of a macro."""
+    for _ in range(_MAX_WRAPPINGS):
+        operator = operator_of(form)
+        if operator is None or operator in _DEFINERS:
+            break
+        if operator in ("progn", *ENCLOSURES):
+            *_, form = form
+        elif definition_of(session.lisp, form.car) is not None:
+            form = session.lisp.macroexpand_1(form)[0]
+    return operator in _DEFINERS
+
+
+def _calls_commands(session: Session, form: Form, span: Span) -> bool:
+    """As the compiler sees it, since `state` or `step` may well be a local variable."""
+    lisp = session.lisp
+    waiting, seen = list(toplevel.compile_form(lisp, form, span).references), set()
+    while waiting:
+        reference = waiting.pop()
+        if reference.use == "call" and reference.header is None and reference.name not in seen:
+            seen.add(reference.name)
+            if function := lisp.operator(reference.name).function:
+                if function.header.origin == "host" and is_script_command(
+                    lisp, reference.name.name
+                ):
+                    return True
+                waiting += function.header.references
+    return False
