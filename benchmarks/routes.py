@@ -17,8 +17,7 @@ import numpy as np
 from mazes import generate, world_of
 
 from sexp_rgp.engine.executor import Executor
-from sexp_rgp.search.catalog import open_search
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.routes import search as route_search
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.worlds.catalog import open_world
@@ -43,7 +42,7 @@ VARIANTS = {
 
 def solve(world, optimum, seed, paper):
     with Executor(1) as executor:
-        search = open_search(new_job(world, seed, paper), executor)
+        search = open_search(new_job(world, seed, "paper" if paper else None), executor)
         began = time.process_time()
         while not search.finished:
             search.advance()

@@ -20,8 +20,7 @@ from sexp_rgp.engine.executor import Executor
 from sexp_rgp.runs.evolving import evolve
 from sexp_rgp.runs.plans import RunOptions
 from sexp_rgp.runs.studies.statistics import compare
-from sexp_rgp.search.catalog import open_search
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.worlds.catalog import open_world
 
 OPTIMA = {"figure-7": np.exp(14 / 11), "figure-9": np.exp(18 / 20)}
@@ -46,7 +45,7 @@ def bare_seconds(world, settings, seeds):
     """CPU seconds for these searches with no loop, folder or pool around them."""
     opened = open_world(world, settings)
     with Executor(1) as executor:
-        searches = [open_search(new_job(opened, seed, True), executor) for seed in seeds]
+        searches = [open_search(new_job(opened, seed, "paper"), executor) for seed in seeds]
         began = time.process_time()
         for search in searches:
             while not search.finished:
@@ -56,7 +55,7 @@ def bare_seconds(world, settings, seeds):
 
 def time_loop(generations=50_000):
     settings = {"population": 2, "generations": generations}
-    job, bare, whole = new_job(open_world("easy-maze", settings), 1, True), [], []
+    job, bare, whole = new_job(open_world("easy-maze", settings), 1, "paper"), [], []
     for _ in range(3):
         bare.append(bare_seconds("easy-maze", settings, [1]))
         with tempfile.TemporaryDirectory() as folder:

@@ -97,6 +97,7 @@ def evolve(
     scheduler: str | None = None,
     starters: Sequence[Controller | Name] = (),
     vocabulary: Controller | Name | None = None,
+    search: str | None = None,
     paper: bool = False,
     out: Name | None = None,
     progress: bool = False,
@@ -104,6 +105,7 @@ def evolve(
 ) -> Evolved:
     """Search for a controller. An interruption returns the best so far."""
     from sexp_rgp.runs import evolving
+    from sexp_rgp.search.catalog import search_name
     from sexp_rgp.search.job import new_job
 
     if isinstance(starters, Controller | str | Path):
@@ -111,9 +113,10 @@ def evolve(
     job = new_job(
         open_world(_world_name(world), _changes(settings)),
         choose_seed(seed),
-        paper,
+        search_name(search, paper),
         tuple(load(starter).program for starter in starters),
         None if vocabulary is None else load(vocabulary).program,
+        given=settings,
     )
     folder = None if out is None else Path(out)
     with _controls(workers, scheduler, progress) as controls:

@@ -20,6 +20,12 @@ def studies(incomplete: str) -> list[str]:
     return _with_files(incomplete, bundled("studies", ".toml"), (".toml",))
 
 
+def searches(incomplete: str) -> list[str]:
+    from sexp_rgp.search.catalog import SEARCHES
+
+    return list(SEARCHES)
+
+
 def settings(incomplete: str) -> list[str]:
     from sexp_rgp.settings import NAMES
 

@@ -43,7 +43,7 @@ def command(
 
     loop.check_time_limit(time_limit)
     changes = options.setting_changes(assignments, population=population, generations=generations)
-    plan = new_cycle(open_world(world, changes), method, choose_seed(seed), paper)
+    plan = new_cycle(open_world(world, changes), method, choose_seed(seed), paper, changes)
     folder = out or fresh_folder(world)
     with cycle_meter() as meter:
         meter.say(f"Running {plan.method} in {world} with seed {plan.seed}, into {folder}")

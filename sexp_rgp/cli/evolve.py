@@ -11,8 +11,9 @@ EXAMPLE = "rgp evolve small-maze --seed 1 --out runs/first"
 
 def command(
     world: options.WorldArgument,
+    search: options.SearchOption = None,
     paper: Annotated[
-        bool, typer.Option("--paper", help="Downing's method exactly, for all its generations.")
+        bool, typer.Option("--paper", help="Short for --search paper: Downing's method exactly.")
     ] = False,
     algorithm: Annotated[
         str | None, typer.Option(metavar="NAME", help="gp, gp-random, rgp or lamarck.")
@@ -50,6 +51,7 @@ def command(
     from sexp_rgp.runs.evolving import evolve
     from sexp_rgp.runs.folders import fresh_folder
     from sexp_rgp.runs.loop import check_time_limit
+    from sexp_rgp.search.catalog import search_name
     from sexp_rgp.search.job import new_job
     from sexp_rgp.settings import choose_seed
     from sexp_rgp.views.terminal.progress import RunMeter
@@ -61,7 +63,8 @@ def command(
     )
     programs = tuple(load_program(name) for name in starters or ())
     words = None if vocabulary is None else load_program(vocabulary)
-    job = new_job(open_world(world, changes), choose_seed(seed), paper, programs, words)
+    search = search_name(search, paper)
+    job = new_job(open_world(world, changes), choose_seed(seed), search, programs, words, changes)
     folder = out or fresh_folder(world)
     with RunMeter() as meter:
         meter.say(f"Evolving in {world} with seed {job.seed}, into {folder}")

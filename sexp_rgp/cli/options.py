@@ -39,6 +39,15 @@ SetOption = Annotated[
         autocompletion=completion.settings,
     ),
 ]
+SearchOption = Annotated[
+    str | None,
+    typer.Option(
+        "--search",
+        metavar="NAME",
+        help="One from `rgp list`. By default, the first that can take the world.",
+        autocompletion=completion.searches,
+    ),
+]
 SeedOption = Annotated[
     int | None, typer.Option("--seed", metavar="N", help="By default a fresh one, which is shown.")
 ]

@@ -1,6 +1,6 @@
 """Burton's cycle as a run, on the same loop, folders and checkpoints as evolution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from sexp_rgp.search.burton.environments import FRESH_EPISODES, fresh_seed
 from sexp_rgp.search.burton.optimum import optimal_cost
 from sexp_rgp.search.burton.recipes import Method, check_world, method_named, with_recipe
 from sexp_rgp.search.burton.rounds import Round
+from sexp_rgp.search.catalog import CYCLE, check_settings
 from sexp_rgp.search.job import SavedWorld
 from sexp_rgp.search.protocol import Finalist, SearchOf, SearchResult
 from sexp_rgp.settings import MAX_SEED
@@ -75,8 +76,11 @@ class Cycle:
         return self.world.rounded(-champion.fitness * (self.world.period or 1))
 
 
-def new_cycle(world: World, method: str, seed: int, paper: bool = False) -> Cycle:
+def new_cycle(
+    world: World, method: str, seed: int, paper: bool = False, given: Iterable[str] = ()
+) -> Cycle:
     """A plan with our settings or Burton's, under those that the user chose for the world."""
+    check_settings(given, [CYCLE])
     return Cycle(with_recipe(world, paper), method_named(method), seed, paper)
 
 

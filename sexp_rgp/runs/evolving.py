@@ -10,7 +10,7 @@ from sexp_rgp.engine.executor import Executor
 from sexp_rgp.runs import evaluation, loop
 from sexp_rgp.runs.folders import read_record
 from sexp_rgp.runs.plans import Run, RunOptions
-from sexp_rgp.search.job import Job, job_from_table, job_to_table
+from sexp_rgp.search.job import Job, job_from_table, job_to_table, open_search
 from sexp_rgp.search.protocol import Generation, Search, SearchResult
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
@@ -35,8 +35,6 @@ class Evolution:
         return self.job.world_at(generation)
 
     def open(self, executor: Executor, on_compile: Callable[[], None]) -> Search:
-        from sexp_rgp.search.catalog import open_search
-
         return open_search(self.job, executor, on_compile)
 
     def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:

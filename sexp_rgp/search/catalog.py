@@ -1,24 +1,152 @@
-"""Which search a job calls for. Importing this imports numba."""
+"""Every search, declared once: its name, what it needs of a world, its settings and their defaults.
 
-from collections.abc import Callable
+A new search is a module with a class that follows `protocol.Search`, and an entry in `SEARCHES`.
+"""
 
-from sexp_rgp.engine.compiler import announcing
-from sexp_rgp.engine.executor import Executor
-from sexp_rgp.search.job import Job, is_generational
-from sexp_rgp.search.lineages.search import LineageSearch
-from sexp_rgp.search.paper.search import PaperSearch
-from sexp_rgp.search.protocol import Search
-from sexp_rgp.search.routes.search import RouteSearch
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sexp_rgp.engine.genome import MAX_NODES
+from sexp_rgp.search.burton import recipes
+from sexp_rgp.settings import LIFETIME_NAMES, NAMES, as_table, plain_name
+from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.worlds.gym import is_gym
+from sexp_rgp.worlds.world import World
 
 
-def open_search(
-    job: Job, executor: Executor, on_compile: Callable[[], None] = lambda: None
-) -> Search:
-    """A search at generation 0. `on_compile` is called first if the cache has no kernels."""
-    world = job.world
-    with announcing(on_compile):
-        if is_generational(world, job.paper):
-            return PaperSearch(job, executor)
-        if world.repeats and world.monitored and job.vocabulary is None:
-            return RouteSearch(job, executor)
-        return LineageSearch(job, executor)
+@dataclass(frozen=True, kw_only=True)
+class SearchSpec:
+    name: str
+    about: str
+    entry_point: str  # "module:Class". It is imported late, since it brings in numba.
+    settings: tuple[str, ...]  # those that it heeds, beside a lifetime's
+    # Where its defaults differ from the world's. None stands for no limit.
+    defaults: Callable[[World], Mapping[str, Any]] = lambda world: {}
+    check_world: Callable[[World], None] = lambda world: None  # raises, with what it needs
+    takes_vocabulary: bool = False
+
+    def settings_in(self, world: World) -> dict[str, Any]:
+        """Each setting that it heeds: as the user chose it, or else its default in this world."""
+        values = as_table(world.settings)
+        values |= {k: v for k, v in self.defaults(world).items() if k not in world.chosen}
+        return {name: values[name] for name in NAMES if name in (*LIFETIME_NAMES, *self.settings)}
+
+    def check(self, world: World, has_vocabulary: bool) -> None:
+        """Refuse a problem that this search cannot take."""
+        self.check_world(world)
+        # These two change the problem, so they are not passed over even in a world's file.
+        check_settings([n for n in ("changes", "functions") if getattr(world.settings, n)], [self])
+        if has_vocabulary and not self.takes_vocabulary:
+            takers = _either(spec for spec in SEARCHES.values() if spec.takes_vocabulary)
+            message = f"the search `{self.name}` has its own fixed set of primitives"
+            raise RgpError(f"{message}; a vocabulary is for {takers}")
+
+
+def _check_static_maze(world: World) -> None:
+    if not (world.repeats and world.monitored):
+        needs = "the search `routes` needs a maze with one start and no changing doors"
+        raise RgpError(f"{needs}, and {world.name} is not one")
+
+
+def _route_defaults(world: World) -> dict[str, Any]:
+    return {"generations": None, "max_depth": None, "max_nodes": MAX_NODES}
+
+
+def _lineage_defaults(world: World) -> dict[str, Any]:
+    defaults: dict[str, Any] = {"generations": None, "max_tests": 24 if world.is_whole else 4}
+    if not world.repeats:  # where measurements favour these over the paper's `rgp`
+        defaults["algorithm"] = "lamarck" if world.actions and world.is_whole else "gp"
+    if not is_gym(world.base):
+        return defaults | {"population": 200, "max_total_steps": 100_000_000}
+    # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
+    steps = 2_500_000 if world.is_whole else 20_000_000
+    return defaults | {"population": 100, "max_total_steps": steps}
+
+
+_OF_EVERY_GP = ("algorithm", "population", "generations", "p_lamarck")
+_OF_THE_PAPER = ("p_cross", "p_mut", "functions", "internal_choices", "changes")
+
+ROUTES = SearchSpec(
+    name="routes",
+    about="Grows routes outwards from the start of a static maze.",
+    entry_point="sexp_rgp.search.routes.search:RouteSearch",
+    settings=(*_OF_EVERY_GP, "max_depth", "max_nodes"),
+    defaults=_route_defaults,
+    check_world=_check_static_maze,
+)
+LINEAGES = SearchSpec(
+    name="lineages",
+    about="Mutates a few trees and tunes their constants, in any world.",
+    entry_point="sexp_rgp.search.lineages.search:LineageSearch",
+    settings=(*_OF_EVERY_GP, "max_tests", "max_total_steps"),
+    defaults=_lineage_defaults,
+    takes_vocabulary=True,
+)
+PAPER = SearchSpec(
+    name="paper",
+    about="Downing's generational GP, exactly, in any world.",
+    entry_point="sexp_rgp.search.paper.search:PaperSearch",
+    settings=(*_OF_EVERY_GP, "max_depth", "max_nodes", *_OF_THE_PAPER),
+)
+# Unless one is named, a job gets the first of these that can take it.
+SEARCHES = {spec.name: spec for spec in (ROUTES, LINEAGES, PAPER)}
+
+# It breeds tables and not trees, so it has a command of its own.
+CYCLE = SearchSpec(
+    name="cycle",
+    about="Burton's genetic algorithm and TD control, in turn. Run it with `rgp cycle`.",
+    entry_point="sexp_rgp.search.burton.search:CycleSearch",
+    settings=recipes.SETTINGS,
+    defaults=recipes.defaults,
+    check_world=recipes.check_kind,
+)
+
+
+def search_name(search: object, paper: bool = False) -> str | None:
+    """The search that a user asked for, if any. `paper` is short for the one of that name."""
+    if search is None:
+        return PAPER.name if paper else None
+    name = str(search).strip().lower()
+    if name == CYCLE.name:
+        raise RgpError("the cycle has a command of its own, `rgp cycle`")
+    if name not in SEARCHES:
+        advice = did_you_mean(name, SEARCHES) or f"; it is {_either(SEARCHES.values())}"
+        raise RgpError(f"unknown search `{search}`{advice}")
+    if paper and name != PAPER.name:
+        raise RgpError(f"`paper` and the search `{name}` were both asked for; give one of them")
+    return name
+
+
+def choose_search(world: World, name: str | None, has_vocabulary: bool = False) -> SearchSpec:
+    """The search of this name, or else the first that can take the problem."""
+    reasons = []
+    for spec in SEARCHES.values() if name is None else [SEARCHES[name]]:
+        try:
+            spec.check(world, has_vocabulary)
+        except RgpError as error:
+            if name is not None:
+                raise
+            reasons.append(error.message)
+        else:
+            return spec
+    raise RgpError("\n  ".join(["no search can take this:", *reasons]))
+
+
+def searches_taking(setting: str) -> list[SearchSpec]:
+    return [spec for spec in (*SEARCHES.values(), CYCLE) if setting in spec.settings]
+
+
+def check_settings(given: Iterable[str], searches: Iterable[SearchSpec]) -> None:
+    """Refuse a setting that all of these searches would ignore."""
+    searches = list(dict.fromkeys(searches))
+    for name in map(plain_name, given):
+        takers = searches_taking(name)
+        if takers and not any(spec in takers for spec in searches):
+            message = f"`{name}` has no effect on the search {_either(searches)}"
+            ways = ["`rgp cycle`" if s is CYCLE else f"`--search {s.name}`" for s in takers]
+            raise RgpError(f"{message}; it is for {' or '.join(ways)}")
+
+
+def _either(searches: Iterable[SearchSpec]) -> str:
+    return " or ".join(f"`{spec.name}`" for spec in searches)

@@ -1,7 +1,8 @@
 """Everything that decides a search's result."""
 
+import pkgutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NoReturn
 
@@ -10,7 +11,10 @@ from msgspec import Meta
 
 from sexp_rgp.agent.binding import check_names
 from sexp_rgp.agent.program import Program, parse_program
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.search.catalog import PAPER, SearchSpec, check_settings, choose_search, search_name
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
+from sexp_rgp.search.protocol import Search
 from sexp_rgp.settings import MAX_SEED, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
@@ -25,8 +29,8 @@ MAX_LIFETIME_STEPS = 10**7
 class Job:
     stages: tuple[tuple[int, World], ...]  # each world, after the generation that it begins at
     seed: int
-    paper: bool
-    starters: tuple[Program, ...] = ()  # programs to put in the first generation
+    search: SearchSpec
+    starters: tuple[Program, ...] = ()  # seed programs, to put in the first generation
     vocabulary: Program | None = None  # functions for the search to use
 
     @property
@@ -35,9 +39,9 @@ class Job:
         return self.stages[0][1]
 
     @property
-    def chosen_generations(self) -> int | None:
-        """The count that the user asked for. Without one, a default search stops by itself."""
-        return self.world.settings.generations if "generations" in self.world.chosen else None
+    def settings(self) -> dict[str, Any]:
+        """Those that its search heeds, with that search's defaults."""
+        return self.search.settings_in(self.world)
 
     def world_at(self, generation: int) -> World:
         """The world of this generation. The first generation is 1."""
@@ -47,13 +51,14 @@ class Job:
 def new_job(
     world: World,
     seed: int,
-    paper: bool,
+    search: str | None = None,
     starters: tuple[Program, ...] = (),
     vocabulary: Program | None = None,
+    given: Iterable[str] = (),
 ) -> Job:
-    if vocabulary is not None and is_generational(world, paper):
-        message = "a vocabulary is for the default search; the paper's has its own fixed set"
-        raise RgpError(f"{message}, so leave out --paper, `changes` and `functions`")
+    """The settings `given` for this very search must bear on it. A world's file may hold others."""
+    spec = choose_search(world, search_name(search), vocabulary is not None)
+    check_settings(given, [spec])
     if world.controls and world.settings.algorithm != "gp" and "algorithm" in world.chosen:
         message = f"{world.settings.algorithm} chooses among discrete actions"
         raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
@@ -61,12 +66,26 @@ def new_job(
     if len(world.controls) > MAX_ARGUMENTS:
         message = f"{world.name} has {len(world.controls):,} continuous controls"
         raise RgpError(f"{message}, over the limit for a search of {MAX_ARGUMENTS}")
-    world = _with_default_algorithm(world, paper)
+    algorithm = spec.settings_in(world).get("algorithm", world.settings.algorithm)
+    if algorithm != world.settings.algorithm:
+        world = with_settings(world, {"algorithm": algorithm})
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
         _check_same_words(world, stages[-1][1])
-    return _checked(Job(tuple(stages), seed, paper, starters, vocabulary))
+    return _checked(Job(tuple(stages), seed, spec, starters, vocabulary))
+
+
+def open_search(
+    job: Job, executor: Executor, on_compile: Callable[[], None] = lambda: None
+) -> Search:
+    """A search at generation 0. `on_compile` is called first if the cache has no kernels."""
+    from sexp_rgp.engine.compiler import announcing
+
+    search_class = pkgutil.resolve_name(job.search.entry_point)
+    with announcing(on_compile):
+        search: Search = search_class(job, executor)
+    return search
 
 
 def _check_same_words(first: World, later: World) -> None:
@@ -109,19 +128,6 @@ def _checked(job: Job) -> Job:
     return job
 
 
-def is_generational(world: World, paper: bool) -> bool:
-    """Whether to use the paper's search. The others know one world, and only their own words."""
-    return paper or bool(world.settings.changes or world.settings.functions)
-
-
-def _with_default_algorithm(world: World, paper: bool) -> World:
-    """The paper's is `rgp`. Where nothing repeats, measurements favour others."""
-    if "algorithm" in world.chosen or is_generational(world, paper) or world.repeats:
-        return world
-    is_discrete = bool(world.actions) and world.is_whole
-    return with_settings(world, {"algorithm": "lamarck" if is_discrete else "gp"})
-
-
 def _replacement(world: World, name: str) -> World:
     """A later world. It keeps the settings that suit its size, unless the user chose them."""
     own = {"max_steps", "min_loop"} - world.chosen | {"kwargs"}
@@ -133,7 +139,8 @@ def job_to_table(job: Job) -> dict[str, Any]:
     """The job as plain JSON values that need no other file."""
     return {
         "seed": job.seed,
-        "paper": job.paper,
+        "search": job.search.name,
+        "paper": job.search is PAPER,
         "worlds": [{"generation": start, **world_to_table(world)} for start, world in job.stages],
         "starters": [program.text() for program in job.starters],
         "vocabulary": job.vocabulary and job.vocabulary.text(),
@@ -160,6 +167,7 @@ class _SavedJob(msgspec.Struct):
     worlds: Annotated[list[_SavedStage], Meta(min_length=1)]
     starters: list[str]
     vocabulary: str | None = None
+    search: str | None = None  # a job that names none has the default for its world
 
 
 def job_from_table(
@@ -179,4 +187,6 @@ def job_from_table(
     starters = tuple(parse_program(Source("<starter>", text)) for text in saved.starters)
     words = saved.vocabulary
     vocabulary = None if words is None else parse_program(Source("<vocabulary>", words))
-    return _checked(Job(stages, saved.seed, saved.paper, starters, vocabulary))
+    name = search_name(saved.search, saved.paper)
+    spec = choose_search(stages[0][1], name, vocabulary is not None)
+    return _checked(Job(stages, saved.seed, spec, starters, vocabulary))

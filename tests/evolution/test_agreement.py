@@ -28,8 +28,7 @@ from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.randomness import derive
-from sexp_rgp.search.catalog import open_search
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.snapshots import trees_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
@@ -180,7 +179,9 @@ def test_variation_keeps_any_starter_well_typed_and_true_to_its_text(algorithm, 
     changes = {"algorithm": algorithm, "functions": functions, "population": 40, "max_steps": 12}
     world = maze(ROOMS, **changes)
     for seed in range(CASES // 100):
-        search = open_search(new_job(world, seed, True, starters_for(world, seed, 40)), Executor(1))
+        search = open_search(
+            new_job(world, seed, "paper", starters_for(world, seed, 40)), Executor(1)
+        )
         for _ in range(4):
             search.advance()
             trees = genomes(search.parents)
@@ -204,7 +205,7 @@ def test_the_default_searches_save_what_they_scored_from_any_start(seed, with_wo
         words = next(attempts) if with_words else None
         try:
             search = open_search(
-                new_job(world, seed, False, starters_for(world, seed, 3), words), Executor(1)
+                new_job(world, seed, None, starters_for(world, seed, 3), words), Executor(1)
             )
             break
         except RgpError as error:

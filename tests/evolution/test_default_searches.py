@@ -15,8 +15,7 @@ import sexp_rgp
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program
 from sexp_rgp.engine.executor import Executor
-from sexp_rgp.search.catalog import open_search
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.snapshots import BadSnapshot
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -24,7 +23,7 @@ from sexp_rgp.worlds.catalog import open_world
 
 def finish(world, seed=0, workers=1, starters=(), vocabulary=None):
     with Executor(workers) as executor:
-        search = open_search(new_job(world, seed, False, starters, vocabulary), executor)
+        search = open_search(new_job(world, seed, None, starters, vocabulary), executor)
         rows = []
         while not search.finished:
             rows.append(search.advance())
@@ -74,7 +73,7 @@ def test_workers_and_snapshots_change_nothing(name, changes):
     world = open_world(name, {"generations": 8, **changes})
     rows, search_result = finish(world, seed=3, workers=2)
     with Executor(1) as executor:
-        job = new_job(world, 3, False)
+        job = new_job(world, 3)
         first, second = open_search(job, executor), open_search(job, executor)
         again = [first.advance() for _ in range(3)]
         second.restore(first.snapshot())
@@ -194,7 +193,7 @@ def test_a_stored_run_of_each_default_search_goes_on(name, generations):
 
 @pytest.mark.parametrize("name", ["large-maze", "mountain-car"])
 def test_a_snapshot_with_any_byte_changed_is_refused_or_safe_to_run(name):
-    job, executor = new_job(open_world(name, {"population": 12}), 1, False), Executor(1)
+    job, executor = new_job(open_world(name, {"population": 12}), 1), Executor(1)
     search, luck, refused = open_search(job, executor), random.Random(1), 0
     for _ in range(4):
         search.advance()

@@ -100,7 +100,7 @@ def test_closures_and_engine_agree_in_other_worlds(world, text):
 
 
 def paper_search(world="small-maze", seed=1, workers=1, **changes):
-    return PaperSearch(new_job(open_world(world, changes), seed, True), Executor(workers))
+    return PaperSearch(new_job(open_world(world, changes), seed, "paper"), Executor(workers))
 
 
 def forms_of(search):

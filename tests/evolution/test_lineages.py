@@ -11,14 +11,13 @@ from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.translation import engine_genome, seed_tree
 from sexp_rgp.estimates import Estimate
 from sexp_rgp.ir.tree import constant, operation
-from sexp_rgp.search.catalog import open_search
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.lineages.imitation import Imitator
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.polishing import polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
-from sexp_rgp.search.lineages.xnes import Pace, new_tuner
+from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 from sexp_rgp.search.validation import Candidate, Spent, validate
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -27,14 +26,14 @@ SEEDS = range(5)
 
 
 def tuner_at(*values, deviation=0.3):
-    return new_tuner(operation(op.ADD, *map(constant, values)), np.full(len(values), deviation))
+    return new_xnes(operation(op.ADD, *map(constant, values)), np.full(len(values), deviation))
 
 
-def tune(tuner, score, random, steps, pace):
+def tune(xnes, score, random, steps, rates):
     for _ in range(steps):
-        draws = tuner.sample(random, starts=12, pairs=3)
-        tuner = tuner.updated(draws, score(tuner.constants_at(draws)), pace)
-    return tuner
+        draws = xnes.sample(random, starts=12, pairs=3)
+        xnes = xnes.updated(draws, score(xnes.constants_at(draws)), rates)
+    return xnes
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -45,30 +44,30 @@ def test_a_tuner_climbs_a_narrow_ridge_whatever_the_luck_of_each_start(seed):
         x, y = np.moveaxis(constants, -1, 0)
         return random.normal(0, 1000, (len(x), 1)) - 400 * (x - y) ** 2 - (x + y - 6) ** 2
 
-    tuner = tune(tuner_at(0, 1), score, random, 200, Pace(3, 1))
-    assert tuner.mean == pytest.approx([3, 3], abs=0.05)
+    xnes = tune(tuner_at(0, 1), score, random, 200, XnesRates(3, 1))
+    assert xnes.mean == pytest.approx([3, 3], abs=0.05)
 
 
-@pytest.mark.parametrize(("temper", "direction"), [(1, -1), (0.5, 1)])
-def test_only_an_untempered_tuner_heeds_rare_disasters(temper, direction):
+@pytest.mark.parametrize(("shaping", "direction"), [(1, -1), (0.5, 1)])
+def test_only_an_untempered_tuner_heeds_rare_disasters(shaping, direction):
     """Each unit gains one, but costs forty at one start in twenty."""
     random = np.random.default_rng(0)
 
     def score(constants):
         return constants[..., 0] * (1 - 40 * (random.random((len(constants), 1)) < 0.05))
 
-    ends = [tune(tuner_at(0), score, random, 100, Pace(1, temper)).mean[0] for _ in range(9)]
+    ends = [tune(tuner_at(0), score, random, 100, XnesRates(1, shaping)).mean[0] for _ in range(9)]
     assert np.median(ends) * direction > 1
 
 
 def test_equal_scores_leave_a_tuner_as_it_was():
-    tuner, random = tuner_at(1, 2), np.random.default_rng(0)
-    assert tune(tuner, lambda c: np.full(c.shape[:2], 0.1), random, 3, Pace(3, 0.5)) is tuner
+    xnes, random = tuner_at(1, 2), np.random.default_rng(0)
+    assert tune(xnes, lambda c: np.full(c.shape[:2], 0.1), random, 3, XnesRates(3, 0.5)) is xnes
 
 
 def test_a_weight_that_is_zeroed_is_made_up_for_by_one_that_goes_with_it():
-    tuner = tuner_at(1, 2, 5)._replace(covariance=np.array([[1, -0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
-    assert tuner.given_zero(0).mean.tolist() == [0, pytest.approx(2.9), 5]
+    xnes = tuner_at(1, 2, 5)._replace(covariance=np.array([[1, -0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
+    assert xnes.given_zero(0).mean.tolist() == [0, pytest.approx(2.9), 5]
 
 
 def imitator_of(name, text, seed, max_tests=4):
@@ -110,7 +109,7 @@ def test_an_imitation_keeps_to_the_limit_on_tests(name, text):
 
 def search_of(executor, steps, starter):
     world = open_world("mountain-car", {"max_total_steps": steps, "population": 8})
-    return open_search(new_job(world, 1, False, (program(starter),)), executor)
+    return open_search(new_job(world, 1, None, (program(starter),)), executor)
 
 
 PUMP = "(if (< vel 0.001) (push-left) (push-right))"
@@ -119,18 +118,18 @@ PUMP = "(if (< vel 0.001) (push-left) (push-right))"
 def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
     executor = Executor(1)
     first, second, longer = (search_of(executor, n * 10**6, PUMP) for n in (2, 2, 4))
-    while not polished_lineage(first.standing):
+    while not polished_lineage(first.state):
         first.advance()
-    assert 1.5e6 < first.standing.steps < 2e6
+    assert 1.5e6 < first.state.steps < 2e6
     first.advance()
     second.restore(first.snapshot())
     while not first.finished:
         assert second.advance() == first.advance()
-    assert polished_lineage(first.standing)
+    assert polished_lineage(first.state)
     assert second.result().champion.program.text() == first.result().champion.program.text()
     longer.restore(first.snapshot())
     longer.advance()
-    assert not polished_lineage(longer.standing)
+    assert not polished_lineage(longer.state)
 
 
 def test_a_play_off_finds_the_better_of_two_close_trees():
@@ -149,9 +148,7 @@ def test_a_play_off_finds_the_better_of_two_close_trees():
         finals = (
             validate(contenders, evaluator, seed, Spent(steps), lifetimes=3) for seed in range(20)
         )
-        return sum(
-            write(found.champion.evolved.controller) == write(better) for search_result in finals
-        )
+        return sum(write(found.champion.evolved.controller) == write(better) for found in finals)
 
     assert wins(steps=0) < 17
     assert wins(steps=100_000) >= 18

@@ -40,7 +40,7 @@ class Killed(BaseException):
 
 def job(generations=30, world="door-maze", paper=True):
     changes = {"generations": generations, "population": 20, "max_steps": 20}
-    return new_job(open_world(world, changes), 3, paper)
+    return new_job(open_world(world, changes), 3, "paper" if paper else None)
 
 
 def outcome_in(folder):

@@ -157,11 +157,11 @@ def test_memory_does_not_grow_with_generations():
         held.append((progress.generation, tracemalloc.get_traced_memory()[0]))
 
     held, world = [], open_world("easy-maze", {"population": 2, "generations": 6000})
-    evolving.evolve(new_job(open_world("easy-maze", {"generations": 1}), 1, True))
+    evolving.evolve(new_job(open_world("easy-maze", {"generations": 1}), 1, "paper"))
     tracemalloc.start()
     try:
         controls = RunOptions(workers=1, on_progress=measure)
-        run = evolving.evolve(new_job(world, 1, True), Path("run"), controls=controls)
+        run = evolving.evolve(new_job(world, 1, "paper"), Path("run"), controls=controls)
     finally:
         tracemalloc.stop()
     (first, early), (last, late) = held[1], held[-1]

@@ -165,7 +165,7 @@ def test_the_bundled_studies_are_the_papers():
     figures = (7, 9, 11, 12, 13, 15, 16, 17, 18, 19)
     assert list(cases) == [*(f"figure-{number}" for number in figures), "picknum"]
     jobs = {name: job_from_table(case.arms[-1].job) for name, case in cases.items()}
-    assert all(job.paper for job in jobs.values())
+    assert all(job.search.name == "paper" for job in jobs.values())
     doors = [jobs[f"figure-{number}"].world.settings for number in (15, 16, 17, 18)]
     assert [(s.multiple_episodes, s.episodes, s.t_u, s.p_o) for s in doors] == [
         ("optional", 10, 4, 0.2),

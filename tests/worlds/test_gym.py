@@ -215,11 +215,11 @@ def test_diff_keeps_a_programs_names():
 
 
 def test_a_saved_job_and_a_programs_changes_cannot_import_a_module(telltale):
-    table = job_to_table(new_job(corridor(), 0, paper=False))
+    table = job_to_table(new_job(corridor(), 0))
     table["worlds"][0]["base"] = telltale
     with pytest.raises(RgpError, match="imports Python code"):
         job_from_table(table, named=[CORRIDOR])
     form = f'(in-world "gym:CartPole-v1" :changes ((:generation 2 :world "{telltale}"))) 1'
     with pytest.raises(RgpError, match="imports Python code"):
-        new_job(program(form).require_world(), 0, paper=True)
+        new_job(program(form).require_world(), 0, "paper")
     assert not Path("imported").exists()

@@ -223,7 +223,7 @@ def test_actions_answer_to_their_numbers_in_every_tool():
 
 
 def with_change(first, later):
-    return new_job(open_world(first, {"changes": [{"generation": 2, "world": later}]}), 0, False)
+    return new_job(open_world(first, {"changes": [{"generation": 2, "world": later}]}), 0)
 
 
 @pytest.mark.parametrize(

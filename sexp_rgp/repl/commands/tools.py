@@ -180,7 +180,7 @@ def _workers(keys: dict[str, Form]) -> int | None:
     return None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
 
 
-@GROUP.command("&key from seed time-limit paper workers vocabulary out &allow-other-keys")
+@GROUP.command("&key from seed time-limit search paper workers vocabulary out &allow-other-keys")
 def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
     """Evolve a controller for this world. The champion is the value, and becomes the controller.
 
@@ -189,6 +189,7 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     keeps the best so far. Only :out writes a run folder.
     """
     from sexp_rgp.runs import evolving
+    from sexp_rgp.search.catalog import SEARCHES, search_name
     from sexp_rgp.search.job import new_job
     from sexp_rgp.views.terminal.progress import RunMeter
     from sexp_rgp.views.terminal.runs import run_view
@@ -201,7 +202,9 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     seed = _seed(session, keys)
     starters = _starters(session, keys.get("from"))
     vocabulary = _vocabulary(session, keys.get("vocabulary"))
-    job = new_job(world, seed, keys.get("paper") is not None, starters, vocabulary)
+    search = None if keys.get("search") is None else word(keys["search"], ":search", (*SEARCHES,))
+    search = search_name(search, keys.get("paper") is not None)
+    job = new_job(world, seed, search, starters, vocabulary, given=others)
     workers = _workers(keys)
     session.lisp.fresh_line()
     with RunMeter() as meter:

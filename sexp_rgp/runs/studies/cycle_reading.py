@@ -57,7 +57,7 @@ def _arm(label: str, figure: Figure, file: StudyFile, source: Source, overrides:
         span=place_of("world", source),
     )
     try:
-        return Arm(label, new_cycle(world, method, 0, figure.paper).to_table())
+        return Arm(label, new_cycle(world, method, 0, figure.paper, changes | given).to_table())
     except RgpError as error:
         error.span = error.span or place
         raise

@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -15,6 +16,7 @@ from sexp_rgp.runs.studies.baselines import new_baseline
 from sexp_rgp.runs.studies.baselines import read_plan as read_plan
 from sexp_rgp.runs.studies.design import MAX_RUNS, Arm, Case, Overrides, check_arms, file_name
 from sexp_rgp.runs.studies.sources import study_source
+from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings, search_name
 from sexp_rgp.search.job import Job, job_to_table, new_job
 from sexp_rgp.settings import LIFETIME_NAMES, Algorithm, plain_name
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
@@ -40,6 +42,7 @@ class StudyFile(msgspec.Struct, forbid_unknown_fields=True):
     algorithms: Names = msgspec.field(default_factory=lambda: list(ALGORITHMS))
     baselines: list[str] = []
     runs: Annotated[int, Meta(ge=1, le=MAX_RUNS)] = 10
+    search: str | None = None
     paper: bool = False
     champions: bool | None = None
     settings: dict[str, Any] = {}
@@ -55,6 +58,7 @@ SHAPES = {
     "algorithms": 'a list like ["gp", "rgp"]',
     "baselines": 'a list of programs, like ["pid.sexp"]',
     "runs": f"a whole number from 1 to {MAX_RUNS:,}",
+    "search": 'a name like "lineages"',
     "paper": "true or false",
     "champions": "true or false",
     "settings": "a table of settings",
@@ -69,13 +73,12 @@ def read_cases(source: Source, overrides: Overrides, nesting: int = 0) -> list[C
     for name in file.include:
         if nesting >= MAX_NESTING:
             raise RgpError("studies include each other in a circle", place_of("include", source))
-        try:
+        with _at("include", source):
             included = study_source(name, Path(source.name).parent)
             cases += read_cases(included, overrides, nesting + 1)
             check_arms(sum(len(case.arms) for case in cases))
-        except RgpError as error:
-            error.span = error.span or place_of("include", source)
-            raise
+    if not nesting:
+        _check_heeded(overrides.settings, [arm for case in cases for arm in case.arms])
     return cases
 
 
@@ -119,6 +122,8 @@ def _checked(source: Source) -> StudyFile:
     if "algorithms" not in table and file.variants:
         file.algorithms = list(file.variants)
     file.algorithms = [name.lower() for name in file.algorithms]
+    with _at("search", source):
+        file.search = search_name(file.search, file.paper)
     _check_names(file, source)
     return file
 
@@ -169,9 +174,32 @@ def _own_cases(file: StudyFile, source: Source, overrides: Overrides) -> list[Ca
             arms.append(Arm(label, new_baseline(job, name, baselines[name]).to_table()))
         marks = [Path(world).name] * (len(file.worlds) > 1) + _spelt(group[0]) * (len(groups) > 1)
         name = file_name([Path(source.name).stem, *marks])
-        champions = not file.paper if file.champions is None else file.champions
+        champions = file.search != PAPER.name if file.champions is None else file.champions
         cases.append(Case(name, file.about, runs, champions, tuple(arms)))
+    every_arm = [arm for case in cases for arm in case.arms]
+    for key in [*file.settings, *file.vary]:
+        with _at(key, source):
+            _check_heeded([key], every_arm)
+    for name, settings in file.variants.items():
+        with _at(name, source):
+            _check_heeded(settings, [arm for arm in every_arm if arm.label.split()[0] == name])
     return cases
+
+
+def _check_heeded(settings: Iterable[str], arms: Sequence[Arm]) -> None:
+    """Arms that share a setting may have different searches. It must bear on one of them."""
+    names = [arm.job["search"] for arm in arms if not arm.job.get("baseline")]
+    check_settings(settings, [SEARCHES[name] for name in names])
+
+
+@contextmanager
+def _at(key: str, source: Source) -> Iterator[None]:
+    """Give the place of this key to an error that has none."""
+    try:
+        yield
+    except RgpError as error:
+        error.span = error.span or place_of(key, source)
+        raise
 
 
 def _baselines(file: StudyFile, source: Source) -> dict[str, Program]:
@@ -179,13 +207,10 @@ def _baselines(file: StudyFile, source: Source) -> dict[str, Program]:
     programs: dict[str, Program] = {}
     for name in file.baselines:
         path, label = Path(source.name).parent / name, file_name([Path(name).stem])
-        try:
+        with _at("baselines", source):
             if label in (*programs, *file.algorithms):
                 raise RgpError(f"this study has two rivals called `{label}`; rename {name}")
             programs[label] = load_program(path if path.exists() or Path(name).suffix else name)
-        except RgpError as error:
-            error.span = error.span or place_of("baselines", source)
-            raise
     return programs
 
 
@@ -218,14 +243,15 @@ def _job(file: StudyFile, source: Source, world: str, layers: Sequence[Mapping[s
         changes[plain_name(key)] = value
         places.pop(plain_name(key), None)
     span = place_of("worlds", source)
-    return new_job(
-        open_world(world, changes, folder=folder, places=places, span=span), 0, file.paper
-    )
+    search = changes.pop("search", file.search)
+    opened = open_world(world, changes, folder=folder, places=places, span=span)
+    with _at("worlds" if search is None else "search", source):
+        return new_job(opened, 0, search)
 
 
 def _arm(label: str, job: Job, runs_in_case: int) -> Arm:
     settings = job.world.settings
-    if not job.paper:
+    if job.search is not PAPER:
         return Arm(label, job_to_table(job))
     if (rows := runs_in_case * settings.generations) > MAX_GENERATIONS:
         raise RgpError(f"these runs have {rows:,} generations; the limit is {MAX_GENERATIONS:,}")

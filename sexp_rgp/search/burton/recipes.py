@@ -14,9 +14,13 @@ MAX_ROUND_STEPS = 10**8  # compiled code cannot be interrupted
 UNLIMITED = 10**8  # the most generations that a setting can hold
 GRID_RUNS = 32  # the starts on which a policy is scored, where starts are random
 
+SETTINGS = (
+    *("population", "generations", "p_cross", "p_mut", "ga_generations", "td_episodes"),
+    *("cycles", "patience", "head_start", "grid"),
+)
 # One-step TD, with no exception.
 FIXED = {"lambda": 0.0, "backup_every": 0}
-COMMON = {**FIXED, "free_trials": 0, "p_cross": 1.0, "generations": UNLIMITED, "gamma": 1.0}
+COMMON = {**FIXED, "free_trials": 0, "p_cross": 1.0, "generations": None, "gamma": 1.0}
 # His three rates, then plain choices for what he leaves open.
 PAPER = {"p_mut": 0.01, "alpha": 0.01, "epsilon": 0.1} | {
     "population": 50,
@@ -37,27 +41,27 @@ def method_named(name: str) -> Method:
 
 def with_recipe(world: World, paper: bool) -> World:
     """The world with the cycle's settings, under those that the user chose."""
-    _check_kind(world)
-    recipe = {**COMMON, **_ours(world), **(PAPER if paper else {})}
+    check_kind(world)
+    recipe = {**defaults(world), "generations": UNLIMITED, **(PAPER if paper else {})}
     tuned = with_settings(world, {key: recipe[key] for key in recipe.keys() - world.chosen})
     tuned.chosen = world.chosen
     return tuned
 
 
-def _ours(world: World) -> dict[str, Any]:
+def defaults(world: World) -> dict[str, Any]:
     if world.cycle_recipe == "track":
         # With no noise, one visit teaches all there is. Values of 0 promise more than any run
         # can give, so greed alone tries whatever might be better.
         learning = {"alpha": 1.0, "epsilon": 0.0, "td_episodes": 16 * world.state_count}
         breeding = {"population": 10, "p_mut": 0.003, "ga_generations": 50}
-        return {**learning, **breeding, "patience": 2000}
+        return {**COMMON, **learning, **breeding, "patience": 2000}
     if world.cycle_recipe == "maze":
         # Most moves are free, so only a discount makes the short way look better.
         learning = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "td_episodes": 200}
         breeding = {"population": 50, "p_mut": 0.05, "ga_generations": 15}
-        return {**learning, **breeding, "patience": 10_000}
+        return {**COMMON, **learning, **breeding, "patience": 10_000}
     learning = {"alpha": 0.1, "epsilon": 0.0, "td_episodes": 2000}
-    return {**learning, "population": 20, "p_mut": 0.02, "patience": 600}
+    return {**COMMON, **learning, "population": 20, "p_mut": 0.02, "patience": 600}
 
 
 def state_count(world: World) -> int:
@@ -73,7 +77,7 @@ def run_count(world: World) -> int:
 
 def check_world(world: World) -> None:
     """Refuse a world, or settings, that the cycle would get wrong or could not hold."""
-    _check_kind(world)
+    check_kind(world)
     settings, states = world.settings, state_count(world)
     if settings.lambda_ or settings.backup_every:
         raise RgpError("the cycle's TD is one-step, so `lambda` and `backup_every` must be 0")
@@ -93,7 +97,7 @@ def check_world(world: World) -> None:
             raise RgpError(f"{message}; the limit is {limit:,}")
 
 
-def _check_kind(world: World) -> None:
+def check_kind(world: World) -> None:
     if not world.cycle_recipe:
         kinds = "tracks, mazes without doors, and mountain-car"
         raise RgpError(f"the cycle runs on {kinds}; for {world.name}, use `rgp evolve`")

@@ -11,7 +11,7 @@ from sexp_rgp.estimates import Estimate, paired_difference
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.state import DEPTHS, LATER_STEP, NARROWING, Lineage
-from sexp_rgp.search.lineages.xnes import Pace, new_tuner
+from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import is_certain, learns
 
@@ -37,11 +37,13 @@ class Result(NamedTuple):
 
 
 def climb(context: GenerationContext, lineages: Sequence[Lineage], toll: float) -> list[Lineage]:
-    older = tuned(context, lineages, [context.effort.paces[lineage.level] for lineage in lineages])
+    older = tuned(
+        context, lineages, [context.settings.rates[lineage.level] for lineage in lineages]
+    )
     families = [_shapes(context, lineage) for lineage in older]
     trees = [tree for family in families for tree in family]
     # Most new shapes are plainly worse, so at any level a first look at them is brief.
-    lifetimes = [context.effort.lifetimes] * len(trees)
+    lifetimes = [context.settings.lifetimes] * len(trees)
     results = map(Result, trees, context.live(context.genomes(trees), lifetimes))
     fields = []
     for family in families:
@@ -53,50 +55,50 @@ def climb(context: GenerationContext, lineages: Sequence[Lineage], toll: float) 
 
 
 def tuned(
-    context: GenerationContext, lineages: Sequence[Lineage], paces: Sequence[Pace]
+    context: GenerationContext, lineages: Sequence[Lineage], rates: Sequence[XnesRates]
 ) -> list[Lineage]:
-    """Each lineage a generation older, after one step of its tuner."""
-    genomes = context.genomes([lineage.tuner.tree for lineage in lineages])
+    """Each lineage a generation older, after one step of xNES."""
+    genomes = context.genomes([lineage.xnes.tree for lineage in lineages])
     # Many copies with one episode each tell more than a few with many, unless they must learn.
     episodes = context.world.settings.episodes if any(map(learns, genomes)) else 1
     plans = [_tuned_copies(context, lineage, episodes) for lineage in lineages]
     scores = context.live_in_rows([copies for _, copies in plans], episodes)
     return [
-        lineage._replace(tuner=lineage.tuner.updated(draws, grid, pace), age=lineage.age + 1)
-        for lineage, (draws, _), grid, pace in zip(lineages, plans, scores, paces, strict=True)
+        lineage._replace(xnes=lineage.xnes.updated(draws, grid, own), age=lineage.age + 1)
+        for lineage, (draws, _), grid, own in zip(lineages, plans, scores, rates, strict=True)
     ]
 
 
 def _tuned_copies(
     context: GenerationContext, lineage: Lineage, episodes: int
 ) -> tuple[Floats, Genome]:
-    """The tuner's draws and a genome for each, in a row for each start."""
-    tuner = lineage.tuner
-    genome, slots = context.primitives.flatten(tuner.tree)
-    pairs = context.effort.pairs
-    if not len(tuner.covariance):
+    """xNES's draws and a genome for each, in a row for each start."""
+    xnes = lineage.xnes
+    genome, slots = context.primitives.flatten(xnes.tree)
+    pairs = context.settings.pairs
+    if not len(xnes.covariance):
         starts = 0
     elif is_certain(genome, context.evaluator):
         starts = 1
     else:
         pairs *= _lifetimes(context, lineage) * context.world.settings.episodes // episodes
         starts, pairs = max(1, pairs // PAIRS_A_START), PAIRS_A_START
-    draws = tuner.sample(context.random, starts, pairs)
+    draws = xnes.sample(context.random, starts, pairs)
     copies, constants = np.tile(genome, (*draws.shape[:2], 1)), np.flatnonzero(slots >= 0)
-    copies["value"][..., constants] = tuner.constants_at(draws)[..., slots[constants]]
+    copies["value"][..., constants] = xnes.constants_at(draws)[..., slots[constants]]
     return draws, copies
 
 
 def _lifetimes(context: GenerationContext, lineage: Lineage) -> int:
-    return context.effort.lifetimes * DEPTHS[lineage.level]
+    return context.settings.lifetimes * DEPTHS[lineage.level]
 
 
 def _shapes(context: GenerationContext, lineage: Lineage) -> list[Node]:
     """The lineage's tree, and then other shapes of it."""
-    mutator, tree = context.mutator, lineage.tuner.tree
+    mutator, tree = context.mutator, lineage.xnes.tree
     sites = context.probe.actions(tree, lineage.states)
     changes = mutator.growth + mutator.shrinkage * 2 + mutator.exchanges
-    count = context.effort.variants + (0 if tree.constants() else 2 * context.effort.pairs)
+    count = context.settings.variants + (0 if tree.constants() else 2 * context.settings.pairs)
     shapes = [mutator.variant(tree, sites, changes) for _ in range(count)]
     return list(dict.fromkeys([tree, *context.inherit([tree, *shapes])]))
 
@@ -108,7 +110,7 @@ def _contest(
     trees, lifetimes = [], []
     for lineage, field in zip(lineages, fields, strict=True):
         if field:
-            trees += [lineage.tuner.tree, *field]
+            trees += [lineage.xnes.tree, *field]
             count = CONTEST_LENGTH * _lifetimes(context, lineage)
             lifetimes += [count] * (1 + len(field))
     results = map(Result, trees, context.live(context.genomes(trees), lifetimes))
@@ -131,4 +133,4 @@ def _margin(challenger: Result, holder: Result, toll: float) -> float:
 
 def reshaped(context: GenerationContext, lineage: Lineage, tree: Node) -> Lineage:
     deviations = LATER_STEP * NARROWING**lineage.level * context.probe.scales(tree, lineage.states)
-    return lineage._replace(tuner=new_tuner(tree, deviations, lineage.tuner))
+    return lineage._replace(xnes=new_xnes(tree, deviations, lineage.xnes))

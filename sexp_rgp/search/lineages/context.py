@@ -15,17 +15,19 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import BREEDING, FRESH, derive
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe, States
-from sexp_rgp.search.lineages.state import Effort
+from sexp_rgp.search.lineages.state import SearchSettings
 from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
 
 class GenerationContext:
-    def __init__(self, evaluator: Evaluator, probe: Probe, effort: Effort, seed: int) -> None:
-        self.evaluator, self.probe, self.effort = evaluator, probe, effort
+    def __init__(
+        self, evaluator: Evaluator, probe: Probe, settings: SearchSettings, seed: int
+    ) -> None:
+        self.evaluator, self.probe, self.settings = evaluator, probe, settings
         self.world, self.primitives = evaluator.world, probe.primitives
         self.random = np.random.default_rng(derive(seed, BREEDING))
-        self.mutator = Mutator(probe, self.random, effort.max_tests)
+        self.mutator = Mutator(probe, self.random, settings.max_tests)
         self.outcomes: list[NDArray[Any]] = []
         self._seed = seed
 
@@ -72,7 +74,7 @@ class GenerationContext:
         if not trees:
             return []
         return self.evaluator.visit(
-            self.genomes(trees), self.next_seed(), 2 * self.effort.lifetimes
+            self.genomes(trees), self.next_seed(), 2 * self.settings.lifetimes
         )
 
     def inherit(self, trees: Sequence[Node]) -> list[Node]:
@@ -101,7 +103,7 @@ class GenerationContext:
             winners[:] = list(unlike.values())[: max(count, len(playing) // 8)]
             return winners[:] if len(winners) > count else [], 4 * len(results[playing[0]])
 
-        self.race(genomes, self.effort.lifetimes, judge)
+        self.race(genomes, self.settings.lifetimes, judge)
         return [field[index] for index in winners]
 
     def race(
@@ -118,7 +120,7 @@ class GenerationContext:
 
 
 def _with_failures_last(fitness: Floats) -> Floats:
-    """A tuner needs finite scores, so a copy that fails gets one below the worst of the rest."""
+    """xNES needs finite scores, so a copy that fails gets one below the worst of the rest."""
     sound = fitness[fitness > -np.inf]
     if len(sound) == len(fitness):
         return fitness

@@ -16,7 +16,7 @@ from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.search.lineages.restarts import found
-from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, Standing
+from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
@@ -31,11 +31,11 @@ P_WIDEN = 0.5  # that a lineage gets every term to tune when it first stalls
 SHARED_STATES = 16  # from each examined lineage, for new trees to be aimed by
 
 
-def next_standing(
-    context: GenerationContext, before: Standing, starters: Sequence[Node], exam_seed: int
-) -> Standing:
+def next_generation(
+    context: GenerationContext, before: SearchState, starters: Sequence[Node], exam_seed: int
+) -> SearchState:
     """One generation. It changes nothing that it is given, so it can be abandoned at any point."""
-    if is_polishing(context.effort, before):
+    if is_polishing(context.settings, before):
         lineages = [polish(context, before)]
     else:
         if polished_lineage(before):  # the search has been given longer to run
@@ -44,9 +44,9 @@ def next_standing(
         lineages = climb(context, [*before.lineages, *founders], before.hall.toll)
     resting = [one for one in lineages if before.generation and one.age % EXAM_EVERY]
     due = [one for one in lineages if not (before.generation and one.age % EXAM_EVERY)]
-    samples = context.visit([one.tuner.tree for one in due])
+    samples = context.visit([one.xnes.tree for one in due])
     due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
-    trees = [context.probe.tidy(one.tuner.tree, one.states) for one in due]
+    trees = [context.probe.tidy(one.xnes.tree, one.states) for one in due]
     members = _examine(context, [*trees, *starters], exam_seed, before.hall)
     hall = before.hall.joined_by(members)
     if not hall.members:  # they have all failed
@@ -57,7 +57,9 @@ def next_standing(
     steps = before.steps + context.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])
     states = context.random.permutation(states)[: len(before.states)]
-    after = Standing(before.generation + 1, (*resting, *survivors), hall, states, steps, steps, 0)
+    after = SearchState(
+        before.generation + 1, (*resting, *survivors), hall, states, steps, steps, 0
+    )
     best_before = max(map(hall.worth, before.hall.members), default=-math.inf)
     if hall.worth(hall.ranked()[0]) > best_before + GAIN * hall.spread:
         return after
@@ -69,7 +71,7 @@ def _examine(
     context: GenerationContext, trees: list[Node], seed: int, hall: HallOfFame
 ) -> list[Member]:
     """The exam has two parts. A tree that is far behind after the first is spared the second."""
-    genomes, total = context.genomes(trees), context.effort.exam_lifetimes
+    genomes, total = context.genomes(trees), context.settings.exam_lifetimes
     first = max(2, total // 5)
 
     def judge(results: list[Floats], playing: Sequence[int]) -> tuple[list[int], int]:
@@ -107,8 +109,8 @@ def _judge(
     behind = best - max(worth, lineage.record)
     if lineage.level == LEVELS - 1 or behind > LEEWAY[lineage.level] * hall.spread:
         return None
-    lineage = lineage._replace(tuner=lineage.tuner.narrowed(NARROWING), level=lineage.level + 1)
+    lineage = lineage._replace(xnes=lineage.xnes.narrowed(NARROWING), level=lineage.level + 1)
     if lineage.level == 1 and context.mutator.chance(P_WIDEN):
-        tree = context.mutator.with_every_term(lineage.tuner.tree, lineage.states)
+        tree = context.mutator.with_every_term(lineage.xnes.tree, lineage.states)
         return reshaped(context, lineage, tree)
     return lineage

@@ -19,7 +19,7 @@ Change = Callable[[Node, list[Site]], Node | None]
 MAX_TERMS = 10
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
 P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
-P_USER_WORD = 0.4  # that a new test, number or action is one of the user's, if there is one
+P_USER_PRIMITIVE = 0.4  # that a new test, number or action is one of the user's, if there is one
 
 
 class Mutator:
@@ -32,7 +32,7 @@ class Mutator:
         self.leaves = [Node(word.code, word.value) for word in words if word.result == Type.ACTION]
         self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
         self.user_words: dict[Type, list[Function]] = {type_: [] for type_ in Type}
-        for function, result in probe.primitives.words:
+        for function, result in probe.primitives.members:
             if result == Type.NUMBER and not function.parameters:
                 self.features.append(Node(op.CALL, function))
             else:
@@ -125,7 +125,7 @@ class Mutator:
         )
 
     def user_word(self, type_: Type, states: States) -> Node | None:
-        if not self.user_words[type_] or not self.chance(P_USER_WORD):
+        if not self.user_words[type_] or not self.chance(P_USER_PRIMITIVE):
             return None
         function, arguments = self.pick(self.user_words[type_]), []
         for parameter in function.parameters:

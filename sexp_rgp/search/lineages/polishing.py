@@ -10,52 +10,52 @@ from sexp_rgp import operators as op
 from sexp_rgp.search.lineages.climbing import reshaped, tuned
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.probing import without_zeros
-from sexp_rgp.search.lineages.state import POLISHING, Effort, Lineage, Standing
+from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
 from sexp_rgp.search.lineages.sums import terms_of
-from sexp_rgp.search.lineages.xnes import Pace, new_tuner
+from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 
-FIRST_STEP, LAST_STEP = 0.12, 0.065  # the tuner's, in units of each constant's scale
-STRIDE, FIRST_TEMPER = 4.0, 0.7
+FIRST_STEP, LAST_STEP = 0.12, 0.065  # xNES's, in units of each constant's scale
+STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which strides shorten so that their noise dies away
 TRIM_FROM = 30  # generations, by which a weight that matters has left zero
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
 
 
-def is_polishing(effort: Effort, standing: Standing) -> bool:
-    is_late = 0 < effort.total_steps - standing.steps <= effort.polishing_steps
-    return is_late and standing.hall.spread > 0 and bool(standing.hall.ranked()[0].tree.constants())
+def is_polishing(settings: SearchSettings, state: SearchState) -> bool:
+    is_late = 0 < settings.total_steps - state.steps <= settings.polishing_steps
+    return is_late and state.hall.spread > 0 and bool(state.hall.ranked()[0].tree.constants())
 
 
-def polish(context: GenerationContext, standing: Standing) -> Lineage:
+def polish(context: GenerationContext, state: SearchState) -> Lineage:
     """The polished lineage after one more generation."""
-    lineage = polished_lineage(standing) or _from_leader(context, standing)
-    left = (context.effort.total_steps - standing.steps) / context.effort.polishing_steps
-    pace = Pace(STRIDE * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_TEMPER) * left**2)
-    [lineage] = tuned(context, [lineage], [pace])
-    narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.effort.polishing_steps)
-    lineage = lineage._replace(tuner=lineage.tuner.narrowed(narrowing))
+    lineage = polished_lineage(state) or _from_leader(context, state)
+    left = (context.settings.total_steps - state.steps) / context.settings.polishing_steps
+    rates = XnesRates(STEP_SIZE * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
+    [lineage] = tuned(context, [lineage], [rates])
+    narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
+    lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
     return _trimmed(context, lineage) if lineage.age >= TRIM_FROM else lineage
 
 
-def polished_lineage(standing: Standing) -> Lineage | None:
-    return next((one for one in standing.lineages if one.level == POLISHING), None)
+def polished_lineage(state: SearchState) -> Lineage | None:
+    return next((one for one in state.lineages if one.level == POLISHING), None)
 
 
-def _from_leader(context: GenerationContext, standing: Standing) -> Lineage:
-    tree = standing.hall.ranked()[0].tree
+def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
+    tree = state.hall.ranked()[0].tree
     [states] = context.visit([tree])
     tree = context.mutator.with_every_term(tree, states)
-    tuner = new_tuner(tree, FIRST_STEP * context.probe.scales(tree, states))
-    return Lineage(tuner, states, level=POLISHING)
+    xnes = new_xnes(tree, FIRST_STEP * context.probe.scales(tree, states))
+    return Lineage(xnes, states, level=POLISHING)
 
 
 def _trimmed(context: GenerationContext, lineage: Lineage) -> Lineage:
     """The lineage without its most idle term, if it has one."""
-    tuner = lineage.tuner
-    sums = [node for node in tuner.tree.parts() if node.code == op.ADD]
+    xnes = lineage.xnes
+    sums = [node for node in xnes.tree.parts() if node.code == op.ADD]
     slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
-    distances = np.abs(tuner.mean) / np.sqrt(np.diag(tuner.covariance))
+    distances = np.abs(xnes.mean) / np.sqrt(np.diag(xnes.covariance))
     if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
         return lineage
-    tuner = tuner.given_zero(min(idle, key=distances.__getitem__))
-    return reshaped(context, lineage._replace(tuner=tuner), without_zeros(tuner.tree))
+    xnes = xnes.given_zero(min(idle, key=distances.__getitem__))
+    return reshaped(context, lineage._replace(xnes=xnes), without_zeros(xnes.tree))

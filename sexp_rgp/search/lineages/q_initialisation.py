@@ -40,7 +40,7 @@ def schooled_tree(context: GenerationContext) -> list[Node]:
     """The tree, unless it is over a limit on tests that the user set."""
     world, pick = context.world, context.mutator.pick
     ranges = [range(int(variable.low), int(variable.high) + 1) for variable in world.observations]
-    steps = min(MAX_LIFETIME_STEPS, context.effort.total_steps // 2)
+    steps = min(MAX_LIFETIME_STEPS, context.settings.total_steps // 2)
     # One-step Q-learning, at rates that are drawn afresh, since no one setting suits all worlds.
     lessons = {
         "episodes": max(1, min(EPISODES, steps // world.settings.max_steps)),

@@ -16,13 +16,13 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.generation import EXAM_EVERY, next_standing
+from sexp_rgp.search.lineages.generation import EXAM_EVERY, next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.mutation import is_whole
 from sexp_rgp.search.lineages.polishing import polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
-from sexp_rgp.search.lineages.state import Standing, effort_for
-from sexp_rgp.search.lineages.storage import standing_in, standing_out
+from sexp_rgp.search.lineages.state import SearchState, search_settings
+from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
 from sexp_rgp.search.seed_programs import seed_trees
@@ -35,15 +35,15 @@ MAX_STARTER_NODES = MAX_NODES - 2000  # leaves room to grow
 class LineageSearch:
     def __init__(self, job: Job, executor: Executor) -> None:
         self.job, self.world = job, job.world
-        self.planned = job.chosen_generations
+        self.planned: int | None = job.settings["generations"]
         self._primitives = UserPrimitives(self.world, job.vocabulary)
         self._starters = [
             self._with_levels_fixed(tree) for tree in seed_trees(job, MAX_STARTER_NODES)
         ]
         self._evaluator = open_evaluator(self.world, executor, MAX_NODES)
         self._probe = Probe(self._primitives)
-        self._effort = effort_for(self.world, self._evaluator.compiled)
-        self.standing = Standing(
+        self._settings = search_settings(job, self._evaluator.compiled)
+        self.state = SearchState(
             0, (), HallOfFame(), self._evaluator.random_rollouts(job.seed), 0, 0, 0
         )
 
@@ -57,60 +57,60 @@ class LineageSearch:
 
     @property
     def generation(self) -> int:
-        return self.standing.generation
+        return self.state.generation
 
     @property
     def finished(self) -> bool:
-        standing, budget = self.standing, self._effort.total_steps
+        state, budget = self.state, self._settings.total_steps
         if self.planned is not None:
-            return standing.generation >= self.planned
-        idle_steps = standing.steps - standing.steps_at_gain
+            return state.generation >= self.planned
+        idle_steps = state.steps - state.steps_at_gain
         is_stale = (
-            standing.retired_since_gain >= self._effort.patience
-            and idle_steps >= standing.steps_at_gain
-            and polished_lineage(standing) is None
+            state.retired_since_gain >= self._settings.patience
+            and idle_steps >= state.steps_at_gain
+            and polished_lineage(state) is None
         )
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
-        is_level = standing.hall.spread == 0 and idle_steps >= max(budget / 8, standing.steps / 2)
+        is_level = state.hall.spread == 0 and idle_steps >= max(budget / 8, state.steps / 2)
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
-        is_level = is_level and self._primitives.count_tests(standing.hall.ranked()[0].tree) > 0
-        return standing.steps >= budget or is_stale or is_level
+        is_level = is_level and self._primitives.count_tests(state.hall.ranked()[0].tree) > 0
+        return state.steps >= budget or is_stale or is_level
 
     @deep_recursion()
     def advance(self) -> Generation:
         seed = derive(self.job.seed, LIFETIME)
         context = GenerationContext(
-            self._evaluator, self._probe, self._effort, derive(seed, self.generation + 1)
+            self._evaluator, self._probe, self._settings, derive(seed, self.generation + 1)
         )
         starters = [] if self.generation else self._starters
-        self.standing = next_standing(context, self.standing, starters, exam_seed=derive(seed, 0))
+        self.state = next_generation(context, self.state, starters, exam_seed=derive(seed, 0))
         outcomes = np.frombuffer(
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )
         _, _, mean, effort, nodes, steps = kernels.summarise(outcomes)
-        best = max(member.score for member in self.standing.hall.members)
+        best = max(member.score for member in self.state.hall.members)
         return Generation(self.generation, best, mean, effort, nodes, len(outcomes), steps)
 
     @deep_recursion()
     def snapshot(self) -> Snapshot:
-        return standing_out(self.standing, self._primitives)
+        return state_out(self.state, self._primitives)
 
     @deep_recursion()
     def restore(self, snapshot: Snapshot) -> None:
-        self.standing = standing_in(snapshot, self._primitives)
+        self.state = state_in(snapshot, self._primitives)
 
     @deep_recursion()
     def result(self) -> SearchResult:
-        hall = self.standing.hall
+        hall = self.state.hall
         contenders = [
             self._contender(member.tree, Estimate(member.score, member.standard_error, 1))
             for member in hall.members
         ]
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
-        if (polished := polished_lineage(self.standing)) and polished.age >= EXAM_EVERY:
-            tree = self._probe.tidy(polished.tuner.tree, polished.states)
+        if (polished := polished_lineage(self.state)) and polished.age >= EXAM_EVERY:
+            tree = self._probe.tidy(polished.xnes.tree, polished.states)
             contenders.append(self._contender(tree, Estimate(polished.record, math.nan, 1)))
-        spent = Spent(steps=self.standing.steps)
+        spent = Spent(steps=self.state.steps)
         return validate(contenders, self._evaluator, self.job.seed, spent, toll=hall.toll)
 
     def _contender(self, evolved_tree: Node, score: Estimate) -> Candidate:

@@ -1,4 +1,4 @@
-"""A lineage search's standing in and out of a snapshot."""
+"""A lineage search's state in and out of a snapshot."""
 
 from __future__ import annotations
 
@@ -12,15 +12,17 @@ from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.probing import States
-from sexp_rgp.search.lineages.state import POLISHING, Lineage, Standing
+from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
-from sexp_rgp.search.lineages.xnes import Tuner
+from sexp_rgp.search.lineages.xnes import Xnes
 from sexp_rgp.search.protocol import Snapshot
 from sexp_rgp.search.snapshots import BadSnapshot, array_in
 from sexp_rgp.syntax.errors import RgpError
 
 Rows = list[list[float]]
-USER_WORD = 100  # the stored code of a call; its value is the function's place in the vocabulary
+USER_PRIMITIVE = (
+    100  # the stored code of a call; its value is the function's place in the vocabulary
+)
 
 
 class StoredNode(NamedTuple):
@@ -30,16 +32,16 @@ class StoredNode(NamedTuple):
     slot: int
 
 
-class StoredTuner(NamedTuple):
+class StoredXnes(NamedTuple):
     tree: StoredNode
     covariance: Rows
     usual_gain: float = 0.0
 
 
-# A Standing's fields in order, with lists in place of arrays.
+# A SearchState's fields in order, with lists in place of arrays.
 Stored = tuple[
     int,
-    list[tuple[StoredTuner, Rows, int, int, float]],
+    list[tuple[StoredXnes, Rows, int, int, float]],
     tuple[list[tuple[StoredNode, int, float, float, float]]],
     Rows,
     int,
@@ -48,21 +50,21 @@ Stored = tuple[
 ]
 
 
-def standing_out(standing: Standing, primitives: UserPrimitives) -> Snapshot:
-    functions = [word.function for word in primitives.words]
+def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
+    functions = [word.function for word in primitives.members]
 
     def stored(part: Any) -> Any:
         if isinstance(part, Node) and part.code == op.CALL:
-            return USER_WORD, functions.index(part.value), stored(part.args), part.slot
+            return USER_PRIMITIVE, functions.index(part.value), stored(part.args), part.slot
         if isinstance(part, Node):
             return part.code, float(part.value), stored(part.args), part.slot
         return [stored(item) for item in part] if isinstance(part, tuple) else part
 
-    packed = msgspec.msgpack.encode(stored(standing), enc_hook=np.ndarray.tolist)
+    packed = msgspec.msgpack.encode(stored(state), enc_hook=np.ndarray.tolist)
     return {"standing": np.frombuffer(packed, np.uint8)}
 
 
-def standing_in(snapshot: Snapshot, primitives: UserPrimitives) -> Standing:
+def state_in(snapshot: Snapshot, primitives: UserPrimitives) -> SearchState:
     packed = array_in(snapshot, "standing", np.uint8, None).tobytes()
     try:
         generation, lineages, (members,), states, *counts = msgspec.msgpack.decode(
@@ -72,7 +74,7 @@ def standing_in(snapshot: Snapshot, primitives: UserPrimitives) -> Standing:
         if bool(members) != (generation > 0):
             raise ValueError
         restored = tuple(_lineage(*lineage, primitives) for lineage in lineages)
-        return Standing(generation, restored, hall, _states(states, primitives), *counts)
+        return SearchState(generation, restored, hall, _states(states, primitives), *counts)
     except (
         msgspec.MsgspecError,
         RgpError,
@@ -85,19 +87,19 @@ def standing_in(snapshot: Snapshot, primitives: UserPrimitives) -> Standing:
 
 
 def _lineage(
-    tuner: StoredTuner,
+    xnes: StoredXnes,
     states: Rows,
     age: int,
     level: int,
     record: float,
     primitives: UserPrimitives,
 ) -> Lineage:
-    tree, rows, usual_gain = _tree(tuner.tree, primitives), tuner.covariance, tuner.usual_gain
+    tree, rows, usual_gain = _tree(xnes.tree, primitives), xnes.covariance, xnes.usual_gain
     slots = [constant.slot for constant in tree.constants()]
     covariance = np.array(rows).reshape(len(slots), len(slots))
     if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
         raise ValueError
-    restored = Tuner(tree, covariance, usual_gain)
+    restored = Xnes(tree, covariance, usual_gain)
     with np.errstate(all="raise", under="ignore"):
         if not np.isfinite([*restored.root.flat, usual_gain]).all():
             raise ValueError
@@ -115,8 +117,8 @@ def _tree(stored: StoredNode, primitives: UserPrimitives) -> Node:
         args = tuple([node(arg) for arg in part.args])
         if part.code != op.CONSTANT and part.slot != NO_SLOT:
             raise ValueError
-        if part.code == USER_WORD:
-            return Node(op.CALL, primitives.words[int(part.value)].function, args)
+        if part.code == USER_PRIMITIVE:
+            return Node(op.CALL, primitives.members[int(part.value)].function, args)
         if not 0 <= part.code < len(op.OPERATORS) or part.code in (op.VARIABLE, op.LET, op.CALL):
             raise ValueError
         return Node(part.code, part.value, args, part.slot)

@@ -29,33 +29,33 @@ MAX_PARAMETERS = 4
 MAX_WORD_NODES = 200
 
 
-class UserWord(NamedTuple):
+class UserPrimitive(NamedTuple):
     function: Function  # its body is a valid plain tree, with no numbers to tune
     result: Type
 
 
 class Flat(NamedTuple):
     genome: Genome
-    slots: NDArray[np.int64]  # for each node, the tuner's slot that gives its value, or NO_SLOT
+    slots: NDArray[np.int64]  # for each node, xNES's slot that gives its value, or NO_SLOT
 
 
 class UserPrimitives:
     def __init__(self, world: World, vocabulary: Program | None) -> None:
         self.world = world
         self.definitions: tuple[Form, ...] = ()
-        self.words: list[UserWord] = []
+        self.members: list[UserPrimitive] = []
         if vocabulary is not None:
             count = _count_definitions(vocabulary, world)
             self.definitions = _library(vocabulary, count).definitions
             _check_names(self.definitions, world)
             functions = [form for form in self.definitions if operator_of(form) == "defun"]
-            self.words = [_word(form, _library(vocabulary, count), world) for form in functions]
-            if not self.words:
+            self.members = [_word(form, _library(vocabulary, count), world) for form in functions]
+            if not self.members:
                 raise RgpError("a vocabulary needs at least one `defun`", vocabulary.span)
 
     def expanded(self, tree: Node) -> Node:
         """The tree with the user's words written out."""
-        has_calls = self.words and any(part.code == op.CALL for part in tree.parts())
+        has_calls = self.members and any(part.code == op.CALL for part in tree.parts())
         return inline(tree, self.world, keep_failures=True) if has_calls else tree
 
     def flatten(self, tree: Node) -> Flat:
@@ -93,7 +93,7 @@ class UserPrimitives:
         return tree
 
     def count_tests(self, tree: Node) -> int:
-        return (inline(tree, self.world) if self.words else tree).count_tests()
+        return (inline(tree, self.world) if self.members else tree).count_tests()
 
     def definitions_for(self, controller: Form) -> tuple[Form, ...]:
         """The forms that a controller needs, in their order.
@@ -140,7 +140,7 @@ def _check_names(definitions: tuple[Form, ...], world: World) -> None:
             raise RgpError(message, form.span)
 
 
-def _word(definition: Cons, library: Program, world: World) -> UserWord:
+def _word(definition: Cons, library: Program, world: World) -> UserPrimitive:
     """A function as a word, with the first types that fit it: numbers before tests."""
     _, name, lambda_list, *_ = definition
     names = [parameter.name for parameter in lambda_list or () if type(parameter) is Symbol]
@@ -158,7 +158,7 @@ def _word(definition: Cons, library: Program, world: World) -> UserWord:
     return word
 
 
-def _typed(function: Function, world: World) -> UserWord:
+def _typed(function: Function, world: World) -> UserPrimitive:
     errors = []
     for types in product((Type.NUMBER, Type.TEST), repeat=len(function.parameters)):
         for parameter, type_ in zip(function.parameters, types, strict=True):
@@ -171,7 +171,7 @@ def _typed(function: Function, world: World) -> UserWord:
                 errors.append(error)
             else:
                 body = in_doubles(body, world).with_fixed_numbers()
-                return UserWord(replace(function, body=body), result)
+                return UserPrimitive(replace(function, body=body), result)
     # An error that names a part is more use than one that only rejects the whole as a type.
     raise min(errors[:3], key=lambda error: len(error.message))
 

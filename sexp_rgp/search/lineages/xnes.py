@@ -18,12 +18,12 @@ FORGOTTEN = 1e12  # a usual gain this many times the present one would stall tun
 LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, and its limit
 
 
-class Pace(NamedTuple):
-    stride: float  # the mean's move, in deviations, if the scores lie on a perfect slope
-    temper: float  # gains count to this power: the lower it is, the less one disaster weighs
+class XnesRates(NamedTuple):
+    step_size: float  # the mean's move, in deviations, if the scores lie on a perfect slope
+    shaping: float  # gains count to this power: the lower it is, the less one disaster weighs
 
 
-class Tuner(NamedTuple):
+class Xnes(NamedTuple):
     tree: Node  # its constants are the mean
     covariance: Floats
     usual_gain: float = 0.0  # a running root mean square
@@ -48,7 +48,7 @@ class Tuner(NamedTuple):
     def constants_at(self, draws: Floats) -> Floats:
         return self.mean + draws @ self.root.T
 
-    def updated(self, draws: Floats, scores: Floats, pace: Pace) -> "Tuner":
+    def updated(self, draws: Floats, scores: Floats, rates: XnesRates) -> "Xnes":
         """Move towards the draws that beat the others from the same start."""
         scores = scores - scores[:, :1]  # so that equal scores give gains of exactly zero
         gains = (scores - scores.mean(axis=1, keepdims=True)).ravel()
@@ -58,32 +58,32 @@ class Tuner(NamedTuple):
         now = float(np.sqrt(np.mean(gains**2)))
         before = self.usual_gain if 0 < self.usual_gain < FORGOTTEN * now else now
         usual = math.hypot(MEMORY**0.5 * before, (1 - MEMORY) ** 0.5 * now)
-        weights = np.sign(gains) * np.abs(gains / now) ** pace.temper
+        weights = np.sign(gains) * np.abs(gains / now) ** rates.shaping
         weights = (weights - weights.mean()) / (weights.std() * len(weights))
         # Or else steps that meet no disaster would count as much as those that do.
-        weights *= (now / usual) ** pace.temper
+        weights *= (now / usual) ** rates.shaping
         rate = min(FASTEST, LEARNING * len(draws) / (len(self.covariance) + 2) ** 2)
         stretches, axes = np.linalg.eigh((draws.T * weights) @ draws)
         axes = self.root @ axes
-        return Tuner(
-            self.tree.with_constants(self.constants_at(pace.stride * weights @ draws).tolist()),
+        return Xnes(
+            self.tree.with_constants(self.constants_at(rates.step_size * weights @ draws).tolist()),
             (axes * np.exp(rate * stretches)) @ axes.T,
             usual,
         )
 
-    def given_zero(self, slot: int) -> "Tuner":
+    def given_zero(self, slot: int) -> "Xnes":
         """With this constant held at zero, and those that go with it moved to make up for it."""
         pull = self.covariance[slot] / self.covariance[slot, slot]
         root = self.root - np.outer(pull, self.root[slot])
         tree = self.tree.with_constants((self.mean - pull * self.mean[slot]).tolist())
         return self._replace(tree=tree, covariance=root @ root.T)
 
-    def narrowed(self, factor: float) -> "Tuner":
+    def narrowed(self, factor: float) -> "Xnes":
         return self._replace(covariance=self.covariance * factor**2)
 
 
-def new_tuner(tree: Node, deviations: Floats, parent: Tuner | None = None) -> Tuner:
-    """A tuner for this tree. Constants that it has from `parent` keep what is known of them."""
+def new_xnes(tree: Node, deviations: Floats, parent: Xnes | None = None) -> Xnes:
+    """xNES for this tree. Constants that it has from `parent` keep what is known of them."""
     constants = tree.constants()
     covariance = np.diag(np.clip(deviations, 1e-12, 1e12) ** 2)
     if parent is not None:
@@ -91,4 +91,4 @@ def new_tuner(tree: Node, deviations: Floats, parent: Tuner | None = None) -> Tu
         old, new = list(inherited), list(inherited.values())
         covariance[np.ix_(new, new)] = parent.covariance[np.ix_(old, old)]
     tree = tree.with_constants([constant.value for constant in constants])
-    return Tuner(tree, covariance, 0.0 if parent is None else parent.usual_gain)
+    return Xnes(tree, covariance, 0.0 if parent is None else parent.usual_gain)

@@ -52,11 +52,11 @@ WORK_A_GENERATION = 4 * 10**7
 class RouteSearch:
     def __init__(self, job: Job, executor: Executor) -> None:
         self.job, self.world, self.settings = job, job.world, job.world.settings
-        world, settings = self.world, self.settings
+        world = self.world
         self.generation = self._next_id = 0
-        self.planned = job.chosen_generations
-        self._max_nodes = settings.max_nodes if "max_nodes" in world.chosen else MAX_NODES
-        max_depth = settings.max_depth if "max_depth" in world.chosen else MAX_NODES
+        self.planned: int | None = job.settings["generations"]
+        self._max_nodes = job.settings["max_nodes"]
+        max_depth = job.settings["max_depth"] or MAX_NODES
         leaves = [word for word in action_words(world) if word.result == Type.ACTION]
         self._leaves = len(leaves)
         self._scout = Scout(
