@@ -12,7 +12,7 @@ from msgspec import Meta
 from sexp_rgp.agent.binding import check_names
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.engine.executor import Executor
-from sexp_rgp.search.catalog import PAPER, SearchSpec, check_settings, choose_search, search_name
+from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings, choose_search, search_name
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
 from sexp_rgp.search.protocol import Search
 from sexp_rgp.settings import MAX_SEED, as_table
@@ -29,7 +29,7 @@ MAX_LIFETIME_STEPS = 10**7
 class Job:
     stages: tuple[tuple[int, World], ...]  # each world, after the generation that it begins at
     seed: int
-    search: SearchSpec
+    search: str  # its name in `SEARCHES`
     starters: tuple[Program, ...] = ()  # seed programs, to put in the first generation
     vocabulary: Program | None = None  # functions for the search to use
 
@@ -41,7 +41,7 @@ class Job:
     @property
     def settings(self) -> dict[str, Any]:
         """Those that its search heeds, with that search's defaults."""
-        return self.search.settings_in(self.world)
+        return SEARCHES[self.search].settings_in(self.world)
 
     def world_at(self, generation: int) -> World:
         """The world of this generation. The first generation is 1."""
@@ -73,7 +73,7 @@ def new_job(
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
         _check_same_words(world, stages[-1][1])
-    return _checked(Job(tuple(stages), seed, spec, starters, vocabulary))
+    return _checked(Job(tuple(stages), seed, spec.name, starters, vocabulary))
 
 
 def open_search(
@@ -82,7 +82,7 @@ def open_search(
     """A search at generation 0. `on_compile` is called first if the cache has no kernels."""
     from sexp_rgp.engine.compiler import announcing
 
-    search_class = pkgutil.resolve_name(job.search.entry_point)
+    search_class = pkgutil.resolve_name(SEARCHES[job.search].entry_point)
     with announcing(on_compile):
         search: Search = search_class(job, executor)
     return search
@@ -139,8 +139,8 @@ def job_to_table(job: Job) -> dict[str, Any]:
     """The job as plain JSON values that need no other file."""
     return {
         "seed": job.seed,
-        "search": job.search.name,
-        "paper": job.search is PAPER,
+        "search": job.search,
+        "paper": job.search == PAPER.name,
         "worlds": [{"generation": start, **world_to_table(world)} for start, world in job.stages],
         "starters": [program.text() for program in job.starters],
         "vocabulary": job.vocabulary and job.vocabulary.text(),
@@ -189,4 +189,4 @@ def job_from_table(
     vocabulary = None if words is None else parse_program(Source("<vocabulary>", words))
     name = search_name(saved.search, saved.paper)
     spec = choose_search(stages[0][1], name, vocabulary is not None)
-    return _checked(Job(stages, saved.seed, spec, starters, vocabulary))
+    return _checked(Job(stages, saved.seed, spec.name, starters, vocabulary))

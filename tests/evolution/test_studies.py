@@ -165,7 +165,7 @@ def test_the_bundled_studies_are_the_papers():
     figures = (7, 9, 11, 12, 13, 15, 16, 17, 18, 19)
     assert list(cases) == [*(f"figure-{number}" for number in figures), "picknum"]
     jobs = {name: job_from_table(case.arms[-1].job) for name, case in cases.items()}
-    assert all(job.search.name == "paper" for job in jobs.values())
+    assert all(job.search == "paper" for job in jobs.values())
     doors = [jobs[f"figure-{number}"].world.settings for number in (15, 16, 17, 18)]
     assert [(s.multiple_episodes, s.episodes, s.t_u, s.p_o) for s in doors] == [
         ("optional", 10, 4, 0.2),
@@ -180,7 +180,7 @@ def test_the_bundled_studies_are_the_papers():
 
 def test_varied_settings_make_cases_or_with_one_algorithm_rivals():
     Path("hall.maze").write_text("S..G")
-    common = 'worlds = ["easy-maze", "hall.maze"]\nvary.p_mut = [0.1, 0.9]\n'
+    common = 'worlds = ["easy-maze", "hall.maze"]\npaper = true\nvary.p_mut = [0.1, 0.9]\n'
     cases = cases_in(common + 'algorithms = ["gp", "RGP"]')
     assert [case.name for case in cases[1:3]] == [
         "mine_easy-maze_p_mut=0.9",

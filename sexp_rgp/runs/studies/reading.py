@@ -251,7 +251,7 @@ def _job(file: StudyFile, source: Source, world: str, layers: Sequence[Mapping[s
 
 def _arm(label: str, job: Job, runs_in_case: int) -> Arm:
     settings = job.world.settings
-    if job.search is not PAPER:
+    if job.search != PAPER.name:
         return Arm(label, job_to_table(job))
     if (rows := runs_in_case * settings.generations) > MAX_GENERATIONS:
         raise RgpError(f"these runs have {rows:,} generations; the limit is {MAX_GENERATIONS:,}")

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sexp_rgp.search.catalog import LINEAGES
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.probing import States
@@ -53,7 +54,7 @@ class SearchSettings(NamedTuple):
 def search_settings(job: Job, compiled: bool) -> SearchSettings:
     """A step in Python costs hundreds of compiled ones, so such a world gets fewer of them."""
     world, settings = job.world, job.world.settings
-    population, defaults = job.settings["population"], job.search.defaults(world)
+    population, defaults = job.settings["population"], LINEAGES.defaults(world)
     lineages, episodes, validation_episodes = (4, 6, 600) if compiled else (3, 3, 90)
     if world.is_whole and not compiled:
         validation_episodes *= 8  # such worlds tend to have short episodes and rare rewards
