@@ -313,6 +313,10 @@ TRUNCATE = _quotient("truncate", "toward zero", math.trunc, "math.trunc", "trunc
 ROUND = _quotient("round", "to the nearest, or to even", round, "round", "rint")
 MOD = _remainder("mod", "The remainder of floor.", math.floor)
 REM = _remainder("rem", "The remainder of truncate.", math.trunc)
+CLIP = _arithmetic("clip", "The number, held between low and high.", "number low high",
+                   {3: Rule(lambda number, low, high: min(max(number, low), high),
+                            "min(max({0}, {1}), {2})", "lisp_min(lisp_max({0}, {1}), {2})")},
+                   exactness=Exactness.PICKS, is_standard=False)
 # fmt: on
 
 

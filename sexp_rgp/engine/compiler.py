@@ -1,22 +1,39 @@
-"""Turns the plain functions of other modules into machine code. The one importer of numba."""
+"""Turns the plain functions of other modules into machine code, and keeps that on disk.
 
+This is the one importer of numba. Its private parts serve two ends: unsigned indices with no
+reference counts, for speed, and a cache that notices an edit to any function that a kernel calls.
+"""
+
+import hashlib
 import inspect
+import pickle
+import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event, ir, types
+import numpy as np
+from numba.core import caching, event, ir, serialize, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.runtime.nrt import rtsys
 from numba.core.typed_passes import InlineOverloads
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload, overload_method, register_jitable
 
-from sexp_rgp.engine.kernel_cache import KernelCache
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.syntax.reader import collector_paused
+from sexp_rgp.worlds.loaded_code import edited
+
+PACKAGE = Path(__file__).parent.parent
+CHECKSUM_BYTES = hashlib.sha256().digest_size
+IMPORT = re.compile(r"^from sexp_rgp([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -166,3 +183,76 @@ def announcing(announce: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()), collector_paused():
         yield
+
+
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """numba chooses the folder and what is stored; we choose the file names.
+
+    Its own watch only the file that defines a kernel, and share an index that two processes can
+    corrupt.
+    """
+
+    def __init__(self, function: Callable[..., Any], home: Path) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(Path(self.cache_path), function.__name__, sources_digest(home))
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        """As numba's, but without first importing all that it would need in order to compile."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+class _Files:
+    def __init__(self, folder: Path, kernel: str, digest: str) -> None:
+        self.folder, self.kernel, self.digest = folder, kernel, digest
+
+    def load(self, key: object) -> Any:
+        """None for a damaged file too. Its machine code would load, and then crash or mislead."""
+        path = self._path(key)
+        try:
+            content = path.read_bytes()
+        except OSError:
+            return None
+        checksum, pickled = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
+        return pickle.loads(pickled) if checksum == _checksum(path, pickled) else None
+
+    def save(self, key: object, compiled: object) -> None:
+        if edited("sexp_rgp"):  # old code has been compiled, and would pass for the new
+            return
+        # A cache that cannot be written costs the next run some time, and nothing else.
+        with suppress(OSError, RgpError):
+            for path in self.folder.glob(f"{self.kernel}.*.kernel"):
+                if self.digest not in path.name:
+                    path.unlink(missing_ok=True)
+            path, pickled = self._path(key), serialize.dumps(compiled)
+            write_atomically(path, _checksum(path, pickled) + pickled)
+
+    def _path(self, key: object) -> Path:
+        versions = sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
+        signature = _digest(f"{key} {versions}".encode())
+        return self.folder / f"{self.kernel}.{self.digest}.{signature}.kernel"
+
+
+@cache
+def sources_digest(path: Path) -> str:
+    """A digest of this module and of every module of ours that it imports, however indirectly."""
+    texts: dict[Path, str] = {}
+    waiting = [path]
+    while waiting:
+        path = waiting.pop()
+        if path not in texts and path.is_file():
+            texts[path] = path.read_text("utf-8")
+            for module, names in IMPORT.findall(texts[path]):
+                base = PACKAGE.joinpath(*module.split("."))
+                waiting += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
+                waiting.append(base.with_suffix(".py"))
+    return _digest("".join(texts.values()).encode())
+
+
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    """It covers the name, since a whole file of another kernel's would do as much harm."""
+    return hashlib.sha256(path.name.encode() + pickled).digest()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,7 +1,11 @@
 """The phenotype as a flat array: one run of a genome, from its root to an action.
 
-This is the engine's twin of the closures in `phenotype`. It needs no recursion and no stack:
-on the way down, each test is told which node comes next if it holds, and which if it fails.
+This is the engine's twin of the closures in `phenotype`. It needs no recursion and no stack: each
+test has two links, to the node that comes next if it fails and if it holds.
+
+Most of an evolved tree is `if`, `and`, `or`, `not` and empty regions, none of which looks at the
+state. So a link starts out pending, and when it is first followed it is moved past all such nodes.
+Later walks jump from test to test.
 """
 
 import math
@@ -18,13 +22,12 @@ from sexp_rgp.learning.qtable import NONE, QTable, add_qstate, new_qtable
 from sexp_rgp.operators import Family, between
 from sexp_rgp.worlds.world import World
 
-# `next` is where to go if the node's test fails, and where if it holds. A link that has not yet
-# been followed holds the complement of the node's index.
 LINK = np.dtype(
     [("next", np.int16, 2), ("qstate", np.int32), ("value", np.float64)],
     align=True,
 )
 
+PLAIN_REGION = 5  # the size of an `in-region` with no choice among its numbers
 # Where a walk stops, unless it is at a region of plain numbers.
 STOPS = (op.IN_REGION, *op.codes_in(Family.CHOICE, Family.ACTION))
 
@@ -59,7 +62,7 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
 
 def take_up(agent: Agent) -> None:
     """Get ready for another genome, by forgetting the way into the last."""
-    link(agent, len(agent.links) - 1, ~0, ~0)
+    link(agent, len(agent.links) - 1, pending(0), pending(0))
 
 
 def descend(genome: Genome, agent: Agent) -> int:
@@ -70,11 +73,12 @@ def descend(genome: Genome, agent: Agent) -> int:
 def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
     """Go on from a test's result."""
     while True:
-        node = agent.links[test]["next"][int(holds)] + 0
-        if node < 0:
-            node = agent.links[test]["next"][int(holds)] = skip_ahead(genome, agent, ~node)
+        node = link_of(agent, test, holds)
+        if is_pending(node):
+            node = skip_ahead(genome, agent, pending_target(node))
+            agent.links[test]["next"][int(holds)] = node
         code = genome[node]["op"]
-        if code == op.IN_REGION and genome[node]["size"] == 5:
+        if code == op.IN_REGION and genome[node]["size"] == PLAIN_REGION:
             x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
             holds = in_region(agent, x1, x2, genome[node + 3]["value"], genome[node + 4]["value"])
         elif code in STOPS:
@@ -85,29 +89,23 @@ def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
 
 
 def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
-    """The first node from here that looks at the state or acts.
-
-    Most of an evolved tree is `if`, `and`, `or`, `not` and empty regions, which do neither.
-    A link is moved past them when it is first followed, so later walks meet none of them.
-    """
+    """The first node from here that looks at the state or acts, with its links set."""
     while True:
         code, first = genome[node]["op"], node + 1
-        if_false, if_true = agent.links[node]["next"][0] + 0, agent.links[node]["next"][1] + 0
-        if code == op.IF:
-            then = after(genome, first)
-            link(agent, first, ~after(genome, then), ~then)
-        elif code == op.NOT:
+        if_false, if_true = link_of(agent, node, False), link_of(agent, node, True)
+        if code == op.NOT:
             link(agent, first, if_true, if_false)
-        elif code == op.PROGN:  # its first step is evaluated, but only to see if it fails
+        elif code == op.IF:
+            then = after(genome, first)
+            link(agent, first, pending(after(genome, then)), pending(then))
+        elif code in (op.AND, op.OR, op.PROGN):
             second = after(genome, first)
             link(agent, second, if_false, if_true)
-            link(agent, first, ~second, ~second)
-        elif code == op.AND or code == op.OR:
-            second, is_and = after(genome, first), code == op.AND
-            link(agent, second, if_false, if_true)
-            link(agent, first, if_false if is_and else ~second, ~second if is_and else if_true)
+            # `and` stops at a false test and `or` at a true one. `progn` goes on either way.
+            after_false = if_false if code == op.AND else pending(second)
+            link(agent, first, after_false, if_true if code == op.OR else pending(second))
         elif code == op.IN_REGION and is_empty_region(genome, node):
-            first = ~if_false
+            first = pending_target(if_false)
         else:
             return node
         node = first
@@ -116,7 +114,7 @@ def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
 def is_empty_region(genome: Genome, node: int) -> bool:
     x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
     y1, y2 = genome[node + 3]["value"], genome[node + 4]["value"]
-    return bool((genome[node]["size"] == 5) & ((x1 > x2) | (y1 > y2)))
+    return bool((genome[node]["size"] == PLAIN_REGION) & ((x1 > x2) | (y1 > y2)))
 
 
 def is_settled(genome: Genome, node: int) -> bool:
@@ -158,7 +156,7 @@ def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
         x1, x2 = links[node]["value"], links[node + 1]["value"]
         holds = in_region(agent, x1, x2, links[node + 2]["value"], links[node + 3]["value"])
     else:
-        links[node]["next"][0] = ~choose_within(genome, agent, node)
+        links[node]["next"][0] = pending(choose_within(genome, agent, node))
     return descend_from(genome, agent, node, holds)
 
 
@@ -180,6 +178,23 @@ def qstate_of(agent: Agent, node: int, options: int) -> int:
 
 def link(agent: Agent, test: int, if_false: int, if_true: int) -> None:
     agent.links[test]["next"][0], agent.links[test]["next"][1] = if_false, if_true
+
+
+def link_of(agent: Agent, test: int, holds: bool) -> int:
+    return int(np.int64(agent.links[test]["next"][int(holds)]))  # as wide as any other index
+
+
+def pending(node: int) -> int:
+    """A link to this node that has not been followed. Its sign tells it from one that has."""
+    return -1 - node
+
+
+def is_pending(link: int) -> bool:
+    return link < 0
+
+
+def pending_target(link: int) -> int:
+    return -1 - link
 
 
 def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
