@@ -34,6 +34,8 @@ COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
 OUTSIDE_EPISODES = 30
 # More follow while a standard error is over this part of the scores' size, or an order is in doubt.
 PRECISION, SURE = 0.005, 3
+# Equal scores may only mean that something rare has not yet happened, until there are so many.
+CONVINCING_EPISODES = 600
 MOST_EPISODES = 16_000  # which leave an error of under 1% of the spread of one episode
 # Choosing and reporting may add these parts of the search's steps. After a short search, each may
 # take as many as the search did, up to so many.
@@ -112,6 +114,9 @@ class _FreshLifetimes:
 
     def raced(self, lifetimes: int, judge: Judge = lambda *_: ((), 0)) -> list[Floats]:
         return race(len(self.genomes), lifetimes, self.play, judge)
+
+    def is_convincing(self, fitness: Floats) -> bool:
+        return len(fitness) * self.evaluator.world.settings.episodes >= CONVINCING_EPISODES
 
     def affordable(self, playing: Sequence[int], done: int, spent: Spent, share: float) -> int:
         """How many more lifetimes these can have. It is never over three times those done."""
@@ -212,7 +217,7 @@ def _chosen_means(
         for a, b in combinations(playing, 2):
             gap, error, _ = paired_difference(results[a], results[b])
             winner, loser = (a, b) if gap > 0 else (b, a)
-            if abs(gap) < SURE * error:
+            if abs(gap) < SURE * error or not (gap or fresh.is_convincing(results[a])):
                 doubts.append({a, b})
             elif gap and sizes[winner] <= sizes[loser]:
                 beaten.add(loser)
@@ -265,7 +270,9 @@ def _reported(
     def judge(results: list[Floats], playing: Sequence[int]) -> tuple[Sequence[int], int]:
         scores = [estimate(fitness) for fitness in results]
         enough = PRECISION * max(abs(score.mean) for score in scores)
-        if all(score.standard_error <= enough for score in scores):  # as it is if one has failed
+        is_precise = all(score.standard_error <= enough for score in scores)
+        has_varied = all(score.standard_error for score in scores)
+        if enough == math.inf or (is_precise and (has_varied or fresh.is_convincing(results[0]))):
             return (), 0
         return playing, fresh.affordable(playing, len(results[0]), spent, REPORTING_SHARE)
 

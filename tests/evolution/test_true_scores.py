@@ -94,6 +94,14 @@ def test_noisy_cheap_episodes_are_validated_in_their_thousands():
     assert found["front"][0]["fitness"] == pytest.approx(-0.187, abs=0.03)  # always stick
 
 
+def test_a_rare_reward_is_not_reported_as_certainly_absent():
+    options = {"generations": 3, "population": 16, "algorithm": "gp", "paper": True, "workers": 1}
+    always_down = sexp_rgp.parse("(act 1)")  # reaches the goal once in 20 episodes
+    for seed in range(8):
+        found = sexp_rgp.evolve("gym:FrozenLake-v1", starters=always_down, seed=seed, **options)
+        assert found.fitness > 0
+
+
 def test_a_saved_program_that_differs_is_an_internal_error_that_keeps_the_run(monkeypatch):
     honest = validation.simplify
 
