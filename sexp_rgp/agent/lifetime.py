@@ -1,6 +1,7 @@
 """A lifetime of closures: several episodes with one qtable, a move at a time."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
@@ -17,6 +18,7 @@ from sexp_rgp.worlds.world import (
     RUNNING,
     TERMINATED,
     Action,
+    Simulator,
     State,
     World,
     fitness_of,
@@ -56,10 +58,11 @@ class Lifetime:
         watcher: Watcher | None = None,
         explain: bool = False,
         output: TextIO | None = None,
+        simulator: Simulator | None = None,
     ) -> None:
         self.world, self.seed, self.explain = world, seed, explain
         self.phenotype = Phenotype(program, world, watcher, seed=seed, output=output)
-        self.simulator = world.simulator()
+        self.simulator = simulator or world.simulator()
         self.episodes: list[Episode] = []
         self._observation = np.zeros(len(world.observations))
         try:
@@ -131,13 +134,17 @@ class Lifetime:
         self.phenotype.learner.reseed(seed)
         self.begin_episode()
 
-    def finish(self) -> None:
-        """Live to the end, and close."""
+    def moves(self) -> Iterator[Move]:
+        """Live to the end, a move at a time, and close."""
         try:
             while not self.over:
-                self.step()
+                yield self.step()
         finally:
             self.close()
+
+    def finish(self) -> None:
+        for _ in self.moves():
+            pass
 
     def begin_episode(self) -> None:
         """Start afresh in the world, keeping what was learned."""

@@ -16,7 +16,7 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import is_same_file, write_source
 from sexp_rgp.syntax.forms import size
-from sexp_rgp.views.notebook import as_html, code_view
+from sexp_rgp.views.terminal.console import as_html, code_view
 from sexp_rgp.worlds.catalog import with_settings
 from sexp_rgp.worlds.world import State, World
 

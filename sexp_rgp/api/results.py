@@ -11,8 +11,8 @@ from rich.console import RenderableType
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.api.controller import Controller
-from sexp_rgp.views.notebook import as_html, as_text
-from sexp_rgp.views.terminal.lifetimes import lifetime_view
+from sexp_rgp.views.terminal.console import as_html, as_text
+from sexp_rgp.views.terminal.learning import lifetime_view
 
 if TYPE_CHECKING:
     from sexp_rgp.runs.plans import Run

@@ -35,6 +35,6 @@ def command(
         options.print_json(lifetime.summary())
     else:
         from sexp_rgp.views.terminal.console import results
-        from sexp_rgp.views.terminal.lifetimes import lifetime_view
+        from sexp_rgp.views.terminal.learning import lifetime_view
 
         results().print(lifetime_view(lifetime))

@@ -98,7 +98,7 @@ def _print(rollout: "Rollout | None", axes: list[str], folder: Path | None) -> N
 
     parts: list[RenderableType] = []
     if folder:
-        from sexp_rgp.views.terminal.curves import curves_view
+        from sexp_rgp.views.terminal.runs import curves_view
 
         parts += [curves_view(folder), *[""] * bool(rollout)]
     if rollout:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.reader import tokens
+from sexp_rgp.views.rollouts import probe
 from sexp_rgp.worlds.world import State, World
 
 SEVERAL, FAILS = -1, -2  # in place of an action's index
@@ -20,7 +20,7 @@ MARGIN = 0.15
 WIDEST_WHOLE = 64  # an observation with no more values than this is shown in full
 
 
-class Axis(NamedTuple):
+class PlaneAxis(NamedTuple):
     name: str
     values: list[float]  # the centre of each cell
     trail: list[float]
@@ -34,23 +34,17 @@ class Axis(NamedTuple):
 
 class Plane(NamedTuple):
     world: World
-    across: Axis
-    up: Axis  # in a world with one observation, the step
+    across: PlaneAxis
+    up: PlaneAxis  # in a world with one observation, the step
     held: str  # the values of the other observations that the program names
     codes: NDArray[np.int64]  # by row and column: an action's index, SEVERAL or FAILS
     controls: NDArray[np.float64]  # by row, column and control; NaN under SEVERAL and FAILS
 
     def legend(self) -> dict[int, str]:
         """The codes that appear, with their meanings."""
-        names = {
-            SEVERAL: "left to chance",
-            FAILS: "an error",
-            **dict(enumerate(self.world.actions)),
-        }
+        names = dict(enumerate(self.world.actions)) | {FAILS: "an error", SEVERAL: "left to chance"}
         present = set(np.unique(self.codes).tolist())
-        return {
-            code: names[code] for code in sorted(present & set(names), key=lambda c: (c < 0, c))
-        }
+        return {code: name for code, name in names.items() if code in present}
 
 
 def policy_plane(
@@ -60,7 +54,7 @@ def policy_plane(
     world, mentions = phenotype.world, _mentions(phenotype)
     shown = axis_indices(world, axes) or sorted(index for index, _ in mentions.most_common(2))
     across, *others = (_axis(world, i, trail, most) for i, most in zip(shown, size, strict=False))
-    up = others[0] if others else Axis("step", [0], list(range(len(trail))), True)
+    up = others[0] if others else PlaneAxis("step", [0], list(range(len(trail))), True)
     state = [_typical(world, index, trail) for index in range(len(world.observations))]
     rest = [index for index, count in mentions.items() if count and index not in shown]
     held = ", ".join(f"{world.observations[i].name} = {state[i]:.3g}" for i in rest)
@@ -69,16 +63,10 @@ def policy_plane(
     for row, column in np.ndindex(*codes.shape):
         for index, value in zip(shown, (across.values[column], up.values[row]), strict=False):
             state[index] = value
-        try:
-            action, *alternatives = phenotype.greedy_options_at(tuple(state))
-        except LimitError:
-            raise  # it would take seconds at each of thousands of cells
-        except RgpError:
-            codes[row, column] = FAILS
-            continue
-        if alternatives:
-            codes[row, column] = SEVERAL
-        elif isinstance(action, tuple):
+        options = probe(phenotype.greedy_options_at, tuple(state))
+        if len(options) != 1:
+            codes[row, column] = SEVERAL if options else FAILS
+        elif isinstance(action := min(options), tuple):
             controls[row, column] = action
         else:
             codes[row, column] = action
@@ -115,12 +103,12 @@ def range_of(world: World, index: int, trail: Sequence[State]) -> tuple[float, f
     return min([low, *seen]), max([high, *seen])
 
 
-def _axis(world: World, index: int, trail: Sequence[State], most: int) -> Axis:
+def _axis(world: World, index: int, trail: Sequence[State], most: int) -> PlaneAxis:
     name, _, _, integer = world.observations[index]
     low, high = range_of(world, index, trail)
     values = np.linspace(low, high, min(most, int(high - low) + 1) if integer else most).tolist()
     values = [round(value) for value in values] if integer else values
-    return Axis(name, values, [state[index] for state in trail], integer)
+    return PlaneAxis(name, values, [state[index] for state in trail], integer)
 
 
 def _typical(world: World, index: int, trail: Sequence[State]) -> float:

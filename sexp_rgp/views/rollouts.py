@@ -1,12 +1,16 @@
 """A lifetime lived in order to be shown: its last episode, and what it had learned by then."""
 
 import io
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from sexp_rgp.agent.lifetime import Episode, Lifetime
 from sexp_rgp.agent.program import Program
-from sexp_rgp.worlds.world import Action, State, World
+from sexp_rgp.lisp.errors import LimitError
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.wording import counted
+from sexp_rgp.worlds.world import Action, Simulator, State, World
 
 
 class Rollout(NamedTuple):
@@ -25,7 +29,7 @@ class Rollout(NamedTuple):
     def caption(self) -> str:
         count, episode = len(self.lifetime.episodes), self.episode
         ending = "terminates" if episode.terminated else "times out"
-        steps = f"{episode.steps:,} step{'s' * (episode.steps != 1)}"
+        steps = counted(episode.steps, "step")
         outcome = f"{ending} after {steps}, with a return of {episode.total:.6g}"
         cost = "" if self.lifetime.cost is None else f" The total cost is {self.lifetime.cost}."
         return f"Episode {count} of {count} {outcome} (seed {self.lifetime.seed}).{cost}"
@@ -40,14 +44,40 @@ class _Silence(io.StringIO):
 
 def watch(program: Program, world: World, seed: int) -> Rollout:
     rollout = Rollout(Lifetime(program, world, seed, output=_Silence()), [], [])
-    with closing(rollout.lifetime):
-        while not rollout.lifetime.over:
-            move = rollout.lifetime.step()
-            if move.step == 1:
-                rollout.states[:], rollout.actions[:] = [move.state], []
-            rollout.states.append(move.next_state)
-            rollout.actions.append(move.action)
+    for move in rollout.lifetime.moves():
+        if move.step == 1:
+            rollout.states[:], rollout.actions[:] = [move.state], []
+        rollout.states.append(move.next_state)
+        rollout.actions.append(move.action)
     return rollout
+
+
+def replay(rollout: Rollout, simulator: Simulator) -> Iterator[int]:
+    """Live it all again, and yield while the simulator is at each step of the last episode.
+
+    The earlier episodes count too, since an environment may carry state from one to the next.
+    """
+    first, world = rollout.lifetime, rollout.world
+    again = Lifetime(
+        first.phenotype.program, world, first.seed, output=_Silence(), simulator=simulator
+    )
+    states = chain([again.state], (again.state for _ in again.moves()))
+    last_episode = islice(states, first.steps - len(rollout.actions), None)
+    for step, (expected, state) in enumerate(zip_longest(rollout.states, last_episode)):
+        if state != expected:
+            cause = f"{world.base} went differently at step {step} when played again from its seed"
+            raise RgpError(f"{cause}; to be filmed, it must draw its luck from `self.np_random`")
+        yield step
+
+
+def probe(options_at: Callable[[State], frozenset[Action]], state: State) -> frozenset[Action]:
+    """The actions that a controller may take in the state; none where it fails."""
+    try:
+        return options_at(state)
+    except LimitError:
+        raise  # it would take seconds at each of thousands of cells
+    except RgpError:
+        return frozenset()
 
 
 def action_name(world: World, action: Action) -> str:

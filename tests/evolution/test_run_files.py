@@ -23,7 +23,7 @@ from sexp_rgp.runs.plans import RunOptions
 from sexp_rgp.search.job import new_job
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.terminal.charts import Chart, Line
-from sexp_rgp.views.terminal.curves import curves_view
+from sexp_rgp.views.terminal.runs import curves_view
 from sexp_rgp.worlds.catalog import open_world
 
 FIXTURE = Path(__file__).with_name("run-format-1")

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,11 +9,14 @@ import pytest
 from PIL import Image
 from support import ROOT, program, rgp
 
+from sexp_rgp.runs.results import FrontEntry
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.planes import FAILS, SEVERAL, policy_plane
 from sexp_rgp.views.plots.films import film
 from sexp_rgp.views.plots.policies import picture
 from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.terminal.console import as_text
+from sexp_rgp.views.terminal.runs import front_view
 from sexp_rgp.worlds.catalog import open_world
 
 ROCK = "(if (< vel 0) (push-left) (push-right))"
@@ -112,6 +116,33 @@ def test_an_environment_that_cannot_render_says_so():
     shutil.copy(ROOT / "tests" / "own_envs.py", ".")
     with pytest.raises(RgpError, match='no "rgb_array"'):
         film(rollout("(act 2)", "gym:own_envs:Corridor-v0"))
+
+
+def line(habits, **settings):
+    shutil.copy(ROOT / "tests" / "own_envs.py", ".")
+    return rollout("(act 1)", "gym:own_envs:own/Line-v0", kwargs={"habits": habits}, **settings)
+
+
+def test_a_gif_follows_an_environment_that_carries_state_between_episodes():
+    seen = line("periodic", episodes=97, max_steps=3)
+    assert seen.states[0][0] > 4  # only the 97th reset starts so far out
+    Path("a.gif").write_bytes(film(seen))
+    with Image.open("a.gif") as image:
+        assert image.n_frames == 4
+
+
+def test_an_environment_that_ignores_its_seed_is_not_filmed():
+    with pytest.raises(RgpError, match="went differently"):
+        film(line("drawn-when-made", episodes=2, max_steps=3))
+
+
+def test_huge_scores_are_short():
+    front = as_text(front_view([FrontEntry(3, -sys.float_info.max, 1e300, None)]))
+    assert front.split()[-3:] == ["3", "-1.79769e+308", "1e+300"]
+    shutil.copy(ROOT / "tests" / "own_envs.py", ".")
+    Path("a.sexp").write_text("(act 1)")
+    world = ["-w", "gym:own_envs:own/Line-v0", "--set", 'kwargs={habits="doom"}']
+    assert "A: fitness -1.79769e+308," in rgp("diff", "a.sexp", "a.sexp", *world).stdout
 
 
 def test_a_run_folder_shows_its_curves_and_champion():

@@ -12,8 +12,8 @@ from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.views.notebook import as_text
 from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.terminal.console import as_text
 from sexp_rgp.views.terminal.scenes import scene_view, world_policy_view
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, world_from_table, world_to_table
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED

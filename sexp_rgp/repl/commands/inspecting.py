@@ -41,8 +41,8 @@ def show(session: Session) -> Description:
 def why(session: Session) -> list[Description]:
     """Explain the last move in full: each choice made, and each update with all it credited."""
     from sexp_rgp.repl.debugger.screen import events_of
+    from sexp_rgp.views.terminal.console import Lines
     from sexp_rgp.views.terminal.learning import event_lines
-    from sexp_rgp.views.terminal.panes import Lines
 
     timeline = session.debugger.timeline()
     if timeline.move and not timeline.lifetime.explain:  # a long run was interrupted here
@@ -90,9 +90,8 @@ def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     In a maze, also the region of each choice; gives each cell with its actions. Other worlds
     are drawn over two observations, which you may name: (policy 'angle 'spin).
     """
-    from sexp_rgp.views.regions import RegionsView
     from sexp_rgp.views.terminal.maps import policy_view
-    from sexp_rgp.views.terminal.scenes import world_policy_view
+    from sexp_rgp.views.terminal.scenes import RegionsView, world_policy_view
 
     double, _ = session.debugger.double()
     world = double.world
@@ -138,8 +137,8 @@ def what_if(session: Session, *values: Form) -> list[Form]:
     """
     from sexp_rgp.repl.debugger.screen import RESERVED_LINES
     from sexp_rgp.views.terminal.code import path_lines
+    from sexp_rgp.views.terminal.console import Lines
     from sexp_rgp.views.terminal.learning import qtable_view
-    from sexp_rgp.views.terminal.panes import Lines
 
     double, recorder = session.debugger.double()
     state = state_of(double.world, values) if values else session.debugger.observe()
@@ -161,7 +160,7 @@ def hits(session: Session, all: Form = None) -> list[tuple[int, Form]]:
     Gives each innermost expression that ran, with its count.
     """
     from sexp_rgp.views.terminal.code import hit_lines
-    from sexp_rgp.views.terminal.panes import Lines
+    from sexp_rgp.views.terminal.console import Lines
 
     timeline = session.debugger.timeline()
     program, recorder = timeline.lifetime.phenotype.program, timeline.recorder

@@ -89,7 +89,7 @@ def run(session: Session, others: dict[str, Form], permitted: bool, seed: Form =
 
     With a seed or settings, as in (run :episodes 20), live a new one with those.
     """
-    from sexp_rgp.views.terminal.lifetimes import lifetime_view
+    from sexp_rgp.views.terminal.learning import lifetime_view
 
     if others:
         change_settings(session, others, permitted)

@@ -8,13 +8,14 @@ from rich.text import Text
 from sexp_rgp.agent.choices import Decision, Update
 from sexp_rgp.repl.debugger.timeline import Timeline
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.wording import counted, decimals
 from sexp_rgp.views.rollouts import action_name
 from sexp_rgp.views.terminal.code import path_lines
 from sexp_rgp.views.terminal.code_marks import OMITTED
+from sexp_rgp.views.terminal.console import GAP, Lines, beside, lines_of, width_of
 from sexp_rgp.views.terminal.learning import event_lines, number
-from sexp_rgp.views.terminal.maps import Cell, MapView
-from sexp_rgp.views.terminal.panes import GAP, Lines, beside, lines_of, width_of
-from sexp_rgp.views.terminal.scenes import cell_of, scene_view
+from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of
+from sexp_rgp.views.terminal.scenes import scene_view
 from sexp_rgp.worlds.world import State
 
 # The input above the screen, and the value, prompt and toolbar below it.
@@ -34,7 +35,7 @@ class StepScreen:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         timeline, width = self.timeline, options.max_width
         height = options.size.height - RESERVED_LINES
-        heading = [*_wrapped(console, self._heading(), width)]
+        heading = _wrapped(console, self._heading(), width)
         explanation = _wrapped(console, self._explanation(height), width)
         room = max(height - len(heading) - len(explanation), LEAST_CODE_LINES)
         view = scene_view(timeline.world, timeline.state, timeline.trail)
@@ -80,23 +81,25 @@ class StepScreen:
         elif move is None:
             line.append(f", at {world.describe(timeline.state)}", "not bold")
         else:
-            line.append(f": {action_name(world, move.action)}" + " by hand" * timeline.was_by_hand)
-            places = f" from {_place(move.state)} to {_place(move.next_state)}"
-            line.append(f"{places * bool(world.grid)}, reward ", "not bold")
+            line.append(f": {action_name(world, move.action)}")
+            if timeline.was_by_hand:
+                line.append(" by hand")
+            if world.grid:
+                line.append(f" from {_place(move.state)} to {_place(move.next_state)}", "not bold")
+            line.append(", reward ", "not bold")
             line.append(number(move.reward), "red" if move.reward < 0 else "green")
         progress = (
-            f"episode {timeline.episode + 1:,}: {episode.steps:,} move{'s' * (episode.steps != 1)},"
+            f"episode {timeline.episode + 1:,}: {counted(episode.steps, 'move')},"
             f" return {number(world.rounded(episode.total))}"
         )
         if episode.over:
             progress += ", terminated" if episode.terminated else ", timed out"
         if timeline.lifetime.over:
-            progress += f"; the lifetime is over, with fitness {timeline.lifetime.fitness:.4f}"
-        return [
-            line,
-            Text(progress),
-            *[Text(self.stop_reason, "bold yellow")] * bool(self.stop_reason),
-        ]
+            progress += (
+                f"; the lifetime is over, with fitness {decimals(timeline.lifetime.fitness)}"
+            )
+        reason = [Text(self.stop_reason, "bold yellow")] if self.stop_reason else []
+        return [line, Text(progress), *reason]
 
     def _explanation(self, height: int) -> list[Text]:
         timeline, recorder = self.timeline, self.timeline.recorder

@@ -16,6 +16,7 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.estimates import estimate
 from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
+from sexp_rgp.syntax.wording import decimals
 from sexp_rgp.trees.purity import obstacle
 from sexp_rgp.worlds.world import RUNNING, World, fitness_of, mean_of, saturated
 
@@ -33,8 +34,8 @@ class MeanScore(NamedTuple):
     mean_return: float
 
     def __str__(self) -> str:
-        error = f" +/- {self.error:.4f}" if self.error > 5e-5 else ""
-        return f"fitness {self.fitness:.4f}{error}, mean return {self.mean_return:.6g}"
+        error = f" +/- {decimals(self.error)}" if self.error > 5e-5 else ""
+        return f"fitness {decimals(self.fitness)}{error}, mean return {self.mean_return:.6g}"
 
     def clearly_beats(self, other: "MeanScore") -> bool:
         noise = STANDARD_ERRORS * math.hypot(self.error, other.error)

@@ -1,19 +1,19 @@
-"""An episode as a GIF. It is played again from its seed, since few worlds can be copied."""
+"""An episode as a GIF. It is lived again from its seed, since few worlds can be copied."""
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.plots.drawing import default_style, saved
-from sexp_rgp.views.rollouts import Rollout, action_name
+from sexp_rgp.views.rollouts import Rollout, action_name, replay
 from sexp_rgp.views.sketches import BODY, LIMB, SKETCHES, Sketch, Stroke, paint
-from sexp_rgp.views.terminal.scenes import cell_of
+from sexp_rgp.views.terminal.maps import cell_of
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.gym.simulator import FAILURES, account_of
 from sexp_rgp.worlds.gym.world import GymWorld
@@ -45,7 +45,7 @@ def film(rollout: Rollout) -> bytes:
     try:
         first, *rest = (
             _captioned(camera(step), rollout, step)
-            for step in _replay(rollout, simulator)
+            for step in replay(rollout, simulator)
             if step % stride == 0 or step == steps
         )
     finally:
@@ -54,19 +54,6 @@ def film(rollout: Rollout) -> bytes:
     content = io.BytesIO()
     first.save(content, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
     return content.getvalue()
-
-
-def _replay(rollout: Rollout, simulator: Simulator) -> Iterator[int]:
-    world, observation = rollout.world, np.zeros(len(rollout.world.observations))
-    simulator.reset(rollout.lifetime.seed, len(rollout.lifetime.episodes) - 1)
-    for step, state in enumerate(rollout.states):
-        if step:
-            simulator.step(rollout.actions[step - 1])
-        simulator.observe(observation)
-        if world.state_of(observation) != state:
-            cause = f"{world.base} went differently at step {step} when played again from its seed"
-            raise RgpError(f"{cause}; to be filmed, it must draw its luck from `self.np_random`")
-        yield step
 
 
 def _gym_camera(world: GymWorld) -> tuple[Simulator, Camera, int]:
@@ -100,7 +87,7 @@ def _sketch_camera(rollout: Rollout) -> Camera:
     return camera
 
 
-def _map_camera(rollout: Rollout, grid: Grid, simulator: Any) -> Camera:
+def _map_camera(rollout: Rollout, grid: Grid, simulator: Simulator) -> Camera:
     width, height = _pixels(grid.width, grid.height)
     with default_style():
         from matplotlib.figure import Figure
@@ -110,10 +97,8 @@ def _map_camera(rollout: Rollout, grid: Grid, simulator: Any) -> Camera:
         figure = Figure((width / 256, height / 256), dpi=256)
         draw_map(figure.add_axes((0, 0, 1, 1)), grid)
         scenery = Image.open(io.BytesIO(saved(figure))).convert("RGB")
-    route, centre = (
-        list(map(cell_of, rollout.states)),
-        ((grid.width - 1) / 2, (grid.height - 1) / 2),
-    )
+    route = list(map(cell_of, rollout.states))
+    centre = (grid.width - 1) / 2, (grid.height - 1) / 2
 
     def camera(step: int) -> Image.Image:
         strokes = [

@@ -8,8 +8,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.lisp.errors import LimitError
-from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.views.rollouts import probe
 from sexp_rgp.views.terminal.tracks import CRASH, UNDECIDED, drives
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import MOVES, Maze
@@ -59,11 +58,9 @@ def draw_arrows(axes: Axes, phenotype: Phenotype, maze: Maze) -> None:
     arrows: dict[str, list[tuple[int, ...]]] = {FIXED: [], LEARNED: [], BY_CHANCE: []}
     failures = []
     for cell in maze.grid.find(".S*D"):
-        try:
-            greedy, possible = phenotype.greedy_options_at(cell), phenotype.options_at(cell)
-        except LimitError:
-            raise
-        except RgpError:
+        greedy = probe(phenotype.greedy_options_at, cell)
+        possible = probe(phenotype.options_at, cell)
+        if not (greedy and possible):
             failures.append(cell)
             continue
         colour = BY_CHANCE if len(greedy) > 1 else LEARNED if len(possible) > 1 else FIXED

@@ -12,12 +12,12 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from sexp_rgp.syntax.wording import printable
 from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, policy_plane
 from sexp_rgp.views.plots.drawing import saved
 from sexp_rgp.views.plots.maps import draw_arrows, draw_drives, draw_map, draw_route
 from sexp_rgp.views.plots.runs import COLOURS, draw_run
 from sexp_rgp.views.rollouts import Rollout
-from sexp_rgp.views.terminal.diff_rows import printable
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.racetrack import Racetrack
@@ -34,11 +34,11 @@ def picture(
     rollout: Rollout | None, title: str, axes: Sequence[str], run_folder: Path | None, format: str
 ) -> bytes:
     """The policy, beside the run that made it. Either may be missing."""
-    widths = [POLICY_INCHES[0]] * bool(rollout) + [RUN_INCHES] * bool(run_folder)
+    widths = [w for w, shown in [(POLICY_INCHES[0], rollout), (RUN_INCHES, run_folder)] if shown]
     figure = Figure((sum(widths), POLICY_INCHES[1]), dpi=DOTS_AN_INCH, layout="constrained")
     panels = figure.subfigures(1, len(widths), width_ratios=widths, squeeze=False)[0]
     if rollout:
-        draw_outing(panels[0], rollout, title, axes)
+        _draw_rollout(panels[0], rollout, title, axes)
     if run_folder:
         draw_run(panels[-1], run_folder)
     return saved(figure, format)
@@ -50,8 +50,7 @@ def map_picture(grid: Grid, format: str) -> bytes:
     return saved(figure, format)
 
 
-def draw_outing(figure: FigureBase, rollout: Rollout, title: str, axes: Sequence[str]) -> None:
-    """A kind of world that has its own look gets a branch here."""
+def _draw_rollout(figure: FigureBase, rollout: Rollout, title: str, axes: Sequence[str]) -> None:
     world, phenotype = rollout.world, rollout.lifetime.phenotype
     lines = [title, rollout.caption()]
     if (grid := world.grid) and not axes:
@@ -67,7 +66,8 @@ def draw_outing(figure: FigureBase, rollout: Rollout, title: str, axes: Sequence
         plane = policy_plane(phenotype, rollout.states, axes, CELLS)
         (_draw_controls if world.controls else _draw_actions)(figure, plane, rollout)
         handles = [*_swatches(plane, rollout), *figure.gca().get_legend_handles_labels()[0]]
-        lines += [f"The policy is drawn at {plane.held}."] * bool(plane.held)
+        if plane.held:
+            lines.append(f"The policy is drawn at {plane.held}.")
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
     figure.suptitle(
         "\n".join(textwrap.fill(printable(line), 90, max_lines=2) for line in lines), fontsize=10
@@ -118,27 +118,16 @@ def _wash(axes: Axes, plane: Plane, where: np.ndarray) -> None:
 def _placement(plane: Plane) -> dict[str, Any]:
     is_strip = len(plane.world.observations) == 1
     up = (-0.5, len(plane.up.trail) - 0.5) if is_strip else plane.up.ends
-    return {
-        "extent": (*plane.across.ends, *up),
-        "origin": "lower",
-        "aspect": "auto",
-        "interpolation": "nearest",
-    }
+    extent = *plane.across.ends, *up
+    return {"extent": extent, "origin": "lower", "aspect": "auto", "interpolation": "nearest"}
 
 
 def _draw_trail(axes: Axes, plane: Plane, colours: Sequence[Any]) -> None:
     x, y = plane.across.trail, plane.up.trail
     stride = -(-len(colours) // MOST_DOTS) | 1  # odd, so that actions that alternate both show
     axes.plot(x, y, color="#333333", linewidth=0.6, alpha=0.6, zorder=2)
-    axes.scatter(
-        x[:-1:stride],
-        y[:-1:stride],
-        14,
-        colours[::stride],
-        edgecolors="#333333",
-        linewidths=0.3,
-        zorder=3,
-    )
+    dots = x[:-1:stride], y[:-1:stride]
+    axes.scatter(*dots, s=14, c=colours[::stride], edgecolors="#333333", linewidths=0.3, zorder=3)
     axes.plot(x[0], y[0], "o", color="black", fillstyle="none", markersize=11, label="start")
     axes.plot(x[-1], y[-1], "X", color="black", markersize=8, label="end", zorder=4)
     axes.set(xlabel=plane.across.name, ylabel=plane.up.name)

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sexp_rgp.runs.results import FrontEntry, read_front
 from sexp_rgp.views.terminal.charts import Chart
-from sexp_rgp.views.terminal.curves import run_charts
+from sexp_rgp.views.terminal.runs import run_charts
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
@@ -37,7 +37,7 @@ def dress(axes: Axes, title: str, x_label: str) -> None:
 
 def _draw_chart(axes: Axes, chart: Chart) -> None:
     for (label, x, y), colour in zip(chart.lines, COLOURS, strict=False):
-        axes.plot(x, y, color=colour, label=label, linewidth=1.2, marker="o" * (len(x) == 1))
+        axes.plot(x, y, color=colour, label=label, linewidth=1.2, marker="o" if len(x) == 1 else "")
     dress(axes, chart.title, chart.x_label)
     if len(chart.lines) > 1:
         axes.legend(frameon=False)

@@ -9,6 +9,7 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.layout import Outline, lay_out
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.views.terminal.code_marks import HERE, OMITTED, HitMarker, Marker, PathMarker, Piece
 
 # Try leaving untaken subtrees of up to this many nodes unfolded, until the program fits.
@@ -19,8 +20,8 @@ def path_lines(program: Program, recorder: Recorder, width: int, height: int) ->
     """The latest run through the code, with as much of the rest folded as makes it fit."""
     marker = PathMarker(recorder)
     for forms, fold, left_out in _ever_smaller(program, marker, height):
-        note = f"{OMITTED} {left_out:,} outer form{'s' * (left_out > 1)} left out"
-        heading = [Text(note, "dim")] * bool(left_out)
+        note = f"{OMITTED} {counted(left_out, 'outer form')} left out"
+        heading = [Text(note, "dim")] if left_out else []
         room = height - len(heading)
         pieces = _first_pieces(marker, forms, fold, width * room // 2, room)
         if pieces is not None and len(rows := _rows(pieces, width)) <= room:
@@ -89,7 +90,7 @@ def _rows(pieces: list[Piece], width: int) -> list[str]:
     outline, room = Outline(), max(width - _margin(pieces) - 1, 20)
     for piece in pieces:
         outline.add(piece.kind, piece.text)
-    text = "\n".join(lay_out(node, room) for node in outline.forms)
+    text = "\n".join(lay_out(box, room) for box in outline.forms)
     return [row.rstrip() for row in text.split("\n") if row.strip()]
 
 

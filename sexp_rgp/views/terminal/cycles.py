@@ -7,6 +7,7 @@ from rich.text import Text
 
 from sexp_rgp.runs.plans import Run
 from sexp_rgp.search.burton.rounds import Round
+from sexp_rgp.syntax.wording import decimals
 from sexp_rgp.views.terminal.progress import RunMeter, duration
 from sexp_rgp.views.terminal.runs import champion_view
 
@@ -34,7 +35,7 @@ def cycle_view(run: Run) -> RenderableType:
 def _yardstick(figures: dict[str, Any], standard_error: float) -> str:
     if "fresh_episodes" in figures:
         episodes = f"{figures['fresh_episodes']} fresh episodes"
-        return f" (standard error {standard_error:.2f}) on average over {episodes}"
+        return f" (standard error {decimals(standard_error, 2)}) on average over {episodes}"
     if (optimum := figures["optimal_cost"]) is None:
         return " (the least possible is not known)"
     is_least = optimum == figures["best_cost"]

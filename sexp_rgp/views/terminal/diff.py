@@ -9,18 +9,11 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.wording import counted, printable
 from sexp_rgp.trees.diff.alignment import EditKind
 from sexp_rgp.trees.diff.difference import Difference
 from sexp_rgp.trees.diff.structure import Edit
-from sexp_rgp.views.terminal.diff_rows import (
-    LEAST_ROOM,
-    MARKS,
-    MOVE_STYLE,
-    Cell,
-    Row,
-    printable,
-    rows,
-)
+from sexp_rgp.views.terminal.diff_rows import LEAST_ROOM, MARKS, MOVE_STYLE, HalfRow, Row, rows
 
 # Unchanged rows to keep beside an edit, and the fewest that are worth a line to leave out.
 CONTEXT, LEAST_GAP = 3, 4
@@ -108,7 +101,7 @@ def _hunk(hunk: list[Row], width: int) -> Iterator[Text]:
 
 
 def _fitted(
-    cell: Cell | None, shallowest: int, most_indent: int, width: int, edited: bool
+    cell: HalfRow | None, shallowest: int, most_indent: int, width: int, edited: bool
 ) -> list[Text]:
     """The cell's lines. An edit is folded so that none of it is lost; other code is cut short."""
     if cell is None:
@@ -139,7 +132,7 @@ def _line(left: Text, mark: str, right: Text, width: int) -> Text:
 def _edit_list(difference: Difference, width: int) -> Iterator[Text]:
     edits = difference.edits
     kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(e.kind for e in edits).items())
-    yield Text(f"{len(edits):,} edit{'s' * (len(edits) > 1)}: {kinds}", "bold")
+    yield Text(f"{counted(len(edits), 'edit')}: {kinds}", "bold")
     for edit in islice(edits, MOST_EDITS):
         places = [
             "{}:{}:{}".format("AB"[file], *difference.place(side, file))

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from sexp_rgp.syntax.wording import decimals, printable
 from sexp_rgp.trees.diff.behaviour import Behaviour, ChangedState
 from sexp_rgp.trees.diff.probing import Options
-from sexp_rgp.views.terminal.diff_rows import printable
-from sexp_rgp.views.terminal.maps import MapView
+from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of
 from sexp_rgp.worlds.world import World
 
 MOST_CHANGES = 20
@@ -33,7 +33,8 @@ def behaviour_lines(behaviour: Behaviour, has_edits: bool) -> Iterator[Renderabl
     yield Text(f"One lifetime each, with seed {behaviour.seed}:")
     for name, score in zip("AB", behaviour.scores, strict=True):
         if score.error is None:
-            yield Text(f"  {name}: fitness {score.fitness:.4f}, mean return {score.mean_return:g}")
+            fitness = decimals(score.fitness)
+            yield Text(f"  {name}: fitness {fitness}, mean return {score.mean_return:g}")
         else:
             yield Text(printable(f"  {name}: fails: {score.error}"), "red")
 
@@ -56,12 +57,11 @@ def _verdict(behaviour: Behaviour) -> str:
 
 
 def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
-    """A world with a map has the cell as its first two observations."""
     grid = behaviour.world.grid
     if grid and behaviour.changes:
-        reached: Counter[tuple[int, int]] = Counter()
+        reached: Counter[Cell] = Counter()
         for change in behaviour.changes:
-            reached[int(change.state[0]), int(change.state[1])] += change.reached
+            reached[cell_of(change.state)] += change.reached
         yield MapView(grid, {cell: REACHED if n else UNREACHED for cell, n in reached.items()})
         gets, does = ("got", "did") if behaviour.reason else ("can get", "can")
         yield Text.assemble(

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief, pretty
+from sexp_rgp.syntax.wording import printable
 from sexp_rgp.trees.diff.alignment import EditKind, Pair
 from sexp_rgp.trees.diff.nodes import DOTTED, NumberedTree
 from sexp_rgp.trees.diff.sequences import ABSENT
@@ -23,7 +24,7 @@ MOST_LINES = 30
 LEAST_ROOM = 24
 
 
-class Cell(NamedTuple):
+class HalfRow(NamedTuple):
     """One side of a row: how deep in the tree it stands, and its text."""
 
     depth: int
@@ -31,20 +32,15 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    cells: tuple[Cell | None, Cell | None]
+    cells: tuple[HalfRow | None, HalfRow | None]
     edited: bool
-
-
-def printable(text: str) -> str:
-    """The text with nothing in it that a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def rows(structure: Structure, width: int) -> Iterator[Row]:
     """Every row, for columns of this width. A subtree with no edit is at most one row."""
     layout = _Layout(structure, width)
     waiting: list[Iterator[_Item]] = [((part, (0, 0)) for part in structure.root.parts)]
-    last: list[Cell | None] = [None, None]
+    last: list[HalfRow | None] = [None, None]
     while waiting:
         for item in waiting[-1]:
             if isinstance(item, Row):
@@ -89,13 +85,13 @@ class _Layout:
     def rows(self, pair: Pair, depths: _Depths) -> Iterator[_Item]:
         if pair.kind is EditKind.SAME:
             text = printable(brief(self.trees[0].forms[pair.a], self.width))
-            yield Row((Cell(depths[0], Text(text)), Cell(depths[1], Text(text))), False)
+            yield Row((HalfRow(depths[0], Text(text)), HalfRow(depths[1], Text(text))), False)
         elif not pair.parts:
             yield from self._whole(pair, depths)
         elif line := self._on_one_line(pair, depths):
             yield line
         elif pair.kind is EditKind.OPENED:
-            heads = [Cell(depths[side], self._opening(pair, side)) for side in (0, 1)]
+            heads = [HalfRow(depths[side], self._opening(pair, side)) for side in (0, 1)]
             edited = heads[0].text.plain != heads[1].text.plain
             joined = self._join_leading(pair, heads)
             yield Row((heads[0], heads[1]), edited)
@@ -104,7 +100,7 @@ class _Layout:
         else:
             yield from self._wrapping(pair, depths)
 
-    def _join_leading(self, pair: Pair, heads: list[Cell]) -> int:
+    def _join_leading(self, pair: Pair, heads: list[HalfRow]) -> int:
         """Put an unchanged test, or a definition's name and parameters, beside the operator."""
         tree = self.trees[0]
         most = 2 if tree.labels[pair.a] in ("(defun", "(defmacro") else int(tree.is_call(pair.a))
@@ -128,14 +124,14 @@ class _Layout:
             old, new = (column[line] if line < len(column) else None for column in columns)
             yield Row((old, new), True)
 
-    def _marked_lines(self, side: int, node: int, depth: int) -> list[Cell]:
+    def _marked_lines(self, side: int, node: int, depth: int) -> list[HalfRow]:
         opening, closing, style = self._marks(side, node)
         lines = pretty(self.trees[side].forms[node], self._room(depth)).split("\n")
         if len(lines) > MOST_LINES + 1:
             lines[MOST_LINES:] = [f"... {len(lines) - MOST_LINES:,} more lines"]
         lines = [opening + lines[0], *(" " * len(opening) + line for line in lines[1:])]
         lines[-1] += closing
-        return [Cell(depth, Text(printable(line), style)) for line in lines]
+        return [HalfRow(depth, Text(printable(line), style)) for line in lines]
 
     def _marks(self, side: int, node: int) -> tuple[str, str, str]:
         return ("[>", ">]", MOVE_STYLE) if node in self.moved[side] else MARKS[side]
@@ -154,7 +150,7 @@ class _Layout:
         while path[-1] != outer:
             path.append(tree.parents[path[-1]])
 
-        def alone(cell: Cell) -> Row:
+        def alone(cell: HalfRow) -> Row:
             return Row((None, cell) if side else (cell, None), True)
 
         def siblings(nodes: list[int], depth: int) -> Iterator[Row]:
@@ -164,7 +160,7 @@ class _Layout:
         depth = depths[side]
         for node in reversed(path[:-1]):
             parent = tree.parents[node]
-            yield alone(Cell(depth, _marked(side, _opening(tree.labels[parent]))))
+            yield alone(HalfRow(depth, _marked(side, _opening(tree.labels[parent]))))
             depth += 1
             yield from siblings(tree.children[parent][: tree.positions[node]], depth)
         yield inner, (depths[0], depth) if side else (depth, depths[1])
@@ -179,7 +175,7 @@ class _Layout:
         # Each node takes two columns at least, so most subtrees are ruled out at once.
         if 2 * max(self.trees[0].sizes[pair.a], self.trees[1].sizes[pair.b]) > self.width:
             return None
-        old, new = (Cell(depths[side], self._flat(pair, side)) for side in (0, 1))
+        old, new = (HalfRow(depths[side], self._flat(pair, side)) for side in (0, 1))
         fits = all(cell.text.cell_len <= self._room(cell.depth) for cell in (old, new))
         return Row((old, new), True) if fits else None
 

@@ -2,15 +2,16 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from sexp_rgp.estimates import CONFIDENCE, Estimate
 from sexp_rgp.runs.plans import Progress
 from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance
+from sexp_rgp.syntax.wording import counted, decimals
+from sexp_rgp.views.terminal.console import table
 from sexp_rgp.views.terminal.progress import Meter
 
 QUIET_SECONDS = 1.0  # an evaluation that ends sooner shows no progress
@@ -26,7 +27,7 @@ def evaluation_view(evaluation: Evaluation) -> RenderableType:
         [label, *(f"{value:.5g}" for value in one.quantiles), _share(one.terminated)]
         for label, one in zip(_labels(programs), programs, strict=True)
     )
-    spread = _table(["returns", *headings, "terminated"], rows)
+    spread = table(["returns", *headings, "terminated"], rows)
     return Group(*_means(programs), spread, "", *_closing(evaluation))
 
 
@@ -57,7 +58,7 @@ def _means(programs: Sequence[Performance]) -> list[RenderableType]:
             )
             if gap is not None:
                 gaps.append([f"{label} - {labels[0]}", *_cells(gap, "+")])
-        parts += [_table(["", measure, "std. error", INTERVAL], rows + gaps), ""]
+        parts += [table(["", measure, "std. error", INTERVAL], rows + gaps), ""]
     return parts
 
 
@@ -68,11 +69,15 @@ def _has_own_fitness(programs: Sequence[Performance]) -> bool:
 
 def _cells(found: Estimate, sign: str = "") -> list[str]:
     """To the second digit of the error, since any more would be noise."""
-    error, style = found.standard_error, ".6g"
-    if 1e-8 < error < 1e8:
-        style = f".{max(0, 1 - math.floor(math.log10(error)))}f"
-    mean, low, high = (format(x, sign + style) for x in (found.mean, found.low, found.high))
-    return [mean, format(error, style), f"{low} to {high}"] if found.samples > 1 else [mean]
+    error = found.standard_error
+
+    def shown(value: float, sign: str = "") -> str:
+        if 1e-8 < error < 1e8:
+            return decimals(value, max(0, 1 - math.floor(math.log10(error))), sign)
+        return f"{value:{sign}.6g}"
+
+    mean, low, high = (shown(x, sign) for x in (found.mean, found.low, found.high))
+    return [mean, shown(error), f"{low} to {high}"] if found.samples > 1 else [mean]
 
 
 def _share(share: float) -> str:
@@ -82,24 +87,14 @@ def _share(share: float) -> str:
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    table.add_column(headings[0], overflow="fold")
-    for heading in headings[1:]:
-        table.add_column(heading, justify="right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(Text, row))
-    return table
-
-
 def _closing(evaluation: Evaluation) -> list[Text]:
     first, *others = evaluation.programs
     by_fitness = _has_own_fitness(evaluation.programs)
     lines = [Text(_verdict(one, first.name, by_fitness), "bold") for one in others]
     least, *_, most = sorted(one.episodes for one in (first, *evaluation.programs))
-    episodes = _count(most, "episode") if least == most else f"{least:,} to {most:,} episodes"
+    episodes = counted(most, "episode") if least == most else f"{least:,} to {most:,} episodes"
     each = " each" if others else ""
-    work = f"{episodes} in {_count(evaluation.lifetimes, 'lifetime')}{each}"
+    work = f"{episodes} in {counted(evaluation.lifetimes, 'lifetime')}{each}"
     lines.append(Text(f"{work} ({evaluation.world}, seed {evaluation.seed})."))
     if evaluation.lifetimes < 2:
         lines.append(Text("An interval needs two lifetimes or more: ask for more episodes."))
@@ -114,10 +109,6 @@ def _verdict(one: Performance, first: str, by_fitness: bool) -> str:
     if gap is None or gap.low <= 0 <= gap.high:
         return f"{one.name} and {first} show no clear difference in {measure}."
     return f"{one.name} has a {'higher' if gap.low > 0 else 'lower'} {measure} than {first}."
-
-
-def _count(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 class EvaluationMeter(Meter):

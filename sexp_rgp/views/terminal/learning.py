@@ -1,16 +1,21 @@
-"""Learning in words and tables: why a choice was made, who was credited, and the qtable."""
+"""A lifetime in words and tables: its episodes, choices, updates and qtable."""
 
 from collections.abc import Sequence
 
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from sexp_rgp.agent.choices import Choice, Decision, Update
+from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.learning.q_lambda import EXPLORING, FREE_TRIAL, ONLY_OPTION
 from sexp_rgp.settings import Settings
-from sexp_rgp.syntax.forms import Cons, Form
+from sexp_rgp.syntax.forms import Cons, Form, size
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.wording import counted, decimals
+from sexp_rgp.views.terminal.console import table
 
+SHOWN_EPISODES = 20
 _LONGEST_OPTION = 24
 
 
@@ -40,20 +45,16 @@ def event_lines(
 
 
 def _decision_lines(decision: Decision, settings: Settings) -> list[Text]:
-    choice = decision.choice
+    choice, is_tie = decision.choice, decision.values.count(max(decision.values)) > 1
     reason = {
         ONLY_OPTION: "its only option",
         FREE_TRIAL: f"a free trial, of {settings.free_trials}",
         EXPLORING: f"exploring, with epsilon {settings.epsilon:g}",
-    }.get(decision.reason, "greedy" + ", on a tie" * _is_tie(decision))
+    }.get(decision.reason, "greedy, on a tie" if is_tie else "greedy")
     picked = option_name(choice.options[decision.option])
     heading = Text.assemble((f"choice {choice.index}", "bold"), " picks ", (picked, "bold"))
     heading.append(f" on visit {decision.visits:,}: {reason}")
     return [heading, Text.assemble("  Q  ", _values(choice, decision.values, decision.option))]
-
-
-def _is_tie(decision: Decision) -> bool:
-    return decision.values.count(max(decision.values)) > 1
 
 
 def _values(choice: Choice, values: Sequence[float], marked: int | None) -> Text:
@@ -66,7 +67,7 @@ def _values(choice: Choice, values: Sequence[float], marked: int | None) -> Text
 
 def _update_lines(update: Update, most_credits: int | None, is_late: bool) -> list[Text]:
     credits = update.credits[:most_credits]
-    heading = Text.assemble(("update", "bold"), " for the last choice" * is_late)
+    heading = Text.assemble(("update", "bold"), " for the last choice" if is_late else "")
     heading.append(f": reward {number(update.reward)}, TD error {number(update.td_error)}")
     if len(credits) < len(update.credits):
         heading.append(f" ({len(update.credits):,} credited)", "dim")
@@ -81,12 +82,27 @@ def _update_lines(update: Update, most_credits: int | None, is_late: bool) -> li
 
 def qtable_view(choices: Sequence[Choice]) -> Table:
     """A row for each qstate. The option that back-coding would keep is in brackets."""
-    table = Table(box=None, pad_edge=False)
-    for heading in ("choice", "visits"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("Q-values", overflow="fold")
-    for choice in choices:
-        values = _values(choice, choice.values, choice.best_option)
-        style = None if choice.visits else "dim"
-        table.add_row(str(choice.index), f"{choice.visits:,}", values, style=style)
-    return table
+    rows = (
+        (str(each.index), f"{each.visits:,}", _values(each, each.values, each.best_option))
+        for each in choices
+    )
+    view = table(["choice", "visits", "Q-values"], rows, words=2)
+    for row, choice in zip(view.rows, choices, strict=True):
+        row.style = None if choice.visits else "dim"
+    return view
+
+
+def lifetime_view(lifetime: Lifetime) -> RenderableType:
+    rows = [
+        [str(n), str(e.steps), f"{e.total:.6g}", "terminated" if e.terminated else "timed out"]
+        for n, e in enumerate(lifetime.episodes, 1)
+    ]
+    if len(rows) > SHOWN_EPISODES:
+        rows[SHOWN_EPISODES // 2 : -SHOWN_EPISODES // 2] = [["..."]]
+    nodes = size(lifetime.phenotype.program.controller)
+    cost = "" if lifetime.cost is None else f"cost {lifetime.cost}, "
+    return Group(
+        table(["episode", "steps", "return", "ending"], rows, words=3),
+        f"{cost}fitness {decimals(lifetime.fitness)}, mean return {lifetime.mean_return:.6g},"
+        f" {counted(nodes, 'node')} ({lifetime.world.name}, seed {lifetime.seed})",
+    )

@@ -9,15 +9,19 @@ from rich.text import Text
 
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.views.terminal.console import Lines
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
-from sexp_rgp.worlds.world import Action
+from sexp_rgp.worlds.world import Action, State
 
 Cell = tuple[int, int]
 
 ARROWS = "\u2192\u2190\u2191\u2193"  # in the order of a maze's actions
-TO_ASCII = str.maketrans(ARROWS + "\u2588\u00b7", "><^v#.")
 LANDMARKS = {"S": "bold cyan", "G": "bold green", "F": "bold green", "*": "yellow", "D": "magenta"}
+
+
+def cell_of(state: State) -> Cell:
+    return int(state[0]), int(state[1])
 
 
 @dataclass
@@ -35,10 +39,7 @@ class MapView:
         return replace(self, window=(xs, ys))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for line in self.lines():
-            if options.ascii_only:
-                line.plain = line.plain.translate(TO_ASCII)
-            yield line
+        yield Lines(self._lines())
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
         width = self._margin + 1 + self._cell_width * self.grid.width
@@ -52,7 +53,7 @@ class MapView:
     def _cell_width(self) -> int:
         return 3 if self.grid.width <= 12 else 2
 
-    def lines(self) -> list[Text]:
+    def _lines(self) -> list[Text]:
         lines, width = [], self._cell_width
         xs, ys = self.window or (range(self.grid.width), range(self.grid.height))
         for y in reversed(ys):
@@ -62,9 +63,8 @@ class MapView:
                 if kind == "#" and (x, y) not in self.marks:
                     line.append("\u2588" * width, "bright_black")
                     continue
-                mark, style = self.marks.get(
-                    (x, y), (" " if kind in LANDMARKS else "\u00b7", "dim")
-                )
+                blank = " " if kind in LANDMARKS else "\u00b7"
+                mark, style = self.marks.get((x, y), (blank, "dim"))
                 line.append(kind if kind in LANDMARKS else " ", LANDMARKS.get(kind))
                 line.append(mark[: width - 1].ljust(width - 1), style)
             lines.append(line)

@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.views.planes import FAILS, SEVERAL, Axis, Plane, policy_plane
+from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, PlaneAxis, policy_plane
 from sexp_rgp.worlds.world import State
 
 MARGIN, MAX_WIDTH, HEIGHT, MOST_CONTROLS = 9, 76, 17, 4
@@ -31,7 +31,8 @@ class PlaneView:
         width = max(8, min(options.max_width, MAX_WIDTH) - MARGIN - 2)
         plane = policy_plane(self.phenotype, self.trail, self.axes, (width, HEIGHT))
         legend = [Text.assemble(_mark(code), f" {name}") for code, name in plane.legend().items()]
-        legend += [Text.assemble(ON_TRAIL, " the route")] * bool(self.trail)
+        if self.trail:
+            legend.append(Text.assemble(ON_TRAIL, " the route"))
         if plane.world.actions:
             marks = [[_mark(code) for code in row] for row in plane.codes.tolist()]
             yield from _chart(plane, marks, width)
@@ -61,7 +62,7 @@ def _levels(plane: Plane, control: int) -> tuple[list[list[Mark]], str]:
         ]
         for rows in zip(plane.codes.tolist(), digits.tolist(), strict=True)
     ]
-    return marks, f"0 is {low:.3g}" + f", 9 is {high:.3g}" * bool(high > low)
+    return marks, f"0 is {low:.3g}, 9 is {high:.3g}" if high > low else f"0 is {low:.3g}"
 
 
 def _chart(plane: Plane, marks: list[list[Mark]], width: int) -> Iterator[Text]:
@@ -72,16 +73,16 @@ def _chart(plane: Plane, marks: list[list[Mark]], width: int) -> Iterator[Text]:
     if not is_strip:
         yield Text(f"{up.name:>{MARGIN}}", "bold")
     for row in reversed(range(len(marks))):
-        label = f"{up.values[row]:.3g}" * (
-            row in (0, len(marks) // 2, len(marks) - 1) and not is_strip
-        )
+        is_labelled = row in (0, len(marks) // 2, len(marks) - 1) and not is_strip
+        label = f"{up.values[row]:.3g}" if is_labelled else ""
         line = Text(no_wrap=True, overflow="crop").append(f"{label:>{MARGIN}} |", "dim")
         for column, (mark, style) in enumerate(marks[row]):
             if (row, column) in route and stretch == 1:
                 line.append(*ON_TRAIL)
             else:
                 line.append(mark, style)
-                line.append(*ON_TRAIL if (row, column) in route else (" " * (stretch > 1), ""))
+                if stretch > 1:
+                    line.append(*ON_TRAIL if (row, column) in route else (" ", ""))
             line.append(" " * (stretch - 2))
         yield line
     first, last = f"{across.values[0]:.3g}", f"{across.values[-1]:.3g}"
@@ -90,6 +91,6 @@ def _chart(plane: Plane, marks: list[list[Mark]], width: int) -> Iterator[Text]:
     yield Text.assemble(*ruler, no_wrap=True, overflow="crop")
 
 
-def _cells(axis: Axis) -> list[int]:
+def _cells(axis: PlaneAxis) -> list[int]:
     nearest = np.interp(axis.trail, axis.values, range(len(axis.values)))
     return [round(place) for place in nearest.tolist()]

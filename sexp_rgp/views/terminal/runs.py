@@ -1,25 +1,35 @@
-"""How a run ended: the champion's code, what it does, and the front to pick from."""
+"""A run: its champion's code and policy, the front to pick from, and its curves."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from sexp_rgp.runs.folders import resume_command
+from sexp_rgp.runs.folders import Damaged, read_record, resume_command
+from sexp_rgp.runs.history import HISTORY, read_history
 from sexp_rgp.runs.plans import Run, names_to_repeat
-from sexp_rgp.runs.results import BEST, FrontEntry, front_entries
+from sexp_rgp.runs.results import BEST, FrontEntry, front_entries, read_front
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import pretty
+from sexp_rgp.syntax.wording import counted, decimals
 from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.terminal.charts import Chart, Line
+from sexp_rgp.views.terminal.console import spaced, table
 from sexp_rgp.views.terminal.evaluations import comparison_view
 from sexp_rgp.views.terminal.progress import duration
 from sexp_rgp.views.terminal.scenes import world_policy_view
 
 SHOWN_LINES = 60  # of the champion's code
 SHOWN_STEPS, HURRIED_STEPS = 100_000, 2000  # in a lifetime, which the slower interpreter lives
+MOST_POINTS = 2000
+# Each chart's title, then its columns with their labels. A run gets the charts that it can fill.
+CHARTS = {
+    "Fitness": {"best_fitness": "best", "mean_fitness": "mean"},
+    "Cost": {"best_cost": "best", "cost": "current"},
+    "Learning effort": {"learning_effort": "mean"},
+    "Size in nodes": {"mean_nodes": "mean"},
+}
 
 
 def run_view(run: Run) -> RenderableType:
@@ -29,7 +39,7 @@ def run_view(run: Run) -> RenderableType:
 
 def champion_view(run: Run, *closing: Text) -> RenderableType:
     """The champion's code and policy, the front, these lines, and where it all was saved."""
-    parts = [code_view(run), *_policy(run)]
+    parts = [_code_view(run), *_policy(run)]
     if len(run.search_result.front) > 1:
         parts.append(front_view(front_entries(run.search_result.front, run.folder)))
     if isinstance(compared := run.search_result.comparison, str):
@@ -37,10 +47,10 @@ def champion_view(run: Run, *closing: Text) -> RenderableType:
     elif compared is not None:
         parts.append(comparison_view(compared))
     notes = map(_unwrapped, ending_notes(run))
-    return Group(*(piece for part in parts for piece in (part, "")), *closing, *notes)
+    return spaced([*parts, Group(*closing, *notes)])
 
 
-def code_view(run: Run) -> RenderableType:
+def _code_view(run: Run) -> RenderableType:
     lines = pretty(run.search_result.champion.program.controller).splitlines()
     if (hidden := len(lines) - SHOWN_LINES) > 1:
         lines[SHOWN_LINES:] = [f"; ... and {hidden:,} more lines"]
@@ -49,18 +59,13 @@ def code_view(run: Run) -> RenderableType:
 
 def front_view(front: Sequence[FrontEntry]) -> RenderableType:
     """The best at each size, smallest first."""
-    table = Table(box=None, pad_edge=False)
-    for heading in ("nodes", "fitness", "std. error"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column(
-        "in the run's folder" if any(entry.program for entry in front) else "", overflow="fold"
+    files = ["/".join(Path(entry.program or "").parts[-2:]) for entry in front]
+    rows = (
+        (str(entry.nodes), decimals(entry.fitness), decimals(entry.standard_error), file)
+        for entry, file in zip(front, files, strict=True)
     )
-    for entry in front:
-        scores = _number(entry.fitness, ".4f"), _number(entry.standard_error, ".4f")
-        table.add_row(
-            str(entry.nodes), *scores, Text("/".join(Path(entry.program or "").parts[-2:]))
-        )
-    return table
+    where = "in the run's folder" if any(files) else ""
+    return table(["nodes", "fitness", "std. error", where], rows, words=3)
 
 
 def _policy(run: Run) -> list[RenderableType]:
@@ -71,20 +76,19 @@ def _policy(run: Run) -> list[RenderableType]:
         return []
     try:
         rollout = watch(run.search_result.champion.program, world, run.plan.seed)
-        return [
-            Group(world_policy_view(rollout.lifetime.phenotype, rollout.states), rollout.caption())
-        ]
+        policy = world_policy_view(rollout.lifetime.phenotype, rollout.states)
+        return [Group(policy, rollout.caption())]
     except RgpError as error:  # a world that fails now must not hide the result
         return [Text(f"Its policy cannot be shown: {error.message}")]
 
 
 def _closing(run: Run) -> list[Text]:
     _, _, nodes, fitness, error, *_ = run.search_result.champion
-    basis = f" (standard error {error:.4f})" if error > 0 else ""
+    basis = f" (standard error {decimals(error)})" if error > 0 else ""
     basis += " by a hurried estimate" if run.ending == "interrupted" else " on fresh lifetimes"
-    score = f"Fitness {fitness:.4f}{basis}, {nodes} node{'s' * (nodes != 1)}."
+    score = f"Fitness {decimals(fitness)}{basis}, {counted(nodes, 'node')}."
     lifetimes = f", {run.totals['lifetimes']:,} lifetimes" if run.totals["lifetimes"] else ""
-    work = f"{run.generations:,} generation{'s' * (run.generations != 1)}{lifetimes}"
+    work = counted(run.generations, "generation") + lifetimes
     return [Text(score, "bold"), Text(f"{work}, {duration(run.seconds)}, seed {run.plan.seed}.")]
 
 
@@ -102,9 +106,32 @@ def ending_notes(run: Run) -> list[str]:
     return notes
 
 
-def _number(value: float | None, style: str) -> str:
-    return "-" if value is None or math.isnan(value) else format(value, style)
-
-
 def _unwrapped(text: str) -> Text:
     return Text(text, no_wrap=True, overflow="ignore")
+
+
+def run_charts(folder: Path) -> list[Chart]:
+    """The history so far, even of a run that is still going."""
+    if read_record(folder).command == "study":
+        if not (folder / "summary.txt").exists():
+            raise RgpError(f"{folder} is a study that has not ended; see `rgp resume --help`")
+        raise RgpError(f"{folder} is a study; see its summary.txt and its .png files")
+    history = read_history(folder / HISTORY, MOST_POINTS)
+    x_label = next(iter(history), "")
+    if not history.get(x_label):
+        raise RgpError(f"the run in {folder} has not finished a generation yet")
+    charts = []
+    for title, labels in CHARTS.items():
+        names = [name for name in labels if name in history]
+        if any(isinstance(history[name][0], str) for name in (x_label, *names)):
+            raise Damaged(folder / HISTORY, "it has words where numbers belong")
+        if lines := [Line(labels[name], history[x_label], history[name]) for name in names]:
+            charts.append(Chart(title, x_label, lines))
+    return charts
+
+
+def curves_view(folder: Path) -> RenderableType:
+    parts: list[RenderableType] = [*run_charts(folder)]
+    if front := read_front(folder):
+        parts.append(front_view(front))
+    return spaced(parts)

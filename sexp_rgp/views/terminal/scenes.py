@@ -3,19 +3,25 @@
 A world's `drawing` picks its look.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from string import ascii_letters, digits
 from typing import cast
 
 import numpy as np
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
+from sexp_rgp.agent.choices import Choice
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.views.planes import range_of
 from sexp_rgp.views.sketches import SKETCHES, Sketch, paint
 from sexp_rgp.views.terminal.charts import BRAILLE, DOTS
-from sexp_rgp.views.terminal.maps import Cell, MapView, policy_view
+from sexp_rgp.views.terminal.console import GAP, Lines, beside, lines_of, width_of
+from sexp_rgp.views.terminal.learning import option_name
+from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of, policy_view
 from sexp_rgp.views.terminal.planes import PlaneView
 from sexp_rgp.views.terminal.tracks import car_view, drives_view
 from sexp_rgp.worlds.maze import Maze
@@ -24,6 +30,7 @@ from sexp_rgp.worlds.world import State, World
 
 AGENT, TRAIL = ("@", "bold green"), ("o", "green")
 SCENE_WIDTH, SKETCH_HEIGHT, MOST_GAUGES = 34, 8, 12
+_COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
 RECENT = 500  # states of the trail that set a gauge's range
 
 
@@ -49,10 +56,6 @@ def world_policy_view(
     if world.drawing == "track" and not axes:
         return drives_view(phenotype, cast(Racetrack, world), trail)
     return PlaneView(phenotype, trail, axes)
-
-
-def cell_of(state: State) -> Cell:
-    return int(state[0]), int(state[1])
 
 
 @dataclass
@@ -89,3 +92,34 @@ def _gauges(world: World, state: State, trail: Sequence[State]) -> list[Text]:
     if hidden := len(world.observations) - len(shown):
         lines.append(Text(f"... and {hidden:,} more", "dim"))
     return lines
+
+
+@dataclass
+class RegionsView:
+    """A maze's arrows, beside the regions that its choices govern, over a line for each."""
+
+    maze: Maze
+    arrows: RenderableType
+    owners: Mapping[Cell, Choice]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        regions: dict[Choice, list[Cell]] = defaultdict(list)
+        for cell, choice in sorted(self.owners.items(), key=lambda owner: owner[1].index):
+            regions[choice].append(cell)
+        marks, legend, letters = {}, [], iter(ascii_letters)
+        for rank, (choice, cells) in enumerate(regions.items()):
+            label = digits[choice.index] if choice.index < len(digits) else next(letters, "+")
+            colour = _COLOURS[rank % len(_COLOURS)]
+            marks.update(dict.fromkeys(cells, (label, colour)))
+            legend.append(Text.assemble((label, colour), _describe(choice, len(cells))))
+        arrows = lines_of(console, self.arrows, options.max_width)
+        labels = lines_of(console, MapView(self.maze.grid, marks), options.max_width)
+        fits = width_of(arrows) + GAP + width_of(labels) <= options.max_width
+        maps = arrows if not marks else beside(arrows, labels) if fits else arrows + labels
+        yield Lines(maps + legend)
+
+
+def _describe(choice: Choice, cells: int) -> str:
+    best = 0 if len(choice.options) == 1 else choice.best_option
+    picks = "not yet visited" if best is None else option_name(choice.options[best])
+    return f"  choice {choice.index}, {counted(cells, 'cell')}: {picks}"

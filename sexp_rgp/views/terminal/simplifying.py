@@ -2,6 +2,7 @@
 
 import textwrap
 
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.trees.rewriting.log import Rewrite
 from sexp_rgp.trees.simplify import SimplifiedForm
 
@@ -22,7 +23,7 @@ def explanation(result: SimplifiedForm) -> list[str]:
 def summary(result: SimplifiedForm) -> str:
     """The sizes, how the result was checked, and anything that is no longer promised."""
     if result.after == result.before:
-        first = f"{result.before:,} {'node' if result.before == 1 else 'nodes'}, unchanged."
+        first = f"{counted(result.before, 'node')}, unchanged."
     elif result.check.verdict == "proven" and result.steps[-1].rule == Rewrite.MINIMAL_TREE:
         first = f"{result.before:,} nodes to {result.after:,}."  # a note says where it is the same
     elif result.check.verdict == "proven":

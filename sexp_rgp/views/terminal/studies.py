@@ -16,6 +16,7 @@ from sexp_rgp.runs.studies.analysis import MEASURES, CaseAnalysis, analyse, summ
 from sexp_rgp.runs.studies.runner import Findings
 from sexp_rgp.runs.studies.statistics import SIGNIFICANCE, Comparison, band
 from sexp_rgp.runs.studies.tables import write_champions, write_tables
+from sexp_rgp.syntax import wording
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.views.plots.drawing import default_style
@@ -72,7 +73,7 @@ def _case_text(analysis: CaseAnalysis) -> str:
     rows = []
     for label, arm in analysis.arms.items():
         mean, error, low, high = band(arm.samples[measure])
-        interval = "-" if math.isnan(error) else f"{low:.3f} to {high:.3f}"
+        interval = "-" if math.isnan(error) else f"{decimals(low)} to {decimals(high)}"
         last = arm.samples["final_best"].mean()
         rows.append([label, decimals(mean), decimals(error), interval, decimals(last)])
     names = ["algorithm", "mean", "std. error", f"{CONFIDENCE:.0%} interval", "final best"]
@@ -87,11 +88,11 @@ def _case_text(analysis: CaseAnalysis) -> str:
 def pair_row(pair: Comparison) -> list[str]:
     p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
     name = f"{pair.first} vs {pair.second}"
-    return [name, f"{pair.difference:+.3f}", f"{pair.a12:.2f}", p, "*" * pair.significant]
+    return [name, decimals(pair.difference, "+"), f"{pair.a12:.2f}", p, "*" * pair.significant]
 
 
-def decimals(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.3f}"
+def decimals(value: float, sign: str = "") -> str:
+    return wording.decimals(value, 3, sign)
 
 
 def plain_table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

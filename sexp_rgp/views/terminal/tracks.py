@@ -7,9 +7,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sexp_rgp.agent.phenotype import Phenotype
-from sexp_rgp.lisp.errors import LimitError
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.views.terminal.maps import Cell, MapView
+from sexp_rgp.views.rollouts import probe
+from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of
 from sexp_rgp.worlds.racetrack import CRASH_COST, Racetrack
 from sexp_rgp.worlds.world import State
 
@@ -33,19 +32,14 @@ def drives(phenotype: Phenotype, track: Racetrack) -> list[Drive]:
 def _drive(phenotype: Phenotype, track: Racetrack, state: State) -> Drive:
     drive = Drive([state], {})
     while not track.is_finish(state):
-        try:
-            options = phenotype.greedy_options_at(state)
-        except LimitError:
-            raise
-        except RgpError:
-            options = frozenset()
+        options = probe(phenotype.greedy_options_at, state)
         outcomes = {track.outcome(state, action) for action in options if isinstance(action, int)}
         if len(outcomes) != 1:
-            drive.mishaps[_cell(state)] = UNDECIDED if outcomes else ERROR
+            drive.mishaps[cell_of(state)] = UNDECIDED if outcomes else ERROR
             break
         cost, following = outcomes.pop()
         if cost == CRASH_COST:
-            drive.mishaps[_cell(state)] = CRASH
+            drive.mishaps[cell_of(state)] = CRASH
         drive.states.append(state := following)
     return drive
 
@@ -67,8 +61,4 @@ def car_view(track: Racetrack, state: State, trail: Sequence[State]) -> Renderab
 
 
 def _speeds(states: Sequence[State], style: str) -> dict[Cell, tuple[str, str]]:
-    return {_cell(state): (f"{max(state[2:]):g}", style) for state in states}
-
-
-def _cell(state: State) -> Cell:
-    return int(state[0]), int(state[1])
+    return {cell_of(state): (f"{max(state[2:]):g}", style) for state in states}
