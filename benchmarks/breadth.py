@@ -185,7 +185,7 @@ def action(texts, _grows, scale):
 
 
 def call(function, grows, scale):
-    import sexp_rgp.api
+    import sexp_rgp
 
     def prepare():
         function(sexp_rgp, sizes(1)[grows])  # imports, and loads the engine

@@ -1,6 +1,5 @@
 """Small, readable Lisp controllers that learn and evolve. docs/api.md describes these names."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
@@ -22,13 +21,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from sexp_rgp.api import (
-        Controller,
-        Diff,
-        Evaluated,
-        Evolved,
-        Lived,
-        RgpError,
+    from sexp_rgp.api.controller import Controller
+    from sexp_rgp.api.functions import (
         diff,
         evaluate,
         evolve,
@@ -39,12 +33,16 @@ if TYPE_CHECKING:
         run,
         simplify,
     )
+    from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
+    from sexp_rgp.syntax.errors import RgpError
 else:
-    # Every command imports this module, and most need little of what the API imports.
+    # Every command imports this module, and some need nothing of what the API imports.
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("sexp_rgp.api"), name)
+        from sexp_rgp.api import functions
+
+        return getattr(functions, name)
 
     def __dir__():
         return __all__

@@ -1,24 +1,23 @@
 """A program in its world, as a Python callable."""
 
+from __future__ import annotations
+
 import math
 import random
 from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from sexp_rgp.agent.in_world import Naming, lifetime_settings, world_name_in
-from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import is_same_file, write_source
 from sexp_rgp.syntax.forms import size
-from sexp_rgp.views.terminal.console import as_html, code_view
-from sexp_rgp.worlds.catalog import with_settings
-from sexp_rgp.worlds.world import State, World
+
+if TYPE_CHECKING:
+    from sexp_rgp.agent.phenotype import Phenotype
+    from sexp_rgp.worlds.world import State, World
 
 
 class Controller:
@@ -54,18 +53,25 @@ class Controller:
             program = program.with_world(self.world)
         write_source(path, program.file_source())
 
-    def moved(self, world: str | None, changes: Mapping[str, Any]) -> "Controller":
-        """The same program in the world of this name, or in its own, with changed settings."""
-        if world is None and not changes:
+    def open_world(self, name: str | None, changes: Mapping[str, Any] | None) -> World | None:
+        """The world of this name, or else its own if it has one, with changed settings."""
+        if name is not None or self._world is None:
+            return self.program.open_world(name, changes)
+        from sexp_rgp.worlds.catalog import with_settings
+
+        return with_settings(self._world, changes) if changes else self._world
+
+    def moved(self, name: str | None, changes: Mapping[str, Any]) -> Controller:
+        """The same program, with an `in-world` form that says what `open_world` was told."""
+        if name is None and not changes:
             return self
-        if world is None:
-            opened = with_settings(self.require_world(), changes)
-            if world_name_in(self.program.in_world) == opened.name:
-                naming = Naming(None, lifetime_settings(opened, changes))
-                return Controller(self.program.with_naming(naming), opened)
-        else:
-            opened = self.program.require_world(world, changes)
-        return Controller(self.program.with_world(opened), opened)
+        from sexp_rgp.agent.in_world import Naming, lifetime_settings, world_name_in
+
+        world = self.open_world(name, changes) or self.require_world()
+        if name is None and world_name_in(self.program.in_world) == world.name:
+            naming = Naming(None, lifetime_settings(world, changes))
+            return Controller(self.program.with_naming(naming), world)
+        return Controller(self.program.with_world(world), world)
 
     def require_world(self) -> World:
         if self.world is None:
@@ -83,11 +89,14 @@ class Controller:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
+        from sexp_rgp.views.terminal.console import as_html, code_view
+
         return as_html(code_view(self.text + "".join(f"\n; {note}" for note in self.notes)))
 
     @cached_property
     def _policy(self) -> Phenotype:
         """A policy hears of no rewards, so its choices are learned first, as for an export."""
+        from sexp_rgp.agent.phenotype import Phenotype
         from sexp_rgp.trees.export.freezing import freeze
 
         world = self.require_world()
@@ -107,6 +116,8 @@ class Controller:
 
 
 def _state_from(observation: Any, world: World) -> State:
+    import numpy as np
+
     paths, names = world.paths, [variable.name for variable in world.observations]
     try:
         numbers = [float(reduce(getitem, path, observation)) for path in paths]
@@ -115,6 +126,7 @@ def _state_from(observation: Any, world: World) -> State:
     except (LookupError, TypeError, ValueError):
         fits = False
     if not fits or not all(map(math.isfinite, numbers)):
-        wanted = f"a finite number for each of {', '.join(names[:12])}{', ...' * (len(names) > 12)}"
+        shown = names if len(names) <= 12 else [*names[:12], "..."]
+        wanted = f"a finite number for each of {', '.join(shown)}"
         raise RgpError(f"an observation of {world.name} has {wanted}; got {observation!r:.100}")
     return world.state_of(np.array(numbers))

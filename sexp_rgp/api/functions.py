@@ -1,4 +1,4 @@
-"""One function for each job. Extra keyword arguments are settings, as with `--set`."""
+"""The jobs as Python users call them. Extra keyword arguments are settings, as with `--set`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program, parse_program
+from sexp_rgp.api import jobs
 from sexp_rgp.api.controller import Controller
+from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from sexp_rgp.runs.plans import RunOptions
 
 Name: TypeAlias = str | Path
-MAX_WORKERS = 1024
 
 
 def load(program: Controller | Name, world: Name | None = None, **settings: Any) -> Controller:
@@ -28,9 +28,9 @@ def load(program: Controller | Name, world: Name | None = None, **settings: Any)
     if isinstance(program, str | Path):
         program = Controller(load_program(program))
     if not isinstance(program, Controller):
-        advice = "; use its `best`" * isinstance(program, Evolved)
+        advice = "; use its `best`" if isinstance(program, Evolved) else ""
         raise RgpError(f"expected a Controller or a path, not {type(program).__name__}{advice}")
-    return program.moved(None if world is None else _world_name(world), _changes(settings))
+    return program.moved(*_where(world, settings))
 
 
 def parse(text: str, world: Name | None = None, **settings: Any) -> Controller:
@@ -46,9 +46,7 @@ def run(
     **settings: Any,
 ) -> Lived:
     """Give a controller one lifetime."""
-    controller = load(program)
-    opened = load(controller, world, **settings).require_world()
-    return Lived(live(controller.program, opened, choose_seed(seed)))
+    return jobs.run(_runnable(program, world), *_where(world, settings), seed=seed)
 
 
 def evaluate(
@@ -62,19 +60,11 @@ def evaluate(
     **settings: Any,
 ) -> Evaluated:
     """Score a program, or several on the same fresh lifetimes. `episodes` is the count in all."""
-    from sexp_rgp.engine.executor import Executor
-    from sexp_rgp.runs import evaluation
-
-    _check_workers(workers)
+    launch = Launch(workers, scheduler, progress=False)
     named = [(name, load(program)) for name, program in _named(programs)]
-    worlds = [
-        load(controller, world, **settings).world if world or controller.world else None
-        for _, controller in named
-    ]
-    candidates = evaluation.candidates_of([(name, one.program) for name, one in named], worlds)
-    lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), choose_seed(seed)
-    with Executor(workers, scheduler=scheduler) as executor:
-        return Evaluated(evaluation.evaluate(candidates, lifetimes, seed, executor))
+    return jobs.evaluate(
+        named, *_where(world, settings), episodes=episodes, seed=seed, launch=launch
+    )
 
 
 def _named(programs: Any) -> list[tuple[str, Controller | Name]]:
@@ -143,10 +133,8 @@ def simplify(
     program: Controller | Name, world: Name | None = None, *, minimal: bool = False, **settings: Any
 ) -> Controller:
     """A smaller program with the same lifetime, or with `minimal` the same reachable policy."""
-    from sexp_rgp.trees.simplify import simplify
-
     controller = load(program, world, **settings)
-    result = simplify(controller.program, controller.world, minimal=minimal)
+    result = jobs.simplify(controller, minimal=minimal)
     return Controller(result.program, controller.world, result.notes)
 
 
@@ -159,17 +147,9 @@ def diff(
     **settings: Any,
 ) -> Diff:
     """What changed from A to B: in structure and, in `world` or else their own, in behaviour."""
-    from sexp_rgp.trees.diff.difference import diff, with_behaviour
-
     old, new = load(a), load(b)
-    host = old if old.program.in_world is not None or new.program.in_world is None else new
-    opened = load(host, world, **settings).world
-    programs, seed = (old.program, new.program), choose_seed(seed)
-    found = diff(*programs)
-    if opened is not None:
-        named = None if world is None else _world_name(world)
-        found = with_behaviour(found, programs, opened, seed, named, _changes(settings))
-    return Diff(found)
+    texts = old.program.source, new.program.source
+    return jobs.diff(texts, (old, new), *_where(world, settings), seed=seed)
 
 
 def export(
@@ -182,11 +162,20 @@ def export(
     **settings: Any,
 ) -> str:
     """The text of a file with no dependencies. The controller's choices are learned first."""
-    from sexp_rgp.trees.export.exporting import export
+    controller = load(program) if to == "dot" else _runnable(program, world)
+    return jobs.export(controller, *_where(world, settings), to=to, seed=seed, force=force).text
 
+
+def _runnable(program: Controller | Name, world: Name | None) -> Controller:
+    """If it has no world, the error says how to give it one from Python."""
     controller = load(program)
-    opened = None if to == "dot" else load(controller, world, **settings).require_world()
-    return export(controller.program, opened, to, choose_seed(seed), force).text
+    if world is None:
+        controller.require_world()
+    return controller
+
+
+def _where(world: Name | None, settings: Mapping[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    return None if world is None else _world_name(world), _changes(settings)
 
 
 def _world_name(world: object) -> str:
@@ -201,17 +190,9 @@ def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removesuffix("_"): value for name, value in settings.items()}
 
 
-def _check_workers(workers: int | None) -> None:
-    if workers is not None and not (type(workers) is int and 1 <= workers <= MAX_WORKERS):
-        raise RgpError(f"`workers` is a whole number from 1 to {MAX_WORKERS:,}, not {workers!r}")
-
-
 @contextmanager
 def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[RunOptions]:
-    from sexp_rgp.runs.plans import RunOptions
     from sexp_rgp.views.terminal.progress import RunMeter
 
-    _check_workers(workers)
     with RunMeter() as meter:
-        quiet = RunOptions(workers=workers, scheduler=scheduler)
-        yield meter.controls(workers, scheduler) if progress else quiet
+        yield Launch(workers, scheduler, progress).options(meter)

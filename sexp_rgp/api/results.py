@@ -6,21 +6,20 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rich.console import RenderableType
-
-from sexp_rgp.agent.back_coding import back_code
-from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.api.controller import Controller
-from sexp_rgp.views.terminal.console import as_html, as_text
-from sexp_rgp.views.terminal.learning import lifetime_view
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from sexp_rgp.agent.lifetime import Lifetime
     from sexp_rgp.runs.plans import Run
     from sexp_rgp.search.performance import Evaluation
     from sexp_rgp.trees.diff.difference import Difference
 
 
-class _Result(ABC):
+class Report(ABC):
+    """What a job found, for a person or as JSON."""
+
     @abstractmethod
     def summary(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
@@ -29,34 +28,56 @@ class _Result(ABC):
     def __rich__(self) -> RenderableType: ...
 
     def __repr__(self) -> str:
+        from sexp_rgp.views.terminal.console import as_text
+
         return as_text(self)
 
     def _repr_html_(self) -> str:
+        from sexp_rgp.views.terminal.console import as_html
+
         return as_html(self)
 
 
-class Lived(_Result):
+class Lived(Report):
     """One lifetime."""
 
     def __init__(self, lifetime: Lifetime) -> None:
         self._lifetime = lifetime
         self.fitness, self.mean_return = lifetime.fitness, lifetime.mean_return
-        self.returns = [lifetime.world.rounded(episode.total) for episode in lifetime.episodes]
         self.seed = lifetime.seed
+
+    @cached_property
+    def returns(self) -> list[float]:
+        return [self._lifetime.world.rounded(each.total) for each in self._lifetime.episodes]
 
     @cached_property
     def learned(self) -> Controller:
         """The controller with what it learned back-coded."""
+        from sexp_rgp.agent.back_coding import back_code
+
         return Controller(back_code(self._lifetime.phenotype), self._lifetime.world)
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the world did not heed a setting."""
+        world, episodes = self._lifetime.world, self._lifetime.episodes
+        most = world.settings.max_steps
+        cuts = [each.steps for each in episodes if not each.terminated and each.steps < most]
+        if not cuts or "max_steps" not in world.chosen:
+            return []
+        cause = f"{world.base} itself truncated an episode after {cuts[0]:,} steps"
+        return [f"{cause}, which max_steps = {most:,} cannot change"]
 
     def summary(self) -> dict[str, Any]:
         return self._lifetime.summary()
 
     def __rich__(self) -> RenderableType:
+        from sexp_rgp.views.terminal.learning import lifetime_view
+
         return lifetime_view(self._lifetime)
 
 
-class Evaluated(_Result):
+class Evaluated(Report):
     """Some programs' scores on the same lifetimes."""
 
     def __init__(self, evaluation: Evaluation) -> None:
@@ -79,7 +100,7 @@ class Scored(NamedTuple):
     standard_error: float
 
 
-class Evolved(_Result):
+class Evolved(Report):
     """One search. Its scores come from lifetimes that the search never saw."""
 
     def __init__(self, run: Run) -> None:
@@ -114,23 +135,29 @@ class Evolved(_Result):
         return run_view(self._run)
 
 
-class Diff(_Result):
+class Diff(Report):
     """True if the two programs differ."""
 
     def __init__(self, difference: Difference) -> None:
-        self._difference = difference
-        summary = difference.summary()
-        self.edits: list[dict[str, Any]] = summary["edits"]
-        self.changed_states: list[list[float]] | None = summary["changed_states"]
+        self.difference = difference
         self.same_behaviour = difference.behaviour.same if difference.behaviour else None
 
+    @cached_property
+    def edits(self) -> list[dict[str, Any]]:
+        return list(self.summary()["edits"])
+
+    @cached_property
+    def changed_states(self) -> list[list[float]] | None:
+        states: list[list[float]] | None = self.summary()["changed_states"]
+        return states
+
     def summary(self) -> dict[str, Any]:
-        return self._difference.summary()
+        return self.difference.summary()
 
     def __bool__(self) -> bool:
-        return bool(self._difference)
+        return bool(self.difference)
 
     def __rich__(self) -> RenderableType:
         from sexp_rgp.views.terminal.diff import DiffView
 
-        return DiffView(self._difference)
+        return DiffView(self.difference)

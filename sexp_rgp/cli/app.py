@@ -1,30 +1,66 @@
-"""The table of commands. A command's module is imported only when it is needed."""
+"""The table of commands, and those that are no job: the REPL and the list."""
 
 import sys
-from importlib import import_module
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from sexp_rgp.cli.options import is_map
+from sexp_rgp.cli import completion, cycle, evolve, options, programs, resume, study
 
-# Each is the function `command` in the module of this name, in the order that help lists them.
-COMMANDS = {
-    "repl": "repl",
-    "run": "run",
-    "evaluate": "evaluate",
-    "evolve": "evolve",
-    "cycle": "cycle",
-    "resume": "resume",
-    "study": "study",
-    "simplify": "simplify",
-    "diff": "diff",
-    "show": "show",
-    "export": "export",
-    "fmt": "fmt",
-    "list": "listing",
-}
 REPL_OPTIONS = ("--world", "-w", "--seed", "--set")
+
+
+def repl(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="FILE...",
+            help="Programs or scripts to load, or a map to enter.",
+            autocompletion=completion.programs,
+        ),
+    ] = None,
+    world: options.WorldOption = None,
+    seed: options.SeedOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Write, step and rewind controllers in Lisp. Piped, print each form's value on a line."""
+    from sexp_rgp.repl.starting import start
+
+    files = files or []
+    if world is None and (world := next(filter(options.is_map, files), None)):
+        files.remove(world)
+    if not start(files, world, seed, options.setting_changes(assignments)):
+        raise typer.Exit(2)
+
+
+def list_(json: options.JsonOption = False) -> None:
+    """List the bundled worlds, controllers and studies, and the settings."""
+    from sexp_rgp.views.terminal.catalog import catalog, catalog_view
+    from sexp_rgp.views.terminal.console import results
+
+    if json:
+        options.print_json(catalog())
+    else:
+        results().print(catalog_view())
+
+
+# Each command with an example of its arguments, in the order that help lists them.
+COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
+    "repl": (repl, "section-3 --seed 1"),
+    "run": (programs.run, "figure-8-simplified --world small-maze --episodes 5 --seed 1"),
+    "evaluate": (programs.evaluate, "mountain-car-champion --episodes 10000 --seed 1"),
+    "evolve": (evolve.command, "small-maze --seed 1 --out runs/first"),
+    "cycle": (cycle.command, "racetrack --seed 1 --out runs/race"),
+    "resume": (resume.command, "runs/small-maze-1"),
+    "study": (study.command, "figure-11 --runs 20 --seed 1"),
+    "simplify": (programs.simplify, "figure-8-evolved --minimal --explain"),
+    "diff": (programs.diff, "figure-8-evolved figure-8-simplified --world small-maze"),
+    "show": (programs.show, "figure-8-simplified --world small-maze --out route.png"),
+    "export": (programs.export, "figure-8-simplified --world small-maze --to c > controller.c"),
+    "fmt": (programs.fmt, "mine.sexp"),
+    "list": (list_, ""),
+}
 
 
 def app(prog_name: str) -> None:
@@ -42,16 +78,16 @@ def app(prog_name: str) -> None:
     elif arguments and _is_for_the_repl(arguments[0]):
         arguments = ["repl", *arguments]
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        module = import_module(f"sexp_rgp.cli.{COMMANDS[name]}")
-        summary = module.command.__doc__.partition("\n")[0]
-        example = f"\b\nExample: {module.EXAMPLE}"  # the mark keeps it on one line, for pasting
-        commands.command(name, short_help=summary, epilog=example)(module.command)
+        function, example = COMMANDS[name]
+        summary = (function.__doc__ or "").partition("\n")[0]
+        epilog = f"\b\nExample: rgp {name} {example}"  # the mark keeps it on one line, for pasting
+        commands.command(name, short_help=summary, epilog=epilog.rstrip())(function)
     commands(arguments, prog_name=prog_name)
 
 
 def _is_for_the_repl(first: str) -> bool:
     option = first.partition("=")[0]
-    return first.lower().endswith(".sexp") or is_map(first) or option in REPL_OPTIONS
+    return first.lower().endswith(".sexp") or options.is_map(first) or option in REPL_OPTIONS
 
 
 def _options(

@@ -6,8 +6,6 @@ import typer
 
 from sexp_rgp.cli import options, searching
 
-EXAMPLE = "rgp cycle racetrack --seed 1 --out runs/race"
-
 
 def command(
     world: Annotated[
@@ -27,9 +25,9 @@ def command(
         int | None,
         typer.Option(metavar="N", help="Rounds to run, at most. By default, until it converges."),
     ] = None,
-    time_limit: searching.TimeLimitOption = None,
+    time_limit: options.TimeLimitOption = None,
     seed: options.SeedOption = None,
-    out: searching.OutOption = None,
+    out: options.OutOption = None,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
 ) -> None:

@@ -6,8 +6,6 @@ import typer
 
 from sexp_rgp.cli import completion, options, searching
 
-EXAMPLE = "rgp evolve small-maze --seed 1 --out runs/first"
-
 
 def command(
     world: options.WorldArgument,
@@ -25,10 +23,10 @@ def command(
         int | None,
         typer.Option(metavar="N", help="Generations to run. By default, until it stalls."),
     ] = None,
-    time_limit: searching.TimeLimitOption = None,
+    time_limit: options.TimeLimitOption = None,
     seed: options.SeedOption = None,
     workers: options.WorkersOption = None,
-    scheduler: searching.SchedulerOption = None,
+    scheduler: options.SchedulerOption = None,
     starters: Annotated[
         list[str] | None,
         typer.Option(
@@ -42,7 +40,7 @@ def command(
         str | None,
         typer.Option(metavar="FILE", help="Lisp functions to use as features, tests and actions."),
     ] = None,
-    out: searching.OutOption = None,
+    out: options.OutOption = None,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
 ) -> None:

@@ -1,11 +1,15 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share, and what `--json` prints."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sexp_rgp.cli import completion
 from sexp_rgp.worlds import MAP_SUFFIXES
+
+if TYPE_CHECKING:
+    from sexp_rgp.api.results import Report
 
 WORLD_HELP = "A name from `rgp list`, a .maze, .track or .toml file, or gym:ID."
 
@@ -56,6 +60,20 @@ WorkersOption = Annotated[
     typer.Option("--workers", metavar="N", min=1, max=1024, help="Cores to use. By default all."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="The folder to write. By default a new one in runs/."
+    ),
+]
+TimeLimitOption = Annotated[
+    float | None,
+    typer.Option("--time-limit", metavar="S", help="Seconds of search, apart from compiling."),
+]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
+]
 
 
 def is_map(name: str) -> bool:
@@ -71,6 +89,15 @@ def setting_changes(assignments: list[str] | None, **options: object) -> dict[st
     from sexp_rgp.settings import parse_assignments
 
     return {**parse_assignments(assignments), **given}
+
+
+def print_report(report: "Report", json: bool, least_width: int = 60, crop: bool = True) -> None:
+    if json:
+        print_json(report.summary())
+    else:
+        from sexp_rgp.views.terminal.console import results
+
+        results(least_width).print(report, crop=crop)
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -9,8 +9,6 @@ import typer
 from sexp_rgp.cli import options, searching
 from sexp_rgp.syntax.errors import RgpError
 
-EXAMPLE = "rgp resume runs/small-maze-1"
-
 # The commands that make folders. Each one's module has a function `resume`.
 MAKERS = ("evolve", "cycle", "study")
 
@@ -27,7 +25,7 @@ def command(
         ),
     ] = None,
     workers: options.WorkersOption = None,
-    scheduler: searching.SchedulerOption = None,
+    scheduler: options.SchedulerOption = None,
     recover: Annotated[
         bool, typer.Option("--recover", help="Set damaged checkpoints aside and redo their work.")
     ] = False,

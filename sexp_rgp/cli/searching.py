@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import logging
-import signal
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
-
-import typer
+from typing import TYPE_CHECKING, NamedTuple
 
 from sexp_rgp.cli.options import print_json
 
@@ -19,21 +14,6 @@ if TYPE_CHECKING:
 
     from sexp_rgp.runs.plans import Run, RunOptions
     from sexp_rgp.views.terminal.progress import Meter
-
-OutOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--out", metavar="DIR", help="The folder to write. By default a new one in runs/."
-    ),
-]
-TimeLimitOption = Annotated[
-    float | None,
-    typer.Option("--time-limit", metavar="S", help="Seconds of search, apart from compiling."),
-]
-SchedulerOption = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
-]
 
 
 class Resumption(NamedTuple):
@@ -47,24 +27,10 @@ class Resumption(NamedTuple):
     json: bool
 
 
-def announce_compile(meter: Meter) -> None:
-    # Python would hear Ctrl-C only when LLVM next returned, and there is nothing yet to save.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    meter.compiling()
-
-
-def prepare_process(scheduler: str | None) -> None:
-    """Settings that a command may change for its whole process, as the API may not."""
-    from sexp_rgp.engine.workers import collect_seldom
-
-    collect_seldom()
-    if scheduler is not None:
-        logging.disable()  # Dask logs a traceback for each lost connection that we put in words
-
-
 def controls(meter: Meter, workers: int | None, scheduler: str | None) -> RunOptions:
-    prepare_process(scheduler)
-    return replace(meter.controls(workers, scheduler), on_compile=lambda: announce_compile(meter))
+    from sexp_rgp.api.launching import Launch
+
+    return Launch(workers, scheduler, is_command=True).options(meter)
 
 
 def report(run: Run, json: bool, view: Callable[[Run], RenderableType] | None = None) -> None:

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from sexp_rgp.runs.plans import RunOptions
     from sexp_rgp.runs.studies.runner import Findings
 
-EXAMPLE = "rgp study figure-11 --runs 20 --seed 1"
-
 
 class Kind(NamedTuple):
     """The modules that make up studies of one command's runs. They are imported late."""
@@ -50,8 +48,8 @@ def command(
     ] = None,
     seed: options.SeedOption = None,
     workers: options.WorkersOption = None,
-    scheduler: searching.SchedulerOption = None,
-    out: searching.OutOption = None,
+    scheduler: options.SchedulerOption = None,
+    out: options.OutOption = None,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
 ) -> None:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.agent.program import Program
+from sexp_rgp.api.controller import Controller
 from sexp_rgp.lisp.values import Values
 from sexp_rgp.repl.commands.arguments import setting_values, whole, word
 from sexp_rgp.repl.commands.binding import Group
@@ -21,15 +22,14 @@ from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
 
 if TYPE_CHECKING:
-    from sexp_rgp.worlds.world import World
+    pass
 
 GROUP = Group("Tools")
 
 
-def _world_for(session: Session, *programs: Program) -> World | None:
-    """The prompt's world, or else that of a file."""
-    own = (program.open_world() for program in programs)
-    return session.world or next((world for world in own if world), None)
+def _controller_for(session: Session, given: Form) -> Controller:
+    """In the prompt's world, or else in that of its file."""
+    return Controller(program_for(session, given), session.world)
 
 
 @GROUP.command("&optional program &key minimal explain")
@@ -40,18 +40,19 @@ def simplify(
 
     PROGRAM is a form or a file's name. :minimal t seeks the smallest tree; :explain t lists rules.
     """
+    from sexp_rgp.api import jobs
     from sexp_rgp.trees import simplify as simplifier
     from sexp_rgp.views.terminal.simplifying import explanation, summary
 
-    given = program_for(session, program)
-    world, is_minimal = _world_for(session, given), minimal is not None
+    given, is_minimal = _controller_for(session, program), minimal is not None
+    result: simplifier.SimplifiedForm
     if program is None or type(program) is str:
-        whole_program = simplifier.simplify(given, world, minimal=is_minimal)
-        result: simplifier.SimplifiedForm = whole_program
-        if program is None and whole_program.program is not given:
-            rewrite_controller(session, whole_program.program)
+        result = simplified = jobs.simplify(given, minimal=is_minimal)
+        if program is None and simplified.program is not given.program:
+            rewrite_controller(session, simplified.program)
     else:
-        result = simplifier.simplify_form(program, world, given.definitions, minimal=is_minimal)
+        definitions = given.program.definitions
+        result = simplifier.simplify_form(program, given.world, definitions, minimal=is_minimal)
     for line in [*(explanation(result) if explain else ()), *summary(result).splitlines()]:
         session.note(line)
     return copy_of(result.form)
@@ -63,21 +64,20 @@ def diff(session: Session, old: Form = None, new: Form = None) -> list[tuple[For
 
     NEW is the controller unless given, and OLD is the controller that (undo) would bring back.
     """
-    from sexp_rgp.trees.diff import difference
-    from sexp_rgp.views.terminal.diff import DiffView
+    from sexp_rgp.api import jobs
+
+    def explain(error: RgpError) -> None:
+        session.note(f"behaviour is not compared: {error.message}")
 
     a = _previous(session) if old is None else program_for(session, old)
     b = program_for(session, new)
-    found = difference.diff(_without_world(a), _without_world(b))
-    try:
-        if world := _world_for(session, a, b):
-            found = difference.with_behaviour(found, (a, b), world, session.seed)
-    except RgpError as error:
-        session.note(f"behaviour is not compared: {error.message}")
-    session.draw(DiffView(found))
+    texts = _without_world(a), _without_world(b)
+    controllers = Controller(a, session.world), Controller(b, session.world)
+    found = jobs.diff(texts, controllers, seed=session.seed, on_failure=explain)
+    session.draw(found)
     return [
         (symbol(f":{edit.kind.value}"), *(side and side.form for side in (edit.old, edit.new)))
-        for edit in found.edits
+        for edit in found.difference.edits
     ]
 
 
@@ -111,14 +111,15 @@ def export(
 
     Its choices are learned and fixed first. :force t accepts a loss of score from that.
     """
-    from sexp_rgp.trees.export import exporting
+    from sexp_rgp.api import jobs
 
     language: Any = word(to, ":to", ("python", "c", "dot"))
     if file is not None and not permitted:
         raise refusal("write a file")
-    path, given = file and path_of(file), program_for(session, program)
-    world = None if language == "dot" else _world_for(session, given) or session.require_world()
-    exported = exporting.export(given, world, language, session.seed, force is not None)
+    path, given = file and path_of(file), _controller_for(session, program)
+    if language != "dot" and given.world is None:
+        session.require_world()
+    exported = jobs.export(given, to=language, seed=session.seed, force=force is not None)
     for line in exported.report():
         session.note(line)
     if path:
@@ -136,29 +137,22 @@ def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, 
     Each is a form, a file's name, or t for the controller, and is compared with the first.
     :episodes is the count in all, 1,000 by default.
     """
-    from sexp_rgp.engine.executor import Executor
-    from sexp_rgp.runs import evaluation
+    from sexp_rgp.api import jobs
+    from sexp_rgp.api.launching import Launch
     from sexp_rgp.trees.diff.naming import with_own_names
-    from sexp_rgp.views.terminal.evaluations import EvaluationMeter, evaluation_view
 
-    named = [
-        (_label(given), program_for(session, None if given is T else given))
-        for given in programs or [T]
-    ]
-    worlds = [
-        with_own_names(session.world, program) if session.world else program.open_world()
-        for _, program in named
-    ]
-    if not any(worlds):
+    named = []
+    for given in programs or [T]:
+        program = program_for(session, None if given is T else given)
+        world = session.world and with_own_names(session.world, program)
+        named.append((_label(given), Controller(program, world)))
+    if not any(controller.world for _, controller in named):
         session.require_world()
-    candidates = evaluation.candidates_of(named, worlds)
-    episodes = None if keys.get("episodes") is None else whole(keys["episodes"], ":episodes", 1)
-    lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), _seed(session, keys)
+    episodes = _count(keys, "episodes")
     session.lisp.fresh_line()
-    with EvaluationMeter() as meter, Executor(_workers(keys)) as executor:
-        observer = evaluation.Observer(meter.compiling, meter.evaluated)
-        found = evaluation.evaluate(candidates, lifetimes, seed, executor, observer)
-    session.draw(evaluation_view(found))
+    launch = Launch(_count(keys, "workers"))
+    found = jobs.evaluate(named, episodes=episodes, seed=_seed(session, keys), launch=launch)
+    session.draw(found)
     shown = ("mean_return", "standard_error", "low", "high", "fitness", "terminated", "difference")
     summaries = [program.summary() for program in found.programs]
     return [{key: summary[key] for key in shown if key in summary} for summary in summaries]
@@ -171,13 +165,11 @@ def _label(given: Form) -> str:
 
 
 def _seed(session: Session, keys: dict[str, Form]) -> int:
-    from sexp_rgp.settings import choose_seed
-
-    return session.seed if keys.get("seed") is None else choose_seed(whole(keys["seed"], "a seed"))
+    return session.seed if keys.get("seed") is None else whole(keys["seed"], "a seed")
 
 
-def _workers(keys: dict[str, Form]) -> int | None:
-    return None if keys.get("workers") is None else whole(keys["workers"], ":workers", 1)
+def _count(keys: dict[str, Form], key: str) -> int | None:
+    return None if keys.get(key) is None else whole(keys[key], f":{key}", 1)
 
 
 @GROUP.command("&key from seed time-limit search paper workers vocabulary out &allow-other-keys")
@@ -205,7 +197,7 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     search = None if keys.get("search") is None else word(keys["search"], ":search", (*SEARCHES,))
     search = search_name(search, keys.get("paper") is not None)
     job = new_job(world, seed, search, starters, vocabulary, given=others)
-    workers = _workers(keys)
+    workers = _count(keys, "workers")
     session.lisp.fresh_line()
     with RunMeter() as meter:
         controls = meter.controls(workers)

@@ -1,0 +1,270 @@
+"""The commands that are given programs. Each imports its job late, so that help is quick."""
+
+import shlex
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sexp_rgp.cli import completion, options
+from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.trees.minimal import DEFAULT_BUDGET
+
+if TYPE_CHECKING:
+    from sexp_rgp.api.controller import Controller
+
+MINIMAL_HELP = "Rebuild the smallest tree for the reachable states. It may learn differently."
+DIFF_HELP = "The old file of s-expressions, a run folder, a name from `rgp list`, or -."
+MAX_BUDGET = 200_000_000
+
+
+class Target(StrEnum):
+    PYTHON = "python"
+    C = "c"
+    DOT = "dot"
+
+
+def _load(name: str) -> "Controller":
+    from sexp_rgp.agent.program import load_program
+    from sexp_rgp.api.controller import Controller
+
+    return Controller(load_program(name))
+
+
+def run(
+    program: options.ProgramArgument,
+    world: options.WorldOption = None,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="Episodes to live.")] = None,
+    seed: options.SeedOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Give a controller one lifetime, and show how it did."""
+    from sexp_rgp.api import jobs
+
+    changes = options.setting_changes(assignments, episodes=episodes)
+    lived = jobs.run(_load(program), world, changes, seed=seed, output=sys.stderr)
+    for note in lived.notes:
+        print(f"note: {note}", file=sys.stderr)
+    options.print_report(lived, json)
+
+
+def evaluate(
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PROGRAM...",
+            help="Each a .sexp file, a run folder, a name from `rgp list`, or -.",
+            autocompletion=completion.programs,
+        ),
+    ],
+    world: options.WorldOption = None,
+    episodes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Episodes in all, rounded up to whole lifetimes. By default 1,000."
+        ),
+    ] = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    scheduler: options.SchedulerOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Score programs on the same fresh episodes, and compare each with the first."""
+    from sexp_rgp.api import jobs
+    from sexp_rgp.api.launching import Launch
+    from sexp_rgp.runs.evaluation import LifetimeFailed
+
+    if names.count("-") > 1:
+        raise RgpError("only one of the programs can come from standard input")
+    changes = options.setting_changes(assignments)
+    named, launch = (
+        [(name, _load(name)) for name in names],
+        Launch(workers, scheduler, is_command=True),
+    )
+    try:
+        found = jobs.evaluate(named, world, changes, episodes=episodes, seed=seed, launch=launch)
+    except LifetimeFailed as error:
+        name, program, own = error.candidate
+        world = world or (own.name if program.in_world is None else None)
+        error.message += f"\nTo repeat it: {_run_command(name, world, assignments, error.seed)}"
+        raise
+    options.print_report(found, json, least_width=80)
+
+
+def _run_command(name: str, world: str | None, assignments: list[str] | None, seed: int) -> str:
+    words = ["rgp", "run", name, *(["--world", world] if world else [])]
+    for assignment in assignments or ():
+        words += ["--set", assignment]
+    return shlex.join([*words, "--seed", str(seed)])
+
+
+def simplify(
+    program: options.ProgramArgument,
+    world: options.WorldOption = None,
+    minimal: Annotated[bool, typer.Option("--minimal", help=MINIMAL_HELP)] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="List the rules applied, with sizes.")
+    ] = False,
+    budget: Annotated[
+        int, typer.Option(metavar="N", min=0, max=MAX_BUDGET, help="Work that --minimal may do.")
+    ] = DEFAULT_BUDGET,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Print a smaller program that has the same lifetime under the same seed."""
+    from sexp_rgp.api import jobs
+    from sexp_rgp.views.terminal.simplifying import explanation, summary
+
+    changes = options.setting_changes(assignments)
+    result = jobs.simplify(_load(program), world, changes, minimal=minimal, budget=budget)
+    if json:
+        options.print_json(result.summary())
+        return
+    text = result.program.text()
+    if explain:
+        # As comments, so that the output is still a program.
+        text += "\n" + "".join(f"; {line}\n" for line in explanation(result))
+    sys.stdout.buffer.write(text.encode())  # a program is UTF-8 in any locale
+    sys.stdout.flush()
+    print(summary(result), file=sys.stderr)
+
+
+def diff(
+    a: Annotated[
+        str,
+        typer.Argument(metavar="A", help=DIFF_HELP, autocompletion=completion.programs),
+    ],
+    b: Annotated[
+        str, typer.Argument(metavar="B", help="The new one.", autocompletion=completion.programs)
+    ],
+    world: options.WorldOption = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the two lifetimes.")] = 0,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Compare two programs' structure and, in a world, their behaviour. Exits 1 if they differ."""
+    from sexp_rgp.agent.program import program_path
+    from sexp_rgp.api import jobs
+    from sexp_rgp.syntax.files import read_source
+
+    def explain(error: RgpError) -> None:
+        place = f"{error.span}: " if error.span else ""
+        print(f"Behaviour is not compared: {place}{error.message}", file=sys.stderr)
+
+    if a == b == "-":
+        raise RgpError("only one of the two programs can come from standard input")
+    changes = options.setting_changes(assignments)
+    texts = read_source(program_path(a)), read_source(program_path(b))
+    found = jobs.diff(texts, None, world, changes, seed=seed, on_failure=explain)
+    options.print_report(found, json)
+    raise typer.Exit(1 if found else 0)
+
+
+def show(
+    program: options.ProgramArgument,
+    world: options.WorldOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .png or .svg of the policy, or a .gif of an episode."),
+    ] = None,
+    axes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="The observations to draw over. By default the most used."
+        ),
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Episodes to live. The last is shown.")
+    ] = None,
+    seed: options.SeedOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Show a controller's policy and route after a lifetime, a run's curves, or a bare map."""
+    from sexp_rgp.api import showing
+    from sexp_rgp.syntax.files import write_atomically
+    from sexp_rgp.views.terminal.console import results
+
+    def explain(error: RgpError) -> None:
+        print(f"Showing only the curves: {error.message}", file=sys.stderr)
+
+    format = out.suffix.lower().removeprefix(".") if out else ""
+    if out and format not in ("png", "svg", "gif"):
+        raise RgpError(f"cannot tell what to draw in {out}; name a .png, .svg or .gif file")
+    changes = options.setting_changes(assignments, episodes=episodes)
+    names, on_failure = (axes or "").replace(",", " ").split(), None if format == "gif" else explain
+    shown = showing.show(program, world, changes, axes=names, seed=seed, on_failure=on_failure)
+    if out:
+        write_atomically(out, shown.image(format))
+        caption = f"{shown.rollout.caption()} " if shown.rollout else ""
+        print(f"{caption}Saved as {out}", file=sys.stderr)
+    else:
+        results().print(shown)
+
+
+def export(
+    program: options.ProgramArgument,
+    world: options.WorldOption = None,
+    to: Annotated[
+        Target, typer.Option(case_sensitive=False, help="The language. DOT needs no world.")
+    ] = Target.PYTHON,
+    seed: Annotated[int, typer.Option(metavar="N", help="For learning the choices.")] = 0,
+    assignments: options.SetOption = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Export even if fixing the choices costs score.")
+    ] = False,
+) -> None:
+    """Print a controller as a file with no dependencies. Its choices are learned first."""
+    from sexp_rgp.api import jobs
+
+    changes = options.setting_changes(assignments)
+    exported = jobs.export(_load(program), world, changes, to=to.value, seed=seed, force=force)
+    for line in exported.report():
+        print(line, file=sys.stderr)
+    # As UTF-8 in any locale, since that is what Graphviz reads.
+    sys.stdout.buffer.write(exported.text.encode())
+
+
+def fmt(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Files to rewrite, or - to filter.")
+    ],
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing, and exit 1 if a file would change.")
+    ] = False,
+) -> None:
+    """Indent programs in place. Only white space changes, so comments are kept."""
+    status = 0
+    for name in files:
+        try:
+            status = max(status, int(_format(name, check) and check))
+        except RgpError as error:
+            print(error, file=sys.stderr)
+            status = 2
+    raise typer.Exit(status)
+
+
+def _format(name: str, check: bool) -> bool:
+    """Format one file. Says whether it needed that."""
+    from sexp_rgp.agent.program import WORLD_SUFFIXES
+    from sexp_rgp.syntax.files import read_source, write_source
+    from sexp_rgp.syntax.fmt import format_source, require_lisp
+
+    if name.lower().endswith(WORLD_SUFFIXES):
+        raise RgpError(f"{name} is a world, not a program, so it is left as it is")
+    source = read_source(name)
+    require_lisp(source)
+    text = format_source(source)
+    differs = text != source.text
+    if check:
+        if differs:
+            print(f"{source.name} would be reformatted", file=sys.stderr)
+    elif name == "-" or not Path(name).is_file():
+        sys.stdout.buffer.write(text.encode())
+    elif differs:
+        write_source(Path(name), source._replace(text=text))
+        print(f"reformatted {name}", file=sys.stderr)
+    return differs
