@@ -61,7 +61,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     backup_every: Annotated[int, _whole(0, 10**6, "episodes between full backups; 0: none")] = 0
     backup_sweeps: Annotated[int, _whole(1, 10**4, "sweeps in each full backup")] = 1
 
-    # Evolution
+    # Evolution. `search/catalog.py` says which search takes which, and with what defaults.
     algorithm: Annotated[Algorithm, Meta(description="what learns, and what is inherited")] = "rgp"
     population: Annotated[int, _whole(2, 10**5, "individuals in a generation")] = 500
     generations: Annotated[int, _whole(1, 10**8, "generations in a search")] = 400
@@ -76,25 +76,23 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     internal_choices: Annotated[
         bool, Meta(description="evolved choices take whole subtrees as options, not just moves")
     ] = False
-    max_tests: Annotated[
-        int, _whole(0, 100, "tests in a tree of the lineage search; 0: 4, or 24 on whole numbers")
-    ] = 0
+    max_tests: Annotated[int, _whole(0, 100, "most tests in a tree; 0: to suit the world")] = 0
     max_total_steps: Annotated[
-        int, _whole(0, 10**15, "steps after which the lineage search stops; 0: to suit the world")
+        int, _whole(0, 10**15, "steps after which it stops; 0: to suit the world")
     ] = 0
     changes: Annotated[
         tuple[Change, ...], Meta(description="generations at which the world is replaced")
     ] = ()
 
     # Burton's cycle, which has its own defaults for each kind of world
-    ga_generations: Annotated[int, _whole(1, 10**8, "cycle: generations in a GA phase")] = 50
-    td_episodes: Annotated[int, _whole(1, 10**12, "cycle: episodes in a TD phase")] = 100_000
-    cycles: Annotated[int, _whole(0, 10**8, "cycle: turns of both phases; 0: until converged")] = 0
-    patience: Annotated[int, _whole(1, 10**8, "cycle: rounds without progress that end it")] = 500
+    ga_generations: Annotated[int, _whole(1, 10**8, "generations in a GA phase")] = 50
+    td_episodes: Annotated[int, _whole(1, 10**12, "episodes in a TD phase")] = 100_000
+    cycles: Annotated[int, _whole(0, 10**8, "turns of both phases; 0: until converged")] = 0
+    patience: Annotated[int, _whole(1, 10**8, "rounds without progress that end it")] = 500
     head_start: Annotated[
-        float, Meta(ge=0, le=10**6, description="cycle: lead of the GA's actions in the Q-table")
+        float, Meta(ge=0, le=10**6, description="lead of the GA's actions in the Q-table")
     ] = 0.0
-    grid: Annotated[int, _whole(2, 256, "cycle: cells along each real observation")] = 12
+    grid: Annotated[int, _whole(2, 256, "cells along each real observation")] = 12
 
 
 NAMES = Settings.__struct_encode_fields__
@@ -194,8 +192,9 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise RgpError(f"--set takes KEY=VALUE, such as episodes=10, not `{assignment}`")
         text = text.strip()
+        toml = f"0{text}" if text.startswith(".") else text  # TOML has no `.5`
         try:
-            changes[name] = tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+            changes[name] = tomllib.loads(f"value = {toml}")["value"]
         except tomllib.TOMLDecodeError:
             changes[name] = {"true": True, "false": False}.get(text.lower(), text)
         table, dot, key = name.partition(".")

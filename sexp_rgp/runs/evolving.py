@@ -39,7 +39,7 @@ class Evolution:
 
     def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:
         """The lifetimes are those of `rgp evaluate` with the run's seed, which no search sees."""
-        starters = self.job.starters
+        starters = self.job.seed_programs
         if not starters:
             return search_result
         names = [f"starter {number}" for number in range(1, len(starters) + 1)]

@@ -1,1 +1,1 @@
-"""The searches, and what they share: variation, racing, validation and the Pareto front."""
+"""The searches, and what they share: genetic operators, racing, validation and the front."""

@@ -88,6 +88,7 @@ PAPER = SearchSpec(
     about="Downing's generational GP, exactly, in any world.",
     entry_point="sexp_rgp.search.paper.search:PaperSearch",
     settings=(*_OF_EVERY_GP, "max_depth", "max_nodes", *_OF_THE_PAPER),
+    defaults=lambda world: {"algorithm": "gp"} if world.controls else {},
 )
 # Unless one is named, a job gets the first of these that can take it.
 SEARCHES = {spec.name: spec for spec in (ROUTES, LINEAGES, PAPER)}

@@ -10,8 +10,11 @@ import msgspec
 from msgspec import Meta
 
 from sexp_rgp.agent.binding import check_names
+from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.translation import seed_tree
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings, choose_search, search_name
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
 from sexp_rgp.search.protocol import Search
@@ -30,7 +33,7 @@ class Job:
     stages: tuple[tuple[int, World], ...]  # each world, after the generation that it begins at
     seed: int
     search: str  # its name in `SEARCHES`
-    starters: tuple[Program, ...] = ()  # seed programs, to put in the first generation
+    seed_programs: tuple[Program, ...] = ()  # the user's, to put in the first generation
     vocabulary: Program | None = None  # functions for the search to use
 
     @property
@@ -43,6 +46,16 @@ class Job:
         """Those that its search heeds, with that search's defaults."""
         return SEARCHES[self.search].settings_in(self.world)
 
+    def seed_trees(self, max_nodes: int) -> list[Node]:
+        trees = []
+        for program in self.seed_programs:
+            Phenotype(program.unshared(), self.world)  # for its errors, which are the clearest
+            trees.append(seed_tree(program, self.world))
+            if (nodes := trees[-1].count_nodes()) > max_nodes:
+                message = f"this controller has {nodes:,} nodes; `max_nodes` is {max_nodes:,}"
+                raise RgpError(message, program.span)
+        return trees
+
     def world_at(self, generation: int) -> World:
         """The world of this generation. The first generation is 1."""
         return next(world for start, world in reversed(self.stages) if start <= max(generation, 1))
@@ -52,7 +65,7 @@ def new_job(
     world: World,
     seed: int,
     search: str | None = None,
-    starters: tuple[Program, ...] = (),
+    seed_programs: tuple[Program, ...] = (),
     vocabulary: Program | None = None,
     given: Iterable[str] = (),
 ) -> Job:
@@ -72,8 +85,8 @@ def new_job(
     stages = [(1, world)]
     for change in sorted(world.settings.changes, key=lambda change: change.generation):
         stages.append((change.generation, _replacement(world, change.world)))
-        _check_same_words(world, stages[-1][1])
-    return _checked(Job(tuple(stages), seed, spec.name, starters, vocabulary))
+        _check_same_names(world, stages[-1][1])
+    return _checked(Job(tuple(stages), seed, spec.name, seed_programs, vocabulary))
 
 
 def open_search(
@@ -88,14 +101,14 @@ def open_search(
     return search
 
 
-def _check_same_words(first: World, later: World) -> None:
+def _check_same_names(first: World, later: World) -> None:
     """One tree has to mean the same in both. Bounds may differ, as between mazes of two sizes."""
-    for (kind, old), new in zip(_words(first).items(), _words(later).values(), strict=True):
+    for (kind, old), new in zip(_names(first).items(), _names(later).values(), strict=True):
         if old != new:
             _refuse_swap(first, later, f"its {kind} are {_listed(new)}, and not {_listed(old)}")
 
 
-def _words(world: World) -> dict[str, Sequence[str]]:
+def _names(world: World) -> dict[str, Sequence[str]]:
     return {
         "observations": [variable.name for variable in world.observations],
         "actions": world.actions,
@@ -142,7 +155,7 @@ def job_to_table(job: Job) -> dict[str, Any]:
         "search": job.search,
         "paper": job.search == PAPER.name,
         "worlds": [{"generation": start, **world_to_table(world)} for start, world in job.stages],
-        "starters": [program.text() for program in job.starters],
+        "starters": [program.text() for program in job.seed_programs],
         "vocabulary": job.vocabulary and job.vocabulary.text(),
     }
 
@@ -184,9 +197,9 @@ def job_from_table(
         (stage["generation"], world_from_table(stage, trusted=trusted, named=named))
         for stage in table["worlds"]
     )
-    starters = tuple(parse_program(Source("<starter>", text)) for text in saved.starters)
-    words = saved.vocabulary
-    vocabulary = None if words is None else parse_program(Source("<vocabulary>", words))
+    seed_programs = tuple(parse_program(Source("<seed program>", text)) for text in saved.starters)
+    text = saved.vocabulary
+    vocabulary = None if text is None else parse_program(Source("<vocabulary>", text))
     name = search_name(saved.search, saved.paper)
     spec = choose_search(stages[0][1], name, vocabulary is not None)
-    return _checked(Job(stages, saved.seed, spec.name, starters, vocabulary))
+    return _checked(Job(stages, saved.seed, spec.name, seed_programs, vocabulary))

@@ -12,92 +12,95 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
 MAX_ARGUMENTS = 64  # and so the most controls that a search can give to `act`
-WORD = np.dtype(
+PRIMITIVE = np.dtype(
     [("op", np.int8), ("arity", np.int8), ("arguments", np.int8, MAX_ARGUMENTS), ("value", float)],
     align=True,
 )
-# One type's words: first those that close a branch, then those that can nest for ever.
-# `closing_depth` is the depth that a closing word needs: 0 for a terminal.
+# One type's primitives: first those that close a branch, then those that can nest for ever.
+# `closing_depth` is the depth that a closing primitive needs: 0 for a terminal.
 SECTION = np.dtype(
     [("first", np.int64), ("nesting", np.int64), ("end", np.int64), ("closing_depth", np.int64)]
 )
 THRESHOLDS = 21  # for each observation
 
 
-class Vocabulary(NamedTuple):
-    words: NDArray[Any]
+class PrimitiveSet(NamedTuple):
+    primitives: NDArray[Any]
     sections: NDArray[Any]  # by type
 
 
-class Word(NamedTuple):
+class Primitive(NamedTuple):
     code: int
     value: float
     result: Type
     arguments: tuple[Type, ...]
 
 
-def word(code: int, value: float = 0) -> Word:
+def primitive(code: int, value: float = 0) -> Primitive:
     """The operator with its usual count of arguments."""
     entry = OPERATORS[code]
     count = {op.IF: 3, op.AND: 2, op.OR: 2}.get(code, entry.least)
     arguments = (*entry.arguments, *entry.arguments[-1:] * count)[:count]
-    return Word(code, value, entry.result, arguments)
+    return Primitive(code, value, entry.result, arguments)
 
 
-def leaf_of(terminal: Word) -> Genome:
+def leaf_of(terminal: Primitive) -> Genome:
     return np.array([(terminal.code, terminal.result, 0, 0, 1, terminal.value)], NODE)
 
 
-def paper_vocabulary(worlds: list[World]) -> Vocabulary:
+def paper_primitives(worlds: list[World]) -> PrimitiveSet:
     """Tables 1 and 2, for the first world's algorithm, with coordinates that cover them all."""
     side = 1 + int(max(variable.high for world in worlds for variable in world.observations[:2]))
-    words = [word(code) for code in (op.IF, op.AND, op.OR, op.NOT, op.IN_REGION)]
-    words += [word(op.COORDINATE, value) for value in range(side)]
-    return tabulate(words + action_words(worlds[0]))
+    primitives = [primitive(code) for code in (op.IF, op.AND, op.OR, op.NOT, op.IN_REGION)]
+    primitives += [primitive(op.COORDINATE, value) for value in range(side)]
+    return tabulate(primitives + action_primitives(worlds[0]))
 
 
-def threshold_vocabulary(world: World, states: NDArray[np.float64]) -> Vocabulary:
+def threshold_primitives(world: World, states: NDArray[np.float64]) -> PrimitiveSet:
     """The paper's set away from mazes: tests compare an observation with a value seen in one."""
-    words = [word(code) for code in (op.IF, op.AND, op.OR, op.NOT)]
-    words.append(word(op.LESS)._replace(arguments=(Type.READING, Type.NUMBER)))
+    primitives = [primitive(code) for code in (op.IF, op.AND, op.OR, op.NOT)]
+    primitives.append(primitive(op.LESS)._replace(arguments=(Type.READING, Type.NUMBER)))
     for index in range(len(world.observations)):
-        words.append(word(op.OBSERVATION, index)._replace(result=Type.READING))
+        primitives.append(primitive(op.OBSERVATION, index)._replace(result=Type.READING))
     seen = np.quantile(states, np.linspace(0, 1, THRESHOLDS), axis=0, method="nearest").ravel()
     bounds = [bound for control in world.controls for bound in (control.low, control.high)]
     values = {float(f"{value:.3g}") for value in (0, *seen, *bounds) if np.isfinite(value)}
-    words += [word(op.CONSTANT, value) for value in sorted(values)]
-    return tabulate(words + action_words(world))
+    primitives += [primitive(op.CONSTANT, value) for value in sorted(values)]
+    return tabulate(primitives + action_primitives(world))
 
 
-def action_words(world: World) -> list[Word]:
+def action_primitives(world: World) -> list[Primitive]:
     """The leaves of the four algorithms of section 4.2, and the choices that can evolve."""
     settings, actions = world.settings, range(len(world.actions))
     if world.controls:
         if len(world.controls) >= settings.max_nodes:
             raise RgpError(f"`max_nodes` must be more than the {len(world.controls)} controls")
-        return [word(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))]
-    moves = [word(op.ACT, action) for action in actions]
-    if settings.algorithm in ("gp", "gp-random"):
-        return moves + [word(op.RANDMOVE)] * (settings.algorithm == "gp-random")
-    words = [word(op.MONITORED, action) for action in actions] + [word(op.PICKMOVE)]
+        return [primitive(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))]
+    moves = [primitive(op.ACT, action) for action in actions]
+    if settings.algorithm == "gp":
+        return moves
+    if settings.algorithm == "gp-random":
+        return [*moves, primitive(op.RANDMOVE)]
+    primitives = [primitive(op.MONITORED, action) for action in actions] + [primitive(op.PICKMOVE)]
     for name in sorted(set(settings.functions)):
-        extra = word(CODES[name])
+        extra = primitive(CODES[name])
         if extra.result == Type.ACTION and not settings.internal_choices:
             extra = extra._replace(arguments=(Type.MOVE,) * len(extra.arguments))
-        words.append(extra)
-    return words + [move._replace(result=Type.MOVE) for move in moves]
+        primitives.append(extra)
+    return primitives + [move._replace(result=Type.MOVE) for move in moves]
 
 
-def tabulate(words: list[Word]) -> Vocabulary:
-    table = np.zeros(len(words), WORD)
+def tabulate(primitives: list[Primitive]) -> PrimitiveSet:
+    table = np.zeros(len(primitives), PRIMITIVE)
     sections = np.zeros(len(Type), SECTION)
     row = 0
     for type_ in Type:
-        mine = [entry for entry in words if entry.result == type_]
+        mine = [entry for entry in primitives if entry.result == type_]
         closing = [entry for entry in mine if type_ not in entry.arguments]
         has_terminals = any(not entry.arguments for entry in closing)
         sections[type_] = (row, row + len(closing), row + len(mine), 0 if has_terminals else 1)
-        for code, value, _, arguments in closing + [w for w in mine if type_ in w.arguments]:
+        nesting = [entry for entry in mine if type_ in entry.arguments]
+        for code, value, _, arguments in closing + nesting:
             table[row] = (code, len(arguments), np.resize([*arguments, 0], MAX_ARGUMENTS), value)
             row += 1
-    return Vocabulary(table, sections)
+    return PrimitiveSet(table, sections)

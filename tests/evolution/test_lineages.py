@@ -1,4 +1,4 @@
-"""The parts of the lineage search: tuning, imitation, polishing and the play-off."""
+"""The parts of the lineage search: tuning, imitation, polishing and validation."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ from sexp_rgp.worlds.catalog import open_world
 SEEDS = range(5)
 
 
-def tuner_at(*values, deviation=0.3):
+def xnes_at(*values, deviation=0.3):
     return new_xnes(operation(op.ADD, *map(constant, values)), np.full(len(values), deviation))
 
 
@@ -37,36 +37,36 @@ def tune(xnes, score, random, steps, rates):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_tuner_climbs_a_narrow_ridge_whatever_the_luck_of_each_start(seed):
+def test_xnes_climbs_a_narrow_ridge_whatever_the_luck_of_each_start(seed):
     random = np.random.default_rng(seed)
 
     def score(constants):
         x, y = np.moveaxis(constants, -1, 0)
         return random.normal(0, 1000, (len(x), 1)) - 400 * (x - y) ** 2 - (x + y - 6) ** 2
 
-    xnes = tune(tuner_at(0, 1), score, random, 200, XnesRates(3, 1))
+    xnes = tune(xnes_at(0, 1), score, random, 200, XnesRates(3, 1))
     assert xnes.mean == pytest.approx([3, 3], abs=0.05)
 
 
 @pytest.mark.parametrize(("shaping", "direction"), [(1, -1), (0.5, 1)])
-def test_only_an_untempered_tuner_heeds_rare_disasters(shaping, direction):
+def test_only_xnes_without_fitness_shaping_heeds_rare_disasters(shaping, direction):
     """Each unit gains one, but costs forty at one start in twenty."""
     random = np.random.default_rng(0)
 
     def score(constants):
         return constants[..., 0] * (1 - 40 * (random.random((len(constants), 1)) < 0.05))
 
-    ends = [tune(tuner_at(0), score, random, 100, XnesRates(1, shaping)).mean[0] for _ in range(9)]
+    ends = [tune(xnes_at(0), score, random, 100, XnesRates(1, shaping)).mean[0] for _ in range(9)]
     assert np.median(ends) * direction > 1
 
 
-def test_equal_scores_leave_a_tuner_as_it_was():
-    xnes, random = tuner_at(1, 2), np.random.default_rng(0)
+def test_equal_scores_leave_xnes_as_it_was():
+    xnes, random = xnes_at(1, 2), np.random.default_rng(0)
     assert tune(xnes, lambda c: np.full(c.shape[:2], 0.1), random, 3, XnesRates(3, 0.5)) is xnes
 
 
 def test_a_weight_that_is_zeroed_is_made_up_for_by_one_that_goes_with_it():
-    xnes = tuner_at(1, 2, 5)._replace(covariance=np.array([[1, -0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
+    xnes = xnes_at(1, 2, 5)._replace(covariance=np.array([[1, -0.9, 0], [-0.9, 1, 0], [0, 0, 1]]))
     assert xnes.given_zero(0).mean.tolist() == [0, pytest.approx(2.9), 5]
 
 
@@ -107,9 +107,9 @@ def test_an_imitation_keeps_to_the_limit_on_tests(name, text):
     assert max(imitator.probe.primitives.count_tests(imitator.new_tree()) for _ in range(30)) == 1
 
 
-def search_of(executor, steps, starter):
+def search_of(executor, steps, seed_program):
     world = open_world("mountain-car", {"max_total_steps": steps, "population": 8})
-    return open_search(new_job(world, 1, None, (program(starter),)), executor)
+    return open_search(new_job(world, 1, None, (program(seed_program),)), executor)
 
 
 PUMP = "(if (< vel 0.001) (push-left) (push-right))"
@@ -132,23 +132,23 @@ def test_polishing_ends_a_search_and_survives_a_snapshot_and_a_longer_budget():
     assert not polished_lineage(longer.state)
 
 
-def test_a_play_off_finds_the_better_of_two_close_trees():
+def test_a_longer_race_finds_the_better_of_two_close_trees():
     world = open_world("acrobot", {"episodes": 1})
-    evaluator, contenders = open_evaluator(world, Executor(1), MAX_NODES), []
+    evaluator, candidates = open_evaluator(world, Executor(1), MAX_NODES), []
     for lean in (1.9, 2.4):
         text = f"(if (< (+ spin-2 (* {lean} sin-1)) 0) (torque-minus) (torque-plus))"
         tree = program(text).controller
-        contenders.append(
+        candidates.append(
             Candidate(engine_genome(program(text), world), tree, tree, Estimate(0, 0, 1))
         )
-    truth = evaluator.compare([one.genome for one in contenders], [3000, 3000], seed=0)
-    better = contenders[np.argmax([lived["fitness"].mean() for lived in truth])].form
+    truth = evaluator.compare([one.genome for one in candidates], [3000, 3000], seed=0)
+    better = candidates[np.argmax([lived["fitness"].mean() for lived in truth])].form
 
     def wins(steps):
-        finals = (
-            validate(contenders, evaluator, seed, Spent(steps), lifetimes=3) for seed in range(20)
+        results = (
+            validate(candidates, evaluator, seed, Spent(steps), lifetimes=3) for seed in range(20)
         )
-        return sum(write(found.champion.evolved.controller) == write(better) for found in finals)
+        return sum(write(found.champion.evolved.controller) == write(better) for found in results)
 
     assert wins(steps=0) < 17
     assert wins(steps=100_000) >= 18

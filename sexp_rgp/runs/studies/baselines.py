@@ -36,7 +36,7 @@ def new_baseline(job: Job, name: str, program: Program) -> Baseline:
     last = job.world.settings.generations
     stages = tuple((at, with_own_names(world, program)) for at, world in job.stages if at <= last)
     evaluation.check_loads(evaluation.NamedProgram(name, program, stages[0][1]))
-    return Baseline(replace(job, stages=stages, starters=(program,)))
+    return Baseline(replace(job, stages=stages, seed_programs=(program,)))
 
 
 def read_plan(
@@ -46,7 +46,7 @@ def read_plan(
     job = job_from_table(table, trusted=trusted, named=named)
     if not table.get("baseline"):
         return Evolution(job)
-    if len(job.starters) != 1:
+    if len(job.seed_programs) != 1:
         raise RgpError("the saved job is damaged: a baseline has one program")
     return Baseline(job)
 
@@ -55,7 +55,7 @@ class _FixedProgram:
     """A `Search` that scores its program anew whenever the world changes, and ends at the last."""
 
     def __init__(self, job: Job, executor: Executor, on_compile: Callable[[], None]) -> None:
-        self.job, self.executor, self.program = job, executor, job.starters[0]
+        self.job, self.executor, self.program = job, executor, job.seed_programs[0]
         self.generation, self.planned = 0, job.stages[-1][0]
         self._performances: dict[int, Performance] = {}
         first = evaluation.NamedProgram("the baseline", self.program, job.world)

@@ -1,1 +1,1 @@
-"""The default search for noisy and real-valued worlds: lineages that are reshaped and tuned."""
+"""The default search for noisy and real-valued worlds: lineages that are mutated and tuned."""

@@ -1,7 +1,7 @@
 """Several lineages, each one tree, climb side by side and are replaced when they stall.
 
-Every few generations a lineage is examined on a fixed set of lifetimes. If it has not gained,
-it goes on with finer steps and more episodes or, if it is no contender, gives way to a new one.
+Every few generations a lineage is validated on a fixed set of lifetimes. If it has not gained,
+it goes on with finer steps and more episodes or, if it is far behind, gives way to a restart.
 """
 
 import math
@@ -11,28 +11,31 @@ import numpy as np
 
 from sexp_rgp.estimates import Estimate, estimate
 from sexp_rgp.ir.tree import Node
-from sexp_rgp.search.lineages.climbing import climb, reshaped
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
-from sexp_rgp.search.lineages.restarts import found
+from sexp_rgp.search.lineages.restarts import restart_lineages
+from sexp_rgp.search.lineages.selection import climb, with_tree
 from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
-EXAM_EVERY = 4  # generations
+VALIDATE_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
 GAIN = 0.02  # less than this is no progress
 # By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
 # the leader alone: polishing its near relatives too would starve the search for other kinds.
 LEEWAY = (0.7, 0.01, 0.0)
-PACE = 0.05  # the part of its distance from the best that a lineage must make up between exams
+CATCH_UP = 0.05  # the part of its lag that a lineage must make up between validations
 P_WIDEN = 0.5  # that a lineage gets every term to tune when it first stalls
-SHARED_STATES = 16  # from each examined lineage, for new trees to be aimed by
+SHARED_STATES = 16  # from each validated lineage, for new trees to be aimed by
 
 
 def next_generation(
-    context: GenerationContext, before: SearchState, starters: Sequence[Node], exam_seed: int
+    context: GenerationContext,
+    before: SearchState,
+    seed_trees: Sequence[Node],
+    validation_seed: int,
 ) -> SearchState:
     """One generation. It changes nothing that it is given, so it can be abandoned at any point."""
     if is_polishing(context.settings, before):
@@ -40,38 +43,47 @@ def next_generation(
     else:
         if polished_lineage(before):  # the search has been given longer to run
             before = before._replace(lineages=())
-        founders = found(context, before, starters)
-        lineages = climb(context, [*before.lineages, *founders], before.hall.toll)
-    resting = [one for one in lineages if before.generation and one.age % EXAM_EVERY]
-    due = [one for one in lineages if not (before.generation and one.age % EXAM_EVERY)]
+        restarts = restart_lineages(context, before, seed_trees)
+        lineages = climb(context, [*before.lineages, *restarts], before.hall.parsimony)
+
+    resting: list[Lineage] = []
+    due: list[Lineage] = []
+    for lineage in lineages:
+        # The first generation validates them all, so that the hall of fame is never empty.
+        is_due = before.generation == 0 or lineage.age % VALIDATE_EVERY == 0
+        (due if is_due else resting).append(lineage)
     samples = context.visit([one.xnes.tree for one in due])
     due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
     trees = [context.probe.tidy(one.xnes.tree, one.states) for one in due]
-    members = _examine(context, [*trees, *starters], exam_seed, before.hall)
+    members = _validate(context, [*trees, *seed_trees], validation_seed, before.hall)
     hall = before.hall.joined_by(members)
     if not hall.members:  # they have all failed
-        hall = hall.joined_by(_examine(context, [fixed_action(context.world)], exam_seed, hall))
+        last_resort = [fixed_action(context.world)]
+        hall = hall.joined_by(_validate(context, last_resort, validation_seed, hall))
     judged = [_judge(context, one, member, hall) for one, member in zip(due, members, strict=False)]
     survivors = [one for one in judged if one is not None]
 
     steps = before.steps + context.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])
-    states = context.random.permutation(states)[: len(before.states)]
-    after = SearchState(
-        before.generation + 1, (*resting, *survivors), hall, states, steps, steps, 0
+    best_before = max(map(hall.penalised_fitness, before.hall.members), default=-math.inf)
+    has_gained = hall.penalised_fitness(hall.ranked()[0]) > best_before + GAIN * hall.spread
+    retired = len(due) - len(survivors)
+    return SearchState(
+        generation=before.generation + 1,
+        lineages=(*resting, *survivors),
+        hall=hall,
+        states=context.random.permutation(states)[: len(before.states)],
+        steps=steps,
+        steps_at_gain=steps if has_gained else before.steps_at_gain,
+        retired_since_gain=0 if has_gained else before.retired_since_gain + retired,
     )
-    best_before = max(map(hall.worth, before.hall.members), default=-math.inf)
-    if hall.worth(hall.ranked()[0]) > best_before + GAIN * hall.spread:
-        return after
-    retired = before.retired_since_gain + len(due) - len(survivors)
-    return after._replace(steps_at_gain=before.steps_at_gain, retired_since_gain=retired)
 
 
-def _examine(
+def _validate(
     context: GenerationContext, trees: list[Node], seed: int, hall: HallOfFame
 ) -> list[Member]:
-    """The exam has two parts. A tree that is far behind after the first is spared the second."""
-    genomes, total = context.genomes(trees), context.settings.exam_lifetimes
+    """A race of two rounds. A tree that is far behind after the first is spared the second."""
+    genomes, total = context.genomes(trees), context.settings.validation_lifetimes
     first = max(2, total // 5)
 
     def judge(results: list[Floats], playing: Sequence[int]) -> tuple[list[int], int]:
@@ -98,19 +110,19 @@ def _examine(
 def _judge(
     context: GenerationContext, lineage: Lineage, member: Member, hall: HallOfFame
 ) -> Lineage | None:
-    """The lineage as it goes on after an exam, or None if it is retired."""
+    """The lineage as it goes on after validation, or None if it is retired."""
     if member.score == -math.inf:
         return None
     if lineage.level == POLISHING:
         return lineage._replace(record=member.score)
-    worth, best = hall.worth(member), hall.worth(hall.ranked()[0])
-    if worth - lineage.record > GAIN * hall.spread + PACE * (best - worth):
-        return lineage._replace(record=worth)
-    behind = best - max(worth, lineage.record)
+    fitness, best = hall.penalised_fitness(member), hall.penalised_fitness(hall.ranked()[0])
+    if fitness - lineage.record > GAIN * hall.spread + CATCH_UP * (best - fitness):
+        return lineage._replace(record=fitness)
+    behind = best - max(fitness, lineage.record)
     if lineage.level == LEVELS - 1 or behind > LEEWAY[lineage.level] * hall.spread:
         return None
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(NARROWING), level=lineage.level + 1)
     if lineage.level == 1 and context.mutator.chance(P_WIDEN):
         tree = context.mutator.with_every_term(lineage.xnes.tree, lineage.states)
-        return reshaped(context, lineage, tree)
+        return with_tree(context, lineage, tree)
     return lineage

@@ -7,7 +7,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.pareto import Front
 
 # What a node must earn to keep its place, as a fraction of the spread of one episode's return.
-TOLL = 0.001
+PARSIMONY = 0.001
 RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
 
 
@@ -27,15 +27,15 @@ class HallOfFame(NamedTuple):
         return max(self.members, key=lambda member: member.score).spread if self.members else 0.0
 
     @property
-    def toll(self) -> float:
-        return TOLL * self.spread + 1e-9
+    def parsimony(self) -> float:
+        return PARSIMONY * self.spread + 1e-9
 
-    def worth(self, member: Member) -> float:
-        return member.score - self.toll * member.nodes
+    def penalised_fitness(self, member: Member) -> float:
+        return member.score - self.parsimony * member.nodes
 
     def ranked(self) -> list[Member]:
-        toll = self.toll
-        return sorted(self.members, key=lambda member: toll * member.nodes - member.score)
+        parsimony = self.parsimony
+        return sorted(self.members, key=lambda member: parsimony * member.nodes - member.score)
 
     def joined_by(self, newcomers: list[Member]) -> "HallOfFame":
         """Of two with the same size and score, the older stays. None that fails gets in."""

@@ -11,7 +11,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.search.lineages.mutation import MAX_TERMS, Mutator
 from sexp_rgp.search.lineages.probing import FAR, FEW_STATES, States
-from sexp_rgp.search.lineages.sums import ONE, Term, sum_of
+from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, sum_of
 from sexp_rgp.search.racing import Floats
 
 Rows = NDArray[np.intp]  # some of the states
@@ -89,9 +89,9 @@ class Imitator:
         # A logistic curve's slope is a quarter. Clipping hides how much steeper the model was.
         gain = (high - low) / 4 * 2 ** self.random.uniform(0, 2)
         terms, bias = self._fitted(rows, targets, gain)
-        return sum_of([*terms, Term(constant(bias + (low + high) / 2), ONE)])
+        return sum_of([*terms, WeightedTerm(constant(bias + (low + high) / 2), ONE)])
 
-    def _fitted(self, rows: Rows, targets: Floats, gain: float) -> tuple[list[Term], float]:
+    def _fitted(self, rows: Rows, targets: Floats, gain: float) -> tuple[list[WeightedTerm], float]:
         """The terms and the bias of a logistic regression, each multiplied by `gain`."""
         known = self.mutator.features
         features = [known[index] for index in self.random.permutation(len(known))[:MAX_TERMS]]
@@ -101,7 +101,9 @@ class Imitator:
         inputs = np.column_stack([(columns - centres) / spreads, np.ones(len(rows))])
         weights = gain * _logistic(inputs, targets, ridge=10 ** self.random.uniform(-2, 0))
         slopes = weights[:-1] / spreads
-        terms = [Term(constant(slope), f) for slope, f in zip(slopes, features, strict=True)]
+        terms = [
+            WeightedTerm(constant(slope), f) for slope, f in zip(slopes, features, strict=True)
+        ]
         return terms, float(weights[-1] - slopes @ centres)
 
 

@@ -9,12 +9,12 @@ from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Function, Node, Path, constant, fixed, operation
 from sexp_rgp.operators import Type
 from sexp_rgp.search.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
-from sexp_rgp.search.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
-from sexp_rgp.search.primitive_set import action_words
+from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
+from sexp_rgp.search.primitive_set import action_primitives
 from sexp_rgp.worlds.world import World
 
 Item = TypeVar("Item")
-Change = Callable[[Node, list[Site]], Node | None]
+Mutation = Callable[[Node, list[Site]], Node | None]
 
 MAX_TERMS = 10
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
@@ -23,23 +23,29 @@ P_USER_PRIMITIVE = 0.4  # that a new test, number or action is one of the user's
 
 
 class Mutator:
-    """Each change takes a tree and its sites, and gives None where it does not apply."""
+    """Each mutation takes a tree and its sites, and gives None where it does not apply."""
 
     def __init__(self, probe: Probe, random: np.random.Generator, max_tests: int) -> None:
         self.probe, self.random, self.max_tests = probe, random, max_tests
         self.world = world = probe.primitives.world
-        words = [] if world.controls else action_words(world)
-        self.leaves = [Node(word.code, word.value) for word in words if word.result == Type.ACTION]
+        actions = [] if world.controls else action_primitives(world)
+        self.leaves = [Node(one.code, one.value) for one in actions if one.result == Type.ACTION]
         self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
-        self.user_words: dict[Type, list[Function]] = {type_: [] for type_ in Type}
+        self.user_primitives: dict[Type, list[Function]] = {type_: [] for type_ in Type}
         for function, result in probe.primitives.members:
             if result == Type.NUMBER and not function.parameters:
                 self.features.append(Node(op.CALL, function))
             else:
-                self.user_words[result].append(function)
-        self.growth: list[Change] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
-        self.shrinkage: list[Change] = [self.drop_term, self.drop_term, self.prune, self.prune_dead]
-        self.exchanges: list[Change] = [self.change_leaf, self.change_test, self.nudge]
+                self.user_primitives[result].append(function)
+        # One that is listed twice is twice as likely.
+        self.growth: list[Mutation] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
+        self.shrinkage: list[Mutation] = [
+            self.drop_term,
+            self.drop_term,
+            self.prune,
+            self.prune_dead,
+        ]
+        self.exchanges: list[Mutation] = [self.change_leaf, self.change_test, self.nudge]
 
     def pick(self, items: Sequence[Item]) -> Item:
         return items[int(self.random.random() * len(items))]
@@ -47,10 +53,10 @@ class Mutator:
     def chance(self, probability: float) -> bool:
         return bool(self.random.random() < probability)
 
-    def variant(self, tree: Node, sites: list[Site], changes: Sequence[Change]) -> Node:
-        """The tree after one of these changes, or as it was if none is found that applies."""
+    def mutant(self, tree: Node, sites: list[Site], mutations: Sequence[Mutation]) -> Node:
+        """The tree after one of these mutations, or as it was if none is found that applies."""
         for _ in range(10):
-            changed = self.pick(changes)(tree, sites)
+            changed = self.pick(mutations)(tree, sites)
             if changed is not None and changed != tree and self.is_allowed(changed, tree):
                 return changed
         return tree
@@ -63,11 +69,11 @@ class Mutator:
     def new_tree(self, states: States, tests: int) -> Node:
         tree = self.new_leaf(states)
         for _ in range(tests):
-            tree = self.variant(tree, self.probe.actions(tree, states), [self.split])
+            tree = self.mutant(tree, self.probe.actions(tree, states), [self.split])
         return tree
 
     def new_leaf(self, states: States) -> Node:
-        if leaf := self.user_word(Type.ACTION, states):
+        if leaf := self.user_primitive(Type.ACTION, states):
             return leaf
         if not self.world.controls:
             return self.pick(self.leaves)
@@ -78,11 +84,11 @@ class Mutator:
                 numbers.append(constant(self.pick((low, high, self.random.uniform(low, high)))))
             else:
                 terms = self.new_terms(states, (high - low) * 2 ** self.random.uniform(-2, 1))
-                numbers.append(sum_of([*terms, Term(constant((low + high) / 2), ONE)]))
+                numbers.append(sum_of([*terms, WeightedTerm(constant((low + high) / 2), ONE)]))
         return operation(op.CONTROL, *numbers)
 
     def new_feature(self, states: States) -> Node:
-        if feature := self.user_word(Type.NUMBER, states):
+        if feature := self.user_primitive(Type.NUMBER, states):
             return feature
         feature = self.pick(self.features)
         if self.chance(P_ARITHMETIC) and not is_whole(feature, self.world):
@@ -94,18 +100,18 @@ class Mutator:
             )
         return feature
 
-    def new_terms(self, states: States, spread: float) -> list[Term]:
+    def new_terms(self, states: States, spread: float) -> list[WeightedTerm]:
         count = min(self.pick((1, 1, 2, 2, 3, MAX_TERMS)), len(self.features))
         features = dict.fromkeys(self.new_feature(states) for _ in range(count))
         weights = self.random.normal(0, spread, len(features))
         return [
-            Term(constant(weight / self.probe.spread(feature, states)), feature)
+            WeightedTerm(constant(weight / self.probe.spread(feature, states)), feature)
             for weight, feature in zip(weights.tolist(), features, strict=True)
         ]
 
     def new_test(self, states: States) -> Node:
         """A test whose boundary passes through a state that was met, or else through zero."""
-        if test := self.user_word(Type.TEST, states):
+        if test := self.user_primitive(Type.TEST, states):
             return test
         terms, code = self.new_terms(states, 1.0), self.pick((op.LESS, op.GREATER))
         number = terms[0].feature if len(terms) == 1 else sum_of(terms)
@@ -124,10 +130,10 @@ class Mutator:
             code, number, constant(0 if at_zero else values[self.random.integers(len(values))])
         )
 
-    def user_word(self, type_: Type, states: States) -> Node | None:
-        if not self.user_words[type_] or not self.chance(P_USER_PRIMITIVE):
+    def user_primitive(self, type_: Type, states: States) -> Node | None:
+        if not self.user_primitives[type_] or not self.chance(P_USER_PRIMITIVE):
             return None
-        function, arguments = self.pick(self.user_words[type_]), []
+        function, arguments = self.pick(self.user_primitives[type_]), []
         for parameter in function.parameters:
             feature = self.pick(self.features)
             seen = constant(self.pick(self.probe.values(feature, states).tolist()))
@@ -205,7 +211,7 @@ class Mutator:
             return None
         spread = self.probe.spread(site.node, site.states) / self.probe.spread(feature, site.states)
         weight = self.random.normal(0, spread * 2 ** self.random.uniform(-4, 0))
-        return self._with_terms(tree, site, [*terms, Term(constant(weight), feature)])
+        return self._with_terms(tree, site, [*terms, WeightedTerm(constant(weight), feature)])
 
     def drop_term(self, tree: Node, sites: list[Site]) -> Node | None:
         if not (sums := [site for site in _sums(sites) if site.node.code == op.ADD]):
@@ -225,20 +231,21 @@ class Mutator:
             missing = [f for f in self.features if f not in [term.feature for term in terms]]
             self.random.shuffle(order := np.arange(len(missing)))
             terms += [
-                Term(constant(0), missing[i]) for i in order[: max(0, MAX_TERMS - len(terms))]
+                WeightedTerm(constant(0), missing[i])
+                for i in order[: max(0, MAX_TERMS - len(terms))]
             ]
             tree = tree.put(site.path, sum_of(terms))
         return tree
 
-    def _with_terms(self, tree: Node, site: Site, terms: list[Term]) -> Node:
-        """Change a sum. Its test's boundary goes on passing through the states nearest to it."""
+    def _with_terms(self, tree: Node, site: Site, terms: list[WeightedTerm]) -> Node:
+        """Mutation a sum. Its test's boundary goes on passing through the states nearest to it."""
         number, parent = sum_of(terms), tree.at(site.path[:-1])
         if parent.code == op.CONTROL:
             return tree.put(site.path, number)
         old, threshold = self.probe.values(site.node, site.states), parent.args[1]
         nearest = np.argsort(np.abs(old - threshold.value), kind="stable")[: len(old) // 8 + 1]
         shift = float((self.probe.values(number, site.states) - old)[nearest].mean())
-        moved = threshold._replace(value=threshold.value + shift * self.chance(0.7))
+        moved = threshold._replace(value=threshold.value + (shift if self.chance(0.7) else 0.0))
         return tree.put(site.path[:-1], operation(parent.code, number, moved))
 
 

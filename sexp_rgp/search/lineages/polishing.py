@@ -1,22 +1,22 @@
 """The last part of a search, which goes to one lineage that only tunes and trims the best tree.
 
-The best of many exam scores is partly luck, and hides rare failures. Long tuning on ever new
+The best of many validation scores is partly luck, and hides rare failures. Long tuning on ever new
 starts meets those failures, and so removes them.
 """
 
 import numpy as np
 
 from sexp_rgp import operators as op
-from sexp_rgp.search.lineages.climbing import reshaped, tuned
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.probing import without_zeros
+from sexp_rgp.search.lineages.selection import tuned, with_tree
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # xNES's, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
-SLOWING = 0.6  # the last part of the steps, in which strides shorten so that their noise dies away
+SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
 TRIM_FROM = 30  # generations, by which a weight that matters has left zero
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
 
@@ -58,4 +58,4 @@ def _trimmed(context: GenerationContext, lineage: Lineage) -> Lineage:
     if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
         return lineage
     xnes = xnes.given_zero(min(idle, key=distances.__getitem__))
-    return reshaped(context, lineage._replace(xnes=xnes), without_zeros(xnes.tree))
+    return with_tree(context, lineage._replace(xnes=xnes), without_zeros(xnes.tree))

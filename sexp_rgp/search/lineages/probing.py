@@ -14,7 +14,7 @@ from sexp_rgp.engine.genome import MAX_NODES, NODE
 from sexp_rgp.engine.walking import new_agent
 from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.operators import Family
-from sexp_rgp.search.lineages.sums import ONE, Term, is_threshold, sum_of, terms_of
+from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 
 States: TypeAlias = NDArray[np.float64]
@@ -105,7 +105,7 @@ class Probe:
         pairs = zip(tree.constants(), digits.tolist(), strict=True)
         return without_zeros(tree.with_constants([round(c.value, n) + 0.0 for c, n in pairs]))
 
-    def importance(self, term: Term, states: States) -> float:
+    def importance(self, term: WeightedTerm, states: States) -> float:
         if term.feature == ONE:
             return abs(term.factor)
         return abs(term.factor) * _deviation(self.values(term.feature, states))
@@ -115,8 +115,8 @@ class Probe:
         unit = terms[0].factor
         if abs(unit) < 1e-12 or terms[0].feature == ONE:
             return test
-        scaled = [Term(constant(term.factor / unit), term.feature) for term in terms[1:]]
-        left = sum_of([Term(None, terms[0].feature), *scaled])
+        scaled = [WeightedTerm(constant(term.factor / unit), term.feature) for term in terms[1:]]
+        left = sum_of([WeightedTerm(None, terms[0].feature), *scaled])
         code = test.code if unit > 0 else op.CODES[test.operator.converse]
         return operation(code, left, constant(test.args[1].value / unit))
 
@@ -153,6 +153,9 @@ def without_zeros(node: Node) -> Node:
     if node.code in (op.ADD, op.MULTIPLY):
         terms = [term for term in terms_of(node) if term.factor != 0]
         return sum_of(
-            [Term(None, t.feature) if t.factor == 1 and t.feature != ONE else t for t in terms]
+            [
+                WeightedTerm(None, t.feature) if t.factor == 1 and t.feature != ONE else t
+                for t in terms
+            ]
         )
     return node

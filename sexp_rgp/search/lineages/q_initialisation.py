@@ -1,6 +1,6 @@
-"""A founder that is learned and not bred, as in Burton's cycle, where states are few and whole.
+"""Q-learning initialisation: a first tree that is learned, where states are few and whole.
 
-Rare, noisy rewards hide the worth of any one change to a tree. A tree with a `pickmove` for
+Rare, noisy rewards hide the value of any one change to a tree. A tree with a `pickmove` for
 every state learns them all at once, in one long lifetime, and what it learns is then compressed.
 """
 
@@ -30,19 +30,19 @@ COMPRESSION_BUDGET = DEFAULT_BUDGET // 8
 LEAVES = (op.PICKMOVE, op.MONITORED)
 
 
-def can_school(world: World) -> bool:
+def can_q_initialise(world: World) -> bool:
     states = math.prod(variable.high - variable.low + 1 for variable in world.observations)
     is_table = world.is_whole and bool(world.actions) and states <= MAX_STATES
     return is_table and world.settings.algorithm == "lamarck"
 
 
-def schooled_tree(context: GenerationContext) -> list[Node]:
+def q_initialised_tree(context: GenerationContext) -> list[Node]:
     """The tree, unless it is over a limit on tests that the user set."""
     world, pick = context.world, context.mutator.pick
     ranges = [range(int(variable.low), int(variable.high) + 1) for variable in world.observations]
     steps = min(MAX_LIFETIME_STEPS, context.settings.total_steps // 2)
     # One-step Q-learning, at rates that are drawn afresh, since no one setting suits all worlds.
-    lessons = {
+    learning = {
         "episodes": max(1, min(EPISODES, steps // world.settings.max_steps)),
         "multiple_episodes": "mandatory",
         "alpha": pick((0.03, 0.1, 0.1, 0.3)),
@@ -50,11 +50,13 @@ def schooled_tree(context: GenerationContext) -> list[Node]:
         "epsilon": pick((0.1, 0.2, 0.4)),
         "lambda": 0.0,
     }
-    pupil = packed(context.genomes([_full_tree(ranges)]))
-    school = open_evaluator(with_settings(world, lessons), context.evaluator.executor, MAX_NODES)
-    school.live(pupil, Round(context.next_seed(), p_lamarck=1.0, fresh=True))
-    context.outcomes.append(pupil.outcomes)
-    leaves = [node for _, node in from_genome(pupil.nodes).walk() if node.code in LEAVES]
+    learner = packed(context.genomes([_full_tree(ranges)]))
+    evaluator = open_evaluator(
+        with_settings(world, learning), context.evaluator.executor, MAX_NODES
+    )
+    evaluator.live(learner, Round(context.next_seed(), p_lamarck=1.0, fresh=True))
+    context.outcomes.append(learner.outcomes)
+    leaves = [node for _, node in from_genome(learner.nodes).walk() if node.code in LEAVES]
     forms = {leaf: written(leaf, world) for leaf in set(leaves)}
     table: dict[State, Form] = {
         state: forms[leaf]

@@ -16,7 +16,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.generation import EXAM_EVERY, next_generation
+from sexp_rgp.search.lineages.generation import VALIDATE_EVERY, next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.mutation import is_whole
 from sexp_rgp.search.lineages.polishing import polished_lineage
@@ -25,11 +25,10 @@ from sexp_rgp.search.lineages.state import SearchState, search_settings
 from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
-from sexp_rgp.search.seed_programs import seed_trees
 from sexp_rgp.search.validation import Candidate, Spent, best_version, learns, validate
 from sexp_rgp.syntax.recursion import deep_recursion
 
-MAX_STARTER_NODES = MAX_NODES - 2000  # leaves room to grow
+MAX_SEED_NODES = MAX_NODES - 2000  # leaves room to grow
 
 
 class LineageSearch:
@@ -37,15 +36,14 @@ class LineageSearch:
         self.job, self.world = job, job.world
         self.planned: int | None = job.settings["generations"]
         self._primitives = UserPrimitives(self.world, job.vocabulary)
-        self._starters = [
-            self._with_levels_fixed(tree) for tree in seed_trees(job, MAX_STARTER_NODES)
+        self._seed_trees = [
+            self._with_levels_fixed(tree) for tree in job.seed_trees(MAX_SEED_NODES)
         ]
         self._evaluator = open_evaluator(self.world, executor, MAX_NODES)
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
-        self.state = SearchState(
-            0, (), HallOfFame(), self._evaluator.random_rollouts(job.seed), 0, 0, 0
-        )
+        states = self._evaluator.random_rollouts(job.seed)
+        self.state = SearchState(generation=0, lineages=(), hall=HallOfFame(), states=states)
 
     @deep_recursion()
     def _with_levels_fixed(self, node: Node) -> Node:
@@ -82,8 +80,10 @@ class LineageSearch:
         context = GenerationContext(
             self._evaluator, self._probe, self._settings, derive(seed, self.generation + 1)
         )
-        starters = [] if self.generation else self._starters
-        self.state = next_generation(context, self.state, starters, exam_seed=derive(seed, 0))
+        seed_trees = [] if self.generation else self._seed_trees
+        self.state = next_generation(
+            context, self.state, seed_trees, validation_seed=derive(seed, 0)
+        )
         outcomes = np.frombuffer(
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )
@@ -102,18 +102,18 @@ class LineageSearch:
     @deep_recursion()
     def result(self) -> SearchResult:
         hall = self.state.hall
-        contenders = [
-            self._contender(member.tree, Estimate(member.score, member.standard_error, 1))
+        candidates = [
+            self._candidate(member.tree, Estimate(member.score, member.standard_error, 1))
             for member in hall.members
         ]
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
-        if (polished := polished_lineage(self.state)) and polished.age >= EXAM_EVERY:
+        if (polished := polished_lineage(self.state)) and polished.age >= VALIDATE_EVERY:
             tree = self._probe.tidy(polished.xnes.tree, polished.states)
-            contenders.append(self._contender(tree, Estimate(polished.record, math.nan, 1)))
+            candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
         spent = Spent(steps=self.state.steps)
-        return validate(contenders, self._evaluator, self.job.seed, spent, toll=hall.toll)
+        return validate(candidates, self._evaluator, self.job.seed, spent, toll=hall.parsimony)
 
-    def _contender(self, evolved_tree: Node, score: Estimate) -> Candidate:
+    def _candidate(self, evolved_tree: Node, score: Estimate) -> Candidate:
         primitives = self._primitives
         learned = best_version(
             primitives.flatten(evolved_tree).genome, self._evaluator, self.job.seed

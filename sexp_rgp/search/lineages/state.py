@@ -14,7 +14,7 @@ DEPTHS = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
 NARROWING = 0.6
 FIRST_STEP, LATER_STEP = 0.5, 0.2  # xNES's, in units of each constant's scale
 # By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
-# With many generations to spend, short strides gather less noise and so go further.
+# With many generations to spend, short steps gather less noise and so go further.
 COMPILED_RATES = tuple(XnesRates(1.5, shaping) for shaping in (0.3, 0.5, 0.8, 1.0))
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
@@ -24,7 +24,7 @@ class Lineage(NamedTuple):
     states: States  # a sample of those that it meets
     age: int = 0
     level: int = 0
-    record: float = -1e300  # its best worth in an exam or, while polishing, its latest score
+    record: float = -1e300  # its best penalised fitness or, while polishing, its latest score
 
 
 class SearchState(NamedTuple):
@@ -32,18 +32,18 @@ class SearchState(NamedTuple):
     lineages: tuple[Lineage, ...]
     hall: HallOfFame
     states: States  # from all over the world, for new trees to be aimed by
-    steps: int
-    steps_at_gain: int
-    retired_since_gain: int
+    steps: int = 0
+    steps_at_gain: int = 0
+    retired_since_gain: int = 0
 
 
 class SearchSettings(NamedTuple):
     lineages: int
     pairs: int  # of tuned copies for each lineage, if each had `lifetimes`
-    variants: int  # new shapes for each lineage
-    nursery: int  # candidates for a vacant place
+    mutants: int  # for each lineage
+    restart_candidates: int  # for a vacant place
     lifetimes: int  # for each candidate, at level 0
-    exam_lifetimes: int
+    validation_lifetimes: int
     max_tests: int
     total_steps: int
     polishing_steps: int  # the last of them
@@ -64,12 +64,12 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
     share = max(4, population // lineages)
     pairs = max(2, 3 * share // 10)
     return SearchSettings(
-        lineages,
-        pairs,
-        variants=max(1, share - 2 * pairs),
-        nursery=population,
+        lineages=lineages,
+        pairs=pairs,
+        mutants=max(1, share - 2 * pairs),
+        restart_candidates=population,
         lifetimes=max(1, round(episodes / settings.episodes)),
-        exam_lifetimes=max(4, validation_episodes // settings.episodes),
+        validation_lifetimes=max(4, validation_episodes // settings.episodes),
         max_tests=settings.max_tests or defaults["max_tests"],
         total_steps=steps,
         polishing_steps=steps // (4 if compiled else 2),

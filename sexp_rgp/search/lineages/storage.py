@@ -20,9 +20,7 @@ from sexp_rgp.search.snapshots import BadSnapshot, array_in
 from sexp_rgp.syntax.errors import RgpError
 
 Rows = list[list[float]]
-USER_PRIMITIVE = (
-    100  # the stored code of a call; its value is the function's place in the vocabulary
-)
+USER_PRIMITIVE = 100  # the stored code of a call, whose value is a place in the vocabulary
 
 
 class StoredNode(NamedTuple):
@@ -51,7 +49,7 @@ Stored = tuple[
 
 
 def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
-    functions = [word.function for word in primitives.members]
+    functions = [primitive.function for primitive in primitives.members]
 
     def stored(part: Any) -> Any:
         if isinstance(part, Node) and part.code == op.CALL:

@@ -8,7 +8,7 @@ from sexp_rgp.ir.tree import Node, constant, operation
 ONE = Node(op.COORDINATE, 1.0)  # the feature of a term that is only a constant
 
 
-class Term(NamedTuple):
+class WeightedTerm(NamedTuple):
     weight: Node | None  # None stands for an unwritten 1, which is not tuned
     feature: Node
 
@@ -17,25 +17,27 @@ class Term(NamedTuple):
         return 1.0 if self.weight is None else self.weight.value
 
 
-def terms_of(number: Node) -> list[Term]:
+def terms_of(number: Node) -> list[WeightedTerm]:
     return [_term(part) for part in (number.args if number.code == op.ADD else [number])]
 
 
-def _term(node: Node) -> Term:
+def _term(node: Node) -> WeightedTerm:
     if node.code == op.CONSTANT:
-        return Term(node, ONE)
+        return WeightedTerm(node, ONE)
     if node.code == op.MULTIPLY and len(node.args) > 1 and node.args[0].code == op.CONSTANT:
         weight, *factors = node.args
-        return Term(weight, factors[0] if len(factors) == 1 else operation(op.MULTIPLY, *factors))
-    return Term(None, node)
+        return WeightedTerm(
+            weight, factors[0] if len(factors) == 1 else operation(op.MULTIPLY, *factors)
+        )
+    return WeightedTerm(None, node)
 
 
-def sum_of(terms: list[Term]) -> Node:
+def sum_of(terms: list[WeightedTerm]) -> Node:
     parts = [_node(term) for term in sorted(terms, key=lambda term: term.feature == ONE)]
     return constant(0) if not parts else parts[0] if len(parts) == 1 else operation(op.ADD, *parts)
 
 
-def _node(term: Term) -> Node:
+def _node(term: WeightedTerm) -> Node:
     weight, feature = term
     if weight is None or feature == ONE:
         return weight or feature

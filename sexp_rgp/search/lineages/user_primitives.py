@@ -1,4 +1,4 @@
-"""The user's own functions as words of a search, and trees that use them as arrays and forms."""
+"""The user's own functions as primitives, and trees that use them as arrays and forms."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
 from sexp_rgp.worlds.world import World
 
 MAX_PARAMETERS = 4
-MAX_WORD_NODES = 200
+MAX_BODY_NODES = 200
 
 
 class UserPrimitive(NamedTuple):
@@ -49,12 +49,14 @@ class UserPrimitives:
             self.definitions = _library(vocabulary, count).definitions
             _check_names(self.definitions, world)
             functions = [form for form in self.definitions if operator_of(form) == "defun"]
-            self.members = [_word(form, _library(vocabulary, count), world) for form in functions]
+            self.members = [
+                _primitive(form, _library(vocabulary, count), world) for form in functions
+            ]
             if not self.members:
                 raise RgpError("a vocabulary needs at least one `defun`", vocabulary.span)
 
     def expanded(self, tree: Node) -> Node:
-        """The tree with the user's words written out."""
+        """The tree with the user's primitives written out."""
         has_calls = self.members and any(part.code == op.CALL for part in tree.parts())
         return inline(tree, self.world, keep_failures=True) if has_calls else tree
 
@@ -130,7 +132,7 @@ def _count_definitions(vocabulary: Program, world: World) -> int:
 
 
 def _check_names(definitions: tuple[Form, ...], world: World) -> None:
-    """A champion carries definitions, which must not change the meaning of its own words."""
+    """A champion carries definitions, which must not change the meaning of its own names."""
     functions = {*world.actions, *world.monitored}
     functions |= op.names_in(Family.ACTION, Family.CHOICE, Family.RANGE)
     for form in definitions:
@@ -140,22 +142,22 @@ def _check_names(definitions: tuple[Form, ...], world: World) -> None:
             raise RgpError(message, form.span)
 
 
-def _word(definition: Cons, library: Program, world: World) -> UserPrimitive:
-    """A function as a word, with the first types that fit it: numbers before tests."""
+def _primitive(definition: Cons, library: Program, world: World) -> UserPrimitive:
+    """A function as a primitive, with the first types that fit it: numbers before tests."""
     _, name, lambda_list, *_ = definition
     names = [parameter.name for parameter in lambda_list or () if type(parameter) is Symbol]
     if len(names) > MAX_PARAMETERS or any(name.startswith("&") for name in names):
         message = f"a function in a vocabulary takes at most {MAX_PARAMETERS} plain parameters"
         raise RgpError(message, definition.span)
     try:
-        word = _typed(lower_function(library, world, name.name, len(names)), world)
+        primitive = _typed(lower_function(library, world, name.name, len(names)), world)
     except RgpError as cause:
         message = f"`{name.name}` cannot join the search as a pure number, test or action"
         raise RgpError(f"{message}: {cause.message}", cause.span or definition.span) from None
-    if inline(word.function.body, world).count_nodes() > MAX_WORD_NODES:
-        message = f"`{name.name}` has over {MAX_WORD_NODES} nodes when written out"
+    if inline(primitive.function.body, world).count_nodes() > MAX_BODY_NODES:
+        message = f"`{name.name}` has over {MAX_BODY_NODES} nodes when written out"
         raise RgpError(message, definition.span)
-    return word
+    return primitive
 
 
 def _typed(function: Function, world: World) -> UserPrimitive:

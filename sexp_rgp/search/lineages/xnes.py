@@ -20,7 +20,7 @@ LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, a
 
 class XnesRates(NamedTuple):
     step_size: float  # the mean's move, in deviations, if the scores lie on a perfect slope
-    shaping: float  # gains count to this power: the lower it is, the less one disaster weighs
+    shaping: float  # fitness shaping: gains count to this power, so a low one mutes disasters
 
 
 class Xnes(NamedTuple):

@@ -10,18 +10,17 @@ from sexp_rgp.engine.population import genome_of, genomes, new_population, put
 from sexp_rgp.engine.rollouts import Round, inheritance
 from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
+from sexp_rgp.search.crossover_and_mutation import new_breeder
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.kernels import breed
-from sexp_rgp.search.paper.selection import Brood
+from sexp_rgp.search.paper.selection import Reproduction
 from sexp_rgp.search.pareto import Front
-from sexp_rgp.search.primitive_set import paper_vocabulary, threshold_vocabulary
+from sexp_rgp.search.primitive_set import paper_primitives, threshold_primitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
-from sexp_rgp.search.seed_programs import seed_trees
 from sexp_rgp.search.snapshots import array_in, front_in, front_out, trees_in
 from sexp_rgp.search.validation import Spent, contenders_of, validate
-from sexp_rgp.search.variation import new_breeder
 
-CONTENDERS = 8  # of the last generation, beside the front
+CANDIDATES = 8  # of the last generation, beside the front
 
 
 def lifetime_seed(seed: int, generation: int, individual: int) -> int:
@@ -38,23 +37,23 @@ class PaperSearch:
         self.parents = new_population(settings.population, settings.max_nodes)
         self._children = new_population(settings.population, settings.max_nodes)
         self._elite = 0
-        seeds = seed_trees(job, settings.max_nodes)[: settings.population]
-        self._starters = [to_genome(tree) for tree in seeds]
+        seeds = job.seed_trees(settings.max_nodes)[: settings.population]
+        self._seed_trees = [to_genome(tree) for tree in seeds]
         self._seeds = derive(job.seed, BREEDING), derive(job.seed, LIFETIME)
         self._evaluator = {
             id(w): open_evaluator(w, executor, settings.max_nodes) for _, w in job.stages
         }
         if job.world.monitored:
-            vocabulary = paper_vocabulary([world for _, world in job.stages])
+            primitive_set = paper_primitives([world for _, world in job.stages])
         else:
             states = self._evaluator[id(job.world)].random_rollouts(job.seed)
-            vocabulary = threshold_vocabulary(job.world, states)
+            primitive_set = threshold_primitives(job.world, states)
         self._breeders = [
-            new_breeder(vocabulary, settings.max_depth, settings.max_nodes)
+            new_breeder(primitive_set, settings.max_depth, settings.max_nodes)
             for _ in range(executor.threads)
         ]
-        brood = Brood(0, True, 0, 0.0, 0.0)
-        breed(self._breeders[0], brood, self.parents, self._children, 0, 0)  # loads it
+        plan = Reproduction(seed=0, is_first=True, elite=0, p_cross=0.0, p_mut=0.0)
+        breed(self._breeders[0], plan, self.parents, self._children, 0, 0)  # loads it
 
     @property
     def finished(self) -> bool:
@@ -76,14 +75,16 @@ class PaperSearch:
     def _make_children(self) -> None:
         settings, number, children = self.settings, self.generation + 1, self._children
         breeding_seed, seed = (kernels.derive(seed, number) for seed in self._seeds)
-        brood = Brood(breeding_seed, number == 1, self._elite, settings.p_cross, settings.p_mut)
+        plan = Reproduction(
+            breeding_seed, number == 1, self._elite, settings.p_cross, settings.p_mut
+        )
 
         def breed_block(worker: int, first: int, end: int) -> None:
-            founders = self._starters[first:end] if number == 1 else []
-            for individual, starter in enumerate(founders, first):
-                put(children, individual, starter)
-            bred = first + len(founders)
-            breed(self._breeders[worker], brood, self.parents, children, bred, end)
+            seeded = self._seed_trees[first:end] if number == 1 else []
+            for individual, tree in enumerate(seeded, first):
+                put(children, individual, tree)
+            bred = first + len(seeded)
+            breed(self._breeders[worker], plan, self.parents, children, bred, end)
 
         evaluator = self._evaluator[id(self.job.world_at(number))]
         evaluator.live(children, Round(seed, inheritance(settings)), breed_block)
@@ -108,10 +109,10 @@ class PaperSearch:
 
     def result(self) -> SearchResult:
         fitness = self.parents.outcomes["fitness"]
-        leaders = np.argsort(-fitness, kind="stable")[:CONTENDERS]
+        leaders = np.argsort(-fitness, kind="stable")[:CANDIDATES]
         trees = self.front.members + [trimmed(genome_of(self.parents, i)) for i in leaders]
         scores = self.front.scores + fitness[leaders].tolist()
         evaluator = self._evaluator[id(self.job.world_at(self.generation))]
-        contenders = contenders_of(trees, scores, evaluator, self.job.seed)
+        candidates = contenders_of(trees, scores, evaluator, self.job.seed)
         spent = Spent(lifetimes=self.generation * self.settings.population)
-        return validate(contenders, evaluator, self.job.seed, spent)
+        return validate(candidates, evaluator, self.job.seed, spent)

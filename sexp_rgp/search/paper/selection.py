@@ -6,13 +6,13 @@ from sexp_rgp.engine.genome import Genome, copy_nodes
 from sexp_rgp.engine.population import Population, genome_of
 from sexp_rgp.operators import Type
 from sexp_rgp.randomness import below, derive, uniform
-from sexp_rgp.search.variation import Breeder, cross, grow, mutate
+from sexp_rgp.search.crossover_and_mutation import Breeder, cross, grow, mutate
 
 ACTION = int(Type.ACTION)
 SHALLOWEST, RAMP = 2, 4  # first trees have depths 2 to 5
 
 
-class Brood(NamedTuple):
+class Reproduction(NamedTuple):
     """How one generation is made from the last."""
 
     seed: int
@@ -23,22 +23,27 @@ class Brood(NamedTuple):
 
 
 def breed(
-    breeder: Breeder, brood: Brood, parents: Population, children: Population, first: int, end: int
+    breeder: Breeder,
+    plan: Reproduction,
+    parents: Population,
+    children: Population,
+    first: int,
+    end: int,
 ) -> None:
     """Make children `first` to `end`. Each has its own stream, so any split gives the same."""
     start = first * breeder.max_nodes
     for individual in range(first, end):
-        breeder.stream[0] = derive(brood.seed, individual)
+        breeder.stream[0] = derive(plan.seed, individual)
         child = children.nodes[start:]
-        if brood.is_first:
-            found(breeder, individual, child)
+        if plan.is_first:
+            ramped_half_and_half(breeder, individual, child)
         else:
-            reproduce(breeder, brood, parents, individual == 0, child)
+            reproduce(breeder, plan, parents, individual == 0, child)
         children.starts[individual] = start
         start += int(child[0]["size"])
 
 
-def found(breeder: Breeder, individual: int, child: Genome) -> None:
+def ramped_half_and_half(breeder: Breeder, individual: int, child: Genome) -> None:
     depth, full = SHALLOWEST + individual % RAMP, individual % (2 * RAMP) < RAMP
     while not grow(breeder, ACTION, depth, full, True):
         depth -= 1
@@ -46,16 +51,16 @@ def found(breeder: Breeder, individual: int, child: Genome) -> None:
 
 
 def reproduce(
-    breeder: Breeder, brood: Brood, parents: Population, is_elite: bool, child: Genome
+    breeder: Breeder, plan: Reproduction, parents: Population, is_elite: bool, child: Genome
 ) -> None:
     """Crossover and then mutation. One that would break a limit leaves the tree as it was."""
-    tree = genome_of(parents, brood.elite if is_elite else tournament(breeder, parents))
+    tree = genome_of(parents, plan.elite if is_elite else tournament(breeder, parents))
     if not is_elite:
-        if uniform(breeder.stream) < brood.p_cross:
+        if uniform(breeder.stream) < plan.p_cross:
             donor = genome_of(parents, tournament(breeder, parents))
             if cross(breeder, tree, donor, breeder.crossed):
                 tree = breeder.crossed
-        if uniform(breeder.stream) < brood.p_mut and mutate(breeder, tree, child):
+        if uniform(breeder.stream) < plan.p_mut and mutate(breeder, tree, child):
             return
     copy_nodes(tree, child, tree[0]["size"])
 

@@ -20,29 +20,16 @@ from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.operators import Type
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
+from sexp_rgp.search.crossover_and_mutation import new_breeder
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.kernels import branch_out, record
 from sexp_rgp.search.pareto import Front
-from sexp_rgp.search.primitive_set import action_words, leaf_of, tabulate
+from sexp_rgp.search.primitive_set import action_primitives, leaf_of, tabulate
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
-from sexp_rgp.search.routes.archive import (
-    ARRIVAL,
-    ARRIVALS_A_STATE,
-    FOOTPRINT,
-    ORDER,
-    SPLIT_NODES,
-    Scout,
-)
-from sexp_rgp.search.seed_programs import seed_trees
-from sexp_rgp.search.snapshots import (
-    BadSnapshot,
-    array_in,
-    front_in,
-    front_out,
-    trees_in,
-)
+from sexp_rgp.search.routes.archive import ARRIVAL, ARRIVALS_A_STATE
+from sexp_rgp.search.routes.mutation import FOOTPRINT, ORDER, SPLIT_NODES, RouteBuffers
+from sexp_rgp.search.snapshots import BadSnapshot, array_in, front_in, front_out, trees_in
 from sexp_rgp.search.validation import Spent, contenders_of, validate
-from sexp_rgp.search.variation import new_breeder
 
 FEWEST_CHILDREN = 32
 # A child costs about its route's length times its tree's size. This keeps a generation short.
@@ -57,9 +44,11 @@ class RouteSearch:
         self.planned: int | None = job.settings["generations"]
         self._max_nodes = job.settings["max_nodes"]
         max_depth = job.settings["max_depth"] or MAX_NODES
-        leaves = [word for word in action_words(world) if word.result == Type.ACTION]
+        leaves = [
+            primitive for primitive in action_primitives(world) if primitive.result == Type.ACTION
+        ]
         self._leaves = len(leaves)
-        self._scout = Scout(
+        self._buffers = RouteBuffers(
             new_buffers(world, self._max_nodes),
             new_breeder(tabulate(leaves), max_depth, self._max_nodes),
             np.zeros(world.state_count, FOOTPRINT),
@@ -71,10 +60,12 @@ class RouteSearch:
         # Apart, so that a learner's lucky lifetime cannot push out a certain result.
         self._hard_wired: Front[Genome] = Front()
         self._learners: Front[Genome] = Front()
-        self._founders = [to_genome(tree) for tree in seed_trees(job, self._max_nodes)]
-        self._founders += [leaf_of(word) for word in leaves]
+        self._first_generation = [to_genome(tree) for tree in job.seed_trees(self._max_nodes)]
+        self._first_generation += [leaf_of(primitive) for primitive in leaves]
         self._evaluator = open_evaluator(world, executor, self._max_nodes)
-        self._record(self._breed(np.zeros(0, ORDER), self._founders)[0])  # loads the kernels
+        self._record(
+            self._breed(np.zeros(0, ORDER), self._first_generation)[0]
+        )  # loads the kernels
 
     @property
     def finished(self) -> bool:
@@ -85,7 +76,7 @@ class RouteSearch:
     def advance(self) -> Generation:
         due, steps = self._due(), 0
         if self.generation == 0:
-            children = packed(self._founders)
+            children = packed(self._first_generation)
         else:
             children, steps = self._breed(*self._plan(due))
         count, seed = len(children.starts), derive(derive(self.job.seed, LIFETIME), self.generation)
@@ -120,21 +111,21 @@ class RouteSearch:
         arrivals, (explorers, polishers) = self._arrivals[due], np.split(orders, [len(due)])
         ids, explorers["parent"] = np.unique(arrivals["tree"], return_inverse=True)
         _, firsts, groups = np.unique(due, return_index=True, return_inverse=True)
-        explorers["word"] = arrivals["tries"] + np.arange(len(due)) - firsts[groups]
+        explorers["leaf"] = arrivals["tries"] + np.arange(len(due)) - firsts[groups]
         explorers["step"] = arrivals["steps"]
         leaders = self._hard_wired.members[-2:] + self._learners.members[-1:]
         turns = np.arange(len(polishers)) + self.generation * len(polishers)
         polishers["parent"] = len(ids) + turns // self._leaves % len(leaders)
-        polishers["word"], polishers["step"] = turns % self._leaves, NONE
+        polishers["leaf"], polishers["step"] = turns % self._leaves, NONE
         return orders, [self._trees[id_] for id_ in ids.tolist()] + leaders
 
     def _breed(self, orders: NDArray[Any], parents: list[Genome]) -> tuple[Population, int]:
         children = new_population(len(orders), max(map(len, parents)) + SPLIT_NODES)
         seed = derive(derive(self.job.seed, BREEDING), self.generation)
-        return children, branch_out(self._scout, orders, packed(parents), children, seed)
+        return children, branch_out(self._buffers, orders, packed(parents), children, seed)
 
     def _record(self, children: Population) -> int:
-        steps = record(self._scout, children, self._next_id, self._arrivals)
+        steps = record(self._buffers, children, self._next_id, self._arrivals)
         held = self._arrivals["tree"]
         ids = np.unique(held[held != NONE]).tolist()
         self._trees = {id_: self._trees[id_] for id_ in ids if id_ < self._next_id}
@@ -182,5 +173,5 @@ class RouteSearch:
     def result(self) -> SearchResult:
         trees = self._hard_wired.members + self._learners.members[-2:]
         scores = self._hard_wired.scores + self._learners.scores[-2:]
-        contenders = contenders_of(trees, scores, self._evaluator, self.job.seed)
-        return validate(contenders, self._evaluator, self.job.seed, Spent(), minimal=True)
+        candidates = contenders_of(trees, scores, self._evaluator, self.job.seed)
+        return validate(candidates, self._evaluator, self.job.seed, Spent(), minimal=True)

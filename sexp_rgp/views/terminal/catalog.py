@@ -2,38 +2,67 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.table import Table
+from rich.text import Text
 
 from sexp_rgp import settings
+from sexp_rgp.search.catalog import CYCLE, SEARCHES, choose_search, search_name, searches_taking
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.tables import read_table
+from sexp_rgp.worlds.world import World
 
 
 def catalog() -> dict[str, dict[str, str]]:
     """Each kind of thing, then each name with a line about it."""
-    defaults = settings.as_table(settings.Settings())
     return {
         "worlds": {name: _about(path) for name, path in bundled("worlds", ".toml").items()},
         "programs": {name: _caption(p) for name, p in bundled("controllers", ".sexp").items()},
         "studies": {name: _about(path) for name, path in bundled("studies", ".toml").items()},
-        "settings": {
-            name: f"{settings.description(name)} [{json.dumps(defaults[name])}]"
-            for name in settings.NAMES
-        },
+        "searches": {spec.name: spec.about for spec in (*SEARCHES.values(), CYCLE)},
+        "settings": _described(settings.as_table(settings.Settings())),
     }
 
 
-def catalog_view() -> RenderableType:
-    parts: list[RenderableType] = []
-    for kind, entries in catalog().items():
-        table = Table(kind.capitalize(), "", box=None, pad_edge=False)
-        table.columns[0].min_width, table.columns[0].no_wrap = 22, True
-        for name, about in entries.items():
-            table.add_row(name, about)
-        parts += [table, ""]
-    return Group(*parts[:-1])
+def catalog_view(found: dict[str, dict[str, str]]) -> RenderableType:
+    note = "Defaults depend on the world and the search. `rgp list WORLD` shows those in force."
+    return Group(*(_section(kind.capitalize(), rows) for kind, rows in found.items()), note)
+
+
+def world_catalog(world: World, search: str | None) -> dict[str, Any]:
+    """The search that this world gets, or else the one named, and its settings there."""
+    if search is not None and search.lower() == CYCLE.name:
+        spec = CYCLE
+        spec.check_world(world)
+    else:
+        spec = choose_search(world, search_name(search))
+    return {"world": world.name, "search": spec.name, "settings": spec.settings_in(world)}
+
+
+def world_catalog_view(found: dict[str, Any]) -> RenderableType:
+    heading = Text(f"{found['world']}, with the search `{found['search']}`\n")
+    return Group(heading, _section("Settings", _described(found["settings"])))
+
+
+def _section(title: str, rows: dict[str, str]) -> RenderableType:
+    table = Table(title, "", box=None, pad_edge=False)
+    table.columns[0].min_width, table.columns[0].no_wrap = 22, True
+    for name, about in rows.items():
+        table.add_row(name, Text(about))
+    return Group(table, "")
+
+
+def _described(values: dict[str, Any]) -> dict[str, str]:
+    """Each setting's help and value, after the searches that take it if some do not."""
+    lines = {}
+    for name, value in values.items():
+        takers = [spec.name for spec in searches_taking(name)]
+        scope = f"{', '.join(takers)}: " if takers and SEARCHES.keys() - takers else ""
+        shown = "no limit" if value is None else json.dumps(value)
+        lines[name] = f"{scope}{settings.description(name)} [{shown}]"
+    return lines
 
 
 def _about(path: Path) -> str:

@@ -9,7 +9,7 @@ from sexp_rgp.engine.genome import NODE, Genome, after, copy_nodes, measure, res
 from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.operators import Type
 from sexp_rgp.randomness import Stream, below, new_stream
-from sexp_rgp.search.primitive_set import MAX_ARGUMENTS, Vocabulary
+from sexp_rgp.search.primitive_set import MAX_ARGUMENTS, PrimitiveSet
 
 FROZEN = int(Type.FROZEN)
 HOLE = np.dtype([("type", np.int64), ("depth", np.int64)])
@@ -21,7 +21,7 @@ GUESSES = 24
 class Breeder(NamedTuple):
     """The means to make trees, for one thread."""
 
-    vocabulary: Vocabulary
+    primitive_set: PrimitiveSet
     stream: Stream
     holes: NDArray[Any]  # arguments that are still to be grown
     grown: Genome
@@ -30,9 +30,9 @@ class Breeder(NamedTuple):
     max_nodes: int
 
 
-def new_breeder(vocabulary: Vocabulary, max_depth: int, max_nodes: int) -> Breeder:
+def new_breeder(primitive_set: PrimitiveSet, max_depth: int, max_nodes: int) -> Breeder:
     return Breeder(
-        vocabulary,
+        primitive_set,
         new_stream(),
         np.zeros(MAX_ARGUMENTS * max_nodes + 1, HOLE),
         np.zeros(max_nodes, NODE),
@@ -57,24 +57,31 @@ def grow(breeder: Breeder, type_: int, depth: int, full: bool, must_branch: bool
         if length == breeder.max_nodes or level > breeder.max_depth:
             return False
         branch = full or (must_branch and length == 0)
-        drawn = draw_word(breeder, type_, depth - level, branch)
+        drawn = draw_primitive(breeder, type_, depth - level, branch)
         if drawn == NONE:
             return False
-        word = breeder.vocabulary.words[drawn]
+        primitive = breeder.primitive_set.primitives[drawn]
         node = tree[length]
-        node["op"], node["arity"], node["value"] = word["op"], word["arity"], word["value"]
+        node["op"], node["arity"], node["value"] = (
+            primitive["op"],
+            primitive["arity"],
+            primitive["value"],
+        )
         node["type"] = type_
         length += 1
-        for position in range(int(word["arity"]) - 1, -1, -1):
-            holes[waiting]["type"], holes[waiting]["depth"] = word["arguments"][position], level + 1
+        for position in range(int(primitive["arity"]) - 1, -1, -1):
+            holes[waiting]["type"], holes[waiting]["depth"] = (
+                primitive["arguments"][position],
+                level + 1,
+            )
             waiting += 1
     measure(tree, length)
     return True
 
 
-def draw_word(breeder: Breeder, type_: int, depth_left: int, branch: bool) -> int:
+def draw_primitive(breeder: Breeder, type_: int, depth_left: int, branch: bool) -> int:
     """NONE if there is none to draw, as for a type that only a user's program brought in."""
-    section = breeder.vocabulary.sections[type_]
+    section = breeder.primitive_set.sections[type_]
     first, end = section["first"], section["end"]
     if depth_left <= section["closing_depth"]:
         end = section["nesting"]
