@@ -65,8 +65,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     algorithm: Annotated[Algorithm, Meta(description="what learns, and what is inherited")] = "rgp"
     population: Annotated[int, _whole(2, 10**5, "individuals in a generation")] = 500
     generations: Annotated[int, _whole(1, 10**8, "generations in a search")] = 400
-    p_cross: Annotated[float, _fraction("chance of subtree crossover")] = 0.7
-    p_mut: Annotated[float, _fraction("chance of subtree mutation")] = 0.5
+    p_cross: Annotated[float, _fraction("chance of crossover")] = 0.7
+    p_mut: Annotated[
+        float, _fraction("chance of mutation: of a tree, or in the cycle of a gene")
+    ] = 0.5
     p_lamarck: Annotated[float, _fraction("chance that `lamarck` back-codes an individual")] = 0.2
     max_depth: Annotated[int, _whole(2, 64, "greatest depth of a tree")] = 7
     max_nodes: Annotated[int, _whole(8, 20_000, "greatest size of a tree")] = 2000

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sexp_rgp.cli import completion, cycle, evolve, options, programs, resume, study
+from sexp_rgp.syntax.errors import RgpError
 
 REPL_OPTIONS = ("--world", "-w", "--seed", "--set")
 
@@ -34,15 +35,35 @@ def repl(
         raise typer.Exit(2)
 
 
-def list_(json: options.JsonOption = False) -> None:
-    """List the bundled worlds, controllers and studies, and the settings."""
-    from sexp_rgp.views.terminal.catalog import catalog, catalog_view
+def list_(
+    world: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[WORLD]",
+            help="Show the search and the settings that this world gets.",
+            autocompletion=completion.worlds,
+        ),
+    ] = None,
+    search: options.SearchOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """List the bundled worlds, controllers and studies, the searches and the settings."""
+    from sexp_rgp.views.terminal import catalog
     from sexp_rgp.views.terminal.console import results
 
-    if json:
-        options.print_json(catalog())
+    if world is not None:
+        from sexp_rgp.worlds.catalog import open_world
+
+        found = catalog.world_catalog(open_world(world), search)
+    elif search is None:
+        found = catalog.catalog()
     else:
-        results().print(catalog_view())
+        raise RgpError(f"a search's defaults depend on the world: rgp list WORLD --search {search}")
+    if json:
+        options.print_json(found)
+    else:
+        view = catalog.catalog_view if world is None else catalog.world_catalog_view
+        results().print(view(found))
 
 
 # Each command with an example of its arguments, in the order that help lists them.

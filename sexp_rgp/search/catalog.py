@@ -1,18 +1,21 @@
 """Every search, declared once: its name, what it needs of a world, its settings and their defaults.
 
 A new search is a module with a class that follows `protocol.Search`, and an entry in `SEARCHES`.
+`rgp list` reads this, so it imports neither numpy nor numba.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.search.burton import recipes
 from sexp_rgp.settings import LIFETIME_NAMES, NAMES, as_table, plain_name
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.worlds.gym import is_gym
-from sexp_rgp.worlds.world import World
+
+if TYPE_CHECKING:
+    from sexp_rgp.worlds.world import World
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +53,8 @@ def _check_static_maze(world: World) -> None:
 
 
 def _route_defaults(world: World) -> dict[str, Any]:
+    from sexp_rgp.engine.genome import MAX_NODES
+
     return {"generations": None, "max_depth": None, "max_nodes": MAX_NODES}
 
 
@@ -57,7 +62,7 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     defaults: dict[str, Any] = {"generations": None, "max_tests": 24 if world.is_whole else 4}
     if not world.repeats:  # where measurements favour these over the paper's `rgp`
         defaults["algorithm"] = "lamarck" if world.actions and world.is_whole else "gp"
-    if not is_gym(world.base):
+    if world.engine_simulator:
         return defaults | {"population": 200, "max_total_steps": 100_000_000}
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000

@@ -21,9 +21,9 @@ from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
 
-def finish(world, seed=0, workers=1, starters=(), vocabulary=None):
+def finish(world, seed=0, workers=1, seed_programs=(), vocabulary=None):
     with Executor(workers) as executor:
-        search = open_search(new_job(world, seed, None, starters, vocabulary), executor)
+        search = open_search(new_job(world, seed, None, seed_programs, vocabulary), executor)
         rows = []
         while not search.finished:
             rows.append(search.advance())
@@ -106,7 +106,7 @@ def test_the_front_grows_in_size_and_the_score_is_honest():
     assert fresh.mean_return == pytest.approx(search_result.champion.fitness, abs=4)
 
 
-def test_rare_rewards_are_found_by_a_founder_that_learns():
+def test_rare_rewards_are_found_by_q_learning_initialisation():
     world = open_world("gym:CliffWalking-v1", {"generations": 1, "population": 8, "max_steps": 60})
     assert finish(world)[1].champion.fitness == -13
 
@@ -129,13 +129,13 @@ def test_every_kind_of_world_evolves_a_program_that_runs(world, paper):
     assert rgp_json("run", result["best_program"])["nodes"] == result["nodes"]
 
 
-def test_a_starter_is_never_lost():
+def test_a_seed_program_is_never_lost():
     text = """(defun lean () (+ spin (* 3 angle) (* 0.2 vel) (* 0.1 pos)))
               (cond ((< (lean) 0) (push-left)) (t (push-right)))"""
     world = open_world("cartpole", {"generations": 1, "population": 4})
-    assert finish(world, starters=(program(text),))[1].champion.fitness == 500
+    assert finish(world, seed_programs=(program(text),))[1].champion.fitness == 500
     world = open_world("large-maze", {"generations": 1})
-    champion = finish(world, starters=(load_program("figure-10-evolved"),))[1].champion
+    champion = finish(world, seed_programs=(load_program("figure-10-evolved"),))[1].champion
     assert round(champion.fitness, 4) == 2.4596
 
 

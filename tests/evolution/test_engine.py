@@ -16,9 +16,9 @@ from sexp_rgp.engine.genome import join_trees
 from sexp_rgp.engine.population import genomes, packed
 from sexp_rgp.engine.rollouts import Round, new_buffers
 from sexp_rgp.engine.translation import engine_genome, from_genome, written
-from sexp_rgp.randomness import derive
+from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.job import new_job
-from sexp_rgp.search.paper.search import PaperSearch, lifetime_seed
+from sexp_rgp.search.paper.search import PaperSearch
 from sexp_rgp.search.snapshots import trees_in
 from sexp_rgp.syntax.forms import depth, size
 from sexp_rgp.syntax.printer import write
@@ -150,7 +150,7 @@ def test_any_individual_of_a_run_replays_in_the_interpreter():
         row = search.advance()
     world, options = search.job.world, []
     for index, form in enumerate(forms_of(search)):
-        lifetime = live(Program.of(form), world, lifetime_seed(5, 3, index))
+        lifetime = live(Program.of(form), world, derive(derive(derive(5, LIFETIME), 3), index))
         assert lifetime.fitness == search.parents.outcomes[index]["fitness"]
         options += [len(choice.options) for choice in lifetime.phenotype.choices if choice.visits]
     assert row.learning_effort == sum(options) / len(options)

@@ -1,10 +1,13 @@
 """Which worlds the cycle takes, and its settings for each: Burton's, or our own."""
 
-from typing import Any, Literal, TypeAlias, get_args
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.worlds.catalog import with_settings
-from sexp_rgp.worlds.world import World
+
+if TYPE_CHECKING:
+    from sexp_rgp.worlds.world import World
 
 Method: TypeAlias = Literal["sga", "td", "hybrid"]
 
@@ -41,6 +44,8 @@ def method_named(name: str) -> Method:
 
 def with_recipe(world: World, paper: bool) -> World:
     """The world with the cycle's settings, under those that the user chose."""
+    from sexp_rgp.worlds.catalog import with_settings  # brings in numpy
+
     check_kind(world)
     recipe = {**defaults(world), "generations": UNLIMITED, **(PAPER if paper else {})}
     tuned = with_settings(world, {key: recipe[key] for key in recipe.keys() - world.chosen})

@@ -14,7 +14,7 @@ from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, S
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 
-FIRST_STEP, LAST_STEP = 0.12, 0.065  # xNES's, in units of each constant's scale
+FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
 TRIM_FROM = 30  # generations, by which a weight that matters has left zero

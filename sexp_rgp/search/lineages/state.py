@@ -12,7 +12,7 @@ LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
 POLISHING = LEVELS  # the level of the lineage that ends a search
 DEPTHS = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
 NARROWING = 0.6
-FIRST_STEP, LATER_STEP = 0.5, 0.2  # xNES's, in units of each constant's scale
+FIRST_STEP, LATER_STEP = 0.5, 0.2  # of xNES, in units of each constant's scale
 # By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
 # With many generations to spend, short steps gather less noise and so go further.
 COMPILED_RATES = tuple(XnesRates(1.5, shaping) for shaping in (0.3, 0.5, 0.8, 1.0))

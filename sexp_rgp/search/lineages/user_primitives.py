@@ -36,7 +36,7 @@ class UserPrimitive(NamedTuple):
 
 class Flat(NamedTuple):
     genome: Genome
-    slots: NDArray[np.int64]  # for each node, xNES's slot that gives its value, or NO_SLOT
+    slots: NDArray[np.int64]  # for each node, the tuned constant that gives its value, or NO_SLOT
 
 
 class UserPrimitives:

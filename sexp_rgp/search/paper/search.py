@@ -23,11 +23,6 @@ from sexp_rgp.search.validation import Spent, contenders_of, validate
 CANDIDATES = 8  # of the last generation, beside the front
 
 
-def lifetime_seed(seed: int, generation: int, individual: int) -> int:
-    """The seed with which `rgp run` gives an individual the lifetime that it had in a search."""
-    return derive(derive(derive(seed, LIFETIME), generation), individual)
-
-
 class PaperSearch:
     def __init__(self, job: Job, executor: Executor) -> None:
         self.job = job

@@ -1,8 +1,10 @@
 """What is bundled, and what can be set."""
 
+from __future__ import annotations
+
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -12,7 +14,9 @@ from sexp_rgp import settings
 from sexp_rgp.search.catalog import CYCLE, SEARCHES, choose_search, search_name, searches_taking
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.tables import read_table
-from sexp_rgp.worlds.world import World
+
+if TYPE_CHECKING:
+    from sexp_rgp.worlds.world import World
 
 
 def catalog() -> dict[str, dict[str, str]]:
