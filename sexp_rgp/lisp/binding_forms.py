@@ -6,10 +6,10 @@ Whatever a lambda list says beyond plain names (defaults, patterns) is lowered t
 from sexp_rgp.lisp.compiler import compile_core
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
 from sexp_rgp.lisp.expander import Expander, fill
-from sexp_rgp.lisp.signature import Parameter, Signature, is_keyword, variable_name
+from sexp_rgp.lisp.signature import Parameter, Signature, is_self_evaluating, variable_name
 from sexp_rgp.lisp.special_forms import special
 from sexp_rgp.lisp.values import Function, Header, Kind, Origin
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Span
 
@@ -162,7 +162,7 @@ def _operator_name(cell: Cons) -> Symbol:
     name = cell.car
     if operator_of(name) == "setf" and operator_of(name.cdr) and name.cdr.cdr is None:
         return symbol(f"(setf {name.cdr.car.name})")
-    if type(name) is not Symbol or name is T or is_keyword(name):
+    if type(name) is not Symbol or is_self_evaluating(name):
         raise LispError(f"expected a function's name, not {brief(name)}", cell.car_span)
     return name
 

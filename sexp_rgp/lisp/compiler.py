@@ -7,7 +7,7 @@ from sexp_rgp.lisp import closures, inline, tracing
 from sexp_rgp.lisp.errors import LispError
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, ValueCell
 from sexp_rgp.lisp.scope import Address, Closure, Frame, Scope, reader, writer
-from sexp_rgp.lisp.signature import is_keyword
+from sexp_rgp.lisp.signature import is_self_evaluating
 from sexp_rgp.lisp.values import Header, Reference, all_values
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of, symbol
 from sexp_rgp.syntax.source import Span
@@ -50,7 +50,7 @@ class _Compiler:
         if type(form) is Symbol and (address := self.scope.find(form)):
             self.work += address.hops // 2
             return reader(address)
-        if type(form) is not Symbol or form is T or is_keyword(form):
+        if type(form) is not Symbol or is_self_evaluating(form):
             return closures.constant(form)
         self.references.append(Reference("read", form, span))
         return closures.global_reader(self.lisp, self.lisp.variable(form), span)

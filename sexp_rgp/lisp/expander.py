@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.runtime import MAX_LENGTH, Runtime
-from sexp_rgp.lisp.signature import is_keyword
+from sexp_rgp.lisp.signature import is_self_evaluating
 from sexp_rgp.lisp.values import Function, Header
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.source import Span
@@ -85,7 +85,7 @@ class Expander:
             item = cell.car
             if type(item) is Cons:
                 item = self.expand(item, span)
-            elif self.watching and type(item) is Symbol and item is not T and not is_keyword(item):
+            elif self.watching and type(item) is Symbol and not is_self_evaluating(item):
                 item = self._watch(item, cell.car_span, item)
             last.cdr = last = Cons(item, None, None, cell.car_span)
             cell = cell.cdr

@@ -22,9 +22,13 @@ def is_keyword(form: Form) -> bool:
     return type(form) is Symbol and form.name.startswith(":") and is_interned(form)
 
 
+def is_self_evaluating(name: Form) -> bool:
+    return name is None or name is T or is_keyword(name)
+
+
 def variable_name(form: Form) -> Symbol:
     """The form, if it is a name that can be bound or assigned."""
-    if form is None or form is T or is_keyword(form):
+    if is_self_evaluating(form):
         raise LispError(f"`{brief(form)}` is a constant, so it cannot be a variable")
     if type(form) is not Symbol:
         raise LispError(f"a variable must be a name, not {brief(form)}")

@@ -15,6 +15,7 @@ from sexp_rgp.views.planes import FAILS, SEVERAL, policy_plane
 from sexp_rgp.views.plots.films import film
 from sexp_rgp.views.plots.policies import picture
 from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.terminal.charts import Chart, Line
 from sexp_rgp.views.terminal.console import as_text
 from sexp_rgp.views.terminal.runs import front_view
 from sexp_rgp.worlds.catalog import open_world
@@ -134,6 +135,11 @@ def test_a_gif_follows_an_environment_that_carries_state_between_episodes():
 def test_an_environment_that_ignores_its_seed_is_not_filmed():
     with pytest.raises(RgpError, match="went differently"):
         film(line("drawn-when-made", episodes=2, max_steps=3))
+
+
+def test_a_chart_s_axis_stays_straight_beside_long_labels():
+    rows = as_text(Chart("title", "x", [Line("y", [1, 2], [-5.951e101, 3])])).splitlines()[1:-1]
+    assert {row.index("|") for row in rows} == {len("-5.951e+101 ")}
 
 
 def test_huge_scores_are_short():

@@ -4,7 +4,6 @@ from sexp_rgp.lisp.library import (  # noqa: F401
     control,
     lists,
     loop,
-    mapping,
     numbers,
     output,
     places,

@@ -12,7 +12,7 @@ from sexp_rgp.lisp.library.format import printed, put
 from sexp_rgp.lisp.library.registry import builtin, define
 from sexp_rgp.lisp.library.strings import READING_WORK
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Runtime
-from sexp_rgp.lisp.signature import MISSING, is_keyword, variable_name
+from sexp_rgp.lisp.signature import MISSING, is_self_evaluating, variable_name
 from sexp_rgp.lisp.values import Function, Values, truth
 from sexp_rgp.syntax.atoms import swap_case
 from sexp_rgp.syntax.files import read_source
@@ -43,18 +43,14 @@ def _gensym(lisp: Runtime, prefix: Form) -> Symbol:
     return Symbol(f"{swap_case(as_string(lisp, prefix))}{lisp.gensym_count}")
 
 
-def _is_self_evaluating(name: Form) -> bool:
-    return name is None or name is T or is_keyword(name)
-
-
 @builtin("boundp", "symbol", "Whether the symbol has a global or dynamic value.")
 def _boundp(lisp: Runtime, name: Form) -> Form:
-    return truth(_is_self_evaluating(name) or lisp.variable(name).is_bound)
+    return truth(is_self_evaluating(name) or lisp.variable(name).is_bound)
 
 
 @builtin("symbol-value", "symbol", "The symbol's global or dynamic value.")
 def _symbol_value(lisp: Runtime, name: Form) -> Form:
-    return name if _is_self_evaluating(name) else lisp.value_of(lisp.variable(name))
+    return name if is_self_evaluating(name) else lisp.value_of(lisp.variable(name))
 
 
 @builtin("set", "symbol value", "Set the symbol's global or dynamic value.")
@@ -94,7 +90,7 @@ define("symbol-function, fdefinition", "symbol", "The symbol's global function."
 
 @builtin("(setf symbol-function), (setf fdefinition)", "function symbol", "Set a global function.")
 def _set_symbol_function(lisp: Runtime, function: Function | None, name: Form) -> Form:
-    if lisp.is_reserved(name) or _is_self_evaluating(name):
+    if lisp.is_reserved(name) or is_self_evaluating(name):
         raise LispError(f"`{brief(name)}` is built in, so it cannot be redefined")
     tracing.define(lisp, name, function)
     return function
@@ -195,7 +191,7 @@ def _describe(lisp: Runtime, subject: Form) -> Values:
             lines.append(f"  Its value is {brief(_symbol_value(lisp, subject))}.")
         if type(definition.source) is Cons and definition.source.span:
             lines.append(f"  Defined at {definition.source.span}.")
-    if not lines and type(subject) is Symbol and not _is_self_evaluating(subject):
+    if not lines and type(subject) is Symbol and not is_self_evaluating(subject):
         hint = lisp.suggest(subject.name, lisp.operator_names())
         lines.append(f"{brief(subject)} is a symbol with no definition{hint or '.'}")
     elif not lines:

@@ -30,7 +30,6 @@ class Chart:
     height: int = 6
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        width = max(8, min(options.max_width, MAX_WIDTH) - MARGIN - 2)
         points = [np.array([x, y], float) for _, x, y in self.lines]
         points = [pairs[:, np.isfinite(pairs).all(axis=0)] for pairs in points]
         everything = np.concatenate(points, axis=1)
@@ -38,6 +37,9 @@ class Chart:
         if not everything.size:
             return
         (left, bottom), (right, top) = everything.min(axis=1), everything.max(axis=1)
+        labels = {self.height - 1: f"{bottom:.4g}", 0: f"{top:.4g}"}
+        margin = max(MARGIN, *map(len, labels.values()))
+        width = max(8, min(options.max_width, MAX_WIDTH) - margin - 2)
         cells: dict[tuple[int, int], tuple[int, int]] = {}  # the dots and the line's number
         for number, (x, y) in reversed(list(enumerate(points))):
             across = (x - left) / ((right - left) or 1) * (2 * width - 1)
@@ -46,8 +48,7 @@ class Chart:
                 dots, _ = cells.get((row // 4, column // 2), (0, 0))
                 cells[row // 4, column // 2] = dots | DOTS[row % 4][column % 2], number
         for row in range(self.height if top > bottom else 1):
-            label = {self.height - 1: f"{bottom:.4g}", 0: f"{top:.4g}"}.get(row, "")
-            line = Text(no_wrap=True, overflow="crop").append(f"{label:>{MARGIN}} |", "dim")
+            line = axis_row(labels.get(row, ""), margin)
             for column in range(width):
                 dots, number = cells.get((row, column), (0, 0))
                 mark = PLAIN_MARKS[number] if options.ascii_only else chr(BRAILLE + dots)
@@ -56,7 +57,7 @@ class Chart:
             yield line
         first, last = f"{left:,.10g}", f"{right:,.10g}"
         ruler = first + self.x_label.center(width - len(first) - len(last)) + last
-        yield Text(" " * (MARGIN + 2) + ruler, "dim", no_wrap=True, overflow="crop")
+        yield Text(" " * (margin + 2) + ruler, "dim", no_wrap=True, overflow="crop")
 
     def _heading(self, plain: bool) -> Text:
         heading = Text().append(self.title, "bold")
@@ -64,6 +65,11 @@ class Chart:
             if len(self.lines) > 1:
                 heading.append(f"  {mark if plain else chr(BRAILLE + 0x24)} {line.label}", style)
         return heading
+
+
+def axis_row(label: str, margin: int = MARGIN) -> Text:
+    """The start of one row of a chart."""
+    return Text(no_wrap=True, overflow="crop").append(f"{label:>{margin}} |", "dim")
 
 
 def _trace(across: np.ndarray, down: np.ndarray) -> set[tuple[int, int]]:

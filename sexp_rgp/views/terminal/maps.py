@@ -15,6 +15,7 @@ from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.world import Action, State
 
 Cell = tuple[int, int]
+Mark = tuple[str, str]  # a character and its style
 
 ARROWS = "\u2192\u2190\u2191\u2193"  # in the order of a maze's actions
 LANDMARKS = {"S": "bold cyan", "G": "bold green", "F": "bold green", "*": "yellow", "D": "magenta"}
@@ -26,10 +27,10 @@ def cell_of(state: State) -> Cell:
 
 @dataclass
 class MapView:
-    """A cell is two characters: its landmark, if any, then its mark. Marks come with a style."""
+    """A cell is two characters: its landmark, if any, then its mark."""
 
     grid: Grid
-    marks: Mapping[Cell, tuple[str, str]] = field(default_factory=dict)
+    marks: Mapping[Cell, Mark] = field(default_factory=dict)
     window: tuple[range, range] | None = None  # the x and y to show, if not all
 
     def around(self, cell: Cell, columns: int, lines: int) -> "MapView":

@@ -10,15 +10,15 @@ from rich.text import Text
 
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, PlaneAxis, policy_plane
+from sexp_rgp.views.terminal.charts import MARGIN, axis_row
+from sexp_rgp.views.terminal.maps import Mark
 from sexp_rgp.worlds.world import State
 
-MARGIN, MAX_WIDTH, HEIGHT, MOST_CONTROLS = 9, 76, 17, 4
+MAX_WIDTH, HEIGHT, MOST_CONTROLS = 76, 17, 4
 MARKS = string.digits + string.ascii_letters
 STYLES = ("blue", "yellow", "green", "magenta", "cyan", "red")
 ODD_MARKS = {SEVERAL: ("?", "dim"), FAILS: ("!", "bold red")}
 ON_TRAIL = ("*", "bold reverse")
-
-Mark = tuple[str, str]  # a character and its style
 
 
 @dataclass
@@ -75,7 +75,7 @@ def _chart(plane: Plane, marks: list[list[Mark]], width: int) -> Iterator[Text]:
     for row in reversed(range(len(marks))):
         is_labelled = row in (0, len(marks) // 2, len(marks) - 1) and not is_strip
         label = f"{up.values[row]:.3g}" if is_labelled else ""
-        line = Text(no_wrap=True, overflow="crop").append(f"{label:>{MARGIN}} |", "dim")
+        line = axis_row(label)
         for column, (mark, style) in enumerate(marks[row]):
             if (row, column) in route and stretch == 1:
                 line.append(*ON_TRAIL)

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.views.rollouts import probe
-from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of
+from sexp_rgp.views.terminal.maps import Cell, MapView, Mark, cell_of
 from sexp_rgp.worlds.racetrack import CRASH_COST, Racetrack
 from sexp_rgp.worlds.world import State
 
@@ -60,5 +60,5 @@ def car_view(track: Racetrack, state: State, trail: Sequence[State]) -> Renderab
     return MapView(track.grid, {**_speeds(trail, "green"), **ahead, (x, y): ("@", "bold green")})
 
 
-def _speeds(states: Sequence[State], style: str) -> dict[Cell, tuple[str, str]]:
+def _speeds(states: Sequence[State], style: str) -> dict[Cell, Mark]:
     return {cell_of(state): (f"{max(state[2:]):g}", style) for state in states}
