@@ -87,7 +87,9 @@ def open_world(
     world = _make(origin, map, _applied(layers, Settings()).kwargs)
     world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
     world.base = origin.base if world.is_external else Path(origin.base).name
-    world.chosen = frozenset(plain_name(k) for layer in layers if layer.chosen for k in layer[0])
+    world.chosen = frozenset(
+        plain_name(k) for layer in layers if layer.chosen for k in layer.changes
+    )
     world.settings = _applied(layers, changed(Settings(), world.defaults))
     _give_names(world, {plain_name(k): at for layer in layers for k, at in layer.places.items()})
     return world

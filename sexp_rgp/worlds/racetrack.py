@@ -94,7 +94,7 @@ class Racetrack(World):
             Variable("vx", 0, TOP_SPEED, integer=True),
             Variable("vy", 0, TOP_SPEED, integer=True),
         )
-        self._layout = layout = _Layout(grid)
+        self._layout = layout = _TrackLayout(grid)
         self._starts = np.array([layout.numbers[cell] for cell in grid.find("S")], np.int64)
         self._moves = np.stack([layout.moves(*velocity) for velocity in VELOCITIES], axis=1)
         self._accelerated = _accelerated()
@@ -151,7 +151,7 @@ class Racetrack(World):
         return self.grid.rows[int(state[1])][int(state[0])] == "F"
 
 
-class _Layout:
+class _TrackLayout:
     """The map as arrays, and the rules of motion for all its cells at once."""
 
     def __init__(self, grid: Grid) -> None:

@@ -11,15 +11,16 @@ import random
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from sexp_rgp.worlds.episodes import transitions
 from sexp_rgp.worlds.gym.simulator import GymSimulator, layers_of
-from sexp_rgp.worlds.world import RUNNING, Action, World
+from sexp_rgp.worlds.world import Action, Simulator, World
 
 # An environment that is made in less time than this is not given the benefit of any doubt.
 QUICK_SECONDS = 0.002
@@ -35,11 +36,11 @@ Attributes = dict[tuple[int, str], bytes | None]
 
 
 class Play(NamedTuple):
-    run: Callable[[GymSimulator, int], object]  # acts from this seed, and gives what came of it
+    run: Callable[[Simulator, int], object]  # acts from this seed, and gives what came of it
     seed: int
 
 
-class Record(NamedTuple):
+class Playback(NamedTuple):
     """How a play went, and the attributes that were then no longer as they were made."""
 
     play: Play
@@ -56,17 +57,16 @@ class Reuse:
         self._simulator: GymSimulator | None = None
         self._as_made: Attributes = {}
         self._seconds_to_make = math.inf
-        self._references: list[Record] = []  # from new instances; the first is short
+        self._references: list[Playback] = []  # from new instances; the first is short
         self._lifetimes = self._next_audit = 0
 
-    def simulator(self) -> GymSimulator | None:
+    def simulator(self) -> Simulator | None:
         """The instance to use, or None if each lifetime needs its own."""
         if not self._references and not self.carries_over:
             self._probe()
         if self.carries_over:
             self.close()
-            return None
-        if self._simulator is None:
+        elif self._simulator is None:
             self._replay(self._references[0])  # so that every instance begins alike
         return self._simulator
 
@@ -78,8 +78,8 @@ class Reuse:
             self._replay(self._references[-1])
         if self._lifetimes >= self._next_audit and not self.carries_over:
             self._next_audit = self._lifetimes * AUDIT_GROWTH
-            used = self._played(play)
-            self._references.append(self._reference(play))
+            used = self._on_used(play)
+            self._references.append(self._on_new(play))
             self._compare(used, self._references[-1])
 
     def close(self) -> None:
@@ -87,53 +87,48 @@ class Reuse:
             simulator, self._simulator = self._simulator, None
             simulator.close()
 
-    @property
-    def _probes(self) -> float:
-        return min(max(PROBING_SECONDS / self._seconds_to_make, LEAST_PROBES), MOST_PROBES)
-
     def _probe(self) -> None:
-        references: list[Record] = []
-        while len(references) < self._probes:
-            steps = PROBE_STEPS if references else SHORT_PROBE_STEPS
-            play = Play(partial(_wander, self.world, steps), len(references))
-            references.append(self._reference(play))
+        """Random episodes, each on a new instance, and then all again on one."""
+        references = [self._on_new(_random_play(self.world, SHORT_PROBE_STEPS, 0))]
+        for seed in range(1, MOST_PROBES):
+            if seed >= LEAST_PROBES and seed * self._seconds_to_make >= PROBING_SECONDS:
+                break
+            references.append(self._on_new(_random_play(self.world, PROBE_STEPS, seed)))
         for reference in references:
             self._replay(reference)
         self._references = references
 
-    def _reference(self, play: Play) -> Record:
-        """How the play goes on a new instance."""
-        self.close()
-        reference = self._played(play)
-        self.close()
-        return reference
+    def _replay(self, reference: Playback) -> bool:
+        return self._compare(self._on_used(reference.play), reference)
 
-    def _replay(self, reference: Record) -> bool:
-        return self._compare(self._played(reference.play), reference)
-
-    def _compare(self, used: Record, new: Record) -> bool:
+    def _compare(self, used: Playback, new: Playback) -> bool:
         """Note any sign of carrying over. Gives whether the two were left in the same state."""
         is_same = used.changes == new.changes
         is_quick = self._seconds_to_make < QUICK_SECONDS
         self.carries_over |= used.result != new.result or (is_quick and not is_same)
         return is_same
 
-    def _played(self, play: Play) -> Record:
+    def _on_new(self, play: Play) -> Playback:
+        self.close()
+        playback = self._on_used(play)
+        self.close()
+        return playback
+
+    def _on_used(self, play: Play) -> Playback:
+        """Play on the instance that is open, making one only if there is none."""
         if self._simulator is None:
             began = time.perf_counter()
             self._simulator = cast(GymSimulator, self.world.simulator())
             self._seconds_to_make = min(self._seconds_to_make, time.perf_counter() - began)
-            self._as_made = {key: _pickled(value) for key, value in _attributes(self._simulator)}
+            self._as_made = _attributes(self._simulator.env)
         with _global_generators_seeded(play.seed):
             result = play.run(self._simulator, play.seed)
-        changes = {}
-        for key, value in _attributes(self._simulator):
-            before = self._as_made.get(key, b"")
-            if before is not None and (now := _pickled(value)) != before:
-                changes[key] = now
+        unpicklable = {key for key, value in self._as_made.items() if value is None}
+        now = _attributes(self._simulator.env, skipped=unpicklable)
+        changes = {key: value for key, value in now.items() if value != self._as_made.get(key, b"")}
         # A draw that only the first reset makes shows in the generator, whatever was drawn.
         generator = getattr(self._simulator.env.unwrapped, "_np_random", None)
-        return Record(play, (result, _pickled(generator)), changes)
+        return Playback(play, (result, _pickled(generator)), changes)
 
 
 # What is kept between batches, each with its key. A thread takes one out while it uses it.
@@ -168,19 +163,15 @@ def close_idle(forget: bool = False) -> None:
             _idle.clear()
 
 
-def _wander(world: World, steps: int, simulator: GymSimulator, seed: int) -> object:
-    """All that is seen in the first steps of an episode of random actions."""
-    chance, observation = random.Random(seed), np.zeros(len(world.observations))
-    simulator.reset(seed, 0)
-    simulator.observe(observation)
-    seen: list[object] = [observation.tobytes()]
-    for _ in range(min(steps, world.settings.max_steps)):
-        reward, status = simulator.step(_random_action(world, chance))
-        simulator.observe(observation)
-        seen.append((reward, status, hash(observation.tobytes())))
-        if status != RUNNING:
-            break
-    return seen
+def _random_play(world: World, steps: int, seed: int) -> Play:
+    """The first steps of an episode of random actions. It gives a hash of each."""
+
+    def run(simulator: Simulator, seed: int) -> object:
+        chance = random.Random(seed)
+        episode = transitions(world, simulator, lambda _: _random_action(world, chance), seed, 0)
+        return [hash(pickle.dumps(transition)) for transition in islice(episode, steps)]
+
+    return Play(run, seed)
 
 
 def _random_action(world: World, chance: random.Random) -> Action:
@@ -207,11 +198,13 @@ def _global_generators_seeded(seed: int) -> Iterator[None]:
         np.random.set_state(numpy)
 
 
-def _attributes(simulator: GymSimulator) -> Iterator[tuple[tuple[int, str], Any]]:
-    for depth, layer in enumerate(layers_of(simulator.env)):
-        for name, value in list(vars(layer).items()):
-            if name != "env" or layer is layer.unwrapped:
-                yield (depth, name), value
+def _attributes(env: Any, skipped: Container[tuple[int, str]] = ()) -> Attributes:
+    return {
+        (depth, name): _pickled(value)
+        for depth, layer in enumerate(layers_of(env))
+        for name, value in list(vars(layer).items())
+        if (name != "env" or layer is layer.unwrapped) and (depth, name) not in skipped
+    }
 
 
 class _SmallFile(io.BytesIO):

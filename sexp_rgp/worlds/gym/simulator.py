@@ -9,7 +9,7 @@ import traceback
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from math import isfinite
+from math import isfinite, isnan
 from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ from sexp_rgp.syntax.streams import may_swap_stdout, prints_diverted
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
 
 if TYPE_CHECKING:
-    from sexp_rgp.worlds.gym.spaces import Part
+    from sexp_rgp.worlds.gym.spaces import ObservationPart
 
 # An environment that calls `sys.exit` has failed like any other.
 FAILURES = (Exception, SystemExit)
@@ -71,20 +71,24 @@ def _close(env: Any, name: str) -> None:
             print(f"warning: {name} failed in close: {account_of(error)}", file=sys.stderr)
 
 
+def _numbers(observation: Any, part: "ObservationPart") -> list[float]:
+    value = reduce(getitem, part.path, observation)
+    numbers = [value] if isinstance(value, int | float) else np.asarray(value).ravel().tolist()
+    if len(numbers) != len(part.variables):
+        raise ValueError(f"{len(numbers)} numbers in place of {len(part.variables)}")
+    return numbers
+
+
 class GymSimulator:
     """For any observation. Its subclasses take short cuts for the two commonest kinds."""
 
-    def __init__(self, env: Any, world: World, parts: Sequence["Part"]) -> None:
+    def __init__(self, env: Any, world: World, parts: Sequence["ObservationPart"]) -> None:
         self.env, self._world, self._parts = env, world, parts
         self._step, self._raw_action = env.step, world.raw_action
         # It runs once: when it is called, or else when this simulator is dropped or Python ends.
         self.close = weakref.finalize(self, _close, env, world.base)
         _open.add(self)
-        self._bounded = [
-            (index, variable)
-            for index, variable in enumerate(world.observations)
-            if variable.integer
-        ]
+        self._whole = [(i, each) for i, each in enumerate(world.observations) if each.integer]
         self._seed, self._swaps_stdout = 0, False
         self.latest: Any = None  # the observation, as the environment gave it
 
@@ -102,27 +106,18 @@ class GymSimulator:
         GymSimulator.observe(self, np.zeros(len(self._world.observations)))
 
     def observe(self, observation: NDArray[np.float64]) -> None:
-        values: list[float] = []
         try:
-            for part in self._parts:
-                value = reduce(getitem, part.path, self.latest)
-                if isinstance(value, int | float) and len(part.variables) == 1:
-                    values.append(value)
-                    continue
-                numbers = np.asarray(value).ravel().tolist()
-                if len(numbers) != len(part.variables):
-                    raise ValueError(f"{len(numbers)} numbers in place of {len(part.variables)}")
-                values += numbers
-            suspect = not isfinite(sum(values))
+            values = [value for part in self._parts for value in _numbers(self.latest, part)]
+            is_finite = isfinite(sum(values))
             observation[:] = values
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             cause = f"gave an observation that does not fit its space: {account_of(error)}"
             raise self._failure(cause) from error
-        if suspect:
+        if not is_finite:  # or else only their sum has overflowed
             for variable, value in zip(self._world.observations, values, strict=True):
                 if not isfinite(value):
                     raise self._not_finite(f"observation `{variable.name}`", value)
-        for index, (name, low, high, _) in self._bounded:
+        for index, (name, low, high, _) in self._whole:
             if not low <= values[index] <= high or values[index] % 1:
                 wanted = f"its space has whole numbers from {low} to {high}"
                 raise self._failure(f"gave {values[index]} as observation `{name}`, but {wanted}")
@@ -155,7 +150,7 @@ class GymSimulator:
         return self._failure(f"failed in {method}: {account_of(error)}{advice}")
 
     def _not_finite(self, what: str, value: float) -> RgpError:
-        shown = "NaN" if value != value else value
+        shown = "NaN" if isnan(value) else value
         return self._failure(f"gave {shown} as {what}, which must be a finite number")
 
     def _failure(self, cause: str) -> RgpError:
@@ -178,7 +173,7 @@ class VectorSimulator(GymSimulator):
 class NumberedSimulator(GymSimulator):
     """For a Discrete observation."""
 
-    def __init__(self, env: Any, world: World, parts: Sequence["Part"]) -> None:
+    def __init__(self, env: Any, world: World, parts: Sequence["ObservationPart"]) -> None:
         super().__init__(env, world, parts)
         self._first = int(world.observations[0].low)
         self._states = range(self._first, self._first + world.state_count)

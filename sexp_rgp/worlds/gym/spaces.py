@@ -15,7 +15,7 @@ MAX_OBSERVATIONS, MAX_ACTIONS = 4096, 1024
 LARGEST_EXACT = 2**53  # whole numbers past this do not survive as doubles
 
 
-class Part(NamedTuple):
+class ObservationPart(NamedTuple):
     """A number or an array within an observation."""
 
     path: Subscripts
@@ -24,14 +24,14 @@ class Part(NamedTuple):
     sure: tuple[Variable, ...]  # with bounds that a proof may rest on
 
 
-def observation_parts(space: spaces.Space[Any]) -> list[Part]:
+def observation_parts(space: spaces.Space[Any]) -> list[ObservationPart]:
     """Depth first, with a Dict's keys in the space's own order."""
     leaves = list(_leaves(space, ()))
     count = sum(math.prod(leaf.shape or ()) for _, leaf in leaves)
     if not 0 < count <= MAX_OBSERVATIONS:
         limit = f"a controller takes from 1 to {MAX_OBSERVATIONS:,}"
         raise RgpError(f"its observation has {count:,} numbers, and {limit}")
-    return [Part(path, leaf.shape or (), _variables(leaf), _sure(leaf)) for path, leaf in leaves]
+    return [ObservationPart(path, leaf.shape or (), _variables(leaf), _sure(leaf)) for path, leaf in leaves]
 
 
 def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]]:

@@ -132,13 +132,13 @@ class GymWorld(World):
 
         limits = [limit._max_episode_steps for limit in _time_limits(env)]
         self.defaults = {"max_steps": int(min(limits, default=STEPS_WITHOUT_A_LIMIT))}
+
+        (path, shape, *_), (_, low, high, integer) = parts[0], self.observations[0]
         self._simulator_class = GymSimulator
-        if not parts[0].path:
-            _, low, high, integer = self.observations[0]
-            if len(parts[0].shape) == 1 and not integer:
-                self._simulator_class = VectorSimulator
-            elif not parts[0].shape and high - low < MAX_NUMBERED_STATES:
-                self._simulator_class, self.state_count = NumberedSimulator, int(high - low + 1)
+        if not path and len(shape) == 1 and not integer:
+            self._simulator_class = VectorSimulator
+        elif not path and not shape and high - low < MAX_NUMBERED_STATES:
+            self._simulator_class, self.state_count = NumberedSimulator, int(high - low + 1)
 
     def _take_known_names(self, env_id: str) -> None:
         if self._module:
