@@ -1,7 +1,5 @@
 """A world is one class and one entry, and the tools go by what it declares."""
 
-from pathlib import Path
-
 import pytest
 from small_worlds import Drift
 from support import program
@@ -47,5 +45,8 @@ def test_a_plain_episode_is_the_interpreters(name):
     with world.opened() as simulator:
         steps = list(transitions(world, simulator, lambda _: 1, 5, 0))
     [episode] = live(program("(act 1)"), world, 5).episodes
-    assert (len(steps), sum(step.reward for step in steps)) == (episode.steps, pytest.approx(episode.total))
+    assert (len(steps), sum(step.reward for step in steps)) == (
+        episode.steps,
+        pytest.approx(episode.total),
+    )
     assert [step.state for step in steps[1:]] == [step.next_state for step in steps[:-1]]

@@ -16,17 +16,12 @@ from sexp_rgp.syntax.forms import Form, call, size
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.states import tree_from_table
 from sexp_rgp.trees.simplify import simplify_form
+from sexp_rgp.worlds.episodes import Transition, transitions
 from sexp_rgp.worlds.racetrack import Racetrack
-from sexp_rgp.worlds.world import RUNNING, State, World
+from sexp_rgp.worlds.world import State, World
 
 # A grid's cells that no run among this many meets are left for the tree to fill as it likes.
 SURVEYED_EPISODES = 2000
-
-
-class Visit(NamedTuple):
-    state: State
-    action: int
-    reward: float
 
 
 class Shape(NamedTuple):
@@ -64,7 +59,7 @@ def champion(world: World, policy: Policy, seed: int, executor: Executor) -> Fin
 def _over_states(world: World, policy: Policy) -> Shape:
     routes = [list(_route(world, policy, run)) for run in range(world.period)]
     visits = [visit for route in routes for visit in route]
-    exact = {visit.state: [visit.action] for visit in visits}
+    exact = {visit.state: [cast(int, visit.action)] for visit in visits}
     loose = exact
     if world.cycle_recipe == "track":
         loose = _equally_good(cast(Racetrack, world), routes)
@@ -72,19 +67,12 @@ def _over_states(world: World, policy: Policy) -> Shape:
     return Shape(exact, loose, None, world.simulator().fitness(total, len(visits), len(routes)))
 
 
-def _route(world: World, policy: Policy, run: int) -> Iterator[Visit]:
-    simulator, observation = world.simulator(), np.zeros(len(world.observations))
-    simulator.reset(0, run)
-    for _ in range(world.settings.max_steps):
-        simulator.observe(observation)
-        action = int(policy[simulator.state_index()])
-        reward, status = simulator.step(action)
-        yield Visit(world.state_of(observation), action, reward)
-        if status != RUNNING:
-            return
+def _route(world: World, policy: Policy, run: int) -> Iterator[Transition]:
+    simulator = world.simulator()
+    return transitions(world, simulator, lambda _: int(policy[simulator.state_index()]), 0, run)
 
 
-def _equally_good(track: Racetrack, routes: list[list[Visit]]) -> dict[State, list[int]]:
+def _equally_good(track: Racetrack, routes: list[list[Transition]]) -> dict[State, list[int]]:
     """In each state on the routes, the actions that stay on them and leave the cost as it is."""
     to_go: dict[State, float] = {}
     for route in routes:

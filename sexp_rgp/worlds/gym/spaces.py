@@ -31,7 +31,10 @@ def observation_parts(space: spaces.Space[Any]) -> list[ObservationPart]:
     if not 0 < count <= MAX_OBSERVATIONS:
         limit = f"a controller takes from 1 to {MAX_OBSERVATIONS:,}"
         raise RgpError(f"its observation has {count:,} numbers, and {limit}")
-    return [ObservationPart(path, leaf.shape or (), _variables(leaf), _sure(leaf)) for path, leaf in leaves]
+    return [
+        ObservationPart(path, leaf.shape or (), _variables(leaf), _sure(leaf))
+        for path, leaf in leaves
+    ]
 
 
 def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]]:
