@@ -34,7 +34,7 @@ def test_one_entry_makes_a_world_that_can_be_searched(monkeypatch):
     monkeypatch.setitem(BUILT_IN, "drift", Drift)
     settings = {"max_steps": 8, "generations": 3, "population": 40}
     found = sexp_rgp.evolve("drift", seed=1, workers=1, **settings)
-    assert found.fitness > -4  # standing still earns -4 on average
+    assert found.fitness > -3  # standing still earns -4 on average
     with pytest.raises(RgpError, match="drift has no drawing to film"):
         film(watch(program("(stay)"), open_world("drift"), 0))
 
@@ -45,8 +45,6 @@ def test_a_plain_episode_is_the_interpreters(name):
     with world.opened() as simulator:
         steps = list(transitions(world, simulator, lambda _: 1, 5, 0))
     [episode] = live(program("(act 1)"), world, 5).episodes
-    assert (len(steps), sum(step.reward for step in steps)) == (
-        episode.steps,
-        pytest.approx(episode.total),
-    )
+    assert len(steps) == episode.steps
+    assert sum(step.reward for step in steps) == pytest.approx(episode.total)
     assert [step.state for step in steps[1:]] == [step.next_state for step in steps[:-1]]

@@ -6,8 +6,6 @@ from functools import cache
 from io import StringIO
 from typing import NamedTuple
 
-import numpy as np
-
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.choices import Choice, copy_of
 from sexp_rgp.agent.lifetime import Lifetime
@@ -18,7 +16,8 @@ from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
 from sexp_rgp.syntax.wording import decimals
 from sexp_rgp.trees.purity import obstacle
-from sexp_rgp.worlds.world import RUNNING, World, fitness_of, mean_of, saturated
+from sexp_rgp.worlds.episodes import transitions
+from sexp_rgp.worlds.world import World, fitness_of, mean_of, saturated, sum_of
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
 LIFETIMES, TRIAL_LIFETIMES = 20, 3
@@ -115,18 +114,12 @@ def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> MeanScore:
 def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:
     """The fitness and mean return of one lifetime's episodes."""
     world, returns, steps = phenotype.world, [], 0
-    observation = np.zeros(len(world.observations))
     with world.opened() as simulator:
         for episode in range(1 if world.repeats else world.settings.episodes):
-            simulator.reset(seed, episode)
-            total = 0.0
-            for _ in range(world.settings.max_steps):
-                simulator.observe(observation)
-                reward, status = simulator.step(phenotype.act(world.state_of(observation)))
-                total, steps = total + float(reward), steps + 1
-                if status != RUNNING:
-                    break
-            returns.append(saturated(total))
+            played = transitions(world, simulator, phenotype.act, seed, episode)
+            rewards = [transition.reward for transition in played]
+            returns.append(saturated(sum_of(rewards)))
+            steps += len(rewards)
     return fitness_of(simulator, returns, steps), mean_of(returns)
 
 

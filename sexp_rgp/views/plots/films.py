@@ -15,7 +15,7 @@ from sexp_rgp.views.rollouts import Rollout, action_name, replay
 from sexp_rgp.views.sketches import BODY, LIMB, SKETCHES, Sketch, Stroke, paint
 from sexp_rgp.views.terminal.maps import cell_of
 from sexp_rgp.worlds.grids import Grid
-from sexp_rgp.worlds.gym.simulator import FAILURES, account_of
+from sexp_rgp.worlds.gym.simulator import ENV_FAILURES, account_of
 from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.world import Simulator
 
@@ -69,7 +69,7 @@ def _gym_camera(world: GymWorld) -> tuple[Simulator, Camera, int]:
     def camera(_step: int) -> Image.Image:
         try:
             image = Image.fromarray(np.asarray(simulator.env.render(), np.uint8)).convert("RGB")
-        except FAILURES as error:
+        except ENV_FAILURES as error:
             raise RgpError(f"{world.base} failed in render: {account_of(error)}") from error
         if (zoom := SIDE // max(image.size)) > 1:
             return image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)

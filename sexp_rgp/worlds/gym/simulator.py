@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sexp_rgp.worlds.gym.spaces import ObservationPart
 
 # An environment that calls `sys.exit` has failed like any other.
-FAILURES = (Exception, SystemExit)
+ENV_FAILURES = (Exception, SystemExit)
 
 OLD_INTERFACE = (
     "this is the old `gym` interface. For Gymnasium, `reset(self, *, seed=None, options=None)`"
@@ -67,16 +67,19 @@ def _close(env: Any, name: str) -> None:
     with prints_diverted():
         try:
             env.close()
-        except FAILURES as error:  # the results are in, and are not to be lost for this
+        except ENV_FAILURES as error:  # the results are in, and are not to be lost for this
             print(f"warning: {name} failed in close: {account_of(error)}", file=sys.stderr)
 
 
-def _numbers(observation: Any, part: "ObservationPart") -> list[float]:
-    value = reduce(getitem, part.path, observation)
-    numbers = [value] if isinstance(value, int | float) else np.asarray(value).ravel().tolist()
-    if len(numbers) != len(part.variables):
-        raise ValueError(f"{len(numbers)} numbers in place of {len(part.variables)}")
-    return numbers
+def _flattened(observation: Any, parts: Sequence["ObservationPart"]) -> list[float]:
+    values: list[float] = []
+    for part in parts:
+        value = reduce(getitem, part.path, observation)
+        numbers = [value] if isinstance(value, (int, float)) else np.asarray(value).ravel().tolist()
+        if len(numbers) != len(part.variables):
+            raise ValueError(f"{len(numbers)} numbers in place of {len(part.variables)}")
+        values += numbers
+    return values
 
 
 class GymSimulator:
@@ -97,7 +100,7 @@ class GymSimulator:
         try:
             with prints_diverted():
                 result = self.env.reset(seed=self._seed)
-        except FAILURES as error:
+        except ENV_FAILURES as error:
             raise self._failed_in("reset", error) from error
         if not (isinstance(result, tuple) and len(result) == 2):
             raise self._failure(f"did not return (observation, info) from reset; {OLD_INTERFACE}")
@@ -107,7 +110,7 @@ class GymSimulator:
 
     def observe(self, observation: NDArray[np.float64]) -> None:
         try:
-            values = [value for part in self._parts for value in _numbers(self.latest, part)]
+            values = _flattened(self.latest, self._parts)
             is_finite = isfinite(sum(values))
             observation[:] = values
         except (LookupError, TypeError, ValueError, OverflowError) as error:
@@ -130,7 +133,7 @@ class GymSimulator:
             self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
             reward = float(reward.item() if type(reward) is np.ndarray else reward)
             status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
-        except FAILURES as error:
+        except ENV_FAILURES as error:
             raise self._failed_in("step", error) from error
         finally:
             if swaps:

@@ -17,7 +17,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.streams import divert_native_output, prints_diverted
 from sexp_rgp.worlds.gym import PREFIX
 from sexp_rgp.worlds.gym.simulator import (
-    FAILURES,
+    ENV_FAILURES,
     GymSimulator,
     NumberedSimulator,
     VectorSimulator,
@@ -155,7 +155,7 @@ class GymWorld(World):
         try:
             with prints_diverted():
                 yield
-        except FAILURES as error:
+        except ENV_FAILURES as error:
             raise RgpError(f"cannot open {self.base}: {self._cause(error)}") from error
 
     def _cause(self, error: BaseException) -> str:
