@@ -7,12 +7,13 @@ from functools import partial
 
 from sexp_rgp.repl.answering import answer, attempt
 from sexp_rgp.repl.commands.loading import SCRIPT_WORK
+from sexp_rgp.repl.editor.cursor import words
 from sexp_rgp.repl.session import Session
-from sexp_rgp.syntax.errors import IncompleteInput, RgpError
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import MAX_FILE_BYTES
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.reader import read_all, tokens
+from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span
 
 NAME = "<stdin>"
@@ -114,17 +115,14 @@ class _Nesting:
                 pass
 
     def ends_of_forms(self, text: str) -> Iterator[int]:
-        try:
-            for token in tokens(Source(NAME, text)):
-                kind, end = token.type, token.span.end
-                if kind == "UNFINISHED":
-                    raise IncompleteInput("", token.span)
-                if not kind.endswith("COMMENT"):
-                    # In #.(f), the list goes with the mark that makes it unreadable.
-                    is_mark = token.form[0] == "#" and text[end : end + 1] == "("
-                    self._after_prefix = kind == "PREFIX" or (kind == "ATOM" and is_mark)
-                    self._depth = max(0, self._depth + (kind == "OPEN") - (kind == "CLOSE"))
-                    if self.is_closed:
-                        yield end
-        except IncompleteInput as error:
-            self._unfinished = [text[error.span.start if error.span else 0 :]]
+        for word in words(text):
+            kind, end = word.kind, word.end
+            if kind == "UNFINISHED":
+                self._unfinished = [word.text]
+            elif not kind.endswith("COMMENT"):
+                # In #.(f), the list goes with the mark that makes it unreadable.
+                is_mark = word.text[0] == "#" and text[end : end + 1] == "("
+                self._after_prefix = kind == "PREFIX" or (kind == "ATOM" and is_mark)
+                self._depth = max(0, self._depth + (kind == "OPEN") - (kind == "CLOSE"))
+                if self.is_closed:
+                    yield end
