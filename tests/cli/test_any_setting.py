@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import RGP, ROOT, rgp
 
-from sexp_rgp.cli.app import COMMANDS
+from sexp_rgp.cli.app import COMMANDS, app
 
 BARE_C_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
@@ -32,8 +32,11 @@ def test_a_wheel_gets_every_package_and_data_file():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_an_example_whose_options_exist(name):
-    usage, _, example = rgp("help", name).stdout.partition("Example: ")
+def test_each_command_has_an_example_whose_options_exist(name, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["rgp", "help", name])
+    with pytest.raises(SystemExit):
+        app("rgp")
+    usage, _, example = capsys.readouterr().out.partition("Example: ")
     assert example.startswith(f"rgp {name}")
     assert set(re.findall(r"--[\w-]+", example)) <= set(re.findall(r"--[\w-]+", usage))
 
