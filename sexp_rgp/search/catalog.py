@@ -1,6 +1,7 @@
 """Every search, declared once: its name, what it needs of a world, its settings and their defaults.
 
 A new search is a module with a class that follows `protocol.Search`, and an entry in `SEARCHES`.
+The class is given a job and an executor, and finds its settings in `job.settings`.
 `rgp list` reads this, so it imports neither numpy nor numba.
 """
 

@@ -73,7 +73,7 @@ def test_a_named_search_is_stored_and_a_world_file_may_hold_the_settings_of_othe
     options = ("--search", "Lineages", "--generations", 1, "--population", 8, "--out", "run")
     found = rgp_json("evolve", "mine.toml", *options)
     assert json.loads(Path("run/settings.json").read_text())["job"]["search"] == "lineages"
-    assert sexp_rgp.resume("run").fitness == found["fitness"]
+    assert sexp_rgp.resume("run").fitness == found["best_fitness"]
 
 
 def searches_in(text, **overrides):
