@@ -34,6 +34,7 @@ class Family(Enum):
     CHOICE = auto()
     ACTION = auto()
     LEAF = auto()
+    EFFECT = auto()  # assignments, loops, tables and draws, which only a world may have
     STRUCTURE = auto()  # names and sequences, which inlining removes
 
 
@@ -317,6 +318,11 @@ CLIP = _arithmetic("clip", "The number, held between low and high.", "number low
                    {3: Rule(lambda number, low, high: min(max(number, low), high),
                             "min(max({0}, {1}), {2})", "lisp_min(lisp_max({0}, {1}), {2})")},
                    exactness=Exactness.PICKS, is_standard=False)
+
+ASSIGN = _declare("<assign>", Family.EFFECT, "Set a variable.", "variable value")
+WHILE = _declare("<while>", Family.EFFECT, "A loop whose count is constant.", "test body")
+LOOK_UP = _declare("<look up>", Family.EFFECT, "An entry of a constant table.", "table index")
+DRAW = _declare("<draw>", Family.EFFECT, "A random number from 0 to below 1.")
 # fmt: on
 
 

@@ -37,7 +37,11 @@ def derive(seed: int, label: int) -> int:
 
 def seed_episode(stream: Stream, seed: int, episode: int) -> None:
     """Give a world the luck of one episode of the lifetime with this seed."""
-    stream[0] = derive(derive(seed, WORLD), episode)
+    stream[0] = episode_state(seed, episode)
+
+
+def episode_state(seed: int, episode: int) -> int:
+    return derive(derive(seed, WORLD), episode)
 
 
 def reset_seed(seed: int, episode: int) -> int:
@@ -57,7 +61,11 @@ def next_bits(stream: Stream) -> np.uint64:
 
 def uniform(stream: Stream) -> float:
     """A number in [0, 1)."""
-    return float(next_bits(stream) >> np.uint64(11)) * 2.0**-53
+    return fraction_of(next_bits(stream))
+
+
+def fraction_of(bits: np.uint64) -> float:
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
 
 
 def below(stream: Stream, count: int) -> int:

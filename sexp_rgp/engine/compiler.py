@@ -9,7 +9,7 @@ import inspect
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -106,20 +106,53 @@ def share_switch(
 
     numba cannot look a function up as it runs, so the tests of the code are written out.
     """
+
+    def choose(code: Any, *numbers: Any) -> Any:
+        given = ", ".join(f"numbers[{index}]" for index in range(len(numbers)))
+        return _switch(
+            "code, *numbers", cases[len(numbers)], lambda _: f"return 1.0 * case({given})"
+        )
+
+    _share_cases(
+        function, choose, [case for by_code in cases.values() for case in by_code.values()]
+    )
+
+
+def share_loops(
+    function: Callable[..., None], cases: Sequence[tuple[Callable[..., Any], int]]
+) -> None:
+    """Compile `tape.apply` as a switch among loops, each of which can use vector instructions."""
+
+    def loop(code: int) -> str:
+        given = ", ".join(f"rows[{row}, lane]" for row in "abc"[: cases[code][1]])
+        return f"for lane in range(first, end): rows[out, lane] = 1.0 * case({given})"
+
+    def choose(code: Any, rows: Any, out: Any, a: Any, b: Any, c: Any, first: Any, end: Any) -> Any:
+        by_code = {code: case for code, (case, _) in enumerate(cases)}
+        return _switch("code, rows, out, a, b, c, first, end", by_code, loop)
+
+    _share_cases(function, choose, [case for case, _ in cases])
+
+
+def _switch(parameters: str, cases: Mapping[int, Any], statement: Callable[[int], str]) -> Any:
+    lines = [f"def switch({parameters}):"]
+    for code in cases:
+        lines += [
+            f"    if code == {code}:",
+            f"        {statement(code).replace('case', f'case_{code}')}",
+        ]
+        lines.append("        return 0.0")
+    names = {f"case_{code}": case for code, case in cases.items()}
+    exec("\n".join([*lines, "    return 0.0"]), names)
+    return names["switch"]
+
+
+def _share_cases(function: Any, choose: Any, cases: Iterable[Callable[..., Any]]) -> None:
     _shared.add(function)
-    for case in {case for by_code in cases.values() for case in by_code.values()}:
+    for case in cases:
         if isinstance(case, FunctionType) and case not in _shared:
             _shared.add(case)
             register_jitable(**_options(forceinline=True))(case)
-
-    def choose(code: Any, *numbers: Any) -> Any:
-        by_code = cases[len(numbers)]
-        given = ", ".join(f"numbers[{index}]" for index in range(len(numbers)))
-        tests = [f"    if code == {code}: return 1.0 * case_{code}({given})" for code in by_code]
-        names = {f"case_{code}": case for code, case in by_code.items()}
-        exec("\n".join(["def switch(code, *numbers):", *tests, "    return 0.0"]), names)
-        return names["switch"]
-
     overload(function, jit_options=_options(forceinline=True), strict=False)(choose)
 
 

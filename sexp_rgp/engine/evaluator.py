@@ -2,6 +2,7 @@
 
 import pickle
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -14,15 +15,29 @@ from sexp_rgp.engine import kernels
 from sexp_rgp.engine.executor import Executor, Task
 from sexp_rgp.engine.genome import NODE, Genome, trimmed
 from sexp_rgp.engine.gym_rollouts import EvaluationTask, responder, run_task
+from sexp_rgp.engine.lane_rollouts import LaneBuffers
+from sexp_rgp.engine.lane_setup import (
+    WALKED,
+    Machine,
+    TapedPolicy,
+    lane_buffers,
+    load_constants,
+    machine_of,
+    new_lanes,
+    taped_policy,
+)
+from sexp_rgp.engine.lanes import LANES
 from sexp_rgp.engine.population import OUTCOME, Population, genome_of, genomes, packed, part_of
 from sexp_rgp.engine.rollouts import Round, new_buffers
-from sexp_rgp.engine.sampling import drain
+from sexp_rgp.engine.sampling import drain, new_sample
 from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.randomness import WORLD, derive
 from sexp_rgp.worlds.world import World
 
 SAMPLE_SIZE = 256
+LEAST_TAPED_LIFETIMES, LEAST_TAPED_EPISODES = 16, 48  # fewer do not repay the making of a tape
+MAX_POLICIES = 1000
 TASKS_A_WORKER = 4  # enough to even out episodes of different lengths
 
 
@@ -96,6 +111,94 @@ class CompiledEvaluator(Evaluator):
         return samples
 
 
+class LaneEvaluator(Evaluator):
+    """A round that is `fresh` computes as the interpreter does. Any other may round otherwise."""
+
+    compiled = True
+
+    def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
+        super().__init__(world, executor, max_nodes)
+        self._buffers: dict[tuple[int, bool], LaneBuffers] = {}
+        self._policies: dict[bytes, TapedPolicy | None] = {}
+        population = packed([to_genome(Node(op.RANDMOVE))])
+        kernels.end_of_shape(population, 0)
+        kernels.score_in_lanes(self._buffers_for(0, True, 1, 0), WALKED, Round(0), population, 0, 0)
+
+    def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
+        count, quick = len(population.starts), not round_.fresh
+        is_walked = prepare is not None or round_.fresh
+        runs = [(count, None)] if is_walked else self._runs(population, round_)
+        ends = [end for end, _ in runs]
+
+        def live_in_lanes(worker: int, first: int, end: int) -> None:
+            if prepare is not None:
+                prepare(worker, first, end)
+            while first < end:
+                run_end, taped = runs[bisect_right(ends, first)]
+                last = min(run_end, end)
+                nodes = (
+                    1 if taped else population.nodes["size"][population.starts[first:last]].max()
+                )
+                buffers = self._buffers_for(worker, quick, nodes, taped.registers if taped else 0)
+                if taped:
+                    load_constants(buffers.lanes, taped.constants)
+                policy = taped.policy if taped else WALKED
+                kernels.score_in_lanes(buffers, policy, round_, population, first, last)
+                first = last
+
+        # Tapes are so much quicker than walks that the executor must learn each one's pace apart.
+        live_in_lanes.__name__ += "_taped" if all(taped for _, taped in runs) else "_walked"
+        self.executor.run(live_in_lanes, count, least=LANES)
+
+    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
+        sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations)), []
+        buffers = self._buffers_for(0, True, max(map(len, trees)), 0)._replace(sample=sample)
+        for tree in trees:
+            population = packed([tree], [lifetimes])
+            kernels.score_in_lanes(buffers, WALKED, Round(seed), population, 0, lifetimes)
+            samples.append(drain(sample))
+        return samples
+
+    def _runs(self, population: Population, round_: Round) -> list[tuple[int, TapedPolicy | None]]:
+        """Where each run of individuals ends, with its tape if they have one shape and are many."""
+        runs: list[tuple[int, TapedPolicy | None]] = []
+        first, episodes = 0, round_.episodes or self.world.settings.episodes
+        while first < len(population.starts):
+            end = kernels.end_of_shape(population, first)
+            is_worth_a_tape = end - first >= LEAST_TAPED_LIFETIMES
+            is_worth_a_tape = is_worth_a_tape and (end - first) * episodes >= LEAST_TAPED_EPISODES
+            taped = self._policy(trimmed(genome_of(population, first))) if is_worth_a_tape else None
+            if runs and taped is None and runs[-1][1] is None:
+                runs.pop()
+            runs.append((end, taped))
+            first = end
+        return runs
+
+    def _policy(self, shape: Genome) -> TapedPolicy | None:
+        shape["value"][shape["op"] == op.CONSTANT] = 0.0
+        if (key := shape.tobytes()) not in self._policies:
+            if len(self._policies) > MAX_POLICIES:
+                self._policies.clear()
+            self._policies[key] = taped_policy(self._machine(quick=True), shape)
+        return self._policies[key]
+
+    def _machine(self, quick: bool) -> Machine:
+        return machine_of(self.world.model, quick)
+
+    def _buffers_for(self, worker: int, quick: bool, nodes: int, registers: int) -> LaneBuffers:
+        """This worker's, made larger if need be."""
+        buffers = self._buffers.get((worker, quick))
+        if buffers is None or len(buffers.lanes.rows) < registers:
+            lanes = new_lanes(self._machine(quick), 2 * registers)
+            buffers = (
+                buffers._replace(lanes=lanes) if buffers else lane_buffers(self.world, lanes, 63)
+            )
+        if buffers.agents.links.shape[1] <= nodes:
+            buffers = lane_buffers(self.world, buffers.lanes, 2 * int(nodes))
+        self._buffers[worker, quick] = buffers
+        return buffers
+
+
 class GymEvaluator(Evaluator):
     compiled = False
 
@@ -138,9 +241,13 @@ def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Populati
 
 def open_evaluator(world: World, executor: Executor, max_nodes: int) -> Evaluator:
     """Evaluator in this world, with their kernels loaded and their workers started."""
-    evaluator = (CompiledEvaluator if world.engine_simulator else GymEvaluator)(
-        world, executor, max_nodes
-    )
+    evaluator = (
+        LaneEvaluator
+        if world.model
+        else CompiledEvaluator
+        if world.engine_simulator
+        else GymEvaluator
+    )(world, executor, max_nodes)
     kernels.summarise(np.zeros(1, OUTCOME))
     kernels.derive(0, 0)
     return evaluator

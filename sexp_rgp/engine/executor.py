@@ -51,11 +51,15 @@ class Executor:
         self.hurried = True
         self.stop.set()
 
-    def run(self, task: Task, count: int) -> None:
-        """Do all `count` individuals. How they are split must not affect the result."""
+    def run(self, task: Task, count: int, least: int = 1) -> None:
+        """Do all `count` individuals. How they are split must not affect the result.
+
+        A block has at `least` so many, unless that would leave a thread idle or take too long.
+        """
         each = self._seconds_each.get(task.__name__, BLOCK_SECONDS / 4)
         workers = min(self.threads, count) if each * count > SHARING_SECONDS else 1
-        block = max(1, min(int(BLOCK_SECONDS / each), -(-count // workers)))
+        most = max(int(BLOCK_SECONDS / each), min(least, int(4 * BLOCK_SECONDS / each)))
+        block = max(1, min(most, -(-count // workers)))
         firsts = iter(range(0, count, block))
 
         def work(worker: int) -> float:

@@ -4,8 +4,27 @@ Each compiles on its first call, once for each kind of world.
 """
 
 from sexp_rgp import operators, randomness
-from sexp_rgp.engine import arithmetic, genome, population, rollouts, sampling, stepping, walking
-from sexp_rgp.engine.compiler import kernel, share, share_methods, share_switch, share_view
+from sexp_rgp.engine import (
+    arithmetic,
+    genome,
+    lane_rollouts,
+    lanes,
+    population,
+    quick_math,
+    rollouts,
+    sampling,
+    stepping,
+    tape,
+    walking,
+)
+from sexp_rgp.engine.compiler import (
+    kernel,
+    share,
+    share_loops,
+    share_methods,
+    share_switch,
+    share_view,
+)
 from sexp_rgp.learning import backups, q_lambda, qtable
 from sexp_rgp.operators import OPERATORS
 from sexp_rgp.worlds.registry import SIMULATOR_MODULES, SIMULATORS
@@ -34,10 +53,18 @@ share(
         walking.set_controls,
     ],
 )
-share_methods(SIMULATORS)
+share_view(lane_rollouts.agent_at)
+share_loops(tape.apply, tape.CASES)
+share(
+    [quick_math, lanes, lane_rollouts],
+    apart=[lanes.run_tape, lane_rollouts.begin_lifetime, lane_rollouts.end_episode],
+)
+share_methods([*SIMULATORS, lanes.Lanes])
 
 derive = kernel(randomness.derive, __file__)
 evaluate = kernel(stepping.evaluate, __file__)
+end_of_shape = kernel(lane_rollouts.end_of_shape, __file__)
 respond = kernel(stepping.respond, __file__)
 score = kernel(rollouts.score, __file__, unaliased=True)
+score_in_lanes = kernel(lane_rollouts.score_in_lanes, __file__)
 summarise = kernel(population.summarise, __file__)

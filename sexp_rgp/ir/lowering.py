@@ -4,6 +4,7 @@ Whatever needs the interpreter (recursion, assignment, loops, lists, output) is 
 """
 
 from collections import ChainMap
+from collections.abc import Iterable
 from fractions import Fraction
 from io import StringIO
 from itertools import combinations
@@ -28,7 +29,7 @@ _WITH_CONSTANT |= {"plusp": (op.GREATER, 0), "minusp": (op.LESS, 0)}
 _REMAINDERS = {"evenp": 0, "oddp": 1}
 _SYNONYMS = {"null": "not", "eq": "eql", "equal": "eql"}
 # These can pick a number out of a constant list or vector, as from a table of weights.
-_ACCESSORS = frozenset(["nth", "elt", "aref", "svref", "car", "first", "second", "third", "length"])
+ACCESSORS = frozenset(["nth", "elt", "aref", "svref", "car", "first", "second", "third", "length"])
 _MOST_DISTINCT = 16  # `/=` compares every pair
 _PURE = op.names_in(Family.BRANCH, Family.LOGIC, Family.COMPARISON, Family.ARITHMETIC)
 _PURE |= {"progn", *_WITH_CONSTANT, *_REMAINDERS, *_SYNONYMS}
@@ -67,7 +68,7 @@ def lower(program: Text, world: Interface) -> Node:
     In a world that names no observations, any unknown variable is left free.
     """
     with deep_recursion():
-        return _Lowerer(program, world).lower_form(program.controller, program.span, [])
+        return _lowerer(program, world).lower_form(program.controller, program.span, [])
 
 
 def lower_function(program: Text, world: Interface, name: str, count: int) -> Function:
@@ -75,14 +76,19 @@ def lower_function(program: Text, world: Interface, name: str, count: int) -> Fu
     parameters = [Binding(f"argument-{index}-of-{name}") for index in range(count)]
     form = call(name, *(symbol(parameter.name) for parameter in parameters))
     with deep_recursion():
-        function: Function = _Lowerer(program, world).lower_form(form, None, parameters).value
+        function: Function = _lowerer(program, world).lower_form(form, None, parameters).value
     return function
 
 
-class _Lowerer:
-    def __init__(self, program: Text, world: Interface) -> None:
-        self.world, self.source = world, program.source
-        self.lisp = Interpreter(StringIO())
+def _lowerer(program: Text, world: Interface) -> "Lowerer":
+    lowerer = Lowerer(Interpreter(StringIO()), program.source, world)
+    lowerer.define(program.located_definitions)
+    return lowerer
+
+
+class Lowerer:
+    def __init__(self, lisp: Interpreter, source: Source, world: Interface) -> None:
+        self.lisp, self.source, self.world = lisp, source, world
         self.lisp.random = self._draw
         self.drew = False
         self.definitions: dict[Symbol, Cons] = {}
@@ -94,15 +100,17 @@ class _Lowerer:
             self.observations |= {variable.name: index, f"obs-{index}": index}
         self.actions = action_numbers(world.actions)
         self.parameters = _world_operators(world) | dict.fromkeys(self.actions, "")
+
+    def define(self, definitions: Iterable[tuple[Form, Span]]) -> None:
         with self.lisp.limit(DEFAULT_WORK):
-            for definition, span in program.located_definitions:
+            for definition, span in definitions:
                 self._define(definition, span)
 
     def lower_form(self, form: Form, span: Span | None, free: list[Binding]) -> Node:
         scope: Scope = ChainMap({symbol(binding.name): binding for binding in free})
         lowered = self._lower(self.lisp.expand(form, span), span, scope)
         if self.drew:  # a macro may have written the draw into the code
-            _refuse("`random`", span, "this program draws random numbers as it loads")
+            refuse("`random`", span, "this program draws random numbers as it loads")
         return lowered
 
     def _draw(self) -> float:
@@ -127,7 +135,7 @@ class _Lowerer:
         if type(form) is Symbol and form is not T and not is_keyword(form):
             return self._variable(form, span, scope)
         if type(form) is not Cons:
-            return _constant(form, span)
+            return self._literal(form, span)
         span, name = self._place(form.span, span), form.car.name
         if name in ("let", "let*"):
             return self._let(form, span, scope)
@@ -137,7 +145,7 @@ class _Lowerer:
                 inner[function.name] = _Local(code, inner if name == "labels" else scope)
             return self._body(form.cdr.cdr, span, inner)
         if name == "quote":
-            return _constant(form.cdr.car, span)
+            return self._literal(form.cdr.car, span)
         if name == "%supplied":
             return truth(scope[form.cdr.car] is not None, span)
         if name == "if" and operator_of(form.cdr.car) == "%supplied":
@@ -146,10 +154,13 @@ class _Lowerer:
         if function := scope.get(name) or self._global_function(form.car, span):
             assert isinstance(function, _Local)
             return self._call(form, function, span, scope)
-        if name in _ACCESSORS or name == "member":
+        if name in ACCESSORS or name == "member":
             return self._over_data(form, span, scope)
         self._check_call(form, span)
         return self._operation(name, self._each(form.cdr, span, scope), span, scope)
+
+    def _literal(self, value: Form, span: Span | None, name: str = "") -> Node:
+        return _constant(value, span, name)
 
     def _place(self, own: Span | None, outer: Span | None) -> Span | None:
         """The nearest place in the user's own text, not in a standard macro's."""
@@ -171,7 +182,7 @@ class _Lowerer:
         if name.name in self.observations:
             return Node(op.OBSERVATION, self.observations[name.name], span=span)
         if self.lisp.variable(name).is_bound:
-            return _constant(self._global_value(name, span), span, name.name)
+            return self._literal(self._global_value(name, span), span, name.name)
         if not self.observations:
             return Node(op.VARIABLE, self.free.setdefault(name.name, Binding(name.name)), span=span)
         hint = did_you_mean(name.name, self.observations)
@@ -179,12 +190,12 @@ class _Lowerer:
 
     def _global_value(self, name: Symbol, span: Span | None) -> Form:
         if self.drew:
-            _refuse(f"`{brief(name)}`", span, "this program draws random numbers as it loads")
+            refuse(f"`{brief(name)}`", span, "this program draws random numbers as it loads")
         return self.lisp.variable(name).value
 
     def _bind(self, name: Symbol, span: Span | None) -> Binding:
         if self.lisp.variable(name).is_special:
-            _refuse(f"rebinding the global `{brief(name)}`", span, "pass it as an argument")
+            refuse(f"rebinding the global `{brief(name)}`", span, "pass it as an argument")
         return Binding(name.name)
 
     def _let(self, form: Cons, span: Span | None, scope: Scope) -> Node:
@@ -203,13 +214,13 @@ class _Lowerer:
         if function is None or function.header.origin != "user":
             return None
         if name not in self.definitions or self.definitions[name].cdr.car is not function.header:
-            _refuse(f"`{brief(name)}`", span, "define it with a defun at this file's top level")
+            refuse(f"`{brief(name)}`", span, "define it with a defun at this file's top level")
         return _Local(self.definitions[name], ChainMap())
 
     def _call(self, form: Cons, local: _Local, span: Span | None, scope: Scope) -> Node:
         signature = local.code.cdr.car.signature
         if signature.rest:
-            _refuse(f"`{brief(form.car)}`", span, "it takes &rest arguments")
+            refuse(f"`{brief(form.car)}`", span, "it takes &rest arguments")
         try:
             slots = signature.match(form.car.name, list(form)[1:])
         except RgpError as error:
@@ -223,7 +234,7 @@ class _Lowerer:
     def _function(self, local: _Local, given: tuple[bool, ...], span: Span | None) -> Function:
         header, names = local.code.cdr.car, local.code.cdr.cdr.car or ()
         if local.code in self.active:
-            _refuse(f"`{header.name}`", span, "it is recursive")
+            refuse(f"`{header.name}`", span, "it is recursive")
         self.active.add(local.code)
         bindings = {
             name: self._bind(name, span) if is_given else None
@@ -253,7 +264,7 @@ class _Lowerer:
                 tests = [building.applied(op.EQL, [key, each], span) for each in keys]
                 return building.connective(op.OR, tests, span)
         if any(each is MISSING for each in data):
-            _refuse(f"`{form.car}`", span, "its arguments are not all constants")
+            refuse(f"`{form.car}`", span, "its arguments are not all constants")
         try:
             return _constant(self.lisp.call(form.car, *data), span)
         except RgpError as error:
@@ -301,7 +312,7 @@ class _Lowerer:
         elif form.car in self.lisp.builtins or name.startswith(("%", "(setf")):
             written = span and span.source.text[span.start : span.end].lstrip("(").split()
             shown = written[0].rstrip(")").lower() if written else name
-            _refuse(f"`{shown}`", span, "only tests, arithmetic and actions can")
+            refuse(f"`{shown}`", span, "only tests, arithmetic and actions can")
         else:
             known = [*self.parameters, *_PURE, *(each.name for each in self.definitions)]
             raise RgpError(f"unknown function `{brief(form.car)}`{did_you_mean(name, known)}", span)
@@ -316,7 +327,7 @@ def _constant(value: Form, span: Span | None, name: str = "") -> Node:
         return truth(value is T, span)._replace(name=name)
     if type(value) not in (int, float, Fraction):
         what = f"`{name}`, which is {brief(value)}," if name else f"`{brief(value)}`"
-        _refuse(what, span, "only numbers, t and nil can be values")
+        refuse(what, span, "only numbers, t and nil can be values")
     return Node(op.CONSTANT, value, span=span, name=name)
 
 
@@ -338,7 +349,7 @@ def _in_table_terms(name: str, parts: list[Node], span: Span | None) -> Node:
         return building.sequence([parts[1], made.with_args(parts[:1])], span)
     if code == op.UNEQUAL and len(parts) > 2:
         if len(parts) > _MOST_DISTINCT or made.effects.chooses:
-            _refuse("this `/=`", span, f"it takes at most {_MOST_DISTINCT} numbers and no choice")
+            refuse("this `/=`", span, f"it takes at most {_MOST_DISTINCT} numbers and no choice")
         pairs = [made.with_args(pair) for pair in combinations(parts, 2)]
         return building.sequence([*parts[2:], building.connective(op.AND, pairs, span)], span)
     return made
@@ -363,5 +374,5 @@ def _extended(scope: Scope) -> Scope:
     return ChainMap({}, dict(scope)) if len(scope.maps) > 32 else scope.new_child()
 
 
-def _refuse(what: str, span: Span | None, reason: str) -> NoReturn:
+def refuse(what: str, span: Span | None, reason: str) -> NoReturn:
     raise RgpError(f"{what} cannot be used outside the interpreter: {reason}", span)

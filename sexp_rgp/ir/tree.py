@@ -44,7 +44,7 @@ class Effects(NamedTuple):
     returns: bool  # it may finish without one
     holds: bool  # it may finish with a value other than nil
     chooses: bool  # it has a choice, and so a qstate
-    computes: bool  # it has arithmetic, which can fail
+    computes: bool  # it has arithmetic, which can fail, or an effect
 
 
 class _Fields(NamedTuple):
@@ -182,5 +182,6 @@ def _effects(node: Node) -> Effects:
     holds = any(ending.holds for ending in endings) if endings else returns and not is_nil
     is_choice = family is Family.CHOICE or code in (op.PICKMOVE, op.MONITORED)
     chooses = is_choice or any(part.chooses for part in parts + endings)
-    computes = family is Family.ARITHMETIC or any(part.computes for part in parts + endings)
+    computes = family in (Family.ARITHMETIC, Family.EFFECT)
+    computes = computes or any(part.computes for part in parts + endings)
     return Effects(free, height, acts, returns, holds, chooses, computes)

@@ -116,7 +116,8 @@ def _gives(node: Node, type_: Type) -> bool:
         return is_held and type_ in (Type.NUMBER, Type.COORDINATE)
     if node.code == op.VARIABLE:
         return bool(type_ == node.value.type)
-    return node.code not in (op.ACT_BY_NUMBER, op.LET, op.CALL) and type_ == node.operator.result
+    is_unknown = node.operator.family in (Family.STRUCTURE, Family.EFFECT)
+    return not is_unknown and node.code != op.ACT_BY_NUMBER and type_ == node.operator.result
 
 
 def _starts_with_plane(world: Interface) -> bool:

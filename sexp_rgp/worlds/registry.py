@@ -6,6 +6,7 @@ from typing import Any
 from sexp_rgp.worlds import control
 from sexp_rgp.worlds.acrobot import Acrobot
 from sexp_rgp.worlds.cartpole import CartPole
+from sexp_rgp.worlds.lisp.world import LispWorld
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.mountain_car import MountainCar
 from sexp_rgp.worlds.pursuit import Pursuit
@@ -13,7 +14,7 @@ from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
 
 # By suffix. Each is made from its file's `Source`.
-FILE_KINDS: dict[str, type[Any]] = {".maze": Maze, ".track": Racetrack}
+FILE_KINDS: dict[str, type[Any]] = {".maze": Maze, ".track": Racetrack, ".world": LispWorld}
 # By name. A bundled .toml file of the same name puts one in `rgp list`.
 BUILT_IN: dict[str, type[World]] = {
     "cartpole": CartPole,

@@ -87,6 +87,7 @@ class World(ABC):
 
     # The class of its simulator, if the engine can compile that. Otherwise Python steps it.
     engine_simulator: type | None = None
+    model: Any = None  # for a world written in Lisp, what the engine makes its tapes from
     is_external = False  # whether it is other people's code, behind Gymnasium's interface
     is_finite = False  # whether its states can be listed
     fitness_is_return = True  # whether a lifetime's fitness is its mean return
