@@ -54,9 +54,14 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
         for site, signature in list(state.calltypes.items()):
             if isinstance(site, ir.SetItem) or getattr(site, "op", None) == "getitem":
                 array, index, *value = signature.args
-                if isinstance(array, types.Array) and isinstance(index, types.Integer):
+                parts = index.types if isinstance(index, types.BaseTuple) else [index]
+                if isinstance(array, types.Array) and all(
+                    isinstance(part, types.Integer) for part in parts
+                ):
+                    is_row = isinstance(index, types.Integer)
+                    unsigned = types.uintp if is_row else types.UniTuple(types.uintp, len(parts))
                     del state.calltypes[site]
-                    state.calltypes[site] = signature.replace(args=(array, types.uintp, *value))
+                    state.calltypes[site] = signature.replace(args=(array, unsigned, *value))
         return True
 
 
