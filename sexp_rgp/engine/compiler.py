@@ -23,7 +23,7 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.runtime.nrt import rtsys
 from numba.core.typed_passes import InlineOverloads
-from numba.core.types.containers import BaseNamedTuple
+from numba.core.types.containers import BaseNamedTuple, BaseTuple, UniTuple
 from numba.extending import overload, overload_method, register_jitable
 
 from sexp_rgp.syntax.errors import RgpError
@@ -54,12 +54,12 @@ class _UnsignedIndices(FunctionPass):  # type: ignore[misc]
         for site, signature in list(state.calltypes.items()):
             if isinstance(site, ir.SetItem) or getattr(site, "op", None) == "getitem":
                 array, index, *value = signature.args
-                parts = index.types if isinstance(index, types.BaseTuple) else [index]
+                parts = index.types if isinstance(index, BaseTuple) else [index]
                 if isinstance(array, types.Array) and all(
                     isinstance(part, types.Integer) for part in parts
                 ):
                     is_row = isinstance(index, types.Integer)
-                    unsigned = types.uintp if is_row else types.UniTuple(types.uintp, len(parts))
+                    unsigned = types.uintp if is_row else UniTuple(types.uintp, len(parts))
                     del state.calltypes[site]
                     state.calltypes[site] = signature.replace(args=(array, unsigned, *value))
         return True
