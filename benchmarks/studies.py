@@ -60,7 +60,7 @@ def time_loop(generations=50_000):
         bare.append(bare_seconds("easy-maze", settings, [1]))
         with tempfile.TemporaryDirectory() as folder:
             began = time.process_time()
-            evolve(job, Path(folder), controls=RunOptions(workers=1))
+            evolve(job, Path(folder), options=RunOptions(workers=1))
             whole.append(time.process_time() - began)
     each = (min(whole) - min(bare)) / generations * 1e6
     print(f"The loop, history and checkpoints: {each:.1f} microseconds a generation")

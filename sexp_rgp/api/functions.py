@@ -122,11 +122,17 @@ def resume(
     progress: bool = False,
 ) -> Evolved:
     """Go on with the search in a run folder. A world that imports a module must be named."""
-    from sexp_rgp.runs import evolving
+    from sexp_rgp.runs import resuming
+    from sexp_rgp.runs.folders import read_record
+    from sexp_rgp.runs.plans import Run
 
+    if (command := read_record(Path(folder)).command) != "evolve":
+        raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
     named = [] if world is None else [_world_name(world)]
     with _controls(workers, scheduler, progress) as controls:
-        return Evolved(evolving.resume(Path(folder), named, controls))
+        run = resuming.resume(Path(folder), named, controls)
+    assert isinstance(run, Run)
+    return Evolved(run)
 
 
 def simplify(

@@ -47,14 +47,3 @@ def command(
         meter.say(f"Running {plan.method} in {world} with seed {plan.seed}, into {folder}")
         run = loop.start(plan, folder, time_limit, searching.controls(meter, 1, None))
     searching.report(run, json, cycle_view)
-
-
-def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.runs import loop
-    from sexp_rgp.runs.cycling import read_plan
-    from sexp_rgp.views.terminal.cycles import cycle_meter, cycle_view
-
-    with cycle_meter() as meter:
-        controls = searching.controls(meter, 1, None)
-        run = loop.resume(read_plan, request.folder, controls, request.recover)
-    searching.report(run, request.json, cycle_view)

@@ -68,13 +68,3 @@ def command(
         meter.say(f"Evolving in {world} with seed {job.seed}, into {folder}")
         run = evolve(job, folder, time_limit, searching.controls(meter, workers, scheduler))
     searching.report(run, json)
-
-
-def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.runs import evolving
-    from sexp_rgp.views.terminal.progress import RunMeter
-
-    with RunMeter() as meter:
-        controls = searching.controls(meter, request.workers, request.scheduler)
-        run = evolving.resume(request.folder, request.worlds, controls, request.recover)
-    searching.report(run, request.json)

@@ -1,16 +1,12 @@
 """`rgp resume`: go on with a run or a study."""
 
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sexp_rgp.cli import options, searching
-from sexp_rgp.syntax.errors import RgpError
-
-# The commands that make folders. Each one's module has a function `resume`.
-MAKERS = ("evolve", "cycle", "study")
+from sexp_rgp.cli import options, searching, study
 
 
 def command(
@@ -32,10 +28,18 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Go on with a run or a study, to the result that it would have had unbroken."""
-    from sexp_rgp.runs.folders import SETTINGS, read_record
+    from sexp_rgp.runs.folders import read_record
+    from sexp_rgp.runs.plans import Run
+    from sexp_rgp.runs.resuming import resume
+    from sexp_rgp.views.terminal.cycles import cycle_meter, cycle_view
+    from sexp_rgp.views.terminal.progress import RunMeter
 
     maker = read_record(folder).command
-    if maker not in MAKERS:
-        raise RgpError(f"{folder / SETTINGS} is damaged: `{maker}` makes no folders")
-    request = searching.Resumption(folder, worlds or [], workers, scheduler, recover, json)
-    import_module(f"sexp_rgp.cli.{maker}").resume(request)
+    work = partial(resume, folder, worlds or [], recover=recover)
+    if maker == "study":
+        study.conduct(work, workers, scheduler, json)
+        return
+    with cycle_meter() if maker == "cycle" else RunMeter() as meter:
+        run = work(searching.controls(meter, workers, scheduler))
+    assert isinstance(run, Run)
+    searching.report(run, json, cycle_view if maker == "cycle" else None)

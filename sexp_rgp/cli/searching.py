@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from sexp_rgp.cli.options import print_json
 
@@ -14,17 +13,6 @@ if TYPE_CHECKING:
 
     from sexp_rgp.runs.plans import Run, RunOptions
     from sexp_rgp.views.terminal.progress import Meter
-
-
-class Resumption(NamedTuple):
-    """What `rgp resume` passes to the function `resume` of the command that made the folder."""
-
-    folder: Path
-    worlds: list[str]
-    workers: int | None
-    scheduler: str | None
-    recover: bool
-    json: bool
 
 
 def controls(meter: Meter, workers: int | None, scheduler: str | None) -> RunOptions:

@@ -6,32 +6,18 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sexp_rgp.cli import completion, options, searching
-from sexp_rgp.syntax.errors import RgpError
 
 if TYPE_CHECKING:
-    from sexp_rgp.runs.plans import RunOptions
-    from sexp_rgp.runs.studies.runner import Findings
-
-
-class Kind(NamedTuple):
-    """The modules that make up studies of one command's runs. They are imported late."""
-
-    reader: str  # has `read_cases(source, overrides)` and `read_plan`, a PlanReader
-    view: str  # has `report(findings)`, which writes the files and gives the JSON and the text
-
-
-KINDS = {
-    "evolve": Kind("sexp_rgp.runs.studies.reading", "sexp_rgp.views.terminal.studies"),
-    "cycle": Kind("sexp_rgp.runs.studies.cycle_reading", "sexp_rgp.views.terminal.cycle_studies"),
-}
+    from sexp_rgp.runs.plans import Progress, Run, RunOptions
+    from sexp_rgp.runs.studies.analysis import StudyResult
 
 
 def command(
@@ -54,87 +40,55 @@ def command(
     json: options.JsonOption = False,
 ) -> None:
     """Run several algorithms many times each, and compare them."""
-    from sexp_rgp.runs.folders import fresh_folder
-    from sexp_rgp.runs.studies import runner
-    from sexp_rgp.runs.studies.design import Overrides, new_study
-    from sexp_rgp.runs.studies.reading import imported_worlds
-    from sexp_rgp.runs.studies.sources import command_of, study_source
+    from sexp_rgp.runs.studies.runner import start_study
     from sexp_rgp.settings import choose_seed
 
-    chosen, overrides = choose_seed(seed), Overrides(runs, options.setting_changes(assignments))
-    sources = [study_source(name) for name in names]
-    maker = command_of(sources, KINDS)
-    reader = import_module(KINDS[maker].reader)
-    study = new_study(
-        maker, [c for source in sources for c in reader.read_cases(source, overrides)]
-    )
-    folder = out or fresh_folder(names[0])
-    files = [name for name in names if Path(name).is_file()]
-    again = files if imported_worlds(study.cases) else []
-    _conduct(
-        lambda controls: runner.started(study, chosen, folder, reader.read_plan, controls, again),
-        KINDS[maker],
-        f"Studying {study.runs:,} runs with seed {chosen}, into {folder}",
-        searching.Resumption(folder, again, workers, scheduler, False, json),
-    )
+    settings = options.setting_changes(assignments)
+    work = partial(start_study, names, choose_seed(seed), out, runs=runs, settings=settings)
+    conduct(work, workers, scheduler, json)
 
 
-def resume(request: searching.Resumption) -> None:
-    from sexp_rgp.runs.studies import runner
-
-    study = runner.saved_study(request.folder)
-    if study.command not in KINDS:
-        raise RgpError(f"{request.folder} is a study of `{study.command}`, which is not a command")
-    kind, folder = KINDS[study.command], request.folder
-    read_plan = import_module(kind.reader).read_plan
-    _conduct(
-        lambda controls: runner.resumed(
-            folder, request.worlds, read_plan, controls, request.recover
-        ),
-        kind,
-        f"Resuming {folder}",
-        request,
-    )
-
-
-def _conduct(
-    work: Callable[[RunOptions], AbstractContextManager[Findings]],
-    kind: Kind,
-    opening: str,
-    request: searching.Resumption,
+def conduct(
+    work: Callable[[RunOptions], Run | StudyResult],
+    workers: int | None,
+    scheduler: str | None,
+    json: bool,
 ) -> None:
-    from sexp_rgp.runs.folders import resume_command
+    """Show the progress of a study that is started or resumed, and then its result."""
+    from sexp_rgp.runs.studies.analysis import StudyResult
     from sexp_rgp.views.terminal.progress import StudyMeter
+    from sexp_rgp.views.terminal.studies import report
+
+    def on_progress(progress: Progress) -> None:
+        meter.progress(progress)
+        if progress.generation == progress.planned and importer.is_alive():
+            importer.join()
 
     # Statistics and plots take a second to import, which can pass while the workers work.
-    importer = threading.Thread(target=_import_views, args=(kind,))
-    with StudyMeter(on_start=None if request.workers == 1 else importer.start) as meter:
-        meter.say(opening)
+    importer = threading.Thread(target=_import_libraries)
+    with StudyMeter(on_start=None if workers == 1 else importer.start) as meter:
+        controls = searching.controls(meter, workers, scheduler)
         try:
-            with work(searching.controls(meter, request.workers, request.scheduler)) as findings:
-                if importer.is_alive():
-                    importer.join()
-                values, text = import_module(kind.view).report(findings)
-        except KeyboardInterrupt:
+            result = work(replace(controls, on_progress=on_progress))
+        except KeyboardInterrupt as interrupt:
             meter.finish()
-            meter.say(f"Interrupted. To go on: {resume_command(request.folder, request.worlds)}")
+            meter.say(str(interrupt) or "Interrupted.")
             if importer.is_alive():  # all is saved, and Python would wait for the import to end
                 os._exit(128 + signal.SIGINT)
             raise
-    _print(values, text, request.folder, request.json)
+    assert isinstance(result, StudyResult)
+    text = report(result)
+    if json:
+        options.print_json(result.summary())
+    else:
+        print(f"{text}Tables and plots are in {result.folder}")
 
 
-def _import_views(kind: Kind) -> None:
+def _import_libraries() -> None:
+    import scipy.stats  # noqa: F401
+
     from sexp_rgp.views.plots.drawing import import_matplotlib
 
-    import_module(kind.view)
     with suppress(Exception):  # it is reported when a picture is due
         import_matplotlib()
-        import_module("matplotlib.figure")
-
-
-def _print(values: dict[str, Any], text: str, folder: Path, json: bool) -> None:
-    if json:
-        options.print_json(values)
-    else:
-        print(f"{text}Tables and plots are in {folder}")
+        import matplotlib.figure  # noqa: F401

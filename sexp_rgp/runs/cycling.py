@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs.folders import Command, converted
 from sexp_rgp.runs.plans import Run
 from sexp_rgp.search.burton.environments import FRESH_EPISODES, fresh_seed
 from sexp_rgp.search.burton.optimum import optimal_cost
@@ -18,7 +19,6 @@ from sexp_rgp.search.catalog import CYCLE, check_settings
 from sexp_rgp.search.job import SavedWorld
 from sexp_rgp.search.protocol import Finalist, SearchOf, SearchResult
 from sexp_rgp.settings import MAX_SEED
-from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import world_from_table, world_to_table
 from sexp_rgp.worlds.world import World
 
@@ -26,7 +26,7 @@ from sexp_rgp.worlds.world import World
 class Cycle:
     """A `Plan` for one of the three methods. The world holds all the settings."""
 
-    command = "cycle"
+    command: Command = "cycle"
     columns: tuple[str, ...] = Round._fields
 
     def __init__(self, world: World, method: Method, seed: int, paper: bool) -> None:
@@ -84,17 +84,14 @@ def new_cycle(
     return Cycle(with_recipe(world, paper), method_named(method), seed, paper)
 
 
-class _Table(msgspec.Struct, forbid_unknown_fields=True):
+class _SavedCycle(msgspec.Struct, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
     method: Method
     paper: bool
     world: SavedWorld
 
 
-def read_plan(table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()) -> Cycle:
+def read_plan(table: dict[str, Any]) -> Cycle:
     """No world of the cycle's imports a module, so none is ever trusted to."""
-    try:
-        saved = msgspec.convert(table, _Table)
-    except msgspec.ValidationError as error:
-        raise RgpError(f"the saved job is damaged: {error}") from None
+    saved = converted(table, _SavedCycle)
     return Cycle(world_from_table(table["world"]), saved.method, saved.seed, saved.paper)

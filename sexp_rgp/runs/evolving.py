@@ -2,24 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.runs import evaluation, loop
-from sexp_rgp.runs.folders import read_record
+from sexp_rgp.runs.folders import Command
 from sexp_rgp.runs.plans import Run, RunOptions
 from sexp_rgp.search.job import Job, job_from_table, job_to_table, open_search
 from sexp_rgp.search.protocol import Generation, Search, SearchResult
-from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
 
 class Evolution:
     """A `Job` as a `Plan`."""
 
-    command = "evolve"
+    command: Command = "evolve"
     columns: tuple[str, ...] = Generation._fields
 
     def __init__(self, job: Job) -> None:
@@ -83,18 +81,6 @@ def evolve(
     job: Job,
     folder: Path | None = None,
     time_limit: float | None = None,
-    controls: RunOptions | None = None,
+    options: RunOptions | None = None,
 ) -> Run:
-    return loop.start(Evolution(job), folder, time_limit, controls)
-
-
-def resume(
-    folder: Path,
-    worlds: Sequence[str] = (),
-    controls: RunOptions | None = None,
-    recover: bool = False,
-) -> Run:
-    """A world that imports a module must be among `worlds`, which the user has named."""
-    if (command := read_record(folder).command) != Evolution.command:
-        raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
-    return loop.resume(partial(read_plan, named=worlds), folder, controls, recover)
+    return loop.start(Evolution(job), folder, time_limit, options)

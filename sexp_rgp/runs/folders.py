@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -19,6 +19,7 @@ FORMAT = 1
 SETTINGS, LOCK, PARTIAL = "settings.json", ".lock", ".*.partial"
 DEFAULT_PARENT = Path("runs")
 
+Command: TypeAlias = Literal["evolve", "cycle", "study"]
 Shape = TypeVar("Shape")
 
 
@@ -34,7 +35,7 @@ class Record(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     format: int = FORMAT
     version: str
-    command: str  # the one that made the folder
+    command: Command  # the one that made the folder
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)]
     time_limit: Annotated[float, Meta(gt=0)] | None = None
     stopped_at: Annotated[int, Meta(ge=1)] | None = None  # the generations that the limit allowed
@@ -46,7 +47,7 @@ class _Versioned(msgspec.Struct):
 
 
 def new_record(
-    command: str, seed: int, job: dict[str, Any], time_limit: float | None = None
+    command: Command, seed: int, job: dict[str, Any], time_limit: float | None = None
 ) -> Record:
     from importlib.metadata import version
 
@@ -78,6 +79,13 @@ def decode(text: str | bytes, shape: type[Shape], path: Path) -> Shape:
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise Damaged(path, str(error)) from None
     raise RgpError(f"{path} is in format {found}; this version of rgp reads format {FORMAT}")
+
+
+def converted(job: dict[str, Any], shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(job, shape)
+    except msgspec.ValidationError as error:
+        raise RgpError(f"the saved job is damaged: {error}") from None
 
 
 @contextmanager

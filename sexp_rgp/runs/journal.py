@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from sexp_rgp.runs import checkpoints, results
 from sexp_rgp.runs.folders import SETTINGS, Record, write_json
@@ -19,19 +19,20 @@ from sexp_rgp.syntax.files import check_writable, file_errors
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
-class State(checkpoints.Header, kw_only=True, rename={"search_result": "verdict"}):
+class RunState(checkpoints.Header, kw_only=True):
     generation: Count = 0
     seconds: Annotated[float, Meta(ge=0)] = 0.0
     totals: dict[str, Count] = {}  # noqa: RUF012  (msgspec makes a new one each time)
     history: Mark = Mark()
-    search_result: list[results.SavedFinalist] | None = None  # set once all the results are written
+    # Set once all the results are written.
+    finalists: list[results.SavedFinalist] | None = field(default=None, name="verdict")
     comparison: str = "null"  # the result's, from `results.pack_comparison`
 
 
 class Journal:
     """Without a folder it keeps the history in memory, and saves nothing."""
 
-    def __init__(self, plan: Plan, record: Record, folder: Path | None, state: State) -> None:
+    def __init__(self, plan: Plan, record: Record, folder: Path | None, state: RunState) -> None:
         self.plan, self.record, self.folder, self.state = plan, record, folder, state
 
     @contextmanager
@@ -66,31 +67,25 @@ class Journal:
         if self.folder:
             write_json(self.folder / SETTINGS, self.record)
 
-    def conclude(self, search: SearchOf[Any], search_result: SearchResult, ending: Ending) -> Run:
+    def conclude(self, search: SearchOf[Any], result: SearchResult, ending: Ending) -> Run:
         """Write the results. Only then does a checkpoint say that the run is over."""
         file = self._history.file
-        run = self._run(
-            search_result, ending, file.getvalue() if isinstance(file, io.BytesIO) else b""
-        )
+        run = self._run(result, ending, file.getvalue() if isinstance(file, io.BytesIO) else b"")
         if self.folder:
             results.write_results(run, self.folder)
             if ending in ("finished", "time limit"):
-                self.state.search_result = results.pack_result(search_result)
-                self.state.comparison = results.pack_comparison(search_result)
+                self.state.finalists = results.pack_result(result)
+                self.state.comparison = results.pack_comparison(result)
                 self.checkpoint(search)
         return run
 
     def saved_run(self) -> Run:
         """The run that the checkpoint says is over."""
         world = self.plan.world_at(self.state.generation)
-        search_result = results.unpack_result(
-            self.state.search_result or [], self.state.comparison, world
-        )
-        return self._run(search_result, "time limit" if self.record.stopped_at else "finished", b"")
+        result = results.unpack_result(self.state.finalists or [], self.state.comparison, world)
+        return self._run(result, "time limit" if self.record.stopped_at else "finished", b"")
 
-    def _run(self, search_result: SearchResult, ending: Ending, history: bytes) -> Run:
+    def _run(self, result: SearchResult, ending: Ending, history: bytes) -> Run:
         generations, totals = self.state.generation, Counter(self.state.totals)
         seconds = self.state.seconds
-        return Run(
-            self.plan, search_result, ending, generations, totals, seconds, self.folder, history
-        )
+        return Run(self.plan, result, ending, generations, totals, seconds, self.folder, history)

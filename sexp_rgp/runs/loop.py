@@ -13,7 +13,7 @@ from sexp_rgp.engine.workers import Stopped
 from sexp_rgp.runs import checkpoints, folders, results
 from sexp_rgp.runs.history import HISTORY, check_history
 from sexp_rgp.runs.interrupts import on_interrupt
-from sexp_rgp.runs.journal import Journal, State
+from sexp_rgp.runs.journal import Journal, RunState
 from sexp_rgp.runs.plans import (
     Ending,
     Plan,
@@ -43,7 +43,7 @@ def start(
     plan: Plan,
     folder: Path | None = None,
     time_limit: float | None = None,
-    controls: RunOptions | None = None,
+    options: RunOptions | None = None,
 ) -> Run:
     """Run a search, and write its folder if it has one.
 
@@ -51,47 +51,43 @@ def start(
     """
     check_time_limit(time_limit)
     record = folders.new_record(plan.command, plan.seed, plan.to_table(), time_limit)
-    controls = controls or RunOptions()
+    options = options or RunOptions()
     with _current_code(plan), ExitStack() as stack:
         if folder:
             stack.enter_context(folders.claimed(folder, record, FILES))
         with folders.abandoned_on_error(folder):
-            executor = stack.enter_context(_executor_for(controls))
-            search = plan.open(executor, controls.on_compile)
-        journal = Journal(plan, record, folder, State(job=checkpoints.job_digest(record)))
-        return _Runner(search, executor, journal, controls).run()
+            executor = stack.enter_context(Executor(options.workers, scheduler=options.scheduler))
+            search = plan.open(executor, options.on_compile)
+        journal = Journal(plan, record, folder, RunState(job=checkpoints.job_digest(record)))
+        return _Runner(search, executor, journal, options).run()
 
 
 def resume(
-    read_plan: Callable[[dict[str, Any]], Plan],
-    folder: Path,
-    controls: RunOptions | None = None,
-    recover: bool = False,
+    read_plan: Callable[[dict[str, Any]], Plan], folder: Path, options: RunOptions, recover: bool
 ) -> Run:
     """Go on with a run, to the result of an unbroken one. One that is over is only read."""
-    controls = controls or RunOptions()
     with (
         folders.reopened(folder, FILES) as record,
-        _executor_for(controls) as executor,
+        Executor(options.workers, scheduler=options.scheduler) as executor,
         ExitStack() as stack,
     ):
         plan = read_plan(record.job)
         stack.enter_context(_current_code(plan))
 
         def take_up(path: Path | None) -> "Run | _Runner":
-            state, snapshot = State(job=checkpoints.job_digest(record)), Snapshot()
+            state, snapshot = RunState(job=checkpoints.job_digest(record)), Snapshot()
             if path:
-                state, snapshot = checkpoints.read_archive(path, State, state.job)
+                state, snapshot = checkpoints.read_archive(path, RunState, state.job)
             journal = Journal(plan, record, folder, state)
-            if path and state.search_result is not None:
+            if path and state.finalists is not None:
                 with folders.blaming(path):
                     return journal.saved_run()
             check_history(folder / HISTORY, state.history)
-            search = plan.open(executor, controls.on_compile)
+            search = plan.open(executor, options.on_compile)
             if path:
                 with folders.blaming(path):
-                    _restore(search, snapshot, state)
-            return _Runner(search, executor, journal, controls)
+                    restore(search, snapshot, state.generation)
+            return _Runner(search, executor, journal, options)
 
         found = checkpoints.load_checkpoint(folder, take_up, recover) or take_up(None)
         return found if isinstance(found, Run) else found.run()
@@ -103,46 +99,60 @@ def check_time_limit(seconds: float | None) -> None:
         raise RgpError(f"a time limit is {limits}, not {seconds}")
 
 
-def _executor_for(controls: RunOptions) -> Executor:
-    return Executor(controls.workers, scheduler=controls.scheduler)
-
-
 def _current_code(plan: Plan) -> AbstractContextManager[None]:
     world = plan.world_at(1)
     return running_unedited(module_of(world.base)) if world.is_external else nullcontext()
 
 
-def _restore(search: SearchOf[Any], snapshot: Snapshot, state: State) -> None:
+def restore(search: SearchOf[Any], snapshot: Snapshot, generation: int) -> None:
     search.restore(snapshot)
-    if not search.generation == state.generation > 0:
+    if not search.generation == generation > 0:
         raise RgpError("its counts of generations disagree")
+
+
+def advance(
+    search: SearchOf[Any],
+    stop: threading.Event,
+    on_row: Callable[[Any], None],
+    deadline: float,
+    last_generation: float = math.inf,
+) -> Exception | None:
+    """Run generations until there is a reason to stop. Gives the search's error, if any."""
+    while not (search.finished or stop.is_set() or search.generation >= last_generation):
+        try:
+            row = search.advance()
+        except Stopped:
+            break
+        except Exception as error:
+            return error
+        on_row(row)
+        if perf_counter() >= deadline:
+            break
+    return None
 
 
 class _Runner:
     """One stretch of a run, from a start or a resume to the next stop."""
 
     def __init__(
-        self, search: SearchOf[Any], executor: Executor, journal: Journal, controls: RunOptions
+        self, search: SearchOf[Any], executor: Executor, journal: Journal, options: RunOptions
     ) -> None:
-        self.search, self.executor, self.journal, self.controls = (
-            search,
-            executor,
-            journal,
-            controls,
-        )
+        self.search, self.executor = search, executor
+        self.journal, self.options = journal, options
         record = journal.record
         self.last_generation = record.stopped_at or math.inf
         self.time_limit = math.inf if record.stopped_at else record.time_limit or math.inf
         self.origin = perf_counter() - journal.state.seconds
-        self.next_checkpoint = perf_counter() + CHECKPOINT_SECONDS
+        self.deadline = self.origin + self.time_limit
+        self.next_tick, self.next_checkpoint = 0.0, perf_counter() + CHECKPOINT_SECONDS
         self.rows: list[Any] = []  # since the last tick
         self.latest: Any = None
 
     def run(self) -> Run:
-        if self.controls.scheduler and self.journal.plan.world_at(1).engine_simulator:
-            self.controls.on_note(SCHEDULER_UNUSED)
+        if self.options.scheduler and self.journal.plan.world_at(1).engine_simulator:
+            self.options.on_note(SCHEDULER_UNUSED)
         with on_interrupt(self.executor.interrupt), self.journal.opened():
-            self.controls.on_begin(self.journal.state.seconds)
+            self.options.on_begin(self.journal.state.seconds)
             failure = self._advance()
             ending = "failed" if failure else self._ending()
             self._tick()
@@ -152,7 +162,7 @@ class _Runner:
             if failure:
                 raise self._kept(failure)
             if not self.search.generation:
-                self.controls.on_note(
+                self.options.on_note(
                     "Interrupted in the first generation, so there is no best yet."
                 )
                 raise KeyboardInterrupt
@@ -162,44 +172,35 @@ class _Runner:
                 raise RunFailed(error, self._where_kept(), None) from None
 
     def _advance(self) -> Exception | None:
-        """Run generations until there is a reason to stop. Gives the search's error, if any."""
-        search, rows, stop, over = self.search, self.rows, self.executor.stop, threading.Event()
-        deadline, next_tick = self.origin + self.time_limit, 0.0
-        watchman = threading.Thread(target=self._watch, args=(deadline, over), daemon=True)
-        watchman.start()
+        over = threading.Event()
+        watchdog = threading.Thread(target=self._watch, args=(over,), daemon=True)
+        watchdog.start()
         try:
-            while not (
-                search.finished or stop.is_set() or search.generation >= self.last_generation
-            ):
-                if (now := perf_counter()) >= deadline and search.generation:
-                    break
-                if now >= next_tick and rows:
-                    self._tick()
-                    self._checkpoint_if_due()
-                    next_tick = perf_counter() + TICK_SECONDS
-                try:
-                    rows.append(search.advance())
-                except Stopped:
-                    break
-                except Exception as error:
-                    return error
+            stop = self.executor.stop
+            return advance(self.search, stop, self._add, self.deadline, self.last_generation)
         finally:
             over.set()
-            watchman.join()
-        return None
+            watchdog.join()
 
-    def _watch(self, deadline: float, over: threading.Event) -> None:
+    def _add(self, row: Any) -> None:
+        self.rows.append(row)
+        if perf_counter() >= self.next_tick and not self.search.finished:
+            self._tick()
+            self._checkpoint_if_due()
+            self.next_tick = perf_counter() + TICK_SECONDS
+
+    def _watch(self, over: threading.Event) -> None:
         """Cut a long generation short when the time is up, or when the caller asks."""
         while not over.wait(TICK_SECONDS):
-            if self.controls.stop and self.controls.stop.is_set():
+            if self.options.stop and self.options.stop.is_set():
                 self.executor.interrupt()
-            elif perf_counter() >= deadline and self.search.generation:
+            elif perf_counter() >= self.deadline and self.search.generation:
                 self.executor.stop.set()
 
     def _ending(self) -> Ending:
         if self.search.finished:
             return "finished"
-        timed_out = self.search.generation and perf_counter() >= self.origin + self.time_limit
+        timed_out = self.search.generation and perf_counter() >= self.deadline
         counted_out = self.search.generation >= self.last_generation
         return "time limit" if timed_out or counted_out else "interrupted"
 
@@ -212,7 +213,7 @@ class _Runner:
             left = min(planned or math.inf, self.last_generation) / done * seconds - seconds
             left = max(0.0, min(left, self.time_limit - seconds))
             estimate = None if math.isinf(left) else left
-            self.controls.on_progress(Progress(done, self.latest, planned, seconds, estimate))
+            self.options.on_progress(Progress(done, self.latest, planned, seconds, estimate))
 
     def _checkpoint_if_due(self) -> None:
         if (began := perf_counter()) >= self.next_checkpoint:
@@ -221,13 +222,13 @@ class _Runner:
             self.next_checkpoint = began + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
 
     def _conclude(self, ending: Ending) -> Run:
-        """Hold the finals. If Ctrl-C comes before they end, they are hurried and do not count."""
+        """Validate the champion. If Ctrl-C comes first, that is hurried and does not count."""
         self.executor.stop.clear()
         if not self.executor.hurried:
             with suppress(Stopped):
-                search_result = self.journal.plan.compared(self.search.result(), self.executor)
+                result = self.journal.plan.compared(self.search.result(), self.executor)
                 if not self.executor.hurried:
-                    return self.journal.conclude(self.search, search_result, ending)
+                    return self.journal.conclude(self.search, result, ending)
             self.executor.stop.clear()
         return self.journal.conclude(self.search, self.search.result(), "interrupted")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from sexp_rgp.engine.executor import Executor
+from sexp_rgp.runs.folders import Command
 from sexp_rgp.runs.history import HISTORY, Columns, read_history
 from sexp_rgp.search.protocol import SearchOf, SearchResult
 from sexp_rgp.syntax.errors import RgpError
@@ -19,7 +20,7 @@ Ending: TypeAlias = Literal["finished", "time limit", "interrupted", "failed"]
 class Plan(Protocol):
     """One kind of job, as the loop sees it."""
 
-    command: str  # the subcommand that starts such a run, and that knows how to resume it
+    command: Command  # that starts such a run
     columns: tuple[str, ...]  # of the history: the fields of what `advance` returns
 
     @property
@@ -43,14 +44,6 @@ class Plan(Protocol):
 
     def figures(self, run: "Run") -> dict[str, Any]:
         """What this kind of run reports, beside what every run does. No times."""
-
-
-class PlanReader(Protocol):
-    """The inverse of `to_table`. A world that imports a module must be `trusted`, or `named`."""
-
-    def __call__(
-        self, table: dict[str, Any], *, trusted: bool = False, named: Sequence[str] = ()
-    ) -> Plan: ...
 
 
 def names_to_repeat(plan: Plan) -> list[str]:
@@ -82,7 +75,7 @@ class RunOptions:
     stop: threading.Event | None = None  # setting it is like Ctrl-C
     on_compile: Callable[[], None] = _ignore  # before a compile that takes a while
     on_note: Callable[[str], None] = _ignore  # something that the user would want to know
-    on_begin: Callable[[float], None] = _ignore  # with the seconds that earlier sittings took
+    on_begin: Callable[[float], None] = _ignore  # with the seconds spent before this resume
     on_progress: Callable[[Progress], None] = _ignore  # some ten times a second, and at the end
 
 
@@ -93,7 +86,7 @@ class Run:
     ending: Ending
     generations: int
     totals: dict[str, int]
-    seconds: float  # in generations, over all sittings: not start-up, compiling or the finals
+    seconds: float  # in generations, over all resumes: not start-up, compiling or validation
     folder: Path | None
     history_text: bytes = b""  # where there is no folder to hold it
 

@@ -10,11 +10,8 @@ from PIL import Image
 from support import RGP, rgp, rgp_json
 from tracks import TURN
 
-from sexp_rgp.runs.studies.cycle_reading import read_cases
-from sexp_rgp.runs.studies.design import Overrides
-from sexp_rgp.runs.studies.sources import study_source
+from sexp_rgp.runs.studies.reading import read_study
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.source import Source
 
 
 def write_turn(folder):
@@ -142,15 +139,25 @@ def test_a_study_averages_its_runs_and_marks_the_switches(tmp_path):
     assert Image.open(tmp_path / "s" / "both.png").width > 500
 
 
-def test_a_studys_mistake_has_its_line(tmp_path):
+@pytest.mark.parametrize(
+    ("right", "wrong", "complaint", "line"),
+    [
+        ("cycles", "cycels", "did you mean `cycles`", 8),
+        ("paper", "papre", "did you mean `paper`", 5),
+        ("runs = 3", "runs = 0", "takes a whole number", 3),
+        ("runs = 3", "alpha = 1", "in a figure's `curves`", 3),
+        ('world = "turn.track"', "", "needs `world`", 1),
+    ],
+)
+def test_a_studys_mistake_has_its_line(tmp_path, right, wrong, complaint, line):
     write_turn(tmp_path)
-    source = Source(str(tmp_path / "mine.toml"), STUDY.replace("cycles", "cycels"))
-    with pytest.raises(RgpError, match="did you mean `cycles`") as caught:
-        read_cases(source, Overrides(None, {}))
-    assert caught.value.span.line == 8
+    (tmp_path / "mine.toml").write_text(STUDY.replace(right, wrong))
+    with pytest.raises(RgpError, match=complaint) as caught:
+        read_study([str(tmp_path / "mine.toml")], None, {})
+    assert caught.value.span.line == line
 
 
 def test_the_bundled_study_has_his_three_figures():
-    cases = read_cases(study_source("burton"), Overrides(None, {}))
+    cases = read_study(["burton"], None, {}).cases
     methods = {case.name: {arm.job["method"] for arm in case.arms} for case in cases}
     assert [methods[f"figure-{n}"] for n in (2, 3, 4)] == [{"sga"}, {"td"}, {"hybrid"}]

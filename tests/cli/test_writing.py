@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, rgp
 
-from sexp_rgp.runs import evolving, folders
-from sexp_rgp.runs.studies import runner
+from sexp_rgp.runs import folders
+from sexp_rgp.runs.resuming import resume
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source, write_atomically, write_source
 from sexp_rgp.syntax.fmt import require_lisp
@@ -117,7 +117,7 @@ def test_a_link_in_a_run_folder_is_refused(file, name, target):
     link.unlink(missing_ok=True)
     link.symlink_to(Path(target).absolute())
     with pytest.raises(RgpError, match=f"{name} is a symbolic link"):
-        evolving.resume(Path("run"))
+        resume(Path("run"))
     assert file.read_text() == "(  mvn)" and not Path("missing").exists()
 
 
@@ -128,9 +128,8 @@ def test_a_link_in_a_study_folder_is_refused(name):
     Path("study", name).parent.mkdir(parents=True)
     Path("study", name).symlink_to(Path("mine").absolute())
     folders.write_json(Path("study/settings.json"), folders.new_record("study", 1, {}))
-    resuming = runner.resumed(Path("study"), [], None, None, recover=False)
-    with pytest.raises(RgpError, match=f"{name} is a symbolic link"), resuming:
-        pass
+    with pytest.raises(RgpError, match=f"{name} is a symbolic link"):
+        resume(Path("study"))
     assert Path("mine/.a.partial").exists()
 
 

@@ -13,6 +13,7 @@ from support import rgp, rgp_json
 
 from sexp_rgp.runs import evolving, loop
 from sexp_rgp.runs.plans import RunFailed, RunOptions
+from sexp_rgp.runs.resuming import resume
 from sexp_rgp.search.job import new_job
 from sexp_rgp.worlds.catalog import open_world
 
@@ -99,9 +100,9 @@ def test_ctrl_c_then_kill_then_the_time_limit():
 )
 def test_every_search_goes_on_exactly_after_ctrl_c(every_generation, world, paper):
     evolving.evolve(job(4, world, paper), Path("unbroken"))
-    stopped = evolving.evolve(job(4, world, paper), Path("run"), controls=interrupted_at(1))
+    stopped = evolving.evolve(job(4, world, paper), Path("run"), options=interrupted_at(1))
     assert stopped.ending == "interrupted" and stopped.generations < 4
-    assert evolving.resume(Path("run")).ending == "finished"
+    assert resume(Path("run")).ending == "finished"
     assert results_in("run") == results_in("unbroken")
 
 
@@ -128,7 +129,7 @@ def test_death_at_every_rename(every_generation, monkeypatch):
         else:
             with (folder / "history.csv").open("a") as history:
                 history.write("4,0.5")
-            evolving.resume(folder)
+            resume(folder)
         assert results_in(folder) == results_in("unbroken"), fatal
 
 
@@ -138,7 +139,7 @@ def test_death_at_every_rename(every_generation, monkeypatch):
 )
 def test_damage_is_an_error_until_the_user_asks_to_recover(every_generation, victims):
     evolving.evolve(job(), Path("unbroken"))
-    evolving.evolve(job(), Path("run"), controls=interrupted_at(10))
+    evolving.evolve(job(), Path("run"), options=interrupted_at(10))
     for victim in victims:
         os.truncate(Path("run", victim), 300)
     before = {path: path.read_bytes() for path in Path("run").glob("*.*")}
@@ -146,13 +147,13 @@ def test_damage_is_an_error_until_the_user_asks_to_recover(every_generation, vic
     assert done.returncode == 2
     assert f"{victims[0]} is damaged" in done.stderr and "--recover" in done.stderr
     assert before == {path: path.read_bytes() for path in Path("run").glob("*.*")}
-    evolving.resume(Path("run"), recover=True)
+    resume(Path("run"), recover=True)
     assert results_in("run") == results_in("unbroken")
 
 
 def test_a_full_disk_loses_nothing(every_generation):
     evolving.evolve(job(), Path("unbroken"))
-    evolving.evolve(job(), Path("run"), controls=interrupted_at(10))
+    evolving.evolve(job(), Path("run"), options=interrupted_at(10))
     for room in (1000, 5000):  # too little for the history, then for a checkpoint
 
         def limit(room=room):
@@ -162,7 +163,7 @@ def test_a_full_disk_loses_nothing(every_generation):
             errors = process.communicate()[1]
         assert process.returncode == 2 and "error: cannot write run/" in errors
     resumed_at = []
-    evolving.resume(Path("run"), controls=RunOptions(on_progress=resumed_at.append))
+    resume(Path("run"), options=RunOptions(on_progress=resumed_at.append))
     assert resumed_at[0].generation > 10
     assert results_in("run") == results_in("unbroken")
 
@@ -170,10 +171,10 @@ def test_a_full_disk_loses_nothing(every_generation):
 def test_a_failing_world_keeps_the_run_and_must_be_named_again(every_generation):
     Path("flaky_lake.py").write_text(FLAKY_ENVIRONMENT)
     name, alone = "gym:flaky_lake:Flaky-v0", RunOptions(workers=1)
-    evolving.evolve(job(3, name, False), Path("unbroken"), controls=alone)
+    evolving.evolve(job(3, name, False), Path("unbroken"), options=alone)
     breaking = RunOptions(workers=1, on_progress=lambda _: Path("broken").touch())
     with pytest.raises(RunFailed, match=rf"(?s)fell off.*up to generation 1.* --world {name}`"):
-        evolving.evolve(job(3, name, False), Path("run"), controls=breaking)
+        evolving.evolve(job(3, name, False), Path("run"), options=breaking)
     assert Path("run/best.sexp").exists()
 
     Path("broken").unlink()

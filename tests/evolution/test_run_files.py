@@ -20,6 +20,7 @@ from rich.console import Console
 from sexp_rgp.runs import evolving
 from sexp_rgp.runs.history import read_history
 from sexp_rgp.runs.plans import RunOptions
+from sexp_rgp.runs.resuming import resume
 from sexp_rgp.search.job import new_job
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.terminal.charts import Chart, Line
@@ -41,7 +42,7 @@ def copied():
 
 def resume_or_refuse(folder):
     with suppress(RgpError):
-        evolving.resume(folder, controls=RunOptions(workers=1))
+        resume(folder, options=RunOptions(workers=1))
 
 
 def places(value, path=()):
@@ -84,7 +85,7 @@ def test_any_change_to_a_checkpoint_is_noticed(place, bits, cut):
     rest = b"" if cut else bytes([CHECKPOINT[place] ^ bits]) + CHECKPOINT[place + 1 :]
     with copied() as folder, pytest.raises(RgpError, match=r"checkpoint\.npz is damaged"):
         (folder / "checkpoint.npz").write_bytes(CHECKPOINT[:place] + rest)
-        evolving.resume(folder)
+        resume(folder)
 
 
 @settings(max_examples=40)
@@ -141,7 +142,7 @@ def test_pickles_bombs_and_other_formats_are_refused():
     ]:
         with copied() as folder, pytest.raises(RgpError, match=complaint):
             (folder / "checkpoint.npz").write_bytes(content)
-            evolving.resume(folder)
+            resume(folder)
     assert not Path("unpickled").exists()
 
 
@@ -149,7 +150,7 @@ def test_a_checkpoint_is_not_taken_for_other_settings():
     with copied() as folder, pytest.raises(RgpError, match=r"not saved with what settings\.json"):
         path = folder / "settings.json"
         path.write_text(path.read_text().replace('"p_mut": 0.5', '"p_mut": 0.25'))
-        evolving.resume(folder)
+        resume(folder)
 
 
 def test_memory_does_not_grow_with_generations():
@@ -161,7 +162,7 @@ def test_memory_does_not_grow_with_generations():
     tracemalloc.start()
     try:
         controls = RunOptions(workers=1, on_progress=measure)
-        run = evolving.evolve(new_job(world, 1, "paper"), Path("run"), controls=controls)
+        run = evolving.evolve(new_job(world, 1, "paper"), Path("run"), options=controls)
     finally:
         tracemalloc.stop()
     (first, early), (last, late) = held[1], held[-1]

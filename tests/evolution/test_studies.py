@@ -14,13 +14,13 @@ import pytest
 from run_support import background, cluster, press_ctrl_c, results_in, wait_until
 from support import ROOT, rgp, rgp_json
 
-from sexp_rgp.runs.evolving import evolve, read_plan
+from sexp_rgp.runs.evolving import evolve
 from sexp_rgp.runs.plans import RunOptions
+from sexp_rgp.runs.resuming import resume
 from sexp_rgp.runs.studies import runner, tasks
-from sexp_rgp.runs.studies.design import Overrides, new_study
-from sexp_rgp.runs.studies.reading import read_cases
-from sexp_rgp.runs.studies.sources import study_source
-from sexp_rgp.runs.studies.statistics import abreast, band, compare, holm
+from sexp_rgp.runs.studies.analysis import FITNESS_CURVES, analyse
+from sexp_rgp.runs.studies.reading import read_study
+from sexp_rgp.runs.studies.statistics import band, compare, holm
 from sexp_rgp.search.job import job_from_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.terminal.studies import report
@@ -29,7 +29,7 @@ STUDY = ("study", "figure-11", "--runs", 40, "--seed", 2)
 
 
 def cases_of(name, runs=None, **settings):
-    return read_cases(study_source(name), Overrides(runs, settings))
+    return read_study([name], runs, settings).cases
 
 
 def cases_in(text):
@@ -132,29 +132,26 @@ def test_the_printed_command_resumes_a_study_of_an_own_environment():
 
 
 def test_long_runs_are_saved_as_they_go_and_keep_their_champions(monkeypatch):
-    def conduct(folder, controls):
-        with runner.started(study, 1, Path(folder), read_plan, controls) as findings:
-            return report(findings)
-
     def interrupt(_progress):
         if list(Path("study/checkpoints").glob("run-*.npz")):
             signal.raise_signal(signal.SIGINT)
 
     text = 'worlds = ["cartpole"]\nalgorithms = ["gp", "rgp"]\nruns = 2\n'
     text += "\nsettings = {generations = 3, max_steps = 20, population = 20}"
-    study = new_study("evolve", cases_in(text))
-    values, summary = conduct("unbroken", RunOptions(workers=1))
+    (case,) = cases_in(text)
+    result = runner.start_study(["mine.toml"], 1, Path("unbroken"), RunOptions(workers=1))
+    values, summary = result.summary(), report(result)
     monkeypatch.setattr(tasks, "STRETCH_SECONDS", 0)
     monkeypatch.setattr(runner, "TICK_SECONDS", 0)
-    with pytest.raises(KeyboardInterrupt):
-        conduct("study", RunOptions(workers=1, on_progress=interrupt))
-    with runner.resumed(Path("study"), [], read_plan, RunOptions(workers=1), False) as findings:
-        report(findings)
+    options = RunOptions(workers=1, on_progress=interrupt)
+    with pytest.raises(KeyboardInterrupt, match="rgp resume study"):
+        runner.start_study(["mine.toml"], 1, Path("study"), options)
+    report(resume(Path("study"), options=RunOptions(workers=1)))
     assert results_in("study") == results_in("unbroken")
     assert not list(Path("study/checkpoints").glob("run-*.npz"))
 
     row = rows_of("study/runs.csv")[-1]
-    alone = evolve(job_from_table({**study.cases[0].arms[1].job, "seed": int(row["seed"])}))
+    alone = evolve(job_from_table({**case.arms[1].job, "seed": int(row["seed"])}))
     assert Path("study", row["champion"]).read_text() == alone.search_result.champion.program.text()
     assert float(row["champion_fitness"]) == alone.search_result.champion.fitness
     assert "fresh lifetimes" in summary and "champion_fitness" in values["algorithms"]["gp"]
@@ -246,4 +243,16 @@ def test_statistics_against_worked_examples():
     assert (apart.difference, apart.a12, apart.p) == (3, 1, pytest.approx(0.1))
     (alike,) = compare({"a": np.ones(20), "b": np.ones(20)})
     assert (alike.a12, alike.p_holm) == (0.5, 1)
-    assert abreast([np.array([1, 2]), np.array([3])], 3).tolist() == [[1, 2, 2], [3, 3, 3]]
+    (costs,) = compare({"a": np.array([4.0, 5, 6]), "b": np.array([1.0, 2, 3])}, lower_wins=True)
+    assert (costs.difference, costs.a12) == (3, 0)
+
+
+def test_a_run_that_ends_early_keeps_its_last_values():
+    def run(*values):
+        columns = dict.fromkeys([*FITNESS_CURVES, "seconds"], np.array(values))
+        return tasks.StudyRun({**columns, "generation": np.arange(len(values)) + 1})
+
+    Path("mine.toml").write_text('worlds = ["easy-maze"]\nalgorithms = ["gp"]')
+    study = read_study(["mine.toml"], 2, {})
+    (case,) = analyse(study, list(zip(study.trials(1), [run(1, 2, 5), run(3)], strict=True)))
+    assert case.arms["gp"].best_by_generation.tolist() == [2, 2.5, 4]

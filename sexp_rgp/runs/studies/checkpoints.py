@@ -17,52 +17,52 @@ from numpy.typing import NDArray
 from sexp_rgp.runs import checkpoints
 from sexp_rgp.runs.folders import Damaged, Record
 from sexp_rgp.runs.studies.design import Trial
-from sexp_rgp.runs.studies.tasks import Champion, Outcome
+from sexp_rgp.runs.studies.tasks import Champion, StudyRun
 from sexp_rgp.syntax.files import file_errors
 
 CHECKPOINTS = "checkpoints"
 HISTORY, SEARCH = "history.", "search."  # prefixes to the names of arrays
 
 
-class Entry(msgspec.Struct, array_like=True):
+class _SavedRun(msgspec.Struct, array_like=True):
     trial: Annotated[int, Meta(ge=0)]
     rows: Annotated[int, Meta(ge=1)]
     champion: bytes  # as MessagePack, which has infinity
 
 
-class Part(checkpoints.Header, kw_only=True):
-    entries: Annotated[list[Entry], Meta(min_length=1)]
+class _Batch(checkpoints.Header, kw_only=True):
+    entries: Annotated[list[_SavedRun], Meta(min_length=1)]
     finished: bool
 
 
-class Ledger:
+class StudyCheckpoints:
     def __init__(
         self, folder: Path, record: Record, trials: Sequence[Trial], columns: Sequence[str]
     ) -> None:
         self.folder, self.record, self.trials = folder, record, trials
         self.columns = (*columns, "seconds")
-        self.finished: dict[int, Outcome] = {}
-        self._unsaved: dict[int, Outcome] = {}
+        self.finished: dict[int, StudyRun] = {}
+        self._unsaved: dict[int, StudyRun] = {}
         self._digest = checkpoints.job_digest(record)
 
     def load(self, recover: bool) -> None:
         for path in sorted((self.folder / CHECKPOINTS).glob("*.npz")):
             try:
-                outcomes = self._read(path).items()
+                runs = self._read(path).items()
             except Damaged as error:
                 checkpoints.set_aside(path, error, self.folder, recover)
             else:
-                self.finished |= {trial: one for trial, one in outcomes if one.snapshot is None}
+                self.finished |= {trial: one for trial, one in runs if one.snapshot is None}
 
-    def under_way(self, trial: int) -> Outcome | None:
+    def under_way(self, trial: int) -> StudyRun | None:
         path = self._path(trial)
         return self._read(path).get(trial) if path.exists() else None
 
-    def add(self, trial: int, outcome: Outcome) -> None:
-        if outcome.snapshot is None:
-            self.finished[trial] = self._unsaved[trial] = outcome
+    def add(self, trial: int, run: StudyRun) -> None:
+        if run.snapshot is None:
+            self.finished[trial] = self._unsaved[trial] = run
         else:
-            self._write(self._path(trial), {trial: outcome})
+            self._write(self._path(trial), {trial: run})
 
     def save(self) -> None:
         if self._unsaved:
@@ -76,25 +76,25 @@ class Ledger:
     def _path(self, trial: int) -> Path:
         return self.folder / CHECKPOINTS / f"run-{trial + 1}.npz"
 
-    def _write(self, path: Path, outcomes: Mapping[int, Outcome]) -> None:
+    def _write(self, path: Path, runs: Mapping[int, StudyRun]) -> None:
         arrays = {
-            HISTORY + name: np.concatenate([one.history[name] for one in outcomes.values()])
+            HISTORY + name: np.concatenate([one.history[name] for one in runs.values()])
             for name in self.columns
         }
-        snapshot = next(iter(outcomes.values())).snapshot
+        snapshot = next(iter(runs.values())).snapshot
         arrays |= {SEARCH + name: array for name, array in (snapshot or {}).items()}
         entries = [
-            Entry(trial, len(one.history["seconds"]), msgspec.msgpack.encode(one.champion))
-            for trial, one in outcomes.items()
+            _SavedRun(trial, one.generations, msgspec.msgpack.encode(one.champion))
+            for trial, one in runs.items()
         ]
         with file_errors("write in", path.parent):
             path.parent.mkdir(exist_ok=True)
-        header = Part(job=self._digest, entries=entries, finished=snapshot is None)
+        header = _Batch(job=self._digest, entries=entries, finished=snapshot is None)
         checkpoints.write_archive(path, header, arrays)
 
-    def _read(self, path: Path) -> dict[int, Outcome]:
-        part, arrays = checkpoints.read_archive(path, Part, self._digest)
-        ends = list(accumulate(entry.rows for entry in part.entries))
+    def _read(self, path: Path) -> dict[int, StudyRun]:
+        batch, arrays = checkpoints.read_archive(path, _Batch, self._digest)
+        ends = list(accumulate(entry.rows for entry in batch.entries))
         history, snapshot = _under(HISTORY, arrays), _under(SEARCH, arrays)
         if set(history) != set(self.columns) or any(
             array.shape != (ends[-1],) or array.dtype.kind not in "biufU"
@@ -102,15 +102,15 @@ class Ledger:
         ):
             raise Damaged(path, "its history has the wrong shape")
         return {
-            entry.trial: Outcome(
+            entry.trial: StudyRun(
                 {name: history[name][end - entry.rows : end] for name in self.columns},
-                self._champion(entry, part.finished, path),
-                None if part.finished else snapshot,
+                self._champion(entry, batch.finished, path),
+                None if batch.finished else snapshot,
             )
-            for entry, end in zip(part.entries, ends, strict=True)
+            for entry, end in zip(batch.entries, ends, strict=True)
         }
 
-    def _champion(self, entry: Entry, finished: bool, path: Path) -> Champion | None:
+    def _champion(self, entry: _SavedRun, finished: bool, path: Path) -> Champion | None:
         if entry.trial >= len(self.trials):
             raise Damaged(path, "it holds a run that is not in this study")
         if not (finished and self.trials[entry.trial].case.champions):

@@ -3,8 +3,8 @@
 import itertools
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -15,13 +15,6 @@ from sexp_rgp.syntax.errors import RgpError
 MAX_RUNS = 100_000  # in all
 MAX_ARMS = 1000
 SEED_RANGE = 10**15  # spreadsheets keep 15 digits
-
-
-class Overrides(NamedTuple):
-    """What the command line changes in every case."""
-
-    runs: int | None
-    settings: Mapping[str, Any]
 
 
 class Arm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,6 +34,10 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     champions: bool  # whether each run ends with finals, and its champion is kept
     arms: Annotated[tuple[Arm, ...], Meta(min_length=1)]
 
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.about}" if self.about else self.name
+
 
 class Trial(NamedTuple):
     """One run in a study."""
@@ -52,7 +49,7 @@ class Trial(NamedTuple):
 
 
 class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    command: str  # the one that does a single such run
+    command: Literal["evolve", "cycle"]  # the one that does a single such run
     cases: Annotated[tuple[Case, ...], Meta(min_length=1)]
 
     @property
@@ -68,7 +65,7 @@ class Study(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                     yield Trial(case, arm, run, derive(arm_seed, run) % SEED_RANGE)
 
 
-def new_study(command: str, cases: Sequence[Case]) -> Study:
+def new_study(command: Literal["evolve", "cycle"], cases: Sequence[Case]) -> Study:
     """Cases whose names would be the same file are numbered."""
     named: dict[str, Case] = {}
     for case in cases:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from sexp_rgp.estimates import estimate
 
@@ -30,10 +29,6 @@ class Comparison(NamedTuple):
     p: float  # Mann and Whitney's test, two-sided
     p_holm: float
 
-    @property
-    def significant(self) -> bool:
-        return self.p_holm < SIGNIFICANCE
-
 
 def band(samples: NDArray[Any]) -> Band:
     """The estimate over runs: from a value for each, or from a row for each."""
@@ -45,33 +40,20 @@ def band(samples: NDArray[Any]) -> Band:
     return Band(found.mean, found.standard_error, found.low, found.high)
 
 
-def abreast(curves: Sequence[NDArray[Any]], length: int) -> NDArray[Any]:
-    """A row a run. One that stopped early keeps its last value, so that none drops out."""
-    table = np.empty((len(curves), length))
-    for row, curve in zip(table, curves, strict=True):
-        row[: len(curve)], row[len(curve) :] = curve, curve[-1]
-    return table
-
-
-def compare(samples: Mapping[str, NDArray[Any]]) -> list[Comparison]:
+def compare(samples: Mapping[str, NDArray[Any]], lower_wins: bool = False) -> list[Comparison]:
     """Every pair. The test is on ranks, since runs tend either to find the goal or not to."""
-    pairs = list(combinations(samples, 2))
-    tests = [stats.mannwhitneyu(samples[first], samples[second]) for first, second in pairs]
-    # The test has no answer where every value is the same, which is no evidence at all.
-    p_values = [float(np.nan_to_num(test.pvalue, nan=1.0)) for test in tests]
-    return [
-        Comparison(
-            first,
-            second,
-            float(samples[first].mean() - samples[second].mean()),
-            float(test.statistic) / (len(samples[first]) * len(samples[second])),
-            p,
-            corrected,
-        )
-        for (first, second), test, p, corrected in zip(
-            pairs, tests, p_values, holm(p_values), strict=True
-        )
-    ]
+    from scipy import stats
+
+    pairs = []
+    for (first, ours), (second, theirs) in combinations(samples.items(), 2):
+        test = stats.mannwhitneyu(ours, theirs)
+        higher = float(test.statistic) / (len(ours) * len(theirs))
+        # The test has no answer where every value is the same, which is no evidence at all.
+        p = float(np.nan_to_num(test.pvalue, nan=1.0))
+        difference, a12 = float(ours.mean() - theirs.mean()), 1 - higher if lower_wins else higher
+        pairs.append(Comparison(first, second, difference, a12, p, p_holm=p))
+    corrected = holm([pair.p for pair in pairs])
+    return [pair._replace(p_holm=p) for pair, p in zip(pairs, corrected, strict=True)]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

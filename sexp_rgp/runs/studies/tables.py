@@ -1,87 +1,97 @@
-"""A study's results as tidy CSV: one observation a row, one variable a column."""
+"""A study's results as files: champions, and tidy CSV with one observation a row."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sexp_rgp.runs.studies.analysis import MEASURES, CaseAnalysis
-from sexp_rgp.runs.studies.design import file_name
-from sexp_rgp.runs.studies.runner import Result
+from sexp_rgp.runs.folders import FORMAT, write_json
+from sexp_rgp.runs.results import RESULT
+from sexp_rgp.runs.studies.analysis import MEASURES, ArmAnalysis, StudyResult
+from sexp_rgp.runs.studies.design import Trial, file_name
 from sexp_rgp.runs.studies.statistics import Band, Comparison
-from sexp_rgp.search.protocol import Generation
 from sexp_rgp.syntax.files import file_errors, write_atomically
 
-Rows = Iterator[Sequence[Any]]
+Rows = Iterator[Sequence[Any]]  # the first is the header
 
 
-def write_tables(folder: Path, analyses: Sequence[CaseAnalysis]) -> None:
-    history = ("case", "algorithm", "run", *Generation._fields)
-    write_csv(folder / "history.csv", history, _history_rows(analyses))
-    curves = ("case", "algorithm", "measure", "generation", *Band._fields)
-    write_csv(folder / "curves.csv", curves, _curve_rows(analyses))
-    runs = ("case", "algorithm", "run", "seed", "generations", "lifetimes", "steps", *MEASURES)
-    write_csv(folder / "runs.csv", (*runs, "champion_nodes", "champion"), _run_rows(analyses))
-    comparisons = (
-        (analysis.case.name, measure, *pair)
-        for analysis in analyses
-        for measure, pairs in analysis.comparisons.items()
-        for pair in pairs
-    )
-    write_csv(folder / "comparisons.csv", ("case", "measure", *Comparison._fields), comparisons)
+def write_results(result: StudyResult, columns: Sequence[str]) -> None:
+    """`columns` are those of a run's history. The last file written says that all are there."""
+    folder = result.folder
+    _write_csv(folder / "history.csv", _history_rows(result, columns))
+    _write_csv(folder / "curves.csv", _curve_rows(result))
+    _write_csv(folder / "comparisons.csv", _comparison_rows(result))
+    if result.study.command == "evolve":
+        _write_csv(folder / "runs.csv", _run_rows(result))
+    for _, _, arm in _arms(result):
+        for trial, run in arm.runs:
+            if run.champion:
+                path = folder / _champion_file(trial)
+                with file_errors("write in", path.parent):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, run.champion.program)
+    write_json(folder / RESULT, {"format": FORMAT, **result.summary(), "folder": str(Path())})
 
 
-def write_champions(folder: Path, results: Iterable[Result]) -> None:
-    for result in results:
-        if champion := result.outcome.champion:
-            path = folder / _champion_file(result)
-            with file_errors("write in", path.parent):
-                path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, champion.program)
-
-
-def write_csv(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    def blocks(lines: Rows) -> Iterator[bytes]:
-        while block := list(islice(lines, 4096)):
+def _write_csv(path: Path, rows: Rows) -> None:
+    def blocks() -> Iterator[bytes]:
+        while block := list(islice(rows, 4096)):
             text = io.StringIO()
             csv.writer(text, lineterminator="\n").writerows(block)
             yield text.getvalue().encode()
 
-    write_atomically(path, blocks(chain([names], rows)))
+    write_atomically(path, blocks())
 
 
-def _history_rows(analyses: Sequence[CaseAnalysis]) -> Rows:
-    for analysis in analyses:
+def _arms(result: StudyResult) -> Iterator[tuple[str, str, ArmAnalysis]]:
+    """Each after its case's name and its own label."""
+    for analysis in result.cases:
         for label, arm in analysis.arms.items():
-            for trial, outcome in arm.results:
-                columns = (outcome.history[name].tolist() for name in Generation._fields)
-                for row in zip(*columns, strict=True):
-                    yield analysis.case.name, label, trial.run, *row
+            yield analysis.case.name, label, arm
 
 
-def _curve_rows(analyses: Sequence[CaseAnalysis]) -> Rows:
-    for analysis in analyses:
-        for label, arm in analysis.arms.items():
-            for measure, curve in arm.curves.items():
-                for number, row in enumerate(zip(*(c.tolist() for c in curve), strict=True), 1):
-                    yield analysis.case.name, label, measure, number, *row
+def _history_rows(result: StudyResult, columns: Sequence[str]) -> Rows:
+    # Evolution's seeds are in runs.csv.
+    keys = ("run", "seed") if result.study.command == "cycle" else ("run",)
+    yield "case", "algorithm", *keys, *columns
+    for case, label, arm in _arms(result):
+        for trial, run in arm.runs:
+            names = case, label, *(getattr(trial, key) for key in keys)
+            for row in zip(*(run.history[name].tolist() for name in columns), strict=True):
+                yield *names, *row
 
 
-def _run_rows(analyses: Sequence[CaseAnalysis]) -> Rows:
-    for analysis in analyses:
-        for label, arm in analysis.arms.items():
-            for index, result in enumerate(arm.results):
-                trial, (history, champion, _) = result
-                work = len(history["steps"]), history["lifetimes"].sum(), history["steps"].sum()
-                measures = [arm.samples[m][index] if m in arm.samples else "" for m in MEASURES]
-                kept = (champion.nodes, _champion_file(result)) if champion else ("", "")
-                yield analysis.case.name, label, trial.run, trial.seed, *work, *measures, *kept
+def _curve_rows(result: StudyResult) -> Rows:
+    axis = "cpu_seconds" if result.study.command == "cycle" else "generation"
+    yield "case", "algorithm", "measure", axis, *Band._fields
+    for case, label, arm in _arms(result):
+        for measure, curve in arm.curves.items():
+            for row in zip(*(column.tolist() for column in (arm.x, *curve)), strict=True):
+                yield case, label, measure, *row
 
 
-def _champion_file(result: Result) -> str:
+def _comparison_rows(result: StudyResult) -> Rows:
+    yield "case", "measure", *Comparison._fields
+    for analysis in result.cases:
+        for measure, pairs in analysis.comparisons.items():
+            yield from ((analysis.case.name, measure, *pair) for pair in pairs)
+
+
+def _run_rows(result: StudyResult) -> Rows:
+    names = "case", "algorithm", "run", "seed", "generations", "lifetimes", "steps"
+    yield *names, *MEASURES, "champion_nodes", "champion"
+    for case, label, arm in _arms(result):
+        for index, (trial, run) in enumerate(arm.runs):
+            work = run.generations, run.history["lifetimes"].sum(), run.history["steps"].sum()
+            measures = [arm.samples[m][index] if m in arm.samples else "" for m in MEASURES]
+            kept = (run.champion.nodes, _champion_file(trial)) if run.champion else ("", "")
+            yield case, label, trial.run, trial.seed, *work, *measures, *kept
+
+
+def _champion_file(trial: Trial) -> str:
     """Arms are numbered as well as named, since two labels can make the same file name."""
-    case, arm, run, _ = result.trial
+    case, arm, run, _ = trial
     number = [other.label for other in case.arms].index(arm.label) + 1
     return f"champions/{case.name}/{number}-{file_name([arm.label])}-run-{run}.sexp"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.workers import Stopped, stop_event
+from sexp_rgp.runs import loop
 from sexp_rgp.runs.plans import Plan
 from sexp_rgp.search.protocol import Snapshot
 
@@ -24,22 +25,26 @@ class Champion(msgspec.Struct, frozen=True):
     standard_error: float
 
 
-class Outcome(NamedTuple):
-    """A run, or as much of it as has been done."""
+class StudyRun(NamedTuple):
+    """A run in a study, or as much of it as has been done."""
 
     history: dict[str, NDArray[Any]]  # the plan's columns, and `seconds` at each row's end
     champion: Champion | None = None
     snapshot: Snapshot | None = None  # until it is over
 
+    @property
+    def generations(self) -> int:
+        return len(self.history["seconds"])
 
-class Task(NamedTuple):
+
+class StudyTask(NamedTuple):
     plan: bytes  # pickled, so that a world that will not open is the task's error, not the pool's
     champions: bool
-    runs: list[tuple[int, Outcome | None]]  # each one's seed, and where it had got to
+    runs: list[tuple[int, StudyRun | None]]  # each one's seed, and where it had got to
     stretch_seconds: float
 
 
-def perform(task: Task) -> list[Outcome]:
+def perform(task: StudyTask) -> list[StudyRun]:
     plan: Plan = pickle.loads(task.plan)
     with Executor(1, stop_event()) as executor:
         return [
@@ -47,25 +52,29 @@ def perform(task: Task) -> list[Outcome]:
         ]
 
 
-def _stretch(plan: Plan, executor: Executor, before: Outcome | None, task: Task) -> Outcome:
-    search = plan.open(executor, lambda: None)
-    if before and before.snapshot is not None:
-        search.restore(before.snapshot)
+def _stretch(plan: Plan, executor: Executor, before: StudyRun | None, task: StudyTask) -> StudyRun:
+    search, spent = plan.open(executor, lambda: None), 0.0
+    if before:
+        loop.restore(search, before.snapshot or {}, before.generations)
+        spent = float(before.history["seconds"][-1])
     rows: list[tuple[Any, ...]] = []
-    spent = float(before.history["seconds"][-1]) if before else 0.0
-    began = now = perf_counter()
-    while not search.finished and (not rows or now - began < task.stretch_seconds):
-        if executor.stop.is_set():
-            raise Stopped
-        rows.append((*search.advance(), spent + (now := perf_counter()) - began))
+    began = perf_counter()
+
+    def record(row: tuple[Any, ...]) -> None:
+        rows.append((*row, spent + perf_counter() - began))
+
+    if failure := loop.advance(search, executor.stop, record, began + task.stretch_seconds):
+        raise failure
+    if executor.stop.is_set():
+        raise Stopped
     columns = zip((*plan.columns, "seconds"), zip(*rows, strict=True), strict=True)
     history = {name: np.array(values) for name, values in columns}
     if before:
         history = {name: np.concatenate([before.history[name], history[name]]) for name in history}
     if not search.finished:
-        return Outcome(history, snapshot=search.snapshot())
+        return StudyRun(history, snapshot=search.snapshot())
     if not task.champions:
-        return Outcome(history)
+        return StudyRun(history)
     best = search.result().champion
     scores = int(best.nodes), float(best.fitness), float(best.standard_error)
-    return Outcome(history, Champion(best.program.text(), *scores))
+    return StudyRun(history, Champion(best.program.text(), *scores))

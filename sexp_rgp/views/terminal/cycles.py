@@ -7,7 +7,7 @@ from rich.text import Text
 
 from sexp_rgp.runs.plans import Run
 from sexp_rgp.search.burton.rounds import Round
-from sexp_rgp.syntax.wording import decimals
+from sexp_rgp.syntax.wording import counted, decimals
 from sexp_rgp.views.terminal.progress import RunMeter, duration
 from sexp_rgp.views.terminal.runs import champion_view
 
@@ -24,10 +24,10 @@ def cycle_view(run: Run) -> RenderableType:
     """Print it with `crop=False`."""
     figures, champion = run.plan.figures(run), run.search_result.champion
     score = f"Cost {figures['best_cost']:g}{_yardstick(figures, champion.standard_error)}"
-    work = f"{run.generations:,} round{'s' * (run.generations != 1)}, {figures['steps']:,} steps"
+    work = f"{counted(run.generations, 'round')}, {counted(figures['steps'], 'step')}"
     return champion_view(
         run,
-        Text(f"{score}, {champion.nodes} node{'s' * (champion.nodes != 1)}.", "bold"),
+        Text(f"{score}, {counted(champion.nodes, 'node')}.", "bold"),
         Text(f"{work}, {duration(run.seconds)}, seed {run.plan.seed}."),
     )
 

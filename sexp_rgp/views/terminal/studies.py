@@ -1,24 +1,20 @@
-"""What a study of evolution found: its summary, and the files in its folder."""
+"""What a study found, for people to read: its summary and its pictures."""
 
 import math
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
 
 from sexp_rgp.estimates import CONFIDENCE
-from sexp_rgp.runs.folders import FORMAT, write_json
-from sexp_rgp.runs.studies.analysis import MEASURES, CaseAnalysis, analyse, summary
-from sexp_rgp.runs.studies.runner import Findings
+from sexp_rgp.runs.folders import locked
+from sexp_rgp.runs.studies.analysis import MEASURES, CaseAnalysis, StudyResult, mean_seconds
+from sexp_rgp.runs.studies.runner import SUMMARY
 from sexp_rgp.runs.studies.statistics import SIGNIFICANCE, Comparison, band
-from sexp_rgp.runs.studies.tables import write_champions, write_tables
-from sexp_rgp.syntax import wording
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
+from sexp_rgp.syntax.wording import counted, decimals
 from sexp_rgp.views.plots.drawing import default_style
 
 KEY = f"""\
@@ -27,75 +23,67 @@ p is from Mann-Whitney tests, with Holm's correction over each table. * marks p 
 """
 
 
-def report(findings: Findings) -> tuple[dict[str, Any], str]:
-    """The result as JSON and as text. Writes the folder's files, unless that has been done."""
-    analyses, folder = analyse(findings), findings.folder
-    values, text = summary(findings, analyses), summary_text(analyses, findings.seed)
-    if not (folder / "result.json").exists():
-        write_tables(folder, analyses)
-        write_champions(folder, findings.results)
-        write_atomically(folder / "summary.txt", text)
-        write_json(folder / "result.json", {"format": FORMAT, **values, "folder": str(Path())})
-    for analysis in analyses:
-        write_picture(folder / f"{analysis.case.name}.png", partial(_picture, analysis))
-    return values, text
+def report(result: StudyResult) -> str:
+    """The summary. It and the pictures are written in the study's folder, if they are missing."""
+    key = KEY if any(len(analysis.arms) > 1 for analysis in result.cases) else ""
+    text = "\n".join([*map(_case_text, result.cases), f"{key}Seed {result.seed}.\n"])
+    with locked(result.folder):
+        if not (result.folder / SUMMARY).exists():
+            write_atomically(result.folder / SUMMARY, text)
+        for analysis in result.cases:
+            _write_picture(result, analysis)
+    return text
 
 
-def write_picture(path: Path, draw: Callable[[], bytes]) -> None:
-    """Draw it if it is missing. Whatever goes wrong, the study's other results stand."""
+def _write_picture(result: StudyResult, analysis: CaseAnalysis) -> None:
+    """Whatever goes wrong, the study's other results stand."""
+    path = result.folder / f"{analysis.case.name}.png"
     if path.exists():
         return
     try:
         with default_style():
-            write_atomically(path, draw())
+            from sexp_rgp.views.plots.studies import case_picture
+
+            write_atomically(path, case_picture(analysis))
     except Exception as error:
         cause = error.message if isinstance(error, RgpError) else repr(error)
         again = "`rgp resume` tries again"
         print(f"warning: {path} was not drawn ({cause}); {again}", file=sys.stderr)
 
 
-def _picture(analysis: CaseAnalysis) -> bytes:
-    from sexp_rgp.views.plots.studies import case_picture
-
-    return case_picture(analysis)
-
-
-def summary_text(analyses: Sequence[CaseAnalysis], seed: int) -> str:
-    key = KEY if any(len(analysis.arms) > 1 for analysis in analyses) else ""
-    return "".join(f"{_case_text(analysis)}\n" for analysis in analyses) + f"{key}Seed {seed}.\n"
-
-
 def _case_text(analysis: CaseAnalysis) -> str:
-    case = analysis.case
-    measure, pairs = next(iter(analysis.comparisons.items()))
-    heading = f"{case.name}: {case.about}" if case.about else case.name
-    heading += f"\n{MEASURES[measure].capitalize()}, in {case.runs:,} run{'s' * (case.runs > 1)}:"
-    rows = []
-    for label, arm in analysis.arms.items():
-        mean, error, low, high = band(arm.samples[measure])
-        interval = "-" if math.isnan(error) else f"{decimals(low)} to {decimals(high)}"
-        last = arm.samples["final_best"].mean()
-        rows.append([label, decimals(mean), decimals(error), interval, decimals(last)])
+    case, arms, comparisons, horizon, optimal_cost = analysis
+    measure, pairs = next(iter(comparisons.items()))
     names = ["algorithm", "mean", "std. error", f"{CONFIDENCE:.0%} interval", "final best"]
-    tables = [plain_table(names, rows)]
+    rows = []
+    for label, arm in arms.items():
+        mean, error, low, high = band(arm.samples[measure])
+        interval = "-" if math.isnan(error) else f"{_decimals(low)} to {_decimals(high)}"
+        last = _decimals(arm.best_by_generation[-1])
+        seconds = [] if horizon is None else [_decimals(mean_seconds(arm.runs))]
+        rows.append([label, _decimals(mean), _decimals(error), interval, last, *seconds])
+    if horizon is None:
+        subject = MEASURES[measure].capitalize()
+    else:
+        subject, names = f"Best cost after {horizon:.3f} s", [*names, "seconds"]
+    least = "" if optimal_cost is None else f" (the least possible is {optimal_cost:g})"
+    parts = [case.title, f"{subject}, in {counted(case.runs, 'run')}{least}:", _table(names, rows)]
     if pairs:
-        tables.append(
-            plain_table(["pair", "difference", "A12", "p", ""], list(map(pair_row, pairs)))
-        )
-    return "\n".join([heading, *tables])
+        parts.append(_table(["pair", "difference", "A12", "p", ""], list(map(_pair_row, pairs))))
+    return "\n".join(parts)
 
 
-def pair_row(pair: Comparison) -> list[str]:
+def _pair_row(pair: Comparison) -> list[str]:
     p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
-    name = f"{pair.first} vs {pair.second}"
-    return [name, decimals(pair.difference, "+"), f"{pair.a12:.2f}", p, "*" * pair.significant]
+    name, mark = f"{pair.first} vs {pair.second}", "*" if pair.p_holm < SIGNIFICANCE else ""
+    return [name, decimals(pair.difference, 3, "+"), f"{pair.a12:.2f}", p, mark]
 
 
-def decimals(value: float, sign: str = "") -> str:
-    return wording.decimals(value, 3, sign)
+def _decimals(value: float) -> str:
+    return decimals(value, 3)
 
 
-def plain_table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _table(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Plain text, the same on any terminal and in `summary.txt`."""
     table = Table(box=None, padding=(0, 0, 0, 2))
     for index, name in enumerate(names):
