@@ -1,24 +1,17 @@
 """The jobs as Python users call them. Extra keyword arguments are settings, as with `--set`."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api import jobs
 from sexp_rgp.api.controller import Controller
 from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
-from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world
-
-if TYPE_CHECKING:
-    from sexp_rgp.runs.plans import RunOptions
 
 Name: TypeAlias = str | Path
 
@@ -94,23 +87,22 @@ def evolve(
     **settings: Any,
 ) -> Evolved:
     """Search for a controller. An interruption returns the best so far."""
-    from sexp_rgp.runs import evolving
-    from sexp_rgp.search.catalog import search_name
-    from sexp_rgp.search.job import new_job
+    from sexp_rgp.api import searches
 
     if isinstance(starters, Controller | str | Path):
         starters = [starters]
-    job = new_job(
+    return searches.evolve(
         open_world(_world_name(world), _changes(settings)),
-        choose_seed(seed),
-        search_name(search, paper),
-        tuple(load(starter).program for starter in starters),
-        None if vocabulary is None else load(vocabulary).program,
-        given=settings,
+        settings,
+        seed=seed,
+        search=search,
+        paper=paper,
+        starters=[load(starter).program for starter in starters],
+        vocabulary=None if vocabulary is None else load(vocabulary).program,
+        out=None if out is None else Path(out),
+        time_limit=time_limit,
+        launch=Launch(workers, scheduler, progress),
     )
-    folder = None if out is None else Path(out)
-    with _controls(workers, scheduler, progress) as controls:
-        return Evolved(evolving.evolve(job, folder, time_limit, controls))
 
 
 def resume(
@@ -122,17 +114,15 @@ def resume(
     progress: bool = False,
 ) -> Evolved:
     """Go on with the search in a run folder. A world that imports a module must be named."""
-    from sexp_rgp.runs import resuming
+    from sexp_rgp.api import searches
     from sexp_rgp.runs.folders import read_record
-    from sexp_rgp.runs.plans import Run
 
     if (command := read_record(Path(folder)).command) != "evolve":
         raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
     named = [] if world is None else [_world_name(world)]
-    with _controls(workers, scheduler, progress) as controls:
-        run = resuming.resume(Path(folder), named, controls)
-    assert isinstance(run, Run)
-    return Evolved(run)
+    return cast(
+        Evolved, searches.resume(Path(folder), named, launch=Launch(workers, scheduler, progress))
+    )
 
 
 def simplify(
@@ -194,11 +184,3 @@ def _world_name(world: object) -> str:
 def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Python cannot spell `lambda` as a keyword argument, so it is `lambda_`."""
     return {name.removesuffix("_"): value for name, value in settings.items()}
-
-
-@contextmanager
-def _controls(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[RunOptions]:
-    from sexp_rgp.views.terminal.progress import RunMeter
-
-    with RunMeter() as meter:
-        yield Launch(workers, scheduler, progress).options(meter)

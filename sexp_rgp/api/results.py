@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from sexp_rgp.agent.lifetime import Lifetime
     from sexp_rgp.runs.plans import Run
+    from sexp_rgp.runs.studies.analysis import StudyResult
     from sexp_rgp.search.performance import Evaluation
     from sexp_rgp.trees.diff.difference import Difference
 
@@ -104,12 +105,9 @@ class Evolved(Report):
     """One search. Its scores come from lifetimes that the search never saw."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
-        world, champion, front = (
-            run.search_result.world,
-            run.search_result.champion,
-            run.search_result.front,
-        )
+        self.run = run
+        found = run.search_result
+        world, champion, front = found.world, found.champion, found.front
         self.best = Controller(champion.program, world)
         self.fitness, self.standard_error = champion.fitness, champion.standard_error
         self.front = [
@@ -117,22 +115,28 @@ class Evolved(Report):
         ]
         self.generations, self.seconds, self.seed = run.generations, run.seconds, run.plan.seed
         self.ending, self.folder = run.ending, run.folder
-        compared = run.search_result.comparison
+        compared = found.comparison
         self.comparison = Evaluated(compared) if isinstance(compared, tuple) else None
 
     def history(self) -> dict[str, list[Any]]:
         """Each column of history.csv, by name."""
-        return self._run.history()
+        return self.run.history()
 
     def summary(self) -> dict[str, Any]:
         from sexp_rgp.runs.results import summary
 
-        return summary(self._run)
+        return summary(self.run)
 
     def __rich__(self) -> RenderableType:
+        from sexp_rgp.views.terminal.cycles import cycle_view
         from sexp_rgp.views.terminal.runs import run_view
 
-        return run_view(self._run)
+        return cycle_view(self.run) if self.run.plan.command == "cycle" else run_view(self.run)
+
+
+class Studied(NamedTuple):
+    result: StudyResult
+    text: str  # as in summary.txt
 
 
 class Diff(Report):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sexp_rgp.cli import completion, cycle, evolve, options, programs, resume, study
+from sexp_rgp.cli import completion, options, programs, searches
 from sexp_rgp.syntax.errors import RgpError
 
 REPL_OPTIONS = ("--world", "-w", "--seed", "--set")
@@ -71,10 +71,10 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "repl": (repl, "section-3 --seed 1"),
     "run": (programs.run, "figure-8-simplified --world small-maze --episodes 5 --seed 1"),
     "evaluate": (programs.evaluate, "mountain-car-champion --episodes 10000 --seed 1"),
-    "evolve": (evolve.command, "small-maze --seed 1 --out runs/first"),
-    "cycle": (cycle.command, "racetrack --seed 1 --out runs/race"),
-    "resume": (resume.command, "runs/small-maze-1"),
-    "study": (study.command, "figure-11 --runs 20 --seed 1"),
+    "evolve": (searches.evolve, "small-maze --seed 1 --out runs/first"),
+    "cycle": (searches.cycle, "racetrack --seed 1 --out runs/race"),
+    "resume": (searches.resume, "runs/small-maze-1"),
+    "study": (searches.study, "figure-11 --runs 20 --seed 1"),
     "simplify": (programs.simplify, "figure-8-evolved --minimal --explain"),
     "diff": (programs.diff, "figure-8-evolved figure-8-simplified --world small-maze"),
     "show": (programs.show, "figure-8-simplified --world small-maze --out route.png"),

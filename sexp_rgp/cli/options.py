@@ -9,6 +9,7 @@ from sexp_rgp.cli import completion
 from sexp_rgp.worlds import MAP_SUFFIXES
 
 if TYPE_CHECKING:
+    from sexp_rgp.api.launching import Launch
     from sexp_rgp.api.results import Report
 
 WORLD_HELP = "A name from `rgp list`, a .maze, .track or .toml file, or gym:ID."
@@ -89,6 +90,12 @@ def setting_changes(assignments: list[str] | None, **options: object) -> dict[st
     from sexp_rgp.settings import parse_assignments
 
     return {**parse_assignments(assignments), **given}
+
+
+def launch(workers: int | None, scheduler: str | None) -> "Launch":
+    from sexp_rgp.api.launching import Launch
+
+    return Launch(workers, scheduler, is_command=True)
 
 
 def print_report(report: "Report", json: bool, least_width: int = 60, crop: bool = True) -> None:

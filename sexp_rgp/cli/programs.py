@@ -75,7 +75,6 @@ def evaluate(
 ) -> None:
     """Score programs on the same fresh episodes, and compare each with the first."""
     from sexp_rgp.api import jobs
-    from sexp_rgp.api.launching import Launch
     from sexp_rgp.runs.evaluation import LifetimeFailed
 
     if names.count("-") > 1:
@@ -83,7 +82,7 @@ def evaluate(
     changes = options.setting_changes(assignments)
     named, launch = (
         [(name, _load(name)) for name in names],
-        Launch(workers, scheduler, is_command=True),
+        options.launch(workers, scheduler),
     )
     try:
         found = jobs.evaluate(named, world, changes, episodes=episodes, seed=seed, launch=launch)

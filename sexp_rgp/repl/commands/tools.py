@@ -180,30 +180,29 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     list of your functions' names. Other keywords are settings, such as :generations. Ctrl-C
     keeps the best so far. Only :out writes a run folder.
     """
-    from sexp_rgp.runs import evolving
-    from sexp_rgp.search.catalog import SEARCHES, search_name
-    from sexp_rgp.search.job import new_job
-    from sexp_rgp.views.terminal.progress import RunMeter
-    from sexp_rgp.views.terminal.runs import run_view
+    from sexp_rgp.api import searches
+    from sexp_rgp.api.launching import Launch
+    from sexp_rgp.search.catalog import SEARCHES
     from sexp_rgp.worlds.catalog import with_settings
 
     if keys.get("out") is not None and not permitted:
         raise refusal("write a run folder")
-    folder = None if keys.get("out") is None else path_of(keys["out"])
-    world = with_settings(session.require_world(), setting_values(others, permitted))
-    seed = _seed(session, keys)
-    starters = _starters(session, keys.get("from"))
-    vocabulary = _vocabulary(session, keys.get("vocabulary"))
     search = None if keys.get("search") is None else word(keys["search"], ":search", (*SEARCHES,))
-    search = search_name(search, keys.get("paper") is not None)
-    job = new_job(world, seed, search, starters, vocabulary, given=others)
-    workers = _count(keys, "workers")
     session.lisp.fresh_line()
-    with RunMeter() as meter:
-        controls = meter.controls(workers)
-        run = evolving.evolve(job, folder, _seconds(keys.get("time_limit")), controls)
-    session.draw(run_view(run))
-    champion = run.search_result.champion.program
+    found = searches.evolve(
+        with_settings(session.require_world(), setting_values(others, permitted)),
+        others,
+        seed=_seed(session, keys),
+        search=search,
+        paper=keys.get("paper") is not None,
+        starters=_starters(session, keys.get("from")),
+        vocabulary=_vocabulary(session, keys.get("vocabulary")),
+        out=None if keys.get("out") is None else path_of(keys["out"]),
+        time_limit=_seconds(keys.get("time_limit")),
+        launch=Launch(_count(keys, "workers")),
+    )
+    session.draw(found)
+    champion = found.best.program
     rewrite_controller(session, champion)
     session.workspace.file = None
     return copy_of(champion.controller)
