@@ -1,4 +1,4 @@
-"""Lamarckian back-coding: what a phenotype learned, written into its program."""
+"""A phenotype written into its program: what it learned (back-coding), or its choices' indices."""
 
 from collections import Counter, defaultdict
 from itertools import count
@@ -28,30 +28,66 @@ def back_code(phenotype: Phenotype) -> Program:
         return program.edited([(old.span, coder.readable(new)) for old, new in edits if old.span])
 
 
-class _BackCoder:
+def indexed_forms(phenotype: Phenotype) -> list[Form]:
+    """The definitions and the controller as expanded, with each choice shown by its index.
+
+    Standard macros, such as `cond`, stay as written.
+    """
+    retracer = _Retracer(phenotype)
+
+    def indexed(form: Form) -> Form:
+        if type(form) is not Cons or operator_of(form) in UNEXPANDED:
+            return form
+        macro_use, choice = retracer.meet(form)
+        if macro_use and form.car not in phenotype.interpreter.builtins:
+            return indexed(macro_use[1])
+        if choice:
+            return call("indexed-choice", choice.index, *[indexed(part) for part in form.cdr])
+        return each_indexed(form)
+
+    def each_indexed(cell: Form) -> Form:
+        return Cons(indexed(cell.car), each_indexed(cell.cdr)) if type(cell) is Cons else cell
+
+    program = phenotype.program
+    with deep_recursion():
+        return [indexed(form) for form in (*program.definitions, program.controller)]
+
+
+class _Retracer:
     """Retraces the expansion pass, in its order, since one form may have been expanded twice."""
 
     def __init__(self, phenotype: Phenotype) -> None:
-        self.phenotype = phenotype
+        self.expansions = phenotype.expansions
         self.choices: dict[int, list[Choice]] = defaultdict(list)
         for choice in phenotype.learner.by_qstate:
             self.choices[id(choice.form)].append(choice)
-        self.met: dict[int, int] = defaultdict(int)
+        self.met: Counter[int] = Counter()
+
+    def meet(self, form: Cons) -> tuple[tuple[Cons, Form] | None, Choice | None]:
+        """What the form was this time: a macro's use with its expansion, a choice, or neither."""
+        turn = self.met[id(form)]
+        self.met[id(form)] += 1
+        uses, choices = self.expansions.get(id(form), []), self.choices.get(id(form), [])
+        macro_use = uses[turn] if turn < len(uses) else None
+        return macro_use, choices[turn] if turn < len(choices) else None
+
+
+class _BackCoder:
+    def __init__(self, phenotype: Phenotype) -> None:
+        self.phenotype, self.retracer = phenotype, _Retracer(phenotype)
         self.names: dict[Symbol, Symbol] = {}
 
     def rewrite(self, form: Form) -> tuple[Form, list[_Replacement]]:
         """The form back-coded, and the same change as edits to the smallest parts possible."""
         if type(form) is not Cons or operator_of(form) in UNEXPANDED:
             return form, []
-        turn = self.met[id(form)]
-        self.met[id(form)] += 1
-        if turn < len(uses := self.phenotype.expansions.get(id(form), ())):
-            return self._rewrite_macro_use(*uses[turn])
+        macro_use, choice = self.retracer.meet(form)
+        if macro_use:
+            return self._rewrite_macro_use(*macro_use)
         parts = [self.rewrite(part) for part in form]
-        for choice in self.choices.get(id(form), [])[turn : turn + 1]:
-            if len(choice.options) > 1 and (best := choice.best_option) is not None:
-                name = "choice" if operator_of(form) == "choice" else "choice-1"
-                return _replaced(form, call(name, parts[1 + best][0]))
+        if choice and len(choice.options) > 1 and (best := choice.best_option) is not None:
+            name = "choice" if operator_of(form) == "choice" else "choice-1"
+            return _replaced(form, call(name, parts[1 + best][0]))
         edits = [edit for _, edits in parts for edit in edits]
         return (from_items(new for new, _ in parts) if edits else form), edits
 

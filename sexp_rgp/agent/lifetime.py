@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
 
@@ -47,7 +48,10 @@ class Move(NamedTuple):
 
 
 class Lifetime:
-    """Between moves it is always ready for the next: a new episode begins as the last ends."""
+    """Between moves it is always ready for the next: a new episode begins as the last ends.
+
+    While the learner has a script, the policy is fixed, and nothing is learned.
+    """
 
     def __init__(
         self,
@@ -127,20 +131,19 @@ class Lifetime:
             **({} if seed is None else {"seed": seed}),
         }
 
-    def begin_again(self, seed: int) -> None:
-        """Another lifetime for the same phenotype, with whatever its qtable now holds."""
+    def live_again(self, seed: int) -> None:
+        """Another whole lifetime for the same phenotype, with whatever its qtable now holds."""
         self.close()
         self.seed, self.episodes, self.simulator = seed, [], self.world.simulator()
         self.phenotype.learner.reseed(seed)
         self.begin_episode()
+        self.finish()
 
     def moves(self) -> Iterator[Move]:
-        """Live to the end, a move at a time, and close."""
-        try:
+        """Each move to the end of the lifetime, which then closes."""
+        with closing(self):
             while not self.over:
                 yield self.step()
-        finally:
-            self.close()
 
     def finish(self) -> None:
         for _ in self.moves():
@@ -161,20 +164,27 @@ class Lifetime:
         if action is None:
             action = self.phenotype.act(state)
         reward, status = self.simulator.step(action)
-        reinforce(learner.table, min(max(reward, -HUGE), HUGE))
+        if not learner.script:
+            reinforce(learner.table, min(max(reward, -HUGE), HUGE))
         episode.steps += 1
         episode.total += float(reward)
         self.state = self._observe()
         if status != RUNNING or episode.steps >= settings.max_steps:
             episode.terminated, episode.over = status == TERMINATED, True
             episode.total = saturated(episode.total)
-            learner.end_episode(episode.terminated)
+            if not learner.script:
+                learner.end_episode(episode.terminated)
         number, events = len(self.episodes) - 1, tuple(learner.events or ())
         move = Move(number, episode.steps, state, action, float(reward), self.state, events)
-        optional = settings.multiple_episodes == "optional"
-        if episode.over and lives_on(learner.table, settings.episodes, optional):
+        if episode.over and self._lives_on():
             self.begin_episode()
         return move
+
+    def _lives_on(self) -> bool:
+        learner, settings = self.phenotype.learner, self.world.settings
+        if learner.script:
+            return len(self.episodes) < settings.episodes and not self.world.repeats
+        return lives_on(learner.table, settings.episodes, settings.multiple_episodes == "optional")
 
     def _observe(self) -> State:
         self.simulator.observe(self._observation)

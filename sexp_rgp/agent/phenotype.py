@@ -58,6 +58,11 @@ class Phenotype:
         for index, choice in enumerate(self.choices):
             choice.index = index
 
+    @property
+    def learns(self) -> bool:
+        """Whether it has a multi-way choice."""
+        return any(len(choice.options) > 1 for choice in self.choices)
+
     def act(self, state: State) -> Action:
         """Run the controller once. Its choices learn as they go."""
         self._state = state
@@ -155,6 +160,22 @@ class Phenotype:
                 waiting.append(form.car)
                 form = form.cdr
         return expansion
+
+
+def reachable(
+    world: World, options_at: Callable[[State], frozenset[Action]]
+) -> dict[State, frozenset[Action]]:
+    """The options in each state that some run of them leads to."""
+    options: dict[State, frozenset[Action]] = {}
+    waiting = list(world.starts())
+    while waiting:
+        state = waiting.pop()
+        if state not in options:
+            options[state] = options_at(state)
+            for action in options[state]:
+                assert isinstance(action, int)
+                waiting += world.successors(state, action)
+    return options
 
 
 def _is_within(inner: Span | None, outer: Span) -> bool:

@@ -1,4 +1,4 @@
-"""A program as one plain tree, with its definitions written out."""
+"""A program as one plain tree, which it can be if its options depend on the state alone."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.interface import Interface, Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.printing import to_form
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.worlds.maze import Maze
 
@@ -21,7 +22,22 @@ class _NoWorld(NamedTuple):
     monitored: Mapping[str, int] = Maze.monitored
 
 
-def plain_form(program: Program, world: Interface | None) -> Form:
-    """It offers the same options in every state, though it may learn differently."""
+def plain_form(program: Program, world: Interface | None, names: Interface | None = None) -> Form:
+    """It offers the same options in every state, though it may learn differently.
+
+    `names` is the same world under other names, in which the tree is then written.
+    """
     world = world or _NoWorld()
-    return to_form(inline(lower(program.unshared(), world), world), world)
+    return to_form(inline(lower(program.unshared(), world), world), names or world)
+
+
+def obstacle(program: Program, world: Interface) -> RgpError | None:
+    """Why the program cannot be lowered, so that memory or luck may sway its options.
+
+    Lisp has too many ways to remember to list them.
+    """
+    try:
+        lower(program.unshared(), world)
+    except RgpError as error:
+        return error
+    return None

@@ -26,6 +26,7 @@ from sexp_rgp.settings import LIFETIME_NAMES, as_table
 from sexp_rgp.syntax.errors import InternalError, RgpError
 from sexp_rgp.syntax.forms import Form, size
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.export.freezing import best_back_coding
 from sexp_rgp.trees.simplify import simplify
 from sexp_rgp.worlds.world import World
 
@@ -137,9 +138,11 @@ def best_version(genome: Genome, evaluator: Evaluator, seed: int) -> Genome:
     lifetimes = max(2, usual_lifetimes(evaluator) // 4)
     clones = [genome] * min(BACK_CODINGS, lifetimes)
     versions = evaluator.back_coded(clones, derive(derive(seed, FRESH), BACK_CODING))
-    versions = list({tree.tobytes(): tree for tree in (*versions, genome)}.values())
-    results = _FreshLifetimes(versions, evaluator, seed, VERSIONS).raced(lifetimes)
-    return versions[int(np.argmax([estimate(fitness).mean for fitness in results]))]
+    return best_back_coding(
+        [*versions, genome],
+        lambda tree: tree.tobytes(),
+        lambda distinct: _FreshLifetimes(distinct, evaluator, seed, VERSIONS).raced(lifetimes),
+    )
 
 
 def contenders_of(

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.meanings import Meanings
-from sexp_rgp.trees.terms import Term, name, subterms
+from sexp_rgp.trees.terms import Term, apply, atom, name, subterms
 
 # A place between numbers: (3, BELOW) is just below 3, and (3, ABOVE) just above it.
 Cut: TypeAlias = tuple[float, int]
@@ -34,7 +34,21 @@ class Interval(NamedTuple):
     has_high: bool = True
 
     def __str__(self) -> str:
-        return f"{'(['[self.has_low]}{self.low}, {self.high}{')]'[self.has_high]}"
+        opening, closing = "[" if self.has_low else "(", "]" if self.has_high else ")"
+        return f"{opening}{self.low}, {self.high}{closing}"
+
+    def holds(self, value: float) -> bool:
+        at_an_end = (self.has_low and value == self.low) or (self.has_high and value == self.high)
+        return at_an_end or self.low < value < self.high
+
+    def tests(self, subject: Term) -> list[Term]:
+        """A comparison for each end that is finite."""
+        tests = []
+        if self.low > -math.inf:
+            tests.append(apply(">=" if self.has_low else ">", subject, atom(self.low)))
+        if self.high < math.inf:
+            tests.append(apply("<=" if self.has_high else "<", subject, atom(self.high)))
+        return tests
 
     def describe(self, variable: str) -> str:
         if self.low == self.high:
@@ -66,7 +80,7 @@ class CutAxis:
         cuts = {self._snap((value, side)) for value in constants for side in (BELOW, ABOVE)}
         self.edges = [first, *sorted(cut for cut in cuts if first < cut < last), last]
         self.cells = len(self.edges) - 1
-        self.width = self.cells + (not ordered)
+        self.width = self.cells if ordered else self.cells + 1
         self.field = ((1 << self.width) - 1) << offset
         self._constants = constants
         self._positions = {cut: index for index, cut in enumerate(self.edges)}
@@ -131,9 +145,11 @@ class Space:
             )
             self._add_field(axis.width)
         self._merged = [axis.field for axis in self.axes.values()][:MERGED_AXES]
-        steady = {subject: axis.field for subject, axis in self.axes.items() if axis.ordered}
-        self._never_bound = sum(steady.values())
-        self._observed = sum(steady[subject] for subject in steady if meanings.observation(subject))
+        ordered = {subject: axis.field for subject, axis in self.axes.items() if axis.ordered}
+        self._never_bound = sum(ordered.values())
+        self._observed = sum(
+            ordered[subject] for subject in ordered if meanings.observation(subject)
+        )
 
     def _thresholds(self, roots: Iterable[Term]) -> dict[Term, set[float]]:
         found: dict[Term, set[float]] = {}

@@ -15,7 +15,7 @@ from sexp_rgp.trees.checking.fingerprints import SAMPLES, respelled
 from sexp_rgp.trees.checking.pairing import Obligation, Pairing
 from sexp_rgp.trees.checking.sampling import SampleRunner, Unusable, sample
 from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
-from sexp_rgp.trees.terms import TRUE, Term, apply, atom, from_form, name, subterms, to_form
+from sexp_rgp.trees.terms import TRUE, Term, from_form, name, subterms, to_form
 from sexp_rgp.worlds.world import World
 
 # One unit of work is one box tested; a node evaluated costs about this many.
@@ -118,15 +118,8 @@ def _places(doubts: Sequence[Obligation], space: Space) -> Iterator[_DoubtfulBox
                 if axis.ordered:
                     place[axis.variable.name] = interval
                 else:
-                    sums += [(test, True) for test in _within(subject, interval)]
+                    sums += [(test, True) for test in interval.tests(subject)]
             yield _DoubtfulBox(place, (*sums, *opaque))
-
-
-def _within(subject: Term, interval: Interval) -> Iterator[Term]:
-    if interval.low > -math.inf:
-        yield apply(">=" if interval.has_low else ">", subject, atom(interval.low))
-    if interval.high < math.inf:
-        yield apply("<=" if interval.has_high else "<", subject, atom(interval.high))
 
 
 class _Search:

@@ -1,13 +1,15 @@
 """What the names in a program mean, and what evaluating a term may do besides giving a value."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import pairwise
 from math import inf
 from typing import Any
 
 from sexp_rgp.ir.interface import Variable, action_numbers
-from sexp_rgp.operators import BY_NAME, Family, names_in
-from sexp_rgp.syntax.forms import Symbol
+from sexp_rgp.operators import BY_NAME, DIVIDE, OPERATORS, Family, Operator, names_in
+from sexp_rgp.syntax.forms import Form, Symbol, symbol
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
 from sexp_rgp.worlds.maze import MOVES, Maze
 from sexp_rgp.worlds.world import World
@@ -26,11 +28,15 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-COMPARISONS = names_in(Family.COMPARISON, Family.RANGE) - {"eql"}
-ORDERS = names_in(Family.COMPARISON) - {"eql", "/="}
-PREDICATES = COMPARISONS | _names("not null zerop plusp minusp evenp oddp")
-ARITHMETIC = names_in(Family.ARITHMETIC) | {"1+", "1-"}
-TOTAL_ARITHMETIC = ARITHMETIC - {name for name, entry in BY_NAME.items() if not entry.is_total}
+# Names such as `1+` and `zerop`, and the operator that each is short for.
+_SHORTHANDS = {short: entry for entry in OPERATORS for short in entry.shorthands}
+ENTRIES: Mapping[Any, Operator] = BY_NAME | _SHORTHANDS
+RANGES = names_in(Family.RANGE)
+COMPARISONS = (names_in(Family.COMPARISON) - {"eql"}) | RANGES  # Lisp's `eql` takes any values
+ORDERS = COMPARISONS - RANGES - {"/="}  # these hold between each number and the next
+ARITHMETIC = frozenset(name for name, entry in ENTRIES.items() if entry.family is Family.ARITHMETIC)
+TESTS_OF_ONE = frozenset(_SHORTHANDS.keys() - ARITHMETIC | {"evenp", "oddp"})
+PREDICATES = COMPARISONS | TESTS_OF_ONE | {"not", "null"}
 CONTROL = _names("if and or progn when unless cond")
 CHOICES = names_in(Family.CHOICE)
 BINDERS = _names("let let* lambda defun")
@@ -149,7 +155,7 @@ class Meanings:
         least, most = self._arities[head]
         if not least <= len(term.args) <= most or not _well_formed(term):
             return OPAQUE
-        if head in COMPARISONS - ORDERS - {"/="}:
+        if head in RANGES:
             reads = BY_NAME[head].observes
             if any(self.variable(name(observation)) is None for observation in reads):
                 return FUNCTION
@@ -215,7 +221,7 @@ class Meanings:
         elif operator in ("let", "let*"):
             parts = (*(value for pair in parts[0].items for value in pair.args), *parts[1:])
         elif operator in ("lambda", "defun"):
-            parts = parts[1 + (operator == "defun") :]
+            parts = parts[2:] if operator == "defun" else parts[1:]
         return self.effects_of(parts) | self.call_effects(term)
 
     def call_effects(self, term: Term) -> int:
@@ -223,7 +229,7 @@ class Meanings:
         operator = self.operator(term)
         if operator == OPAQUE:
             return UNKNOWN
-        if operator in PREDICATES or operator in CONTROL or operator in TOTAL_ARITHMETIC:
+        if operator in PREDICATES or operator in CONTROL:
             return 0
         if operator == FUNCTION:
             return self._calls.get(term.head, UNKNOWN)
@@ -231,8 +237,7 @@ class Meanings:
             draws = DRAWS if len(set(term.args)) > 1 else 0
             return ACTS | OWNS | draws | (LEARNS if len(term.args) > 1 else 0)
         if operator in ARITHMETIC:
-            divisors = term.args[1:] if operator in ("/", "mod", "rem") else ()
-            return 0 if divisors and all(d.is_number and d.value for d in divisors) else FAILS
+            return FAILS if is_partial(term) else 0
         if operator in SETTERS or operator in ("lambda", "defun"):
             return ACTS | WRITES
         if operator in self.monitored:
@@ -258,13 +263,12 @@ class Meanings:
         operator = self.operator(term)
         if operator in ORDERS or (operator == "/=" and len(term.args) == 2):
             return [(str(operator), term.args)]
-        if operator not in COMPARISONS or operator == "/=":
+        if operator not in RANGES:
             return []
-        primitive = BY_NAME[str(operator)]
-        given = dict(zip(primitive.parameters.split(), term.args, strict=True))
+        entry = ENTRIES[operator]
+        given = dict(zip(entry.parameters.split(), term.args, strict=True))
         return [
-            ("<=", tuple(given.get(part) or name(part) for part in parts))
-            for parts in primitive.ranges
+            ("<=", tuple(given.get(part) or name(part) for part in parts)) for parts in entry.ranges
         ]
 
     def action(self, index: int) -> Term:
@@ -291,6 +295,33 @@ def is_constant(term: Term) -> bool:
     return not term.items and term.size == 1
 
 
+def is_partial(call: Term) -> bool:
+    """Whether this is arithmetic that fails on some ordinary numbers, as dividing by x does."""
+    entry = ENTRIES.get(call.head)
+    if entry is None or entry.is_total:
+        return False
+    divides = entry.rounding or (entry is OPERATORS[DIVIDE] and len(call.args) > 1)
+    return not (divides and all(divisor.is_number and divisor.value for divisor in call.args[1:]))
+
+
+def in_order(relation: str, numbers: Iterable[Any]) -> bool:
+    """Whether the comparison holds between each number and the next."""
+    holds = BY_NAME[relation].rules[2].meaning
+    return all(holds(a, b) for a, b in pairwise(numbers))
+
+
+def calculate(operator: str, numbers: Iterable[Form]) -> Form:
+    """The value that the interpreter gives this call. It raises the interpreter's errors too."""
+    return _builtin_caller()(symbol(operator), *numbers)
+
+
+@cache
+def _builtin_caller() -> Callable[..., Form]:
+    from sexp_rgp.lisp.interpreter import Interpreter  # a tree with no arithmetic never loads it
+
+    return Interpreter().call
+
+
 def _well_formed(term: Term) -> bool:
     if term.head == "cond":
         return all(clause.items for clause in term.args)
@@ -312,7 +343,7 @@ def _bound(terms: Iterable[Term]) -> set[Term]:
     """Every name that these lists bind."""
     found = set()
     for term in terms:
-        position = term.head == "defun"
+        position = 1 if term.head == "defun" else 0
         if term.head in BINDERS and len(term.args) > position:
             for binding in term.args[position].items:
                 keep = slice(1) if term.head in ("let", "let*") else slice(None)

@@ -1,6 +1,5 @@
 """The shortest test for a box."""
 
-import math
 from collections.abc import Mapping
 
 from sexp_rgp.operators import IN_REGION, OPERATORS
@@ -40,13 +39,11 @@ def _spell_interval(variable: Term, interval: Interval, meanings: Meanings) -> T
     low, high = atom(interval.low), atom(interval.high)
     if interval.low == interval.high:
         return apply("=", variable, low)
-    if interval.low == -math.inf:
-        return apply("<=" if interval.has_high else "<", variable, high)
-    above = apply(">=" if interval.has_low else ">", variable, low)
-    if interval.high == math.inf:
-        return above
+    tests = interval.tests(variable)
+    if len(tests) == 1:
+        return tests[0]
     if not (interval.has_low and interval.has_high):
-        return apply("and", above, apply("<=" if interval.has_high else "<", variable, high))
+        return apply("and", *tests)
     # `between` belongs to worlds, so a tree from elsewhere gets Common Lisp's spelling.
     closed = "between" if meanings.world or "between" in meanings.called else "<="
     return apply(closed, low, variable, high)

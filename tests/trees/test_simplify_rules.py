@@ -8,9 +8,8 @@ from support import maze, program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import read
-from sexp_rgp.trees.meanings import ARITIES, SEALED
+from sexp_rgp.trees.meanings import ARITHMETIC, ARITIES, SEALED, TESTS_OF_ONE
 from sexp_rgp.trees.rewriting import walk
-from sexp_rgp.trees.rewriting.arithmetic import FOLDED, FOLDED_TESTS
 from sexp_rgp.trees.rewriting.log import Rewrite
 from sexp_rgp.trees.simplify import simplify, simplify_form
 
@@ -154,12 +153,28 @@ def test_depth_is_no_limit(opening, last, size):
     assert simplify(program(text), None).after == size
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(f (expt 2 -1) (rem 7 2) (signum -3) (float 1))", "(f 1/2 1 -1 1.0)"),
+        ("(f (floor 7 2) (log 0) (mod 1.0 1))", "(f (floor 7 2) (log 0) (mod 1.0 1))"),
+        (
+            "(f (1+ v) (min 1 2 v) (max v v v) (unknown v v))",
+            "(f (1+ v) (min 1 v) v (unknown v v))",
+        ),
+    ],
+)
+def test_all_of_the_table_s_arithmetic_is_known_and_no_other(text, expected):
+    result = simplify_form(read(text))
+    assert (write(result.form), result.notes) == (expected, ())
+
+
 def test_no_macro_of_the_language_is_taken_for_a_function():
     forms = {d.name for d in Interpreter().definitions() if d.kind not in ("function", "variable")}
     assert {name for name in forms if name[0] != "%"} - SEALED - ARITIES.keys() == set()
 
 
-@pytest.mark.parametrize("name", sorted(FOLDED | FOLDED_TESTS))
+@pytest.mark.parametrize("name", sorted(ARITHMETIC | TESTS_OF_ONE))
 def test_the_checker_and_the_interpreter_agree_on_constants(name):
     numbers = ["0", "-0.0", "1.0", "-3", "1/2", "1e308"]
     for arguments in [*product(numbers), *product(numbers, repeat=2)]:

@@ -178,7 +178,7 @@ def _among(form: Form, lists: set[Any]) -> bool:
 @GROUP.command("&optional form")
 def expand(session: Session, form: Form = None) -> Form:
     """The controller, or FORM, with its macros expanded and each choice given its index."""
-    from sexp_rgp.agent.indexing import indexed_forms
+    from sexp_rgp.agent.back_coding import indexed_forms
     from sexp_rgp.agent.phenotype import Phenotype
 
     program = program_for(session, form)

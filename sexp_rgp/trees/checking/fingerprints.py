@@ -8,7 +8,7 @@ from typing import Any
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.checking.sampling import FUNCTIONS, Ended, Unusable, calculate, sample
+from sexp_rgp.trees.checking.sampling import Ended, Unusable, sample, sampled_value
 from sexp_rgp.trees.meanings import ARITHMETIC, Meanings
 from sexp_rgp.trees.terms import Term, atom, listed, subterms
 
@@ -45,16 +45,16 @@ class _Spellings:
         self._first: dict[object, Term] = {}
 
     def first_like(self, term: Term) -> Term:
-        function = FUNCTIONS.get(self.meanings.operator(term))
-        if function is None or not term.args or not self.meanings.is_steady(term):
+        operator = str(self.meanings.operator(term))
+        if operator not in ARITHMETIC or not term.args or not self.meanings.is_steady(term):
             return term
         operands = list(map(self.values, term.args))
         try:
-            values = [calculate(function, numbers) for numbers in zip(*operands, strict=True)]
+            if all(part.is_number for part in term.args):
+                return atom(sampled_value(operator, [part.value for part in term.args]))
+            values = [sampled_value(operator, numbers) for numbers in zip(*operands, strict=True)]
         except (Unusable, Ended):
             return term
-        if all(part.is_number for part in term.args):
-            return atom(values[0])
         first = self._note(term, values)
         self.guessed |= first is not term
         return first

@@ -4,19 +4,21 @@ It shares nothing with the simplifier's rules but the algebra of boxes. It even 
 comparison another way: by trying it at and between its constants.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.trees.boxes import ABOVE, BELOW, EVERYWHERE, CutAxis, Region, Slab, Space
-from sexp_rgp.trees.checking.sampling import as_if, chain_holds
+from sexp_rgp.trees.checking.sampling import as_if
 from sexp_rgp.trees.meanings import (
     BINDERS,
     CHOICES,
     OPAQUE,
     WRITES,
     Meanings,
+    in_order,
     is_constant,
 )
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, atom, finish
@@ -63,7 +65,8 @@ class Pairing:
             if set(pair.left) != set(pair.right):
                 parts = self._across_test(pair) or list(self._in_step(pair))
                 waiting += parts
-                doubts += [] if parts else [pair]
+                if not parts:
+                    doubts.append(pair)
         self.finished = not waiting
         return doubts + waiting
 
@@ -218,7 +221,7 @@ class Pairing:
         for relation, chain in self.meanings.comparisons(test) or [("", (test,))]:
             subjects = {part for part in chain if not part.is_number}
             if relation and not subjects:
-                if not chain_holds(relation, [part.value for part in chain]):
+                if not in_order(relation, [part.value for part in chain]):
                     return None
                 continue
             axis = self.space.axis(subjects.pop())
@@ -245,11 +248,9 @@ def _try_out(relation: str, chain: tuple[Term, ...], constants: list[float], axi
         edges += [axis.cells_below(constant, BELOW), axis.cells_below(constant, ABOVE)]
     left_out = axis.field
     for probe, (start, stop) in zip(probes, pairwise([*edges, axis.cells]), strict=True):
-        if start < stop and chain_holds(
-            relation, [p.value if p.is_number else probe for p in chain]
-        ):
+        if start < stop and in_order(relation, [p.value if p.is_number else probe for p in chain]):
             left_out &= axis.span(start, stop).left_out
-    if not axis.ordered and relation == "/=":  # the one comparison that a NaN passes
+    if not axis.ordered and in_order(relation, [math.nan, 0]):
         left_out &= axis.span(axis.cells, axis.width).left_out
     return Slab(left_out, axis.field)
 

@@ -6,18 +6,28 @@ repeated or reordered shows.
 """
 
 import math
-import operator
 from collections.abc import Callable, Container, Sequence
-from fractions import Fraction
 from functools import reduce
-from itertools import pairwise
 from random import Random
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from sexp_rgp.lisp.errors import LispError
+from sexp_rgp.operators import OPERATORS, Family
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.meanings import ACTS, CHOICES, OPAQUE, SETTERS, Meanings, is_constant
+from sexp_rgp.trees.meanings import (
+    ACTS,
+    ARITHMETIC,
+    CHOICES,
+    OPAQUE,
+    PREDICATES,
+    SETTERS,
+    Meanings,
+    calculate,
+    in_order,
+    is_constant,
+)
 from sexp_rgp.trees.terms import (
     NIL,
     NUMBERS,
@@ -34,41 +44,11 @@ from sexp_rgp.trees.terms import (
 MAX_RUNS = 64
 MAX_BITS = 10_000
 _NUMBER_TYPES = frozenset(NUMBERS)
-
-RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "/=": operator.ne,
-}
-
-
-def _divide(a: Any, b: Any) -> Any:
-    if isinstance(a, float) or isinstance(b, float):
-        return a / b
-    ratio = Fraction(a, b)
-    return ratio.numerator if ratio.denominator == 1 else ratio
-
-
-FUNCTIONS: dict[str | None, Callable[..., Any]] = {
-    "+": lambda *terms: reduce(operator.add, terms) if terms else 0,
-    "*": lambda *terms: reduce(operator.mul, terms) if terms else 1,
-    "-": lambda *terms: reduce(operator.sub, terms) if terms[1:] else -terms[0],
-    "/": lambda *terms: reduce(_divide, terms if terms[1:] else (1, *terms)),
-    "1+": lambda number: number + 1,
-    "1-": lambda number: number - 1,
-    "min": lambda *terms: min(terms),
-    "max": lambda *terms: max(terms),
-    "abs": abs,
-    "mod": operator.mod,
-    "zerop": lambda number: _truth(number == 0),
-    "plusp": lambda number: _truth(number > 0),
-    "minusp": lambda number: _truth(number < 0),
-    "evenp": lambda number: _truth(number % 2 == 0),
-    "oddp": lambda number: _truth(number % 2 == 1),
-    **{name: getattr(math, name) for name in ("sin", "cos", "tan", "tanh", "sqrt", "exp")},
+# For these the table's meaning serves exact numbers too, and is quicker than the interpreter.
+_FOLDS = {
+    entry.name: entry.rules[2].meaning
+    for entry in OPERATORS
+    if entry.family is Family.ARITHMETIC and entry.most == math.inf and entry.is_total
 }
 
 
@@ -87,10 +67,6 @@ class Outcomes(NamedTuple):
 
 def _truth(holds: bool) -> Any:
     return TRUE.value if holds else None
-
-
-def chain_holds(relation: str, numbers: Sequence[Any]) -> bool:
-    return all(RELATIONS[relation](a, b) for a, b in pairwise(numbers))
 
 
 def as_if(term: Term, meanings: Meanings) -> Term:
@@ -195,7 +171,7 @@ class SampleRunner:
 
     def _bind(self, term: Term) -> Recursion[Any]:
         """A function is tried once, on sampled arguments, and stands for what it then gives."""
-        start = 1 + (term.head == "defun")
+        start = 2 if term.head == "defun" else 1
         bound = {}
         outer = dict(self._locals)
         for pair in term.args[0].items if term.head in ("let", "let*") else ():
@@ -221,10 +197,10 @@ class SampleRunner:
         meanings = self.meanings
         if kind in ("not", "null"):
             return _truth(values[0] is None)
-        if kind in FUNCTIONS:
-            return calculate(FUNCTIONS[kind], values)
         if chains := meanings.comparisons(term):
-            return self._compare(term, chains, values)
+            return self._compare(chains, values)
+        if kind in ARITHMETIC or kind in PREDICATES:
+            return sampled_value(str(kind), values)
         if kind in ("pickmove", "randmove") and meanings.actions:
             raise Ended(repr(meanings.action(self._pick(len(meanings.actions)))))
         if kind in meanings.monitored:
@@ -233,15 +209,13 @@ class SampleRunner:
             raise Ended(self._act(term, values))
         return self._unknown(term, f"({' '.join([str(term.head), *map(_show, values)])})")
 
-    def _compare(
-        self, term: Term, chains: list[tuple[str, tuple[Term, ...]]], values: list[Any]
-    ) -> Any:
+    def _compare(self, chains: list[tuple[str, tuple[Term, ...]]], values: list[Any]) -> Any:
         # Arguments are matched by position, since two equal ones may have chosen differently.
         given = iter(_numbers(values))
         if len(chains) == 1:
-            return _truth(chain_holds(chains[0][0], list(given)))
+            return _truth(in_order(chains[0][0], given))
         ranges = [(next(given), self._atom(chain[1]), next(given)) for _, chain in chains]
-        return _truth(all(chain_holds("<=", _numbers(numbers)) for numbers in ranges))
+        return _truth(all(in_order("<=", _numbers(numbers)) for numbers in ranges))
 
     def _act(self, term: Term, values: list[Any]) -> str:
         world = self.meanings.world
@@ -269,13 +243,17 @@ def _numbers(values: Sequence[Any]) -> Sequence[Any]:
     return values
 
 
-def calculate(function: Callable[..., Any], values: Sequence[Any]) -> Any:
+def sampled_value(operator: str, values: Sequence[Any]) -> Any:
+    """The value of arithmetic or of a test of numbers. No rule promises to keep an overflow."""
+    numbers, meaning = _numbers(values), _FOLDS.get(operator)
     try:
-        value = function(*_numbers(values))
+        value = reduce(meaning, numbers) if meaning and values[1:] else calculate(operator, numbers)
     except OverflowError:
         raise Unusable from None
-    except (ZeroDivisionError, ValueError):
-        raise Ended("an error") from None
+    except LispError as error:
+        if error.kind in ("division-by-zero", "arithmetic-error"):
+            raise Ended("an error") from None
+        raise Unusable from None
     if type(value) is float:
         if not math.isfinite(value):
             raise Unusable
@@ -308,6 +286,7 @@ def sample(interval: Interval, integer: bool, central: bool, random: Random) -> 
     inside = min(max(low * (1 - share) + high * share, low), high)
     if integer:
         return min(max(round(inside), math.ceil(low)), math.floor(high))
-    others = [] if central else [low, high, 0.0, -0.0, float(round(inside)), inside, inside]
-    wanted = [round(inside, 6), inside][: 1 + (not central)] + others
+    wanted = [round(inside, 6)]
+    if not central:
+        wanted += [inside, low, high, 0.0, -0.0, float(round(inside)), inside, inside]
     return random.choice([value for value in wanted if low <= value <= high] or [inside])

@@ -8,26 +8,24 @@ from itertools import chain, islice
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
-from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.phenotype import Phenotype, reachable
 from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import Program
-from sexp_rgp.operators import OPERATORS
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import call
 from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.diff.naming import names_of, renamed
+from sexp_rgp.trees.diff.naming import names_of
 from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states, whole_states
 from sexp_rgp.trees.diff.sides import LifetimeScore, Side
-from sexp_rgp.trees.terms import Term, from_form, subterms, to_form
+from sexp_rgp.trees.meanings import is_partial
+from sexp_rgp.trees.terms import Term, from_form, subterms
 from sexp_rgp.worlds.world import State, World
 
 # States of a box to try against its other conditions.
 PROBES = 100
 # States in which to load a program afresh, to see that a difference there is no accident.
 RELOADS = 200
-_DIVISIONS = {"/", *(entry.name for entry in OPERATORS if entry.rounding)}
-_PARTIAL = {entry.name for entry in OPERATORS if not entry.is_total}
 
 Agreement: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
 
@@ -70,7 +68,7 @@ def compare_behaviour(
         changes, complete, tried = _by_running(sides), False, left.states_tried
     elif world.is_finite:
         states = world.states()
-        reached = left.reachable(world) | right.reachable(world)
+        reached = {state for side in sides for state in reachable(world, side.options)}
         changes = list(_changes(sides, states, reached))
         # An error in one option of a choice hides what the other options do.
         both_fail = any(not left.options(state) and not right.options(state) for state in states)
@@ -126,8 +124,7 @@ def _unvisited(sides: tuple[Side, Side]) -> Iterator[State]:
 def _by_running(sides: tuple[Side, Side]) -> list[ChangedState]:
     """Differences that hold whatever the two remember: after one history, other options."""
     world, changes = sides[0].world, list(_parting(sides))
-    is_finite = world.is_finite
-    if changes and not is_finite:
+    if changes and not world.is_finite:
         return changes
     met, known = set(sides[0].visited | sides[1].visited), {change.state for change in changes}
     states: Iterable[State] = chain(_visited(sides), _unvisited(sides))
@@ -137,7 +134,7 @@ def _by_running(sides: tuple[Side, Side]) -> list[ChangedState]:
         a, b = (side.first_options(suspect.state) for side in sides)
         if a != b:
             changes.append(suspect._replace(a=a, b=b, region="as a first step"))
-            if not is_finite:
+            if not world.is_finite:
                 break
     return changes
 
@@ -183,26 +180,18 @@ def _compared(sides: tuple[Side, Side]) -> equivalence.Equivalence:
     """The two inlined trees over boxes, in A's names."""
     (left, right), unproven = sides, equivalence.Equivalence("sampled", complete=False)
     try:
-        a, b = (plain_form(side.program, side.world) for side in sides)
+        a, b = (plain_form(side.program, side.world, names=left.world) for side in sides)
     except RgpError:
         return unproven
-    if names_of(left.world) != names_of(right.world):
-        tree = from_form(b)
-        if any(term.head == "in-region" for term in subterms(tree)):
-            return unproven  # it reads B's x and y without naming them
-        b = to_form(renamed(tree, right.world, left.world))
+    is_renamed = names_of(left.world) != names_of(right.world)
+    if is_renamed and any(term.head == "in-region" for term in subterms(from_form(b))):
+        return unproven  # it reads B's x and y without naming them
     return equivalence.compare(a, b, left.world)
 
 
 def _partial_calls(program: Program) -> set[Term]:
-    """The arithmetic that fails on some ordinary numbers, such as a division by a variable."""
-    found = set()
-    for term in subterms(*map(from_form, (*program.definitions, program.controller))):
-        if term.head in _PARTIAL:
-            divides = term.head in _DIVISIONS and (term.head != "/" or len(term.args) > 1)
-            if not (divides and all(part.is_number and part.value for part in term.args[1:])):
-                found.add(term)
-    return found
+    forms = (*program.definitions, program.controller)
+    return set(filter(is_partial, subterms(*map(from_form, forms))))
 
 
 def _within(
@@ -222,8 +211,5 @@ def _within(
 
 
 def _contains(box: dict[str, Interval], state: State, world: World) -> bool:
-    for variable, value in zip(world.observations, state, strict=True):
-        low, high, has_low, has_high = box.get(variable.name, Interval(-math.inf, math.inf))
-        if not (low < value < high or (has_low and value == low) or (has_high and value == high)):
-            return False
-    return True
+    values = zip(world.observations, state, strict=True)
+    return all(box[each.name].holds(value) for each, value in values if each.name in box)

@@ -9,7 +9,6 @@ from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.settings import overlaid
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.terms import Term, listed, name, subterms
 from sexp_rgp.worlds.catalog import trace, with_settings
 from sexp_rgp.worlds.world import World
 
@@ -52,19 +51,3 @@ def _written_settings(program: Program) -> dict[str, Any]:
 
 def names_of(world: World) -> tuple[list[str], list[str]]:
     return [variable.name for variable in world.observations], list(world.actions)
-
-
-def renamed(tree: Term, old: World, new: World) -> Term:
-    """An inlined tree that was written with one world's names, in the other's."""
-    variables, functions = (
-        dict(zip(map(name, before), map(name, after), strict=True))
-        for before, after in zip(names_of(old), names_of(new), strict=True)
-    )
-    done: dict[Term, Term] = {}
-    for term in subterms(tree):
-        if term.items:
-            head = functions.get(term.items[0], term.items[0])
-            done[term] = listed((head, *(done[part] for part in term.args)))
-        else:
-            done[term] = variables.get(term, term)
-    return done[tree]

@@ -26,8 +26,8 @@ def random_states(world: World, visited: list[State], random: Random) -> list[St
         if random.random() < 0.5 and math.isfinite(high - low):
             number = random.uniform(low, high)
         else:
-            number = min(max(random.gauss(near, 10.0 ** random.randint(-2, 1)), low), high)
-        return round(number) if variable.integer else float(number)
+            number = random.gauss(near, 10.0 ** random.randint(-2, 1))
+        return _fitted(number, variable)
 
     return [tuple(map(value, world.observations, random.choice(visited))) for _ in range(SAMPLES)]
 
@@ -36,12 +36,15 @@ def whole_states(world: World, visited: list[State], random: Random) -> Iterator
     """States with small whole numbers in them, where a divisor is apt to be zero."""
 
     def value(variable: Variable, near: float) -> float:
-        number = random.choice([near, 0, 0, 1, -1, random.randint(-10, 10)])
-        number = min(max(number, variable.low), variable.high)
-        return round(number) if variable.integer else float(number)
+        return _fitted(random.choice([near, 0, 0, 1, -1, random.randint(-10, 10)]), variable)
 
     for _ in range(SAMPLES // 10):
         yield tuple(map(value, world.observations, random.choice(visited)))
+
+
+def _fitted(number: float, variable: Variable) -> float:
+    number = min(max(number, variable.low), variable.high)
+    return round(number) if variable.integer else float(number)
 
 
 def edge_states(

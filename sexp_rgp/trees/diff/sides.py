@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.diff.probing import Options
-from sexp_rgp.trees.purity import obstacle
 from sexp_rgp.worlds.world import Action, State, World
 
 
@@ -33,17 +33,15 @@ class Side:
         self.steps: list[LivedStep] = []
         self._options: dict[State, Options] = {}
         lifetime = self._lifetime()
-        self.learns = any(len(choice.options) > 1 for choice in lifetime.phenotype.choices)
+        self.learns = lifetime.phenotype.learns
         try:
-            while not lifetime.over:
-                number = lifetime.episodes[-1].steps + 1
-                self.steps.append(LivedStep(len(lifetime.episodes), number, lifetime.state, None))
-                self.steps[-1] = self.steps[-1]._replace(action=lifetime.step().action)
+            for move in lifetime.moves():
+                self.steps.append(LivedStep(move.episode + 1, move.step, move.state, move.action))
             self.score = LifetimeScore(lifetime.fitness, lifetime.mean_return)
         except RgpError as error:
+            episode, number = len(lifetime.episodes), lifetime.episodes[-1].steps + 1
+            self.steps.append(LivedStep(episode, number, lifetime.state, None))
             self.score = LifetimeScore(None, None, error.message)
-        finally:
-            lifetime.close()
         self.visited = dict.fromkeys(step.state for step in self.steps)
         self.obstacle = obstacle(program, world)
         self._phenotype = self._newborn() if self.obstacle else lifetime.phenotype
@@ -74,17 +72,6 @@ class Side:
     @property
     def states_tried(self) -> int:
         return len(self._options)
-
-    def reachable(self, world: World) -> set[State]:
-        found = set(waiting := list(world.starts()))
-        while waiting:
-            state = waiting.pop()
-            for action in self.options(state):
-                assert isinstance(action, int)
-                new = world.successors(state, action) - found
-                found |= new
-                waiting += new
-        return found
 
 
 def _options_at(phenotype: Phenotype, state: State) -> Options:

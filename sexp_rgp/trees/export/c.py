@@ -111,11 +111,8 @@ class C(Dialect):
     def compare(self, relation: str, a: Code, b: Code) -> str:
         return f"{a.within(SUM)} {relation} {b.within(SUM)}"
 
-    def relation(self, rule: Rule) -> str:
-        return str(rule.c)
-
-    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
-        tests = [self.compare(relation, a, b) for a, b in pairwise(numbers)]
+    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
+        tests = [self.compare(str(relation.c), a, b) for a, b in pairwise(numbers)]
         return Code(" && ".join(tests), LOGIC if tests[1:] else COMPARISON, TRUTH)
 
     def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
@@ -173,7 +170,8 @@ class C(Dialect):
         if has_output and not any("action[" in line or "action)" in line for line in lines):
             lines = self.ignore("action") + lines
         body = [INDENT + line for line in lines]
-        return "\n".join([*[f"/* {help} */"] * bool(help), head, "{", *body, "}"])
+        text = "\n".join([head, "{", *body, "}"])
+        return f"/* {help} */\n{text}" if help else text
 
     def observation(self, index: int) -> str:
         return f"observation[{index}]"
@@ -193,7 +191,9 @@ class C(Dialect):
         if guards := self._guards(observed):
             about = [*about, f"There is no action if a whole observation is past +/-{self._limit}."]
         unpacking = guards + unpacking
-        lines = (unpacking or self.ignore("observation")) + lines + [self.no_action] * may_return
+        lines = (unpacking or self.ignore("observation")) + lines
+        if may_return:
+            lines.append(self.no_action)
         parameters = ["const double observation[]", *self._output(True, "double action[]")]
         head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)
         help = "Fills in `action` and gives 0" if is_box else "The action's number"
@@ -201,7 +201,7 @@ class C(Dialect):
         act = self._definition(help, head, lines, is_box)
         helpers = self.used_helpers()
         header = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
-        includes = ["#include <math.h>"] * bool(self.words & c_library.FROM_MATH)
+        includes = ["#include <math.h>"] if self.words & c_library.FROM_MATH else []
         parts = [header, *includes, c_library.NO_CONTRACTION, *helpers, *definitions, act]
         return "\n\n".join(parts) + "\n"
 

@@ -93,11 +93,7 @@ class Dialect(ABC):
         """A constant, which has been defined as `name` if that is given."""
 
     @abstractmethod
-    def relation(self, rule: Rule) -> str:
-        """The sign of a comparison."""
-
-    @abstractmethod
-    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
+    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
         """The test that each number stands in this relation to the next."""
 
     @abstractmethod

@@ -14,6 +14,7 @@ from sexp_rgp.agent.program import Program
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
 
@@ -43,9 +44,11 @@ class Export:
             return []
         lines = []
         if self.learned:
-            lines.append(f"Learned and back-coded {_choices(self.learned)}.")
+            lines.append(f"Learned and back-coded {counted(self.learned, 'choice')}.")
         if self.unvisited:
-            lines.append(f"Took the first option of {_choices(self.unvisited)} never visited.")
+            lines.append(
+                f"Took the first option of {counted(self.unvisited, 'choice')} never visited."
+            )
         lines = lines or ["There are no choices to learn."]
         return [*lines, f"Before: {self.before}", f"After:  {self.after}"]
 
@@ -128,14 +131,14 @@ def _to_c(controller: Node, world: World, about: list[str]) -> str:
 def _refuse_randmove(controller: Node) -> None:
     waiting, seen = [controller], set()
     while waiting:
-        form = waiting.pop()
-        if form.code == op.RANDMOVE:
+        node = waiting.pop()
+        if node.code == op.RANDMOVE:
             message = "`randmove` cannot be exported: it is random, and nothing learns it"
-            raise RgpError(f"{message}; (pickmove) would be learned", form.span)
-        if form.code == op.CALL and form.value not in seen:
-            seen.add(form.value)
-            waiting.append(form.value.body)
-        waiting.extend(part for part in reversed(form.args) if part.effects.acts)
+            raise RgpError(f"{message}; (pickmove) would be learned", node.span)
+        if node.code == op.CALL and node.value not in seen:
+            seen.add(node.value)
+            waiting.append(node.value.body)
+        waiting.extend(part for part in reversed(node.args) if part.effects.acts)
 
 
 def _about(program: Program, world: World) -> list[str]:
@@ -154,7 +157,3 @@ def _about(program: Program, world: World) -> list[str]:
             "Controls" if controls else "Actions", controls or world.actions, world.first_action
         ),
     ]
-
-
-def _choices(count: int) -> str:
-    return f"{count:,} choice{'s' * (count != 1)}"

@@ -1,28 +1,30 @@
 """Learning a program's choices once and for all, and what that does to its score."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from io import StringIO
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+from numpy.typing import ArrayLike
 
 from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.choices import Choice, copy_of
-from sexp_rgp.agent.lifetime import Lifetime
-from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.lifetime import Lifetime, live
+from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.agent.program import Program
 from sexp_rgp.estimates import estimate
 from sexp_rgp.learning.qtable import QTable
 from sexp_rgp.randomness import BACK_CODING, FRESH, LIFETIME, derive
 from sexp_rgp.syntax.wording import decimals
-from sexp_rgp.trees.purity import obstacle
-from sexp_rgp.worlds.episodes import transitions
-from sexp_rgp.worlds.world import World, fitness_of, mean_of, saturated, sum_of
+from sexp_rgp.worlds.world import World, fitness_of, mean_of
 
 # Lifetimes for each of the two scores, and for each candidate when the best is picked.
 LIFETIMES, TRIAL_LIFETIMES = 20, 3
 # A loss is clear when it is more than this many standard errors, and this share of the score.
 STANDARD_ERRORS, TOLERANCE = 2, 0.05
+
+Version = TypeVar("Version")
 
 
 class MeanScore(NamedTuple):
@@ -56,35 +58,68 @@ class FrozenPolicy(NamedTuple):
         return self.before.clearly_beats(self.after) or self.at_last.clearly_beats(self.after)
 
 
+def best_back_coding(
+    versions: Iterable[Version],
+    identity: Callable[[Version], Hashable],
+    fitnesses: Callable[[list[Version]], Iterable[ArrayLike]],
+) -> Version:
+    """How a learner is frozen, at either speed: of its back-codings, the best on fresh lifetimes.
+
+    Versions with one `identity` are tried once. `fitnesses` gives each the same lifetimes, and the
+    first wins a tie.
+    """
+    distinct: dict[Hashable, Version] = {}
+    for version in versions:
+        distinct.setdefault(identity(version), version)
+    candidates = list(distinct.values())
+    means = [estimate(fitness).mean for fitness in fitnesses(candidates)]
+    return candidates[means.index(max(means))]
+
+
 def freeze(program: Program, world: World, seed: int) -> FrozenPolicy:
     """The best of several lifetimes' back-coded programs, scored again on fresh episodes."""
     lifetime = Lifetime(program.unshared(), world, seed, output=StringIO())
     lifetime.close()
     phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
     choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
+    fresh_seeds = _seeds(seed, FRESH, LIFETIMES)
     if not choices:
-        score = _fixed_score(phenotype, _seeds(seed, FRESH, LIFETIMES))
+        score = _score(_fixed_results(lifetime, learner.table, fresh_seeds))
         return FrozenPolicy(program, score, score, score, 0, 0)
-    blank, trial_seeds = learner.table, _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
-    wholes, endings, steady = [], [], obstacle(program, world) is None
-    trials: dict[tuple[int, ...], tuple[float, QTable]] = {}
-    for lifetime_seed in _seeds(seed, LIFETIME, LIFETIMES):
-        if steady:  # a blank qtable is as good as a new phenotype, and far cheaper
-            learner.table = copy_of(blank)
-            lifetime.begin_again(lifetime_seed)
-        else:
-            lifetime = Lifetime(program.unshared(), world, lifetime_seed, output=StringIO())
-        lifetime.finish()
-        learner.table = lifetime.phenotype.learner.table
-        wholes.append((lifetime.fitness, lifetime.mean_return))
-        endings.append(_ending(lifetime))
-        if (picks := tuple(map(_pick, choices))) not in trials:
-            trials[picks] = _fixed_score(phenotype, trial_seeds).fitness, learner.table
-    learner.table = max(trials.values(), key=lambda trial: trial[0])[1]
+
+    def picks(table: QTable) -> Hashable:
+        learner.table = table
+        return tuple(map(_pick, choices))
+
+    def fitnesses(tables: list[QTable]) -> Iterator[list[float]]:
+        seeds = _seeds(seed, BACK_CODING, TRIAL_LIFETIMES)
+        for table in tables:
+            yield [fitness for fitness, _ in _fixed_results(lifetime, table, seeds)]
+
+    wholes, endings, tables = [], [], []
+    for lived in _learning_lifetimes(lifetime, program, _seeds(seed, LIFETIME, LIFETIMES)):
+        wholes.append((lived.fitness, lived.mean_return))
+        endings.append(_ending(lived))
+        tables.append(lived.phenotype.learner.table)
+    after = _fixed_results(lifetime, best_back_coding(tables, picks, fitnesses), fresh_seeds)
     learned = sum(choice.best_option is not None for choice in choices)
-    after = _fixed_score(phenotype, _seeds(seed, FRESH, LIFETIMES))
-    scores = _score(wholes), _score(endings), after
+    scores = _score(wholes), _score(endings), _score(after)
     return FrozenPolicy(back_code(phenotype), *scores, learned, len(choices) - learned)
+
+
+def _learning_lifetimes(
+    lifetime: Lifetime, program: Program, seeds: list[int]
+) -> Iterator[Lifetime]:
+    """Without memory, a blank qtable is as good as a new phenotype, and far cheaper."""
+    learner, world = lifetime.phenotype.learner, lifetime.world
+    blank, may_remember = learner.table, obstacle(program, world) is not None
+    for seed in seeds:
+        if may_remember:
+            yield live(program.unshared(), world, seed, StringIO())
+        else:
+            learner.table = copy_of(blank)
+            lifetime.live_again(seed)
+            yield lifetime
 
 
 def _ending(lifetime: Lifetime) -> tuple[float, float]:
@@ -103,24 +138,17 @@ def _pick(choice: Choice | int) -> int:
     return (isinstance(choice, Choice) and choice.best_option) or 0
 
 
-def _fixed_score(phenotype: Phenotype, seeds: list[int]) -> MeanScore:
-    """The score with every choice fixed. Nothing is learned."""
-    phenotype.learner.script = cache(_pick)
-    results = [_play(phenotype, seed) for seed in (seeds[:1] if phenotype.world.period else seeds)]
-    phenotype.learner.script = None
-    return _score(results)
-
-
-def _play(phenotype: Phenotype, seed: int) -> tuple[float, float]:
-    """The fitness and mean return of one lifetime's episodes."""
-    world, returns, steps = phenotype.world, [], 0
-    with world.opened() as simulator:
-        for episode in range(1 if world.repeats else world.settings.episodes):
-            played = transitions(world, simulator, phenotype.act, seed, episode)
-            rewards = [transition.reward for transition in played]
-            returns.append(saturated(sum_of(rewards)))
-            steps += len(rewards)
-    return fitness_of(simulator, returns, steps), mean_of(returns)
+def _fixed_results(
+    lifetime: Lifetime, table: QTable, seeds: list[int]
+) -> list[tuple[float, float]]:
+    """The fitness and mean return of lifetimes with each choice fixed, as this qtable has it."""
+    learner, results = lifetime.phenotype.learner, []
+    learner.table, learner.script = table, cache(_pick)
+    for seed in seeds[:1] if lifetime.world.period else seeds:
+        lifetime.live_again(seed)
+        results.append((lifetime.fitness, lifetime.mean_return))
+    learner.script = None
+    return results
 
 
 def _score(results: Iterable[tuple[float, float]]) -> MeanScore:

@@ -23,6 +23,7 @@ from sexp_rgp.operators import (
 )
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode, arithmetic_templates
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
@@ -33,6 +34,7 @@ _OF_EXACT = {
     "floor": Template("{0} // {1}", PRODUCT, (PRODUCT, SIGN)),
 }
 
+_IMPORTS = {"math": "import math", "Fraction": "from fractions import Fraction"}
 _HELPERS = {
     "_divide": '''
 def _divide(a, b):
@@ -120,11 +122,9 @@ class Python(Dialect):
         text = name or _literal(value)
         return Code(text, SIGN if text[0] == "-" else ATOM, kind)
 
-    def relation(self, rule: Rule) -> str:
-        return str(rule.python)
-
-    def chain(self, relation: str, numbers: Sequence[Code]) -> Code:
-        return Code(f" {relation} ".join(code.within(SUM) for code in numbers), COMPARISON, TRUTH)
+    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
+        text = f" {relation.python} ".join(code.within(SUM) for code in numbers)
+        return Code(text, COMPARISON, TRUTH)
 
     def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
         return f"{name}({', '.join(arguments)})"
@@ -164,7 +164,7 @@ class Python(Dialect):
 
     def function(self, name: str, function: FunctionCode) -> str:
         parameters = ", ".join(parameter.text for parameter in function.parameters)
-        lines = [f'"""{function.help}"""'] * bool(function.help) + function.lines
+        lines = [f'"""{function.help}"""', *function.lines] if function.help else function.lines
         return f"\n{INDENT}".join([f"def {name}({parameters}):", *lines])
 
     def file(
@@ -175,19 +175,19 @@ class Python(Dialect):
         lines: list[str],
         may_return: bool,
     ) -> str:
-        self.words.update(["_numbers"] * _is_flat(self.world))
-        failure = ['raise ValueError(f"the controller takes no action at {observation}")']
-        lines = _unpacking(self.world, observed) + lines + failure * may_return
+        if _is_flat(self.world):
+            self.words.add("_numbers")
+        lines = _unpacking(self.world, observed) + lines
+        if may_return:
+            lines.append('raise ValueError(f"the controller takes no action at {observation}")')
         help = "The action for this observation, as `env.step` takes it."
         act = self.function(
             "act", FunctionCode(help, [Code("observation", ATOM, Kind())], None, lines)
         )
         helpers = self.used_helpers()
-        imports = ["import math"] * ("math" in self.words)
-        imports += ["from fractions import Fraction"] * ("Fraction" in self.words)
-        header = "\n".join(
-            ['"""' + about[0], "", *about[1:], '"""', *[""] * bool(imports), *imports]
-        )
+        header = "\n".join(['"""' + about[0], "", *about[1:], '"""'])
+        if imports := [line for word, line in _IMPORTS.items() if word in self.words]:
+            header += "\n\n" + "\n".join(imports)
         return "\n\n\n".join([header, *definitions, act, *helpers]) + "\n"
 
 
@@ -198,11 +198,10 @@ def _is_flat(world: World) -> bool:
 def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
     """The lines that take an observation apart. A float32 becomes a double before any sum."""
     count = len(world.observations)
-    noun = "number" + "s" * (count > 1)
     lines = [
         "numbers = _numbers(observation)",
         f"if len(numbers) != {count}:",
-        f'{INDENT}raise ValueError(f"expected {count} {noun}, not {{observation}}")',
+        f'{INDENT}raise ValueError(f"expected {counted(count, "number")}, not {{observation}}")',
     ]
     places = [f"numbers[{index}]" for index in range(count)]
     if not _is_flat(world):

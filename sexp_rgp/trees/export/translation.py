@@ -4,23 +4,51 @@ Each user function stays a function, with the observations that it reads as furt
 Code that is nested too deeply for a compiler moves into functions of its own.
 """
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import reduce
+from typing import NamedTuple
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir import kinds
+from sexp_rgp.ir.building import function_call
+from sexp_rgp.ir.inlining import ONLY_WHOLE
 from sexp_rgp.ir.kinds import TRUTH, Kind
 from sexp_rgp.ir.tree import Binding, Function, Node, operation
-from sexp_rgp.operators import ATOM, Family
+from sexp_rgp.operators import ATOM, LOGIC, NEGATION, OPERATORS, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode
-from sexp_rgp.trees.export.names import comment, identifier
-from sexp_rgp.trees.export.values import MAX_NESTING, Body, Let, ValueWriter
+from sexp_rgp.trees.export.names import Names, comment, identifier
 
+# C99 promises 63 levels of parentheses, and Python allows 100 of indentation.
+MAX_NESTING = 50
+# C names the middle of a range test twice, so one that is taller than this becomes a function.
+MAX_REPEATED_HEIGHT = 3
 # Past this indentation, the larger branch of an `if` is the one left unindented.
 COMFORTABLE_INDENT = 8
 # Versions of functions to try, for different kinds of argument.
 MAX_VERSIONS = 50_000
+
+
+class Let(NamedTuple):
+    binding: Binding
+    value: Code
+
+
+@dataclass
+class Body:
+    """A function being written. A line that is Code returns it, once the result's kind is known."""
+
+    variables: dict[Binding | int, Code] = field(default_factory=dict)
+    used: set[Binding | int] = field(default_factory=set)
+    names: dict[str, int] = field(default_factory=dict)
+    lines: list[tuple[int, str | Code | Let]] = field(default_factory=list)
+
+    def add(self, indent: int, lines: Sequence[str | Code | Let]) -> None:
+        self.lines += [(indent, line) for line in lines]
 
 
 def translate(controller: Node, dialect: Dialect, about: list[str]) -> str:
@@ -29,9 +57,13 @@ def translate(controller: Node, dialect: Dialect, about: list[str]) -> str:
         return _Translator(dialect).file(controller, about)
 
 
-class _Translator(ValueWriter):
+class _Translator:
+    """`depth` is how deeply the code being written is nested in its statement."""
+
     def __init__(self, dialect: Dialect) -> None:
-        super().__init__(dialect)
+        self.dialect, self.world = dialect, dialect.world
+        self.names = Names(dialect.reserved)
+        self.constants: dict[str, tuple[str, str]] = {}
         self.functions: dict[tuple[str, str], tuple[str, str]] = {}
         self.versions: dict[tuple[Function, tuple[Kind, ...]], tuple[str, Kind]] = {}
 
@@ -43,8 +75,9 @@ class _Translator(ValueWriter):
         self._statements(controller, body, 0, acting=True)
         observed = {index: body.variables[index].text for index in indices if index in body.used}
         lines = self._lines(body, TRUTH)
-        constants = "\n".join(text for _, text in self.constants.values())
-        definitions = [constants] * bool(constants) + [text for _, text in self.functions.values()]
+        definitions = [text for _, text in self.functions.values()]
+        if self.constants:
+            definitions.insert(0, "\n".join(text for _, text in self.constants.values()))
         return self.dialect.file(about, definitions, observed, lines, controller.effects.returns)
 
     def _declare(self, binding: Binding | int, kind: Kind, body: Body) -> Code:
@@ -67,6 +100,7 @@ class _Translator(ValueWriter):
         return lines
 
     def _call(self, function: Function, arguments: list[Code], body: Body) -> Code:
+        """A call of the function, which is defined if it has not been."""
         captured = _in_order(function.body.effects.free.difference(function.parameters))
         body.used.update(captured)
         arguments = arguments + [body.variables[binding] for binding in captured]
@@ -103,38 +137,38 @@ class _Translator(ValueWriter):
             self.functions[key] = name, self.dialect.function(name, definition)
         return self.functions[key][0], result
 
-    def _statements(self, form: Node, body: Body, indent: int, acting: bool) -> None:
-        """Code that takes the form's action, if any; or, if not `acting`, that gives its value."""
-        dialect, code, parts = self.dialect, form.code, form.args
-        if acting and not form.effects.acts:
+    def _statements(self, node: Node, body: Body, indent: int, acting: bool) -> None:
+        """Code that takes the node's action, if any; or, if not `acting`, that gives its value."""
+        dialect, code, parts = self.dialect, node.code, node.args
+        if acting and not node.effects.acts:
             return
         if code in op.CHOICES:
             self._statements(parts[0], body, indent, acting)
         elif code == op.LET:
             value = self._value(parts[0], body, 0)
-            self._declare(form.value, value.kind, body)
-            body.add(indent, [Let(form.value, value)])
+            self._declare(node.value, value.kind, body)
+            body.add(indent, [Let(node.value, value)])
             self._statements(parts[1], body, indent, acting)
         elif code == op.PROGN:
             for part in parts:
                 self._statements(part, body, indent, acting)
         elif code == op.IF and indent < MAX_NESTING:
-            self._branches(form, body, indent, acting)
+            self._branches(node, body, indent, acting)
         elif not acting:
-            body.add(indent, [self._value(form, body, 0)])
-        elif form.operator.family is Family.ACTION:
-            body.add(indent, self._action(form, body))
+            body.add(indent, [self._value(node, body, 0)])
+        elif node.operator.family is Family.ACTION:
+            body.add(indent, self._action(node, body))
         else:
-            call = self._value(form, body, 0) if code == op.CALL else self._apart(form, body)
-            if form.effects.returns:
+            call = self._value(node, body, 0) if code == op.CALL else self._apart(node, body)
+            if node.effects.returns:
                 body.add(
                     indent, dialect.attempt(call.text, self.names.new_local("taken", body.names))
                 )
             else:
                 body.add(indent, [dialect.give.format(call.text)])
 
-    def _branches(self, form: Node, body: Body, indent: int, acting: bool) -> None:
-        test, then, otherwise = form.args
+    def _branches(self, node: Node, body: Body, indent: int, acting: bool) -> None:
+        test, then, otherwise = node.args
 
         def ends(branch: Node) -> bool:
             return not (acting and branch.effects.returns)
@@ -153,21 +187,151 @@ class _Translator(ValueWriter):
             self._block(otherwise, body, indent + 1, acting)
             body.add(indent, closing)
 
-    def _block(self, form: Node, body: Body, indent: int, acting: bool) -> None:
+    def _block(self, node: Node, body: Body, indent: int, acting: bool) -> None:
         count = len(body.lines)
-        self._statements(form, body, indent, acting)
+        self._statements(node, body, indent, acting)
         if len(body.lines) == count:
             body.add(indent, [self.dialect.nothing])
 
-    def _action(self, form: Node, body: Body) -> list[str]:
-        if form.code == op.CONTROL:
-            return self.dialect.control([self._number(part, body, 1) for part in form.args])
-        if form.code != op.ACT_BY_NUMBER:
-            return [self.dialect.perform(int(form.value))]
-        if form.args[0].code in (op.CONSTANT, op.TRUTH):
+    def _action(self, node: Node, body: Body) -> list[str]:
+        if node.code == op.CONTROL:
+            return self.dialect.control([self._number(part, body, 1) for part in node.args])
+        if node.code != op.ACT_BY_NUMBER:
+            return [self.dialect.perform(int(node.value))]
+        if node.args[0].code in (op.CONSTANT, op.TRUTH):
             last = len(self.world.actions) - 1
-            raise RgpError(f"`act` takes a whole number from 0 to {last}", form.span)
-        return [self.dialect.perform(self._number(form.args[0], body, 1))]
+            raise RgpError(f"`act` takes a whole number from 0 to {last}", node.span)
+        return [self.dialect.perform(self._number(node.args[0], body, 1))]
+
+    def _apart(self, expression: Node, body: Body) -> Code:
+        return self._call(_part(expression), [], body)
+
+    def _test(self, node: Node, body: Body, depth: int) -> Code:
+        return self._as_truth(self._value(node, body, depth))
+
+    def _as_truth(self, code: Code) -> Code:
+        """Every number is true in Lisp, 0 too."""
+        if not code.kind.is_number:
+            return code
+        # Python warns of `is` on a literal. Any other code is kept, so that its names stay in use.
+        if not re.search(r"\b[A-Za-z_]", code.text):
+            return Code(self.dialect.truths[1], ATOM, TRUTH)
+        return self.dialect.apply("is-true", [code], TRUTH)
+
+    def _number(self, node: Node, body: Body, depth: int) -> Code:
+        code = self._value(node, body, depth)
+        if not code.kind.is_number:
+            raise RgpError("a number is wanted here, but this gives t or nil", node.span)
+        return code
+
+    def _held_as(self, code: Code, kind: Kind) -> Code:
+        if kind.is_number and not code.kind.is_number:
+            return self.dialect.apply("as-number", [code], kind)
+        return code
+
+    def _value(self, node: Node, body: Body, depth: int) -> Code:
+        code, parts = node.code, node.args
+        if code == op.TRUTH:
+            return Code(self.dialect.truths[int(node.value)], ATOM, TRUTH)
+        if code == op.CONSTANT:
+            return self._constant(node)
+        if code in (op.VARIABLE, op.OBSERVATION):
+            body.used.add(node.value)
+            return body.variables[node.value]
+        if code in op.CHOICES:
+            return self._value(parts[0], body, depth)
+        if code == op.LET or depth >= MAX_NESTING:
+            return self._apart(node, body)
+        depth += 1
+        if code == op.CALL:
+            return self._call(node.value, [self._value(part, body, depth) for part in parts], body)
+        if code == op.IF:
+            branches = [self._value(part, body, depth) for part in parts[1:]]
+            return self._conditional(self._test(parts[0], body, depth), *branches)
+        if code == op.NOT:
+            return self.dialect.apply("not", [self._test(parts[0], body, depth)], TRUTH)
+        if code in (op.AND, op.OR):
+            return self._connective(node, body, depth)
+        if code in op.TESTS:
+            return self._comparison(node, body, depth)
+        return self._arithmetic(node, body, depth)
+
+    def _constant(self, node: Node) -> Code:
+        value, dialect = node.value, self.dialect
+        dialect.check(kinds.of_number(value), node.span)
+        if not node.name or isinstance(value, Fraction):
+            return dialect.number(value)
+        if node.name not in self.constants:
+            name = self.names.new_global((dialect.prefix + identifier(node.name)).upper())
+            self.constants[node.name] = name, dialect.constant(name, value)
+        return dialect.number(value, self.constants[node.name][0])
+
+    def _conditional(self, test: Code, then: Code, otherwise: Code) -> Code:
+        kind = kinds.either([then.kind, otherwise.kind])
+        branches = [self._held_as(then, kind), self._held_as(otherwise, kind)]
+        return self.dialect.apply("if", [test, *branches], kind)
+
+    def _connective(self, node: Node, body: Body, depth: int) -> Code:
+        codes = [self._value(part, body, depth + 1) for part in node.args]
+        if node.code == op.AND and codes[-1].kind.is_number:
+            nil = Code(self.dialect.truths[0], ATOM, TRUTH)
+            return self._conditional(self._joined("and", codes[:-1]), codes[-1], nil)
+        if node.code == op.OR and any(code.kind.is_number for code in codes):
+            kind = kinds.either([code.kind for code in codes])
+            made = self._held_as(codes[-1], kind)
+            for code in reversed(codes[:-1]):
+                made = self.dialect.apply("or", [self._held_as(code, kind), made], kind)
+            return made
+        return self._joined(node.operator.name, codes)
+
+    def _joined(self, operator: str, codes: list[Code]) -> Code:
+        tests = [self._as_truth(code) for code in codes]
+        word = self.dialect.connectives[operator]
+        text = f" {word} ".join(test.within(NEGATION) for test in tests)
+        return tests[0] if len(tests) == 1 else Code(text, LOGIC, TRUTH)
+
+    def _comparison(self, node: Node, body: Body, depth: int) -> Code:
+        test, parts = node.operator, list(node.args)
+        for index in range(1, len(parts) - 1):
+            if parts[index].effects.height > MAX_REPEATED_HEIGHT:
+                parts[index] = function_call(_part(parts[index]), [], parts[index].span)
+        codes = [self._number(part, body, depth) for part in parts]
+        if node.code == op.EQL and not all(code.kind.is_whole for code in codes):
+            raise RgpError(ONLY_WHOLE, node.span)
+        # Ratios are compared by multiplying across.
+        both = kinds.either([code.kind for code in codes])
+        self.dialect.check(both._replace(top=both.top * both.bottom), node.span)
+        if test.family is Family.COMPARISON:
+            return self.dialect.chain(test.rules[2], codes)
+        given = dict(zip((*test.parameters.split(), *test.observes), codes, strict=True))
+        at_most = OPERATORS[op.AT_MOST].rules[2]
+        ranges = [[given[name] for name in names] for names in test.ranges]
+        return self._joined("and", [self.dialect.chain(at_most, ends) for ends in ranges])
+
+    def _arithmetic(self, node: Node, body: Body, depth: int) -> Code:
+        parts = list(node.args)
+        if node.code == op.DIVIDE and len(parts) == 1:
+            parts.insert(0, Node(op.CONSTANT, 1, span=node.span))
+        # Each further operand nests the earlier ones a level deeper.
+        if len(parts) > (most := MAX_NESTING // 2) + 1:
+            parts[:-most] = [node.with_args(parts[:-most])]
+        codes = [self._number(part, body, depth + max(len(parts) - 2, 0)) for part in parts]
+        if len(codes) in node.operator.rules:
+            return self._applied(codes, node)
+        return reduce(lambda total, code: self._applied([total, code], node), codes)
+
+    def _applied(self, codes: list[Code], node: Node) -> Code:
+        name, kind = node.operator.name, kinds.of_result(node.code, [code.kind for code in codes])
+        last = node.args[-1]
+        is_count = last.code == op.CONSTANT and type(last.value) is int and last.value >= 0
+        if node.code == op.EXPT and is_count:
+            name, kind = "power", kinds.of_power(codes[0].kind, last.value)
+        self.dialect.check(kind, node.span)
+        return self.dialect.apply(name, codes, kind)
+
+
+def _part(tree: Node) -> Function:
+    return Function("part", "", [], tree)
 
 
 def _in_order(bindings: Iterable[Binding | int]) -> list[Binding | int]:

@@ -1,7 +1,7 @@
 """From a problem of any size to a term: large ones are divided until the search can take them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,33 @@ def build(problem: Problem, meanings: Meanings, budget: int) -> tuple[Term, int 
         else:
             least, proven = tree, _ = _build_large(problem, budget)
         return _spell(tree, problem, meanings), least.size if proven else None
+
+
+def rows_by_leaf(
+    tree: Term,
+    count: int,
+    branches: Callable[[Term], bool],
+    holds: Callable[[Term, NDArray[np.intp]], NDArray[np.bool_]],
+) -> Iterator[tuple[Term, NDArray[np.intp]]]:
+    """Run a tree on all rows at once. `holds` says in which of some rows a simple test does."""
+
+    def truths(test: Term, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        if test.head == "not":
+            return ~truths(test.args[0], rows)
+        if test.head not in ("and", "or"):
+            return holds(test, rows)
+        parts = np.array([truths(part, rows) for part in test.args])
+        return np.asarray(parts.all(axis=0) if test.head == "and" else parts.any(axis=0))
+
+    waiting = [(tree, np.arange(count))]
+    while waiting:
+        term, rows = waiting.pop()
+        if branches(term):
+            test, then, otherwise = term.args
+            where = truths(test, rows)
+            waiting += [(otherwise, rows[~where]), (then, rows[where])]
+        else:
+            yield term, rows
 
 
 def _build_large(problem: Problem, budget: int) -> tuple[DecisionTree, bool]:

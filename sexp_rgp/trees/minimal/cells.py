@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.trees.boxes import CutAxis, Slab, Space
 from sexp_rgp.trees.meanings import Meanings
-from sexp_rgp.trees.minimal.building import build
+from sexp_rgp.trees.minimal.building import build, rows_by_leaf
 from sexp_rgp.trees.minimal.splits import Column, Problem
 from sexp_rgp.trees.rewriting.context import Context
 from sexp_rgp.trees.spelling import PLANE, has_regions
@@ -98,33 +98,13 @@ class _Cells:
                 (starts, rank), kept = firsts[field], self._axes[field].kept(left_out)
                 truths[test] &= np.array([kept >> start & 1 for start in starts], bool)[rank]
         accepting: dict[Term, NDArray[np.bool_]] = {}
-        self._share_out(self.tree, np.ones(self.count, bool), truths, accepting)
+        for leaf, rows in rows_by_leaf(
+            self.tree, self.count, self._branches, lambda test, rows: truths[test][rows]
+        ):
+            accepting.setdefault(leaf, np.zeros(self.count, bool))[rows] = True
         subjects = [column.subject for column in columns]
         has_plane = has_regions(self.meanings) and set(PLANE) <= set(subjects)
         plane = tuple(map(subjects.index, PLANE)) if has_plane else ()
         columns += map(Column, self._opaque)
         accepts = np.stack(list(accepting.values()), axis=1)
         return Problem(columns, plane, list(accepting), ranks.T, ranks.T, accepts)
-
-    def _share_out(
-        self,
-        term: Term,
-        cells: NDArray[np.bool_],
-        truths: dict[Term, Any],
-        accepting: dict[Term, NDArray[np.bool_]],
-    ) -> None:
-        if self._branches(term):
-            holds = _truth(term.args[0], truths)
-            self._share_out(term.args[1], cells & holds, truths, accepting)
-            self._share_out(term.args[2], cells & ~holds, truths, accepting)
-        else:
-            accepting[term] = cells | accepting.get(term, cells)
-
-
-def _truth(test: Term, truths: dict[Term, Any]) -> Any:
-    if test in truths:
-        return truths[test]
-    parts = [_truth(part, truths) for part in test.args]
-    if test.head == "not":
-        return ~parts[0]
-    return np.all(parts, axis=0) if test.head == "and" else np.any(parts, axis=0)

@@ -3,20 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.ir.interface import Variable
+from sexp_rgp.operators import BY_NAME
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.checking.sampling import RELATIONS
 from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
-from sexp_rgp.trees.minimal.building import build
+from sexp_rgp.trees.minimal.building import build, rows_by_leaf
 from sexp_rgp.trees.minimal.splits import Column, Problem
 from sexp_rgp.trees.rewriting.passes import polish
 from sexp_rgp.trees.spelling import PLANE, has_regions
@@ -69,7 +69,9 @@ def term_from_table(
     subjects = [column.subject for column in columns]
     plane = tuple(map(subjects.index, PLANE)) if has_regions(meanings) else ()
     term, least = build(Problem(columns, plane, leaves, ranks, ranks, accepts), meanings, budget)
-    corners = [_corner(columns, ranks, world, top) for top in (False, True)[: 1 + bool(edges)]]
+    corners = [_corner(columns, ranks, world, top=False)]
+    if edges:
+        corners.append(_corner(columns, ranks, world, top=True))
     # The rules may respell a leaf, and the leaves are the caller's: then they are not used.
     for candidate in (polish(term, world), term):
         if all(_follows(candidate, corner, numbers, accepts, meanings) for corner in corners):
@@ -134,28 +136,18 @@ def _follows(
 ) -> bool:
     """Run the finished tree on every state, apart from the search that made it."""
 
-    def holds(test: Term, rows: NDArray[np.intp]) -> Any:
-        if test.head == "not":
-            return ~holds(test.args[0], rows)
-        if test.head in ("and", "or"):
-            parts = [holds(part, rows) for part in test.args]
-            return np.all(parts, axis=0) if test.head == "and" else np.any(parts, axis=0)
+    def branches(term: Term) -> bool:
+        return term not in leaves and term.head == "if" and len(term.args) == 3
+
+    def holds(test: Term, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
         result = np.ones(len(rows), bool)
         for relation, chain in meanings.comparisons(test):
             values = [part.value if part.is_number else observed[part][rows] for part in chain]
             for a, b in pairwise(values):
-                result &= RELATIONS[relation](a, b)
+                result &= BY_NAME[relation].rules[2].meaning(a, b)
         return result
 
-    waiting = [(tree, np.arange(len(accepts)))]
-    while waiting:
-        term, rows = waiting.pop()
-        if term in leaves:
-            if not accepts[rows, leaves[term]].all():
-                return False
-        elif term.head == "if" and len(term.args) == 3:
-            where = holds(term.args[0], rows)
-            waiting += [(term.args[1], rows[where]), (term.args[2], rows[~where])]
-        else:
-            return False
-    return True
+    return all(
+        leaf in leaves and accepts[rows, leaves[leaf]].all()
+        for leaf, rows in rows_by_leaf(tree, len(accepts), branches, holds)
+    )

@@ -2,47 +2,32 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
+from fractions import Fraction
 
+from sexp_rgp.operators import Exactness
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.meanings import ORDERS, Meanings
+from sexp_rgp.trees.meanings import ARITHMETIC, ENTRIES, ORDERS, TESTS_OF_ONE, Meanings, calculate
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
-from sexp_rgp.trees.terms import NUMBERS, Term, apply, atom, listed
-
-if TYPE_CHECKING:
-    from sexp_rgp.lisp.interpreter import Interpreter
+from sexp_rgp.trees.terms import Term, apply, atom, listed
 
 # A constant longer than this is no easier to read than the sum that makes it.
 MAX_FOLDED_BITS = 256
 # A number's type is looked for only in terms up to this size, which keeps a walk linear.
 MAX_TYPED_SIZE = 32
-FOLDED = frozenset("+ - * / 1+ 1- abs min max mod sqrt sin cos tan tanh exp".split())  # noqa: SIM905
-FOLDED_TESTS = frozenset({"zerop", "plusp", "minusp", "evenp", "oddp"})
+# A quotient is left out, since it has a second value.
+FOLDED = {name for name in ARITHMETIC if ENTRIES[name].exactness is not Exactness.WHOLE}
 
-ZERO, ONE, MINUS_ONE = atom(0), atom(1), atom(-1)
-FLOAT_ZERO, MINUS_ZERO, FLOAT_ONE = atom(0.0), atom(-0.0), atom(1.0)
-
-
-@cache
-def _interpreter() -> "Interpreter":
-    from sexp_rgp.lisp.interpreter import Interpreter
-
-    return Interpreter()
+ZERO, MINUS_ONE, FLOAT_ZERO = atom(0), atom(-1), atom(0.0)
 
 
 def _folded(term: Term) -> Term:
     """The value that the interpreter gives a call on numbers; the call, if that is an error."""
     try:
-        value = _interpreter().call(term.items[0].value, *(part.value for part in term.args))
+        value = calculate(str(term.head), (part.value for part in term.args))
     except RgpError:
         return term
-    if term.head in FOLDED_TESTS:
+    if type(value) not in (int, Fraction):
         return atom(value)
-    if type(value) is float:
-        return atom(value) if math.isfinite(value) else term
-    if type(value) not in NUMBERS:
-        return term
     bits = value.numerator.bit_length() + value.denominator.bit_length()
     return atom(value) if bits <= MAX_FOLDED_BITS else term
 
@@ -56,14 +41,17 @@ class Arithmetic:
         kind = self.meanings.operator(term)
         if kind in ORDERS and len(term.args) == 2:
             return self._comparison(term)
-        if kind not in FOLDED and kind not in FOLDED_TESTS:
+        if kind not in FOLDED and kind not in TESTS_OF_ONE:
             return term
         count = next((at for at, part in enumerate(term.args) if not part.is_number), None)
-        if count is None and kind == "mod" and float in (type(part.value) for part in term.args):
-            return term  # Lisps, and C and Python, differ on the sign of a zero here
+        if kind in TESTS_OF_ONE and count is not None:
+            return term
         if count is None:
+            has_float = any(type(part.value) is float for part in term.args)
+            if has_float and kind in ARITHMETIC and ENTRIES[kind].rounding:
+                return term  # Lisps, and C and Python, differ on the sign of a zero here
             return self.log.replace(Rewrite.CONSTANT_FOLDING, term, _folded(term))
-        if count > 1 and kind in ("+", "-", "*", "/"):
+        if count > 1 and ENTRIES[kind].most == math.inf:
             # These work from the left, so only the leading constants are a sum of their own.
             leading = _folded(listed(term.items[: count + 1]))
             if leading.is_number:
@@ -74,10 +62,11 @@ class Arithmetic:
     def _equals(self, term: Term) -> Iterator[Term]:
         """Smaller terms with exactly this one's value."""
         kind, args = term.head, term.args
-        first, last = args[0], args[-1]
+        entry, first, last = ENTRIES[kind], args[0], args[-1]
         if len(args) == 1:
             inner = self.meanings.operator(first) if len(first.args) == 1 else None
-            if kind in ("+", "*", "min", "max") or kind == inner == "abs":
+            folds = kind == entry.name and entry.most == math.inf and 1 not in entry.rules
+            if folds or kind == inner == "abs":
                 yield first
             elif inner == "-" and kind in ("-", "abs"):
                 yield first.args[0] if kind == "-" else apply("abs", first.args[0])
@@ -89,7 +78,7 @@ class Arithmetic:
         if not self.meanings.effects(term):
             if kind == "*" and ZERO in args and self._type(term) is int:
                 yield ZERO
-            if len(args) == 2 and first is last and kind in ("min", "max"):
+            if entry.exactness is Exactness.PICKS and len(set(args)) == 1:
                 yield first
             if len(args) == 2 and first is last and kind == "-":
                 yield from self._zero_like(first)
@@ -121,16 +110,18 @@ class Arithmetic:
 
     def _is_neutral(self, term: Term, position: int) -> bool:
         """Whether this constant leaves the running result as it is."""
-        kind, constant = term.head, term.args[position]
-        if constant.value not in (0, 1) or (position == 0 and kind in ("-", "/")):
+        entry, constant = ENTRIES[term.head], term.args[position].value
+        if entry.neutral is None or constant != entry.neutral:
             return False
-        if (constant is ONE and kind in ("*", "/")) or (constant is ZERO and kind == "-"):
+        if position == 0 and entry.identity is None:
+            return False
+        keeps_floats = math.copysign(1, constant) == math.copysign(1, entry.neutral)
+        if type(constant) is int and keeps_floats:
             return True
         running = self._type_of(term.args[:position][:MAX_TYPED_SIZE] or term.args[1:2])
         if running is int:
-            return constant is ZERO and kind == "+" and position <= MAX_TYPED_SIZE
-        neutral = {"+": MINUS_ZERO, "-": FLOAT_ZERO, "*": FLOAT_ONE, "/": FLOAT_ONE}
-        return running is float and constant is neutral.get(kind or "")
+            return type(constant) is int and position <= MAX_TYPED_SIZE
+        return running is float and keeps_floats
 
     def _type(self, term: Term) -> type | None:
         """int or float, if the value surely is one."""
@@ -139,10 +130,12 @@ class Arithmetic:
         if observation := self.meanings.observation(term):
             return int if observation.integer else float
         kind = self.meanings.operator(term)
-        if term.size > MAX_TYPED_SIZE or kind not in ("+", "-", "*", "/", "abs", "1+", "1-"):
+        if term.size > MAX_TYPED_SIZE or kind not in ARITHMETIC:
             return None
-        found = self._type_of(term.args)
-        return None if kind == "/" and found is int else found
+        exactness, found = ENTRIES[kind].exactness, self._type_of(term.args)
+        if exactness is Exactness.KEEPS or (exactness is Exactness.DIVIDES and found is float):
+            return found
+        return None
 
     def _type_of(self, operands: tuple[Term, ...]) -> type | None:
         types = set(map(self._type, operands))
@@ -155,7 +148,9 @@ class Arithmetic:
             kind = self.meanings.operator(moved)
             if kind not in ("+", "-") or len(moved.args) != 2:
                 continue
-            rest, shift = moved.args[:: -1 if kind == "+" and moved.args[0].is_number else 1]
+            rest, shift = moved.args
+            if kind == "+" and rest.is_number:
+                rest, shift = shift, rest
             if type(shift.value) is type(other.value) is self._type(rest) is int:
                 other = atom(other.value + (shift.value if kind == "-" else -shift.value))
             elif shift is not ZERO:  # which can change only the sign of a zero

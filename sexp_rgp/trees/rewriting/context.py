@@ -1,11 +1,13 @@
 """Reasoning from context: where in a region a test holds, and the simplest test that agrees."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
+from sexp_rgp.operators import BY_NAME
 from sexp_rgp.trees.boxes import ABOVE, BELOW, CutAxis, Interval, Region, Slab, Space, hull
-from sexp_rgp.trees.meanings import WRITES, is_constant
+from sexp_rgp.trees.meanings import WRITES, in_order, is_constant
 from sexp_rgp.trees.spelling import spell_box
 from sexp_rgp.trees.terms import NIL, Term, apply, subterms
 
@@ -14,9 +16,6 @@ SMALL_TEST = 64
 
 # Where a test may hold, and where it may fail.
 Sides = tuple[Region, Region]
-
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "/=": "/="}
-OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Context:
@@ -57,17 +56,17 @@ class Context:
             return self.split_simple(test, region)
         settled: Region = []
         for part in test.args:
-            region, done = self.split(part, region)[:: 1 if kind == "and" else -1]
+            holds, fails = self.split(part, region)
+            region, done = (holds, fails) if kind == "and" else (fails, holds)
             settled = self.space.limited(settled + done)
         return (region, settled) if kind == "and" else (settled, region)
 
     def is_empty(self, test: Term) -> bool:
         """Whether a range test is reversed, or compares constants that are out of order."""
-        for relation, chain in self.meanings.comparisons(test):
-            numbers = [part.value for part in chain if part.is_number]
-            if not all(_in_order(relation, a, b) for a, b in pairwise(numbers)):
-                return True
-        return False
+        return not all(
+            in_order(relation, [part.value for part in chain if part.is_number])
+            for relation, chain in self.meanings.comparisons(test)
+        )
 
     def _read(self, test: Term) -> list[Slab] | None:
         chains = self.meanings.comparisons(test)
@@ -79,25 +78,27 @@ class Context:
         for relation, chain in chains:
             for a, b in pairwise(chain):
                 if a is b and self.meanings.variable(a):
-                    if not _in_order(relation, 0, 0):
+                    if not in_order(relation, [0, 0]):
                         return None
                 elif not (a.is_number and b.is_number):
                     slabs.append(self._slab(relation, a, b))
         return slabs
 
     def _slab(self, relation: str, a: Term, b: Term) -> Slab:
-        if a.is_number or (relation in (">", ">=") and not b.is_number):
-            relation, a, b = _MIRRORED[relation], b, a
+        """A comparison has one spelling here: a constant comes last, or else the lesser side."""
+        if a.is_number or (not b.is_number and _orderings(relation)[::2] == (False, True)):
+            relation, a, b = BY_NAME[relation].converse, b, a
+        if_less, if_equal, if_greater = _orderings(relation)
         axis = self.space.axis(a) if b.is_number else None
         if axis and axis.is_cut_at(b.value):
             below, through = axis.cells_below(b.value, BELOW), axis.cells_below(b.value, ABOVE)
-            start = {">": through, "<": 0, "<=": 0}.get(relation, below)
-            stop = {"<": below, ">": axis.cells, ">=": axis.cells}.get(relation, through)
-            return (
-                axis.span(start, stop).complement() if relation == "/=" else axis.span(start, stop)
-            )
-        if relation == "<=" and self.meanings.variable(a) and self.meanings.variable(b):
-            return self.space.holds(apply("<", b, a)).complement()
+            if if_less and if_greater:
+                return axis.span(below, through).complement()
+            start = 0 if if_less else below if if_equal else through
+            stop = axis.cells if if_greater else through if if_equal else below
+            return axis.span(start, stop)
+        if if_less and if_equal and self.meanings.variable(a) and self.meanings.variable(b):
+            return self._slab(BY_NAME[relation].negation, a, b).complement()
         return self.space.holds(apply(relation, a, b))
 
     def simpler_tests(self, test: Term, holds: Region, fails: Region) -> Iterator[Term]:
@@ -141,8 +142,13 @@ class Context:
         return spell_box(needed, bounds, self.meanings) if needed else None
 
     def _meets(self, region: Region, spans: dict[CutAxis, tuple[int, int]]) -> bool:
-        slabs: Sequence[Slab] = [axis.span(*span) for axis, span in spans.items()]
-        return self.space.meets(region, slabs)
+        return self.space.meets(region, [axis.span(*span) for axis, span in spans.items()])
+
+
+@cache
+def _orderings(relation: str) -> tuple[bool, ...]:
+    """Whether it holds where its first number is the less, where they are equal, and otherwise."""
+    return tuple(in_order(relation, [first, 0]) for first in (-1, 0, 1))
 
 
 def _opened(axis: CutAxis, start: int, stop: int) -> Interval:
@@ -151,9 +157,3 @@ def _opened(axis: CutAxis, start: int, stop: int) -> Interval:
     if start == 0:
         interval = interval._replace(low=-math.inf)
     return interval._replace(high=math.inf) if stop == axis.cells else interval
-
-
-def _in_order(relation: str, a: float, b: float) -> bool:
-    if a == b:
-        return relation in ("<=", ">=", "=")
-    return relation == "/=" or relation in (("<", "<=") if a < b else (">", ">="))

@@ -1,4 +1,4 @@
-"""Rules for `not`, `and`, `or` and `if`, applied once their parts are simplified.
+"""Rules for `not`, `and`, `or`, `if` and choices, applied once their parts are simplified.
 
 Where only a term's truth matters, `truth` is set. Elsewhere its value must be kept: in Lisp
 `(not (not v))` is t or nil, and v may be anything.
@@ -7,8 +7,8 @@ Where only a term's truth matters, `truth` is set. Elsewhere its value must be k
 from collections.abc import Iterator, Sequence
 
 from sexp_rgp.trees.boxes import Region
-from sexp_rgp.trees.meanings import LEARNS, OWNS, WRITES
-from sexp_rgp.trees.rewriting.context import OPPOSITE, Context
+from sexp_rgp.trees.meanings import DRAWS, ENTRIES, LEARNS, ORDERS, OWNS, WRITES, Meanings
+from sexp_rgp.trees.rewriting.context import Context
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
 from sexp_rgp.trees.terms import NIL, TRUE, Term, apply
 
@@ -60,17 +60,18 @@ class Logic:
         if self.meanings.operator(test) == "not":
             return test.args[0]
         if self._turns(test):
-            return apply(OPPOSITE[str(test.head)], *test.args)
+            return apply(ENTRIES[test.head].negation, *test.args)
         return apply("not", test)
 
     def _turns(self, test: Term) -> bool:
         """Whether another comparison is this one's opposite. A computed NaN would fail both."""
         meanings = self.meanings
         return (
-            meanings.operator(test) in OPPOSITE
+            meanings.operator(test) in ORDERS
+            and bool(negation := ENTRIES[test.head].negation)
             and len(test.args) == 2
             and all(part.is_number or meanings.variable(part) for part in test.args)
-            and meanings.means(OPPOSITE[str(test.head)])
+            and meanings.means(negation)
         )
 
     def junction(self, kind: str, reached: Sequence[tuple[Term, Region]], truth: bool) -> Term:
@@ -190,3 +191,32 @@ class Logic:
         if shared_first:
             return apply("if", apply("or", test, inner), shared, other)
         return apply("if", apply("and", test, inner), other, shared)
+
+
+def simplify_choice(term: Term, meanings: Meanings, log: RewriteLog) -> Term:
+    """Each rule keeps every random draw and every qstate that a lifetime can feel."""
+    options, world = term.args, meanings.world
+    # Even a choice among equal options draws numbers, which moves every later draw, and it makes
+    # an optional episode happen.
+    optional = world is not None and world.settings.multiple_episodes == "optional"
+    if len(options) > 1 and not (optional or meanings.program_effects & DRAWS):
+        return log.replace(Rewrite.REPEATED_OPTIONS, term, _one_way(options[0], meanings))
+    if len(options) == 1 and not meanings.program_effects & LEARNS:
+        return log.replace(Rewrite.ONE_WAY_CHOICE, term, _one_way(options[0], meanings))
+    return log.replace(Rewrite.NAMED_CHOICE, term, _named(options, meanings) or term)
+
+
+def _one_way(option: Term, meanings: Meanings) -> Term:
+    """The option alone; still monitored if that costs no more."""
+    return _named((option,), meanings) or option
+
+
+def _named(options: tuple[Term, ...], meanings: Meanings) -> Term | None:
+    """The macro, such as `mvn` or `pickmove`, that expands to a choice of just these options."""
+    actions = list(map(meanings.action_index, options))
+    names = {name: [action] for name, action in meanings.monitored.items()}
+    names["pickmove"] = list(range(len(meanings.actions)))
+    if not meanings.has_moves():
+        return None
+    found = [name for name in names if names[name] == actions and meanings.means(name)]
+    return apply(found[0]) if found else None

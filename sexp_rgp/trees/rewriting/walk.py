@@ -15,10 +15,9 @@ from sexp_rgp.trees.meanings import (
     Meanings,
 )
 from sexp_rgp.trees.rewriting.arithmetic import Arithmetic
-from sexp_rgp.trees.rewriting.choices import simplify_choice
 from sexp_rgp.trees.rewriting.context import SMALL_TEST, Context
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
-from sexp_rgp.trees.rewriting.logic import Logic
+from sexp_rgp.trees.rewriting.logic import Logic, simplify_choice
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, finish, listed
 
 MAX_BOXES = 48
