@@ -4,21 +4,20 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sexp_rgp.settings import LIFETIME_NAMES, Settings, as_table, changed, overlaid, plain_name
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, from_items, symbol
+from sexp_rgp.syntax.forms import Cons, Form, T, from_items, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
 from sexp_rgp.worlds.gym import needs_trust
+from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.world import World
 
 EXAMPLE = '(in-world "small-maze" :episodes 10)'
-MAX_NESTING = 16
 
 
 def world_of_form(
@@ -70,19 +69,7 @@ def _parts_of(form: Cons) -> tuple[str, Span | None, dict[str, Any], dict[str, S
     cell = form.cdr
     if type(cell) is not Cons or not isinstance(cell.car, str):
         raise RgpError(f"`in-world` takes a name in double quotes, as in {EXAMPLE}", form.span)
-    name, span = cell.car, cell.car_span
-    written: dict[str, Any] = {}
-    places: dict[str, Span] = {}
-    while (cell := cell.cdr) is not None:
-        if not (type(cell) is Cons and _is_keyword(cell.car) and type(cell.cdr) is Cons):
-            place = cell.car_span if type(cell) is Cons else form.span
-            raise RgpError(f"`in-world` takes pairs of keyword and value, as in {EXAMPLE}", place)
-        key = plain_name(cell.car.name[1:])
-        written[key] = value_of(cell.cdr.car)
-        if cell.car_span is not None:
-            places[key] = cell.car_span
-        cell = cell.cdr
-    return name, span, written, places
+    return cell.car, cell.car_span, *read_settings(form, cell.cdr, EXAMPLE)
 
 
 class Naming(NamedTuple):
@@ -97,7 +84,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
 
     If `form` has the right name, it need only be brought up to date.
     """
-    is_bundled = world.name.lower() in bundled_worlds()
+    is_bundled = world.name.lower() in bundled_worlds() and trace(world.name).base == world.base
     name = world.name.lower() if is_bundled else world.base
     map = None if is_bundled else world.map
     if world.is_external:  # which may not even open without its keyword arguments
@@ -169,23 +156,6 @@ def _means(key: str, written: Any, value: Any) -> bool:
         return False
 
 
-def value_of(form: Form, nesting: int = 0) -> Any:
-    """A setting's value from its Lisp spelling. A list of keywords and values is a table."""
-    if form is None or form is T:
-        return form is T
-    if type(form) is Symbol:
-        return form.name.removeprefix(":")
-    if type(form) is Cons:
-        if nesting > MAX_NESTING:
-            raise RgpError("this setting is nested too deeply", form.span)
-        items = list(form)
-        values = [value_of(item, nesting + 1) for item in items]
-        if len(items) % 2 == 0 and all(_is_keyword(key) for key in items[::2]):
-            return dict(zip(values[::2], values[1::2], strict=True))
-        return values
-    return float(form) if isinstance(form, Fraction) else form
-
-
 def form_of(value: Any) -> Form:
     if isinstance(value, bool):
         return T if value else None
@@ -207,7 +177,3 @@ def _suits_lisp(value: Any) -> bool:
     if isinstance(value, list):
         return bool(value) and all(map(_suits_lisp, value))
     return value is not None
-
-
-def _is_keyword(form: Form) -> bool:
-    return type(form) is Symbol and form.name.startswith(":")

@@ -115,7 +115,7 @@ def brief_lifetimes(candidates: Sequence[NamedProgram]) -> int:
 
 def needs_python(candidate: NamedProgram) -> bool:
     """Whether its steps hold the GIL, so that they go to other processes, or to a cluster."""
-    return not candidate.world.engine_simulator or _genome(candidate) is None
+    return not candidate.world.is_compiled or _genome(candidate) is None
 
 
 def _genome(candidate: NamedProgram) -> Genome | None:

@@ -149,7 +149,7 @@ class _Runner:
         self.latest: Any = None
 
     def run(self) -> Run:
-        if self.options.scheduler and self.journal.plan.world_at(1).engine_simulator:
+        if self.options.scheduler and self.journal.plan.world_at(1).is_compiled:
             self.options.on_note(SCHEDULER_UNUSED)
         with on_interrupt(self.executor.interrupt), self.journal.opened():
             self.options.on_begin(self.journal.state.seconds)

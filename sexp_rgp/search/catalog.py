@@ -63,7 +63,7 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     defaults: dict[str, Any] = {"generations": None, "max_tests": 24 if world.is_whole else 4}
     if not world.repeats:  # where measurements favour these over the paper's `rgp`
         defaults["algorithm"] = "lamarck" if world.actions and world.is_whole else "gp"
-    if world.engine_simulator:
+    if world.is_compiled:
         return defaults | {"population": 200, "max_total_steps": 100_000_000}
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000

@@ -1,11 +1,10 @@
-"""Line drawings of the compiled worlds, for a terminal's dots or a film's frames."""
+"""Line drawings of the bundled worlds, for a terminal's dots or a film's frames."""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sexp_rgp.worlds import acrobot, cartpole, mountain_car, pursuit
-from sexp_rgp.worlds.world import State
+from sexp_rgp.worlds.world import State, World
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -44,47 +43,59 @@ def paint(sketch: Sketch, image: "Image", hairline: int = 1) -> None:
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
 
 
-def _cartpole(state: State) -> Sketch:
+def _cartpole(world: World, state: State) -> Sketch:
     position, _, angle, _ = state
-    length, end = 2 * cartpole.HALF_POLE, cartpole.MAX_POSITION
+    length, end = 2 * world.constant("*half-pole*"), world.constant("*max-pos*")
     tip = position + length * math.sin(angle), length * math.cos(angle)
     strokes = [
         Stroke([(-end, 0), (-end, -0.2), (end, -0.2), (end, 0)], SCENERY),
         Stroke([(position - 0.2, -0.05), (position + 0.2, -0.05)], BODY, 0.25),
         Stroke([(position, 0), tip], LIMB, 0.07),
     ]
-    return Sketch((0, 0.4), (5.4, 1.5), strokes)
+    return Sketch((0, length / 2 - 0.1), (2 * end + 0.6, length + 0.5), strokes)
 
 
-def _mountain_car(state: State) -> Sketch:
+def _mountain_car(world: World, state: State) -> Sketch:
     def on_hill(position: float, above: float = 0.0) -> Point:
         return position, 0.3 * math.sin(3 * position) + above
 
-    start, end, flag = mountain_car.LEFT_END, mountain_car.RIGHT_END, mountain_car.FLAG
+    (_, start, end, _), flag = world.observations[0], world.constant("*flag*")
+    pennant = [on_hill(flag, 0.18), (flag + 0.08, on_hill(flag, 0.15)[1]), on_hill(flag, 0.12)]
     strokes = [
         Stroke([on_hill(start + (end - start) * step / 60) for step in range(61)], SCENERY),
-        Stroke([on_hill(flag), on_hill(flag, 0.18), (flag + 0.08, 0.45), (flag, 0.42)], TARGET),
+        Stroke([on_hill(flag), *pennant], TARGET),
         Stroke([on_hill(state[0] - 0.03, 0.05), on_hill(state[0] + 0.03, 0.05)], BODY, 0.08),
     ]
     return Sketch((-0.3, 0.1), (2.0, 0.9), strokes)
 
 
-def _acrobot(state: State) -> Sketch:
+def _acrobot(world: World, state: State) -> Sketch:
     cos_1, sin_1, cos_2, sin_2, *_ = state
     elbow = sin_1, -cos_1
     tip = sin_1 + sin_1 * cos_2 + cos_1 * sin_2, -cos_1 - cos_1 * cos_2 + sin_1 * sin_2
     strokes = [
-        Stroke([(-2.2, acrobot.GOAL_HEIGHT), (2.2, acrobot.GOAL_HEIGHT)], TARGET),
+        Stroke([(x, world.constant("*goal-height*")) for x in (-2.2, 2.2)], TARGET),
         Stroke([(0, 0), elbow], BODY, 0.16),
         Stroke([elbow, tip], LIMB, 0.16),
     ]
     return Sketch((0, 0), (4.4, 4.4), strokes)
 
 
-def _pursuit(state: State) -> Sketch:
+def _pendulum(world: World, state: State) -> Sketch:
+    cos, sin, _ = state
+    strokes = [
+        Stroke([(0, 1.1), (0, 1.25)], TARGET),
+        Stroke([(0, 0), (-sin, cos)], LIMB, 0.12),
+        Stroke([(0, 0)], BODY, 0.2),
+    ]
+    return Sketch((0, 0), (2.6, 2.6), strokes)
+
+
+def _pursuit(world: World, state: State) -> Sketch:
     """As the pursuer sees it: heading up the page, between its two turning circles."""
     ahead, left, distance = state
-    radius, turns = pursuit.TURNING_RADIUS, [math.tau * step / 40 for step in range(41)]
+    radius = 1 / (world.constant("*turn*") or math.inf)
+    turns = [math.tau * step / 40 for step in range(41)]
     circles = [
         [(side * radius * (1 - math.cos(turn)), radius * math.sin(turn)) for turn in turns]
         for side in (-1, 1)
@@ -99,9 +110,10 @@ def _pursuit(state: State) -> Sketch:
 
 
 # By `World.drawing`.
-SKETCHES: dict[str, Callable[[State], Sketch]] = {
+SKETCHES: dict[str, Callable[[World, State], Sketch]] = {
     "cartpole": _cartpole,
     "mountain-car": _mountain_car,
     "acrobot": _acrobot,
+    "pendulum": _pendulum,
     "pursuit": _pursuit,
 }

@@ -14,8 +14,9 @@ from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.gym import PREFIX, is_gym, needs_trust
 from sexp_rgp.worlds.gym.world import GymWorld
+from sexp_rgp.worlds.lisp.bundled import BUNDLED, bundled_world
 from sexp_rgp.worlds.names import rename
-from sexp_rgp.worlds.registry import BUILT_IN, FILE_KINDS
+from sexp_rgp.worlds.registry import FILE_KINDS
 from sexp_rgp.worlds.world import World
 
 MAX_CHAIN = 16  # .toml files that name one another
@@ -57,7 +58,7 @@ def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Origin:
         base, places = base.strip(), {key: place_of(key, source) for key in table}
         is_bundled = path in bundled_worlds().values()
         layers = (Layer(anchored(table, folder), places, not is_bundled), *layers)
-        if is_bundled and base in BUILT_IN:
+        if is_bundled and base in BUNDLED:
             break
     return Origin(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
 
@@ -84,13 +85,19 @@ def open_world(
         cause = f"{origin.base} imports Python code, which a file may not ask for by itself"
         advice = f"if you trust that code, name the world: --world {shlex.quote(origin.base)}"
         raise RgpError(f"{cause}; {advice}", span)
-    world = _make(origin, map, _applied(layers, Settings()).kwargs)
+    given = _applied(layers, Settings())
+    if origin.base == "pendulum" and given.kwargs:  # stored files give it Gymnasium's arguments
+        origin = origin._replace(base=PREFIX + BUNDLED["pendulum"].mirrors)
+    world = _make(origin, map, given.kwargs)
+    own = anchored(dict(world.defaults), (origin.folder / origin.base).parent)
+    is_users = bool(world.default_places) and origin.base not in BUNDLED
+    layers = (Layer(own, world.default_places, is_users), *layers)
     world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
     world.base = origin.base if world.is_external else Path(origin.base).name
     world.chosen = frozenset(
         plain_name(k) for layer in layers if layer.chosen for k in layer.changes
     )
-    world.settings = _applied(layers, changed(Settings(), world.defaults))
+    world.settings = _applied(layers, Settings())
     _give_names(world, {plain_name(k): at for layer in layers for k, at in layer.places.items()})
     return world
 
@@ -145,7 +152,7 @@ def _give_names(world: World, places: Mapping[str, Span]) -> None:
         raise RgpError(message, places.get("kwargs"))
     for kind in ("observations", "actions"):
         if names := getattr(world.settings, kind):
-            if world.map is not None:
+            if world.grid:
                 raise RgpError(f"a map's `{kind}` cannot be renamed", places.get(kind))
             rename(world, kind, names, places.get(kind))
 
@@ -171,8 +178,8 @@ def _make(origin: Origin, map: Source | None, kwargs: Mapping[str, Any]) -> Worl
     if is_gym(name):
         with _placed(span):
             return GymWorld(name, kwargs, folder)
-    if name in BUILT_IN:
-        return BUILT_IN[name]()
+    if name in BUNDLED:
+        return bundled_world(name)
     kind = FILE_KINDS.get(Path(name).suffix.lower())
     if kind is None:
         raise RgpError(f"unknown world `{name}`{_advice(name, folder)}", span)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.settings import Settings
-from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.worlds.grids import Grid
 
 # One value for each observation, in order: ints where the observation is whole.
@@ -91,13 +91,13 @@ class World(ABC):
     is_external = False  # whether it is other people's code, behind Gymnasium's interface
     is_finite = False  # whether its states can be listed
     fitness_is_return = True  # whether a lifetime's fitness is its mean return
-    mirrors = ""  # the Gymnasium environment that has the same rules
     cycle_recipe = ""  # its settings in Burton's cycle, by name; without one the cycle refuses it
     drawing = ""  # "maze", "track" or the name of a sketch; without one it is shown as gauges
     grid: Grid | None = None  # its map, whose cell the first two observations then give
 
     # The settings that this kind of world prefers to Table 1's.
     defaults: Mapping[str, Any] = {}
+    default_places: Mapping[str, Span] = {}  # of those that its file spells out
     # One-way choices with names of their own, such as `mvn`, and the action of each.
     monitored: ClassVar[Mapping[str, int]] = {}
     # Where every reward is minus a cost, the decimal places that a cost has.
@@ -116,8 +116,8 @@ class World(ABC):
 
     # Filled in by `catalog.open_world`.
     name: str  # what the user called it
-    base: str  # the map file or built-in world beneath any .toml files
-    map: Source | None = None
+    base: str  # the file or bundled world beneath any .toml files
+    map: Source | None = None  # the text of that file
     settings: Settings
     chosen: frozenset[str] = frozenset()  # the settings that the user gave
     folder = Path()  # where the file that named `base` lies
@@ -142,6 +142,15 @@ class World(ABC):
     def reset_seed(self, seed: int, episode: int) -> int | None:
         """What an outside environment's `reset` is given for this episode of this lifetime."""
         return None
+
+    def constant(self, name: str) -> float:
+        """The value of one of a Lisp world's globals."""
+        raise NotImplementedError
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether the engine steps it with no call to Python."""
+        return bool(self.engine_simulator or self.model)
 
     @property
     def period(self) -> int:

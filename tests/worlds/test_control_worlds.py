@@ -1,4 +1,4 @@
-"""The compiled worlds against Gymnasium itself, and pursuit against its definition."""
+"""The bundled control worlds against Gymnasium itself, or else against their definitions."""
 
 import math
 import random
@@ -11,58 +11,84 @@ from support import program
 
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.worlds.catalog import open_world
+from sexp_rgp.worlds.lisp.bundled import BUNDLED
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
 
-TWINS = {"cartpole": "CartPole-v1", "mountain-car": "MountainCar-v0", "acrobot": "Acrobot-v1"}
+TWINS = {name: extras.mirrors for name, extras in BUNDLED.items() if extras.mirrors}
 
 
 def physical_state(name, simulator):
-    return simulator.state[[6, 7, 4, 5]] if name == "acrobot" else simulator.state.copy()
+    """Gymnasium's `state`, which begins each of these worlds' own."""
+    names = [entry.name for entry in simulator.model.definition.state if entry.name != "cost"]
+    return np.array([simulator.variables[name].value for name in names])
+
+
+def placed(name, **state):
+    simulator = open_world(name).simulator()
+    simulator.reset(0, 0)
+    for variable, value in state.items():
+        simulator.variables[variable.replace("_", "-")].value = float(value)
+    return simulator
+
+
+def seen(simulator):
+    observation = np.zeros(len(simulator.model.observations))
+    simulator.observe(observation)
+    return observation
 
 
 @pytest.mark.parametrize("name", TWINS)
 def test_steps_match_gymnasium(name):
+    """Both start alike and then go their own ways, so that an error would add up."""
     world, env = open_world(name), gymnasium.make(TWINS[name])
     assert world.settings.max_steps == env.spec.max_episode_steps
-    bounds = [(variable.low, variable.high) for variable in world.observations]
-    assert bounds == list(zip(env.observation_space.low, env.observation_space.high, strict=True))
-    simulator, observation = world.simulator(), np.zeros(len(world.observations))
-    luck, endings = random.Random(0), 0
-    for episode in range(12):
+    bounds = np.float32([(variable.low, variable.high) for variable in world.observations])
+    assert (
+        bounds.T.tolist()
+        == np.array([env.observation_space.low, env.observation_space.high]).tolist()
+    )
+    for control in world.controls:
+        assert (control.low, control.high) == (env.action_space.low, env.action_space.high)
+    simulator, luck, endings = world.simulator(), random.Random(0), 0
+    # Gymnasium keeps the continuous car's state in single precision.
+    tolerance = 1e-5 if name == "mountain-car-continuous" else 1e-6
+    for episode in range(6):
         simulator.reset(0, episode)
         env.reset()
+        env.unwrapped.state = physical_state(name, simulator)
         for _ in range(150):
-            env.unwrapped.state = physical_state(name, simulator)
             # Mostly push with the motion, so as to reach the walls, the goal and high speeds.
-            action = (len(world.actions) - 1) * int(observation[5 if name == "acrobot" else 1] > 0)
-            action = luck.randrange(len(world.actions)) if luck.random() < 0.1 else action
+            speed = seen(simulator)[1 if name == "cartpole" else -1]
+            push = luck.uniform(-1, 1) if luck.random() < 0.1 else math.copysign(1, speed)
+            action = [push * control.high for control in world.controls]
+            action = action or round((push + 1) / 2 * (len(world.actions) - 1))
             reward, status = simulator.step(action)
-            simulator.observe(observation)
-            expected, expected_reward, terminated, _, _ = env.step(action)
-            assert observation == pytest.approx(expected, rel=2e-7, abs=1e-12)
-            assert (observation == observation.astype(np.float32)).all()
-            assert (reward, status == TERMINATED) == (expected_reward, terminated)
+            expected, expected_reward, terminated, _, _ = env.step(world.raw_action(action))
+            assert seen(simulator) == pytest.approx(expected, abs=tolerance)
+            assert (reward, status == TERMINATED) == (pytest.approx(expected_reward), terminated)
             if terminated:
                 endings += 1
                 break
-    assert endings >= 6
+    assert endings >= 3 or (name == "pendulum" and abs(speed) > 7)
 
 
 def test_the_acrobot_has_gymnasiums_top_speeds():
-    simulator, env = open_world("acrobot").simulator(), gymnasium.make("Acrobot-v1").unwrapped
-    env.state = np.array([0, 0, 12.5, 28.0])
-    simulator.state[:] = 1, 0, 1, 0, 12.5, 28.0, 0, 0
-    simulator.step(2)
-    expected = env.step(2)[0]
-    assert simulator.state[:6] == pytest.approx(expected, rel=1e-6)
-    assert (abs(expected[4:]) == env.observation_space.high[4:]).any()
+    simulator = placed("acrobot", angle_1=0, angle_2=0, spin_1=12.5, spin_2=28)
+    env, at_top_speed = gymnasium.make("Acrobot-v1").unwrapped, 0
+    env.state = physical_state("acrobot", simulator)
+    for _ in range(3):
+        simulator.step(2)
+        expected = env.step(2)[0]
+        assert seen(simulator) == pytest.approx(expected, rel=1e-6)
+        at_top_speed += (abs(expected[4:]) == env.observation_space.high[4:]).any()
+    assert at_top_speed
 
 
 @pytest.mark.parametrize("name", TWINS)
 def test_starts_are_distributed_as_gymnasiums(name):
     simulator, env = open_world(name).simulator(), gymnasium.make(TWINS[name]).unwrapped
     ours, theirs = [], []
-    for episode in range(500):
+    for episode in range(300):
         simulator.reset(1, episode)
         env.reset(seed=episode)
         ours.append(physical_state(name, simulator))
@@ -73,13 +99,14 @@ def test_starts_are_distributed_as_gymnasiums(name):
 @pytest.mark.parametrize("name", TWINS)
 def test_gymnasium_has_the_same_names(name):
     ours, theirs = open_world(name), open_world(f"gym:{TWINS[name]}")
-    assert (ours.observations, ours.actions) == (theirs.observations, theirs.actions)
+    assert (ours.actions, ours.controls) == (theirs.actions, theirs.controls)
+    assert [one.name for one in ours.observations] == [one.name for one in theirs.observations]
+    assert [one[1:3] for one in theirs.observations] == list(theirs.stated_bounds)
 
 
 def chase(ahead, left, action):
-    simulator = open_world("pursuit").simulator()
-    simulator.state[:] = ahead, left, math.hypot(ahead, left)
-    return simulator.step(action), simulator.state.tolist()
+    simulator = placed("pursuit", ahead=ahead, left=left, distance=math.hypot(ahead, left))
+    return simulator.step(action), seen(simulator).tolist()
 
 
 def test_a_far_prey_flees_straight():

@@ -1,5 +1,7 @@
 """A world is one class and one entry, and the tools go by what it declares."""
 
+from pathlib import Path
+
 import pytest
 from small_worlds import Drift
 from support import program
@@ -13,7 +15,7 @@ from sexp_rgp.views.sketches import SKETCHES
 from sexp_rgp.worlds import MAP_SUFFIXES
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world
 from sexp_rgp.worlds.episodes import transitions
-from sexp_rgp.worlds.registry import BUILT_IN, FILE_KINDS
+from sexp_rgp.worlds.registry import FILE_KINDS
 
 
 def test_the_suffixes_known_without_numpy_are_the_registered_ones():
@@ -24,19 +26,20 @@ def test_the_suffixes_known_without_numpy_are_the_registered_ones():
 def test_a_bundled_world_has_what_it_declares(name):
     world = open_world(name)
     if not world.is_external:
-        assert type(world.simulator()) is world.engine_simulator
+        assert world.is_compiled
         assert world.drawing in (("maze", "track") if world.grid else SKETCHES)
     if world.is_finite:
         assert set(world.starts()) <= set(world.states())
 
 
 def test_one_entry_makes_a_world_that_can_be_searched(monkeypatch):
-    monkeypatch.setitem(BUILT_IN, "drift", Drift)
+    monkeypatch.setitem(FILE_KINDS, ".drift", lambda _: Drift())
+    Path("a.drift").touch()
     settings = {"max_steps": 8, "generations": 3, "population": 40}
-    found = sexp_rgp.evolve("drift", seed=1, workers=1, **settings)
+    found = sexp_rgp.evolve("a.drift", seed=1, workers=1, **settings)
     assert found.fitness > -3  # standing still earns -4 on average
     with pytest.raises(RgpError, match="drift has no drawing to film"):
-        film(watch(program("(stay)"), open_world("drift"), 0))
+        film(watch(program("(stay)"), open_world("a.drift"), 0))
 
 
 @pytest.mark.parametrize("name", ["cartpole", "racetrack", "small-maze", "gym:FrozenLake-v1"])

@@ -47,7 +47,7 @@ def state_of(world: World, values: tuple[Form, ...], partial: bool = False) -> S
 
 
 def setting_values(given: dict[str, Form], permitted: bool) -> dict[str, Any]:
-    from sexp_rgp.agent.in_world import value_of
+    from sexp_rgp.worlds.keywords import value_of
 
     # One names further worlds, and the other is handed to Python code.
     if not permitted and (

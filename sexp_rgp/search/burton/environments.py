@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from sexp_rgp.engine.lane_setup import machine_of, new_lanes
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import FRESH, derive
 from sexp_rgp.search.burton.policies import TabularEnvironment
 from sexp_rgp.search.burton.recipes import run_count, state_count
-from sexp_rgp.worlds.world import World
+from sexp_rgp.worlds.world import Simulator, World
 
 FRESH_EPISODES = 200  # on which a policy's cost is reported, where starts are random
 
@@ -22,7 +23,7 @@ def new_environment(world: World, seed: int) -> TabularEnvironment:
     gridded = () if world.state_count else world.observations
     edges = [_inner_edges(variable, world.settings.grid) for variable in gridded]
     return TabularEnvironment(
-        simulator=world.simulator(),
+        simulator=_compiled_simulator(world),
         edges=np.array(edges, np.float64).reshape(len(gridded), world.settings.grid - 1),
         observation=np.zeros(len(world.observations)),
         states=state_count(world),
@@ -31,6 +32,12 @@ def new_environment(world: World, seed: int) -> TabularEnvironment:
         max_steps=world.settings.max_steps,
         seed=seed,
     )
+
+
+def _compiled_simulator(world: World) -> Simulator:
+    if world.model:
+        return new_lanes(machine_of(world.model, quick=False), width=1)
+    return world.simulator()
 
 
 def _inner_edges(variable: Variable, cells: int) -> list[float]:

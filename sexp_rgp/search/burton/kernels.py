@@ -1,17 +1,10 @@
 """The cycle's compiled entry points. Importing this imports numba, so import it late."""
 
-from sexp_rgp import randomness
-from sexp_rgp.engine.compiler import kernel, share, share_methods
-from sexp_rgp.learning import backups, q_lambda, qtable
+from sexp_rgp.engine import kernels  # noqa: F401  (shares the worlds and the learning rule)
+from sexp_rgp.engine.compiler import kernel, share
 from sexp_rgp.search.burton import control, genetic, policies
-from sexp_rgp.worlds.registry import SIMULATOR_MODULES, SIMULATORS
 
-share(
-    [randomness, qtable, backups, q_lambda, *SIMULATOR_MODULES],
-    apart=[backups.sweep, backups.count_transition],
-)
 share([policies, genetic, control], apart=[genetic.challenge, genetic.mutate, genetic.cross])
-share_methods(SIMULATORS)
 
 evaluate = kernel(policies.evaluate, __file__)
 survey = kernel(policies.survey, __file__)

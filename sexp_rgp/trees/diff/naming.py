@@ -22,7 +22,7 @@ def with_own_names(
     changes: Mapping[str, Any] | None = None,
 ) -> World:
     """The world, under the names that the program has when run with these options."""
-    if world.map is not None or (program.in_world is None and named is None):
+    if world.grid or (program.in_world is None and named is None):
         return world
     if named is None:
         given = overlaid(_written_settings(program), changes or {})

@@ -81,7 +81,7 @@ def _gym_camera(world: GymWorld) -> tuple[Simulator, Camera, int]:
 
 def _sketch_camera(rollout: Rollout) -> Camera:
     def camera(step: int) -> Image.Image:
-        sketch = SKETCHES[rollout.world.drawing](rollout.states[step])
+        sketch = SKETCHES[rollout.world.drawing](rollout.world, rollout.states[step])
         return _painted(sketch, Image.new("RGB", _pixels(*sketch.size), "white"))
 
     return camera

@@ -42,7 +42,7 @@ def scene_view(world: World, state: State, trail: Sequence[State] = ()) -> Rende
         return MapView(grid, {**dict.fromkeys(map(cell_of, trail), TRAIL), cell_of(state): AGENT})
     gauges = _gauges(world, state, trail[-RECENT:])
     if world.drawing in SKETCHES:
-        return Group(SketchView(SKETCHES[world.drawing](state)), *gauges)
+        return Group(SketchView(SKETCHES[world.drawing](world, state)), *gauges)
     return Group(*gauges)
 
 

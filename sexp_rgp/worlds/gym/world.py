@@ -24,9 +24,9 @@ from sexp_rgp.worlds.gym.simulator import (
     account_of,
     layers_of,
 )
+from sexp_rgp.worlds.lisp.bundled import mirror_of
 from sexp_rgp.worlds.loaded_code import noting_imports
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
-from sexp_rgp.worlds.registry import twin_of
 from sexp_rgp.worlds.world import Subscripts, World
 
 INSTALL = 'in a clone of sexp-rgp, run: pip install ".[gym]"'
@@ -38,7 +38,6 @@ NAMES = {
         "observations": "pos-x pos-y vel-x vel-y angle spin left-leg right-leg",
         "actions": "coast fire-left fire-main fire-right",
     },
-    "Pendulum-v1": {"observations": "cos-angle sin-angle spin", "actions": "torque"},
 }
 
 
@@ -143,8 +142,12 @@ class GymWorld(World):
     def _take_known_names(self, env_id: str) -> None:
         if self._module:
             return
-        if twin := twin_of(env_id):  # whose bounds are proven
-            self.observations, self.actions = twin.observations, twin.actions
+        if mirror := mirror_of(env_id):  # whose bounds are proven, but for Gymnasium's rounding
+            self.observations = tuple(
+                one._replace(low=float(np.float32(one.low)), high=float(np.float32(one.high)))
+                for one in mirror.observations
+            )
+            rename(self, "actions", mirror.actions or [one.name for one in mirror.controls])
         for kind, names in NAMES.get(env_id, {}).items():
             if len(names.split()) == count_of(self, kind):  # a keyword argument can change it
                 rename(self, kind, names.split())

@@ -22,6 +22,7 @@ from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.lisp import definition as names
 from sexp_rgp.worlds.lisp.definition import Code, Definition, Entry, code_of, read_definition
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, World
@@ -50,6 +51,9 @@ class LispWorld(World):
     def __init__(self, source: Source, changes: Mapping[str, float] | None = None) -> None:
         self.source, self.changes = source, tuple((changes or {}).items())
         model = self.model
+        if clause := model.definition.clauses.get(":settings"):
+            example = names.CLAUSES[":settings"]
+            self.defaults, self.default_places = read_settings(clause, clause.cdr, example)
         self.observations, self.controls = model.observations, model.controls
         self.actions = tuple(entry.name for entry in model.definition.actions)
         self.action_shape = (len(self.controls),) if self.controls else ()
@@ -61,6 +65,14 @@ class LispWorld(World):
 
     def simulator(self) -> "LispSimulator":
         return LispSimulator(self.model)
+
+    def constant(self, name: str) -> float:
+        return float(self._lisp(self.model).variable(symbol(name)).value)
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def _lisp(model: "Model") -> Interpreter:
+        return LispSimulator(model).lisp
 
 
 class Model:
