@@ -7,7 +7,9 @@ from sexp_rgp.agent.back_coding import back_code
 from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import load_program
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.catalog import open_world
 
 CORRIDOR = "S..G"
 
@@ -135,12 +137,20 @@ def test_optional_episodes_go_on_only_after_chance(controller, episodes):
         ("(mvn)\n(mve)", "1:1", "only the controller can act"),
     ],
 )
-def test_a_malformed_program_gets_its_place_and_cause(tmp_path, text, place, cause):
-    (tmp_path / "bad.sexp").write_text(text)
+def test_a_malformed_program_gets_its_place_and_cause(monkeypatch, text, place, cause):
+    monkeypatch.setattr("sexp_rgp.agent.phenotype.DEFAULT_WORK", 100_000)  # so that (loop) is quick
+    with pytest.raises(RgpError) as raised:
+        live(program(text), open_world("small-maze"), 0)
+    assert str(raised.value.span).startswith(f"test.sexp:{place}")
+    assert cause in raised.value.message
+
+
+def test_the_command_reports_a_malformed_program(tmp_path):
+    (tmp_path / "bad.sexp").write_text("(if (> z 9) (mvn) (mve))")
     done = rgp("run", "bad.sexp", "--world", "small-maze")
     assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr.startswith(f"bad.sexp:{place}")
-    assert cause in done.stderr.splitlines()[0]
+    assert done.stderr.startswith("bad.sexp:1:8")
+    assert "`z`" in done.stderr.splitlines()[0]
 
 
 def test_a_program_as_people_save_it_gives_the_same_result(tmp_path):

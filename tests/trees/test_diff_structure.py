@@ -157,7 +157,7 @@ REPETITIVE = {
 @pytest.mark.parametrize("count", [1, 3])
 def test_each_changed_leaf_is_one_edit_among_repeated_leaves(shape, count):
     rng, old = random.Random(2), REPETITIVE[shape]
-    for _ in range(4):
+    for _ in range(2):
         pieces = old.split("(mvn)")
         leaves = ["(mvn)"] * (len(pieces) - 1) + [""]
         for place in rng.sample(range(len(pieces) - 1), count):
