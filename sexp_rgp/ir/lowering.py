@@ -24,8 +24,11 @@ from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
 
 # Functions of one number that are another operator with a constant second argument.
-_WITH_CONSTANT = {"1+": (op.ADD, 1), "1-": (op.SUBTRACT, 1), "zerop": (op.EQUAL, 0)}
-_WITH_CONSTANT |= {"plusp": (op.GREATER, 0), "minusp": (op.LESS, 0)}
+_WITH_CONSTANT = {
+    name: (code, number)
+    for code, entry in enumerate(op.OPERATORS)
+    for name, number in entry.shorthands.items()
+}
 _REMAINDERS = {"evenp": 0, "oddp": 1}
 _SYNONYMS = {"null": "not", "eq": "eql", "equal": "eql"}
 # These can pick a number out of a constant list or vector, as from a table of weights.
