@@ -1,6 +1,7 @@
 """Every setting, with its default, its limits and its help. The defaults are Table 1's."""
 
 import json
+import sys
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeAlias
@@ -15,6 +16,15 @@ Algorithm: TypeAlias = Literal["gp", "gp-random", "rgp", "lamarck"]
 ExtraFunction: TypeAlias = Literal["choice-1", "choice-2", "choice-4", "picknum2", "picknum4"]
 
 MAX_SEED = 2**63 - 2**32  # leaves room to add an episode's number
+Number: TypeAlias = (
+    Annotated[int, Meta(ge=-(2**53), le=2**53)]
+    | Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+)
+# The settings that are tables, whose entries add up. Each with what it takes.
+TABLES = {
+    "kwargs": "finite numbers, strings, booleans, lists and tables, such as {is_slippery = false}",
+    "globals": 'finite numbers, such as {"*dt*" = 0.01}',
+}
 
 
 def _whole(low: int, high: int, description: str) -> Meta:
@@ -46,6 +56,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     p_o: Annotated[float, _fraction("chance that a door is set open")] = 0.2
     t_u: Annotated[int, _whole(1, 10**7, "moves between settings of the doors")] = 4
     random_start: Annotated[bool, Meta(description="start each episode on a random cell")] = False
+
+    # Worlds in Lisp
+    globals: Annotated[
+        dict[str, Number], Meta(description="values for a .world's globals, as in *dt*=0.01")
+    ] = {}
 
     # Gymnasium, and names
     kwargs: Annotated[dict[str, Any], Meta(description="keyword arguments of a gym: world")] = {}
@@ -113,44 +128,64 @@ def changed(
     """These settings with some replaced. `places` says where each change was written."""
     table = as_table(settings)
     for written, value in changes.items():
-        name, span = plain_name(written), (places or {}).get(written)
+        name, span = setting_of(written), (places or {}).get(written)
         if name not in NAMES:
             advice = did_you_mean(name, NAMES) or "; a gym: world's own go under `kwargs`"
             raise RgpError(f"unknown setting `{written}`{advice}", span)
         try:
             table[name] = _folded(name, value)
-            if name == "kwargs":
-                table[name] = {**settings.kwargs, **_keyword_arguments(value, span)}
+            if name in TABLES:
+                table[name] = getattr(settings, name) | _entries(written, value, span)
             settings = msgspec.convert(table, Settings)
         except msgspec.ValidationError:
+            name = plain_name(written)
             message = f"`{name}` cannot be {value!r}; it takes {allowed_values(name)}"
             raise RgpError(message, span) from None
     return settings
 
 
 def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """Two sets of changes as one. Keyword arguments add up; any other setting is replaced."""
-    lower, upper = ({plain_name(k): v for k, v in each.items()} for each in (lower, upper))
-    if "kwargs" in lower and "kwargs" in upper:
-        below, above = (_keyword_arguments(each["kwargs"], None) for each in (lower, upper))
-        upper["kwargs"] = below | above
-    return {**lower, **upper}
+    """Two sets of changes as one. The entries of a table add up; any other setting is replaced."""
+    merged: dict[str, Any] = {}
+    for written, value in (*lower.items(), *upper.items()):
+        name = plain_name(written)
+        earlier = merged.pop(name, None)  # so that `*dt*` and `globals` apply in the order given
+        if name == "globals":
+            singles = {key: merged.pop(key) for key in list(merged) if is_global(key)}
+            earlier = _entries(name, earlier or {}, None) | singles if singles else earlier
+        if name in TABLES and earlier is not None:
+            value = _entries(name, earlier, None) | _entries(name, value, None)
+        merged[name] = value
+    return merged
 
 
-def _keyword_arguments(value: Any, span: Span | None) -> dict[str, Any]:
+def _entries(written: str, value: Any, span: Span | None) -> dict[str, Any]:
     """From a table or its JSON text. They must survive a run folder, which is JSON."""
+    name = plain_name(written)
+    if is_global(name):
+        return {name: value}
     try:
         text = value if isinstance(value, str) else json.dumps(value, allow_nan=False)
-        return msgspec.json.decode(text, type=dict[str, Any])
+        entries = msgspec.json.decode(text, type=dict[str, Any])
     except (TypeError, ValueError, RecursionError, msgspec.DecodeError):
-        kinds = "finite numbers, strings, booleans, lists and tables"
-        message = f"`kwargs` takes a table of {kinds}, such as {{is_slippery = false}}"
-        raise RgpError(message, span) from None
+        raise RgpError(f"`{name}` takes {allowed_values(name)}", span) from None
+    return entries if name == "kwargs" else {key.lower(): item for key, item in entries.items()}
 
 
 def plain_name(written: str) -> str:
-    """`max_steps`, from that or from `MAX-STEPS`."""
-    return written.strip().lower().replace("-", "_")
+    """`max_steps`, from that or from `MAX-STEPS`. A global keeps its hyphens."""
+    name = written.strip().lower()
+    return name if is_global(name) else name.replace("-", "_")
+
+
+def is_global(name: str) -> bool:
+    """Whether this is a name like `*dt*`, which stands for one entry of `globals`."""
+    return name.startswith("*")
+
+
+def setting_of(written: str) -> str:
+    name = plain_name(written)
+    return "globals" if is_global(name) else name
 
 
 def _folded(name: str, value: Any) -> Any:
@@ -163,6 +198,10 @@ def _folded(name: str, value: Any) -> Any:
 
 def allowed_values(name: str) -> str:
     """What a setting accepts, in words."""
+    if is_global(name):
+        return "a finite number"
+    if name in TABLES:
+        return f"a table of {TABLES[name]}"
     schema = _schema(name)
     if "minimum" in schema:
         kind = "a whole number" if schema["type"] == "integer" else "a number"
@@ -175,7 +214,7 @@ def allowed_values(name: str) -> str:
         return 'a list of names, like ["left", "right"]'
     if name == "changes":
         return 'a list like [{generation = 20, world = "hard-maze"}]'
-    return {"boolean": "true or false", "array": "a list", "object": "a table"}[schema["type"]]
+    return {"boolean": "true or false", "array": "a list"}[schema["type"]]
 
 
 def description(name: str) -> str:
@@ -200,8 +239,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             changes[name] = {"true": True, "false": False}.get(text.lower(), text)
         table, dot, key = name.partition(".")
-        if dot and plain_name(table) == "kwargs":
-            argument = {"kwargs": {key.strip(): changes.pop(name)}}
+        if dot and plain_name(table) in TABLES:
+            argument = {table: {key.strip(): changes.pop(name)}}
             changes = overlaid(changes, argument)
     return changes
 

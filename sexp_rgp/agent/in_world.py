@@ -1,15 +1,29 @@
-"""The form `(in-world "name" :setting value ... :map "rows")`. Nothing in it is evaluated."""
+"""The form `(in-world "name" :setting value ... :map "rows")`. Its settings are not evaluated.
+
+In place of a map, it may end with the forms of a .world file.
+"""
 
 import json
 import re
+import textwrap
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sexp_rgp.settings import LIFETIME_NAMES, Settings, as_table, changed, overlaid, plain_name
+from sexp_rgp.agent.own_world import own_world
+from sexp_rgp.settings import (
+    LIFETIME_NAMES,
+    Settings,
+    as_table,
+    changed,
+    is_global,
+    overlaid,
+    plain_name,
+    setting_of,
+)
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, T, from_items, symbol
+from sexp_rgp.syntax.forms import Cons, Form, T, defined_name, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
@@ -17,11 +31,12 @@ from sexp_rgp.worlds.gym import needs_trust
 from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.world import World
 
+SUFFIX = ".world"
 EXAMPLE = '(in-world "small-maze" :episodes 10)'
 
 
 def world_of_form(
-    form: Cons, folder: Path, changes: Mapping[str, Any], trusted: bool = False
+    form: Form, folder: Path, changes: Mapping[str, Any], trusted: bool = False
 ) -> World:
     """The world that a form names, with the user's `changes` on top of its own.
 
@@ -29,15 +44,22 @@ def world_of_form(
     """
     name, span, written, places = _parts_of(form)
     rows = written.pop("map", None)
-    if rows is not None and not isinstance(rows, str):
+    if not isinstance(rows, str | Source | None):
         raise RgpError("`:map` takes the map's rows as one string", places.get("map"))
     for key in changes:
         places.pop(plain_name(key), None)
-    map = None if rows is None else Source(f"{name} (the map in {span and span.source.name})", rows)
+    label = f"{name} (the map in {span and span.source.name})"
+    map = Source(label, rows) if isinstance(rows, str) else rows
+    if map is None and (own := own_world(form.span.source)) and _is_called(own.name, name):
+        name, map = own.name + SUFFIX, own.source
     settings = overlaid(written, changes)
     return open_world(
         name, settings, folder=folder, map=map, places=places, span=span, trusted=trusted
     )
+
+
+def _is_called(defworld: str, name: str) -> bool:
+    return name.lower().removesuffix(SUFFIX) == defworld
 
 
 def kept_settings(form: Cons, folder: Path, name: str) -> dict[str, Any]:
@@ -64,12 +86,29 @@ def kept_settings(form: Cons, folder: Path, name: str) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key in kept}
 
 
-def _parts_of(form: Cons) -> tuple[str, Span | None, dict[str, Any], dict[str, Span]]:
+def _parts_of(form: Form) -> tuple[str, Span | None, dict[str, Any], dict[str, Span]]:
     """The name and the settings, each with where it was written."""
     cell = form.cdr
+    if operator_of(form) == "defworld":
+        return f"{defined_name(form) or ''}{SUFFIX}", form.span, {}, {}
     if type(cell) is not Cons or not isinstance(cell.car, str):
         raise RgpError(f"`in-world` takes a name in double quotes, as in {EXAMPLE}", form.span)
-    return cell.car, cell.car_span, *read_settings(form, cell.cdr, EXAMPLE)
+    last = _last_before_body(form)
+    written, places = read_settings(form, cell.cdr, EXAMPLE, end=last and last.cdr)
+    if last is not None:
+        body = form.span._replace(start=last.car_span.end, end=form.span.end - 1)
+        written["map"] = Source(body.source.name, " " * (body.column - 1) + body.text, body.line)
+    return cell.car, cell.car_span, written, places
+
+
+def _last_before_body(form: Cons) -> Form:
+    """The cell of the name or of the last setting, if the forms of a .world file follow it."""
+    cell = form.cdr
+    while form.cdr.car.lower().endswith(SUFFIX) and type(cell) is Cons and type(cell.cdr) is Cons:
+        if type(cell.cdr.car) is Cons:
+            return cell
+        cell = cell.cdr.cdr
+    return None
 
 
 class Naming(NamedTuple):
@@ -87,19 +126,25 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     is_bundled = world.name.lower() in bundled_worlds() and trace(world.name).base == world.base
     name = world.name.lower() if is_bundled else world.base
     map = None if is_bundled else world.map
+    own = form and own_world(form.span.source)
+    if own and is_bundled and world.model and _is_called(own.name, name):  # it hides the name
+        is_bundled, name, map = False, name + SUFFIX, world.model.source
     if world.is_external:  # which may not even open without its keyword arguments
         plain = changed(Settings(), world.defaults)
     else:
         plain = open_world(name, map=map).settings
     own_name, written = _said_by(form)
-    is_named = name == (own_name.lower() if is_bundled else own_name)
+    is_own = False  # whether the program's own `defworld` gives it
+    if own and map and "map" not in written and _is_called(own.name, own_name):
+        is_own = _means("map", own.source, map.text)
+    is_named = is_own or name == (own_name.lower() if is_bundled else own_name)
     usual, actual = as_table(plain), as_table(world.settings)
     settings = {
         key: actual[key]
         for key in LIFETIME_NAMES
-        if actual[key] != usual[key] or (is_named and key in written)
+        if actual[key] != usual[key] or (is_named and key in {setting_of(each) for each in written})
     }
-    if map is not None:
+    if map is not None and not is_own:
         settings["map"] = "\n" + map.text.strip("\n")
     return Naming(None if is_named and (map or "map" not in written) else name, settings)
 
@@ -107,7 +152,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
 def lifetime_settings(world: World, names: Iterable[str]) -> dict[str, Any]:
     """The world's values for those of these settings that a program keeps."""
     table = as_table(world.settings)
-    return {key: table[key] for key in map(plain_name, names) if key in LIFETIME_NAMES}
+    return {key: table[key] for key in map(setting_of, names) if key in LIFETIME_NAMES}
 
 
 def world_name_in(form: Form) -> str:
@@ -126,30 +171,64 @@ def _said_by(form: Form) -> tuple[str, dict[str, Any]]:
 def in_world_text(naming: Naming, form: Form = None) -> str:
     """A form that says this. It keeps the comments of `form`, and whatever that says rightly."""
     own_name, written = _said_by(form)
-    spelled = {key: write(_setting_form(value)) for key, value in naming.settings.items()}
+    name, settings = naming.name or own_name, _with_globals_spread(naming.settings)
+    if operator_of(form) == "defworld":
+        added = f"\n\n{in_world_text(Naming(name, settings))}" if naming.name or settings else ""
+        return f"{form.span.text}{added}"
+    old_body = written.pop("map") if isinstance(written.get("map"), Source) else None
+    body = settings.pop("map", None) if name.lower().endswith(SUFFIX) else None
+    spelled = {key: write(_setting_form(value)) for key, value in settings.items()}
     added = "".join(
-        f" :{key.replace('_', '-')} {text}" for key, text in spelled.items() if key not in written
+        f" :{key if is_global(key) else key.replace('_', '-')} {text}"
+        for key, text in spelled.items()
+        if key not in written
     )
     if not own_name:
-        return f"(in-world {write(naming.name)}{added})"
+        return f"(in-world {write(name)}{added}{_indented(body)})"
     cell, edits = form.cdr, []
-    if naming.name not in (None, own_name):
-        edits.append((cell.car_span.start, cell.car_span.end, write(naming.name)))
-    while cell.cdr is not None:
+    if name != own_name:
+        edits.append((cell.car_span.start, cell.car_span.end, write(name)))
+    replaced = {*map(setting_of, naming.settings)}
+    while cell.cdr is not None and type(cell.cdr.car) is not Cons:
         end, keyword, cell = cell.car_span.end, cell.cdr, cell.cdr.cdr
         key, start = plain_name(keyword.car.name[1:]), keyword.car_span.start
-        if key not in spelled and naming.name is not None:
+        if key not in spelled and (naming.name is not None or setting_of(key) in replaced):
             has_comment = form.span.source.text[end:start].strip()
             edits.append((start if has_comment else end, cell.car_span.end, ""))
-        elif key in spelled and not _means(key, written[key], naming.settings[key]):
+        elif key in spelled and not _means(key, written[key], settings[key]):
             edits.append((cell.car_span.start, cell.car_span.end, spelled[key]))
-    edits.append((cell.car_span.end, cell.car_span.end, added))
+    end = cell.car_span.end
+    keeps_body = _means("map", old_body, body) if body else naming.name is None
+    if not keeps_body:
+        added, end = added + _indented(body), form.span.end - 1 if old_body else end
+    edits.append((cell.car_span.end, end, added))
     return spliced(form.span.source.text[: form.span.end], edits)[form.span.start :]
 
 
+def _with_globals_spread(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`*dt*` is a keyword of its own. A global with a plainer name stays in the table."""
+    spread = dict(settings)
+    for name, value in spread.pop("globals", {}).items():
+        (spread if is_global(name) else spread.setdefault("globals", {}))[name] = value
+    return spread
+
+
+def _indented(body: str | None) -> str:
+    """The text of a .world file, as the end of a form."""
+    if body is None:
+        return ""
+    text = re.sub(r"\n\s*\n", "\n\n", textwrap.dedent(body).strip())
+    may_end_in_comment = ";" in text.rpartition("\n")[2]
+    return "\n" + textwrap.indent(text, "  ") + ("\n  " if may_end_in_comment else "")
+
+
 def _means(key: str, written: Any, value: Any) -> bool:
+    if isinstance(written, Source):
+        return bool(written.text.split() == value.split())
     if key == "map":
         return bool(str(written).strip("\n") == value.strip("\n"))
+    if is_global(key):
+        return repr(written) == repr(value)
     try:
         return bool(as_table(changed(Settings(), {key: written}))[key] == value)
     except RgpError:

@@ -1,4 +1,4 @@
-"""A `.sexp` file: definitions, an optional `in-world` form, and last the controller."""
+"""A `.sexp` file: definitions, an optional `in-world` or `defworld`, and last the controller."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sexp_rgp.agent.own_world import controller_forms
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.forms import Form, operator_of
@@ -29,7 +30,7 @@ class Program:
 
     source: Source
     located_definitions: tuple[tuple[Form, Span], ...]
-    in_world: Form
+    in_world: Form  # that form, or else a `defworld`
     controller: Form
     span: Span  # the controller's
     folder: Path  # what paths in the program are relative to
@@ -135,7 +136,7 @@ def program_of_forms(
     source: Source, located: list[tuple[Form, Span]], folder: Path | None = None
 ) -> Program:
     worlds = [form for form, _ in located if operator_of(form) == "in-world"]
-    rest = [(form, span) for form, span in located if operator_of(form) != "in-world"]
+    rest = controller_forms([pair for pair in located if operator_of(pair[0]) != "in-world"])
     if len(worlds) > 1:
         raise RgpError("this is a second `in-world`; a program has one world", worlds[1].span)
     if not rest:
@@ -147,6 +148,7 @@ def program_of_forms(
         wrapper = last.span
         rest[-1] = last.cdr.car, last.cdr.car_span  # as it is typed at the prompt
     folder = (folder or Path(source.name).parent).absolute()
+    worlds += [form for form, _ in located if operator_of(form) == "defworld"]
     in_world = worlds[0] if worlds else None
     return Program(source, tuple(rest[:-1]), in_world, *rest[-1], folder, wrapper)
 

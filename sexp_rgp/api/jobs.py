@@ -109,7 +109,12 @@ def diff(
     from sexp_rgp.trees.diff.difference import diff, with_behaviour
 
     found, seed = diff(*texts), choose_seed(seed)
-    has_world = any(operator_of(form) == "in-world" for forms in found.forms for form, _ in forms)
+    has_world = any(
+        operator_of(form) == "in-world"
+        or (operator_of(form) == "defworld" and form is not forms[-1][0])
+        for forms in found.forms
+        for form, _ in forms
+    )
     if controllers is None and world is None and not (has_world and all(found.forms)):
         return Diff(found)
     try:

@@ -14,24 +14,25 @@ from sexp_rgp.views.planes import axis_indices
 from sexp_rgp.views.rollouts import Rollout, watch
 from sexp_rgp.worlds import MAP_SUFFIXES
 from sexp_rgp.worlds.catalog import open_world
-from sexp_rgp.worlds.grids import Grid
+from sexp_rgp.worlds.world import World
 
 
 class Shown(NamedTuple):
-    """What there is to draw: a grid alone, or a rollout, a run folder's curves, or both."""
+    """What there is to draw: a world alone, or a rollout, a run folder's curves, or both."""
 
     name: str
     axes: Sequence[str] = ()
     rollout: Rollout | None = None
     folder: Path | None = None
-    grid: Grid | None = None
+    world: World | None = None
 
     def __rich__(self) -> RenderableType:
+        from sexp_rgp.views.terminal.catalog import interface_view
         from sexp_rgp.views.terminal.maps import MapView
         from sexp_rgp.views.terminal.scenes import world_policy_view
 
-        if self.grid:
-            return MapView(self.grid)
+        if self.world:
+            return MapView(self.world.grid) if self.world.grid else interface_view(self.world)
         parts: list[RenderableType] = []
         if self.folder:
             from sexp_rgp.views.terminal.runs import curves_view
@@ -50,16 +51,20 @@ class Shown(NamedTuple):
             from sexp_rgp.views.plots.films import film
 
             if self.rollout is None:
-                example = f"rgp show PROGRAM --world {self.name}"
-                raise RgpError(f"a film needs a controller, as in: {example}")
+                raise self._needs_controller("a film")
             return film(self.rollout)
         with default_style():
             from sexp_rgp.views.plots.policies import map_picture, picture
 
-            if self.grid:
-                return map_picture(self.grid, format)
+            if self.world and self.world.grid:
+                return map_picture(self.world.grid, format)
+            if self.world:
+                raise self._needs_controller("a picture of this world")
             title = f"{self.name} in {self.rollout.world.name}" if self.rollout else ""
             return picture(self.rollout, title, self.axes, self.folder, format)
+
+    def _needs_controller(self, what: str) -> RgpError:
+        return RgpError(f"{what} needs a controller, as in: rgp show PROGRAM --world {self.name}")
 
 
 def show(
@@ -73,7 +78,7 @@ def show(
 ) -> Shown:
     """With `on_failure`, a run whose champion's world cannot be opened still has its curves."""
     if name.lower().endswith(MAP_SUFFIXES):
-        return Shown(name, grid=open_world(name).grid)
+        return Shown(name, world=open_world(name, changes))
     folder, seed = Path(name) if Path(name).is_dir() else None, choose_seed(seed)
     if folder and on_failure and not (folder / "best.sexp").exists():
         return Shown(name, folder=folder)

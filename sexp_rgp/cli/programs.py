@@ -182,7 +182,7 @@ def show(
     seed: options.SeedOption = None,
     assignments: options.SetOption = None,
 ) -> None:
-    """Show a controller's policy and route after a lifetime, a run's curves, or a bare map."""
+    """Show a controller's policy and route after a lifetime, a run's curves, or a world's file."""
     from sexp_rgp.api import showing
     from sexp_rgp.syntax.files import write_atomically
     from sexp_rgp.views.terminal.console import results

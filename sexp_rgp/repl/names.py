@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.runtime import Runtime
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, names_in, operator_of, symbol
 
 # With this in front, a command can be called even when a user's function has taken its name.
 PREFIX = "rgp:"
@@ -29,23 +29,6 @@ def lists_in(form: Form) -> Iterator[Cons]:
                 parts.append(cell.car)
                 cell = cell.cdr
             waiting += reversed(parts)
-
-
-def names_in(form: Form) -> list[Symbol]:
-    """Each symbol in the form, once."""
-    found: dict[Symbol, None] = {}
-    waiting, seen = [form], set()
-    while waiting:
-        part = waiting.pop()
-        if type(part) is Symbol:
-            found[part] = None
-        elif type(part) is list and id(part) not in seen:
-            seen.add(id(part))
-            waiting += part
-        elif type(part) is Cons and id(part) not in seen:
-            seen.add(id(part))
-            waiting += (part.cdr, part.car)
-    return list(found)
 
 
 def names_bound_in(form: Form) -> set[Symbol]:

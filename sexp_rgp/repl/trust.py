@@ -10,9 +10,9 @@ from contextlib import contextmanager
 
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.signature import is_keyword
-from sexp_rgp.repl.names import PREFIX, definition_of, lists_in, names_in
+from sexp_rgp.repl.names import PREFIX, definition_of, lists_in
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, names_in, operator_of
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Span
 

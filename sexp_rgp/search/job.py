@@ -143,7 +143,7 @@ def _checked(job: Job) -> Job:
 
 def _replacement(world: World, name: str) -> World:
     """A later world. It keeps the settings that suit its size, unless the user chose them."""
-    own = {"max_steps", "min_loop"} - world.chosen | {"kwargs"}
+    own = {"max_steps", "min_loop"} - world.chosen | {"kwargs", "globals"}
     settings = {key: value for key, value in as_table(world.settings).items() if key not in own}
     return open_world(name, settings, trusted=world.trusted)
 

@@ -101,6 +101,28 @@ def operator_of(form: Form) -> str | None:
     return form.car.name if type(form) is Cons and type(form.car) is Symbol else None
 
 
+def names_in(form: Form) -> list[Symbol]:
+    """Each symbol in the form, once."""
+    found: dict[Symbol, None] = {}
+    waiting, seen = [form], set()
+    while waiting:
+        part = waiting.pop()
+        if type(part) is Symbol:
+            found[part] = None
+        elif type(part) is list and id(part) not in seen:
+            seen.add(id(part))
+            waiting += part
+        elif type(part) is Cons and id(part) not in seen:
+            seen.add(id(part))
+            waiting += (part.cdr, part.car)
+    return list(found)
+
+
+def defined_name(form: Form) -> Symbol | None:
+    is_definition = (operator_of(form) or "").startswith("def") and form.cdr is not None
+    return form.cdr.car if is_definition and type(form.cdr.car) is Symbol else None
+
+
 def size(form: Form) -> int:
     """The count of operators and atoms."""
     count, waiting = 0, [form]

@@ -13,7 +13,7 @@ BODY_AFTER = {
     **dict.fromkeys(["let", "let*", "flet", "labels", "macrolet", "lambda", "block", "catch"], 1),
     **dict.fromkeys(["when", "unless", "case", "ecase", "typecase", "etypecase", "prog1"], 1),
     **dict.fromkeys(["dolist", "dotimes", "unwind-protect", "with-output-to-string"], 1),
-    **dict.fromkeys(["defvar", "defparameter", "defconstant", "handler-case"], 1),
+    **dict.fromkeys(["defvar", "defparameter", "defconstant", "handler-case", "defworld"], 1),
     **dict.fromkeys(["defun", "defmacro", "destructuring-bind", "multiple-value-bind"], 2),
     **dict.fromkeys(["defprimitive", "do", "do*"], 2),
 }
@@ -178,6 +178,8 @@ def _style(box: Box, inside: int, page: _Page) -> tuple[int, int, int]:
     if box.is_function or operator in BODY_AFTER:
         count = 1 if box.is_function else BODY_AFTER[operator]
         return (count if inside < page.deepest else 0), inside + 3, inside + 1
+    if operator == "in-world" and any(c.operator == "defworld" for c in box.children or []):
+        return 1, inside + 1, inside + 1
     aligned = inside + len(operator) + 1
     if not operator or operator[0] in '";#0123456789' or aligned > page.deepest:
         return 0, inside, inside

@@ -109,6 +109,25 @@ def _pursuit(world: World, state: State) -> Sketch:
     return Sketch((0, 0), (side, side), strokes)
 
 
+def _quadrotor(world: World, state: State) -> Sketch:
+    x, y, tilt, *_ = state
+    cos, sin, edge = math.cos(tilt), math.sin(tilt), world.constant("*range*")
+
+    def on_body(along: float, above: float) -> Point:
+        return x + along * cos - above * sin, y + along * sin + above * cos
+
+    strokes = [
+        Stroke([(-0.2, 0), (0.2, 0)], TARGET),
+        Stroke([(0, -0.2), (0, 0.2)], TARGET),
+        Stroke([on_body(-0.3, 0), on_body(0.3, 0)], BODY, 0.08),
+        *(
+            Stroke([on_body(at - 0.12, 0.1), on_body(at + 0.12, 0.1)], LIMB, 0.04)
+            for at in (-0.3, 0.3)
+        ),
+    ]
+    return Sketch((0, 0), (2 * edge, 2 * edge), strokes)
+
+
 # By `World.drawing`.
 SKETCHES: dict[str, Callable[[World, State], Sketch]] = {
     "cartpole": _cartpole,
@@ -116,4 +135,5 @@ SKETCHES: dict[str, Callable[[World, State], Sketch]] = {
     "acrobot": _acrobot,
     "pendulum": _pendulum,
     "pursuit": _pursuit,
+    "quadrotor": _quadrotor,
 }

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sexp_rgp.settings import Settings, as_table, changed, overlaid, plain_name
+from sexp_rgp.settings import Settings, as_table, changed, overlaid, plain_name, setting_of
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
@@ -15,6 +15,7 @@ from sexp_rgp.syntax.tables import place_of, read_table
 from sexp_rgp.worlds.gym import PREFIX, is_gym, needs_trust
 from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.lisp.bundled import BUNDLED, bundled_world
+from sexp_rgp.worlds.lisp.world import LispWorld
 from sexp_rgp.worlds.names import rename
 from sexp_rgp.worlds.registry import FILE_KINDS
 from sexp_rgp.worlds.world import World
@@ -88,17 +89,21 @@ def open_world(
     given = _applied(layers, Settings())
     if origin.base == "pendulum" and given.kwargs:  # stored files give it Gymnasium's arguments
         origin = origin._replace(base=PREFIX + BUNDLED["pendulum"].mirrors)
-    world = _make(origin, map, given.kwargs)
+    places = {plain_name(k): at for layer in layers for k, at in layer.places.items()}
+    world = _make(origin, map, given, places)
     own = anchored(dict(world.defaults), (origin.folder / origin.base).parent)
     is_users = bool(world.default_places) and origin.base not in BUNDLED
     layers = (Layer(own, world.default_places, is_users), *layers)
+    settings, places = _applied(layers, Settings()), {**world.default_places, **places}
+    if settings.globals != given.globals:  # its own `:settings` has some
+        world = _make(origin, world.map, settings, places)
     world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
     world.base = origin.base if world.is_external else Path(origin.base).name
     world.chosen = frozenset(
-        plain_name(k) for layer in layers if layer.chosen for k in layer.changes
+        setting_of(k) for layer in layers if layer.chosen for k in layer.changes
     )
-    world.settings = _applied(layers, Settings())
-    _give_names(world, {plain_name(k): at for layer in layers for k, at in layer.places.items()})
+    world.settings = settings
+    _give_names(world, places)
     return world
 
 
@@ -108,7 +113,7 @@ def with_settings(world: World, changes: Mapping[str, Any]) -> World:
     twin = open_world(
         world.base, settings, folder=world.folder, map=world.map, trusted=world.trusted
     )
-    twin.name, twin.chosen = world.name, world.chosen | {plain_name(key) for key in changes}
+    twin.name, twin.chosen = world.name, world.chosen | {setting_of(key) for key in changes}
     return twin
 
 
@@ -150,11 +155,14 @@ def _give_names(world: World, places: Mapping[str, Span]) -> None:
     if world.settings.kwargs and not world.is_external:
         message = f"`kwargs` is for gym: worlds, and {world.base} is not one"
         raise RgpError(message, places.get("kwargs"))
+    if (names := list(world.settings.globals)) and not world.model:
+        message = f"`{names[0]}` would be a global of a .world file, and {world.base} is not one"
+        raise RgpError(message, places.get(names[0]) or places.get("globals"))
     for kind in ("observations", "actions"):
-        if names := getattr(world.settings, kind):
+        if given := getattr(world.settings, kind):
             if world.grid:
                 raise RgpError(f"a map's `{kind}` cannot be renamed", places.get(kind))
-            rename(world, kind, names, places.get(kind))
+            rename(world, kind, given, places.get(kind))
 
 
 def _toml_path(name: str, folder: Path) -> Path | None:
@@ -173,18 +181,22 @@ def anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     return table
 
 
-def _make(origin: Origin, map: Source | None, kwargs: Mapping[str, Any]) -> World:
+def _make(
+    origin: Origin, map: Source | None, settings: Settings, places: Mapping[str, Span]
+) -> World:
     name, folder, span, _ = origin
     if is_gym(name):
         with _placed(span):
-            return GymWorld(name, kwargs, folder)
+            return GymWorld(name, settings.kwargs, folder)
     if name in BUNDLED:
-        return bundled_world(name)
+        with _placed_at_global(places):
+            return bundled_world(name, settings.globals)
     kind = FILE_KINDS.get(Path(name).suffix.lower())
     if kind is None:
         raise RgpError(f"unknown world `{name}`{_advice(name, folder)}", span)
     source = map or _read(folder / name, span)
-    world: World = kind(source)
+    with _placed_at_global(places):
+        world: World = LispWorld(source, settings.globals) if kind is LispWorld else kind(source)
     world.map = source
     return world
 
@@ -203,6 +215,17 @@ def _advice(name: str, folder: Path) -> str:
 def _read(path: Path, span: Span | None) -> Source:
     with _placed(span):
         return read_source(path)
+
+
+@contextmanager
+def _placed_at_global(places: Mapping[str, Span]) -> Iterator[None]:
+    """The error for an unknown global names it first, but knows no place."""
+    try:
+        yield
+    except RgpError as error:
+        name = error.message.partition("`")[2].partition("`")[0]
+        error.span = error.span or places.get(name) or places.get("globals")
+        raise
 
 
 @contextmanager

@@ -11,11 +11,13 @@ from sexp_rgp.syntax.source import Span
 MAX_NESTING = 16
 
 
-def read_settings(form: Cons, cell: Form, example: str) -> tuple[dict[str, Any], dict[str, Span]]:
-    """The settings in a form from this cell on, and where each was written."""
+def read_settings(
+    form: Cons, cell: Form, example: str, end: Form = None
+) -> tuple[dict[str, Any], dict[str, Span]]:
+    """The settings in a form from this cell to `end`, and where each was written."""
     written: dict[str, Any] = {}
     places: dict[str, Span] = {}
-    while cell is not None:
+    while cell is not end:
         if not (type(cell) is Cons and _is_keyword(cell.car) and type(cell.cdr) is Cons):
             place = cell.car_span if type(cell) is Cons else form.span
             raise RgpError(f"`{form.car}` takes pairs of keyword and value, as in {example}", place)

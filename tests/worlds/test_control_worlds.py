@@ -132,3 +132,22 @@ def test_pursuit_needs_more_than_steering_at_the_prey():
     draw_off = f"(if (and (< distance 6) (< ahead 0)) (go-straight) {steer})"
     assert not all(episode.terminated for episode in live(program(steer), world, 0).episodes)
     assert all(episode.terminated for episode in live(program(draw_off), world, 0).episodes)
+
+
+def mean_return(text, name):
+    world = open_world(name, {"episodes": 1})
+    return np.mean([live(program(text), world, seed).fitness for seed in range(4)])
+
+
+def test_a_linear_controller_flies_the_quadrotor_and_doing_nothing_does_not():
+    linear = """(let ((climb (- (* -1.2 y) (* 0.6 vel-y)))
+                      (turn (- (+ (* 0.6 x) (* 0.35 vel-x)) (* 1.2 tilt) (* 0.2 spin))))
+                  (act (- climb turn) (+ climb turn)))"""
+    assert mean_return(linear, "quadrotor") > 180 > 60 > mean_return("(act 0 0)", "quadrotor")
+
+
+def test_the_motor_settles_at_its_gain_times_the_volts_left_by_its_load():
+    simulator = placed("motor", gain=10, drag=1)
+    for _ in range(15):  # one time constant
+        simulator.step([5.0])
+    assert simulator.variables["speed"].value == pytest.approx(40 * (1 - math.exp(-1)))

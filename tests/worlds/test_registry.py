@@ -27,7 +27,7 @@ def test_a_bundled_world_has_what_it_declares(name):
     world = open_world(name)
     if not world.is_external:
         assert world.is_compiled
-        assert world.drawing in (("maze", "track") if world.grid else SKETCHES)
+        assert world.drawing in (("maze", "track") if world.grid else ("", *SKETCHES))
     if world.is_finite:
         assert set(world.starts()) <= set(world.states())
 

@@ -16,14 +16,14 @@ from sexp_rgp.agent.program import (
 from sexp_rgp.lisp import toplevel
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
-from sexp_rgp.repl.debugger.composing import ENCLOSURES, VARIABLE_DEFINERS, defined_name
+from sexp_rgp.repl.debugger.composing import ENCLOSURES, VARIABLE_DEFINERS
 from sexp_rgp.repl.debugger.saving import File
 from sexp_rgp.repl.debugger.world_words import COMMON_ACTIONS
 from sexp_rgp.repl.names import definition_of, is_script_command, names_reached
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
-from sexp_rgp.syntax.forms import Cons, Form, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, call, defined_name, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.source import Source, Span

@@ -64,12 +64,12 @@ def settings(session: Session, others: dict[str, Form], permitted: bool) -> dict
     A change begins a new lifetime.
     """
     from sexp_rgp.agent.in_world import form_of
-    from sexp_rgp.settings import LIFETIME_NAMES, as_table, plain_name
+    from sexp_rgp.settings import LIFETIME_NAMES, as_table, setting_of
 
     if others:
         change_settings(session, others, permitted)
     table = as_table(session.require_world().settings)
-    return {name: form_of(table[name]) for name in map(plain_name, others or LIFETIME_NAMES)}
+    return {name: form_of(table[name]) for name in map(setting_of, others or LIFETIME_NAMES)}
 
 
 def change_settings(session: Session, given: dict[str, Form], permitted: bool) -> None:

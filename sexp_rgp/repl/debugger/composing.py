@@ -17,10 +17,9 @@ from sexp_rgp.repl.names import (
     is_script_command,
     lists_in,
     names_bound_in,
-    names_in,
     setter_of,
 )
-from sexp_rgp.syntax.forms import Form, Symbol, operator_of
+from sexp_rgp.syntax.forms import Form, Symbol, defined_name, names_in, operator_of
 from sexp_rgp.syntax.printer import pretty, write
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.recursion import deep_recursion
@@ -207,11 +206,6 @@ class _Composer:
         if operator_of(form.cdr.cdr.car) != "quote":
             self._gather(form.cdr.cdr)
         return pretty(form)
-
-
-def defined_name(form: Form) -> Symbol | None:
-    is_definition = (operator_of(form) or "").startswith("def") and form.cdr is not None
-    return form.cdr.car if is_definition and type(form.cdr.car) is Symbol else None
 
 
 _COMMENT_LINE = re.compile(r"[ \t]*;")

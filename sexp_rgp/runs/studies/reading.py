@@ -25,7 +25,7 @@ from sexp_rgp.runs.studies.files import (
 )
 from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings
 from sexp_rgp.search.job import Job, job_to_table, new_job
-from sexp_rgp.settings import LIFETIME_NAMES, plain_name
+from sexp_rgp.settings import LIFETIME_NAMES, plain_name, setting_of
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
 from sexp_rgp.syntax.source import Source, Span
@@ -126,7 +126,7 @@ def _own_cases(file: EvolutionFile, source: Source, overrides: Overrides) -> lis
             label = " ".join([algorithm, *_spelt(point if len(group) > 1 else {})])
             arms.append(_arm(label, job, runs * len(file.algorithms) * len(group)))
         # A fixed program is the same under all values that only bear on a search.
-        matters = {*LIFETIME_NAMES, "changes"} & set(map(plain_name, file.vary))
+        matters = {*LIFETIME_NAMES, "changes"} & set(map(setting_of, file.vary))
         for name, point in itertools.product(baselines, group if matters else group[:1]):
             job = _job(file, source, world, [point, overrides.settings])
             label = " ".join([name, *_spelt(point if matters and len(group) > 1 else {})])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from io import StringIO
 from typing import Any
 
-from sexp_rgp.agent.in_world import kept_settings
+from sexp_rgp.agent.in_world import kept_settings, world_name_in
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.settings import overlaid
@@ -44,9 +44,9 @@ def with_own_names(
 def _written_settings(program: Program) -> dict[str, Any]:
     """What the `in-world` form says of names. Its world is not opened, and so needs no trust."""
     form = program.in_world
-    if form.cdr is None or not isinstance(form.cdr.car, str):
+    if not (name := world_name_in(form)):
         program.open_world()  # which says what is wrong with the form
-    return kept_settings(form, program.folder, trace(form.cdr.car, program.folder, form.span).base)
+    return kept_settings(form, program.folder, trace(name, program.folder, form.span).base)
 
 
 def names_of(world: World) -> tuple[list[str], list[str]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +15,10 @@ from sexp_rgp import settings
 from sexp_rgp.search.catalog import CYCLE, SEARCHES, choose_search, search_name, searches_taking
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.tables import read_table
+from sexp_rgp.syntax.wording import counted
 
 if TYPE_CHECKING:
+    from sexp_rgp.ir.interface import Variable
     from sexp_rgp.worlds.world import World
 
 
@@ -48,6 +51,21 @@ def world_catalog(world: World, search: str | None) -> dict[str, Any]:
 def world_catalog_view(found: dict[str, Any]) -> RenderableType:
     heading = Text(f"{found['world']}, with the search `{found['search']}`\n")
     return Group(heading, _section("Settings", _described(found["settings"])))
+
+
+def interface_view(world: World) -> RenderableType:
+    """What a controller sees and does in a world that is written in Lisp."""
+
+    def ranges(variables: Sequence[Variable]) -> dict[str, str]:
+        return {one.name: f"{one.low:g} to {one.high:g}" for one in variables}
+
+    actions = {name: f"(act {index})" for index, name in enumerate(world.actions)}
+    return Group(
+        Text(f"{world.model.definition.help or world.name}\n"),
+        _section("Observations", ranges(world.observations)),
+        _section("Actions", actions) if actions else _section("Controls", ranges(world.controls)),
+        f"An episode has up to {counted(world.settings.max_steps, 'step')}.",
+    )
 
 
 def _section(title: str, rows: dict[str, str]) -> RenderableType:

@@ -19,10 +19,12 @@ class Extras(NamedTuple):
 BUNDLED = {
     "acrobot": Extras("acrobot", "Acrobot-v1"),
     "cartpole": Extras("cartpole", "CartPole-v1"),
+    "motor": Extras(),
     "mountain-car": Extras("mountain-car", "MountainCar-v0", cycle_recipe="grid"),
     "mountain-car-continuous": Extras("mountain-car", "MountainCarContinuous-v0"),
     "pendulum": Extras("pendulum", "Pendulum-v1"),
     "pursuit": Extras("pursuit"),
+    "quadrotor": Extras("quadrotor"),
 }
 
 
