@@ -31,7 +31,7 @@ MAX_BYTES = 2**32
 Loaded = TypeVar("Loaded")
 
 
-class Header(msgspec.Struct, kw_only=True):
+class CheckpointHeader(msgspec.Struct, kw_only=True):
     """What every checkpoint says beside its arrays."""
 
     format: int = FORMAT
@@ -42,7 +42,7 @@ def job_digest(record: Record) -> str:
     return hashlib.sha256(msgspec.json.encode(record.job, order="sorted")).hexdigest()
 
 
-def write_archive(path: Path, header: Header, arrays: Snapshot) -> None:
+def write_archive(path: Path, header: CheckpointHeader, arrays: Snapshot) -> None:
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)  # type: ignore[arg-type]
     with zipfile.ZipFile(buffer, "a") as archive:
@@ -52,7 +52,7 @@ def write_archive(path: Path, header: Header, arrays: Snapshot) -> None:
     write_atomically(path, body + _digest(body))
 
 
-def read_archive(path: Path, shape: type[Header], job: str) -> tuple[Any, Snapshot]:
+def read_archive(path: Path, shape: type[CheckpointHeader], job: str) -> tuple[Any, Snapshot]:
     with file_errors("read", path):
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise Damaged(path, f"it is not a file of under {MAX_BYTES >> 30} GB")
@@ -84,7 +84,7 @@ def _digest(body: bytes) -> bytes:
     return hashlib.sha256(body).hexdigest().encode()
 
 
-def save_checkpoint(folder: Path, header: Header, arrays: Snapshot) -> None:
+def save_checkpoint(folder: Path, header: CheckpointHeader, arrays: Snapshot) -> None:
     """Keep the one before, too. If this write fails, that is the one that will be loaded."""
     check_writable(folder / LATEST)
     check_writable(folder / PREVIOUS)

@@ -13,8 +13,13 @@ from sexp_rgp.runs.folders import Command, converted
 from sexp_rgp.runs.plans import Run
 from sexp_rgp.search.burton.environments import FRESH_EPISODES, fresh_seed
 from sexp_rgp.search.burton.optimum import optimal_cost
-from sexp_rgp.search.burton.recipes import Method, check_world, method_named, with_recipe
-from sexp_rgp.search.burton.rounds import Round
+from sexp_rgp.search.burton.recipes import (
+    CycleRound,
+    Method,
+    check_world,
+    method_named,
+    with_recipe,
+)
 from sexp_rgp.search.catalog import CYCLE, check_settings
 from sexp_rgp.search.job import SavedWorld
 from sexp_rgp.search.protocol import Finalist, SearchOf, SearchResult
@@ -27,7 +32,7 @@ class Cycle:
     """A `Plan` for one of the three methods. The world holds all the settings."""
 
     command: Command = "cycle"
-    columns: tuple[str, ...] = Round._fields
+    columns: tuple[str, ...] = CycleRound._fields
 
     def __init__(self, world: World, method: Method, seed: int, paper: bool) -> None:
         check_world(world)
@@ -43,7 +48,7 @@ class Cycle:
     def world_at(self, generation: int) -> World:
         return self.world
 
-    def open(self, executor: Executor, on_compile: Callable[[], None]) -> SearchOf[Round]:
+    def open(self, executor: Executor, on_compile: Callable[[], None]) -> SearchOf[CycleRound]:
         from sexp_rgp.engine.compiler import announcing
         from sexp_rgp.search.burton.search import CycleSearch
 
@@ -53,7 +58,7 @@ class Cycle:
     def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:
         return search_result
 
-    def tally(self, rows: Sequence[Round]) -> dict[str, int]:
+    def tally(self, rows: Sequence[CycleRound]) -> dict[str, int]:
         return {"steps": sum(row.steps for row in rows)}
 
     def figures(self, run: Run) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from sexp_rgp.syntax.files import check_writable, file_errors
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 
-class RunState(checkpoints.Header, kw_only=True):
+class RunState(checkpoints.CheckpointHeader, kw_only=True):
     generation: Count = 0
     seconds: Annotated[float, Meta(ge=0)] = 0.0
     totals: dict[str, Count] = {}  # noqa: RUF012  (msgspec makes a new one each time)

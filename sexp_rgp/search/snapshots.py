@@ -1,7 +1,13 @@
-"""Arrays in and out of a snapshot. What comes out is checked, since kernels check no bounds."""
+"""The one codec for snapshots: bulk data as named arrays, and other values as MessagePack.
 
+What comes out is checked, since kernels check no bounds. Every tree passes the validator.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -22,6 +28,32 @@ WIDER = np.array(
 
 class BadSnapshot(RgpError):
     """A snapshot is not one that this job could have made."""
+
+
+@contextmanager
+def checking(complaint: str) -> Iterator[None]:
+    """Within this, a failure can only have come from what the snapshot holds."""
+    try:
+        yield
+    except (RgpError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError):
+        raise BadSnapshot(complaint) from None
+
+
+def value_out(name: str, value: object) -> Snapshot:
+    """Numbers and arrays, nested in tuples, lists and structs."""
+    packed = msgspec.msgpack.encode(value, enc_hook=lambda array: array.tolist())
+    return {name: np.frombuffer(packed, np.uint8)}
+
+
+def value_in(snapshot: Snapshot, name: str, shape: Any) -> Any:
+    """A value of the type `shape`. Format 1 also holds flat ones as plain arrays of numbers."""
+    try:
+        array = snapshot[name]
+        if array.dtype == np.uint8:
+            return msgspec.msgpack.decode(array.tobytes(), type=shape)
+        return msgspec.convert(array.tolist(), shape, strict=False)
+    except (KeyError, ValueError, RecursionError, msgspec.MsgspecError):
+        raise BadSnapshot(f"its `{name}` is missing or has the wrong shape") from None
 
 
 def array_in(snapshot: Snapshot, name: str, dtype: DTypeLike, length: int | None) -> NDArray[Any]:
@@ -52,12 +84,10 @@ def trees_in(
     trees: list[Genome] = np.split(nodes, np.flatnonzero(nodes["depth"] == 0))[1:]
     fits = all(len(tree) <= max_nodes for tree in trees)
     whole = sum(map(len, trees)) == len(nodes) and count in (None, len(trees))
-    try:
-        if fits and whole:
-            return [_checked(tree, world) for tree in trees]
-    except (RgpError, LookupError, ValueError, AttributeError, ArithmeticError):
-        pass
-    raise BadSnapshot(f"its `{name}` are not trees of this search")
+    with checking(f"its `{name}` are not trees of this search"):
+        if not (fits and whole):
+            raise ValueError
+        return [_checked(tree, world) for tree in trees]
 
 
 def _checked(stored: Genome, world: World) -> Genome:

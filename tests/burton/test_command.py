@@ -10,8 +10,14 @@ from PIL import Image
 from support import RGP, rgp, rgp_json
 from tracks import TURN
 
+from sexp_rgp.runs import loop
+from sexp_rgp.runs.cycling import new_cycle
+from sexp_rgp.runs.resuming import resume
 from sexp_rgp.runs.studies.reading import read_study
+from sexp_rgp.search.burton import saving
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import call
+from sexp_rgp.worlds.catalog import open_world
 
 
 def write_turn(folder):
@@ -79,6 +85,19 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path):
     assert history(tmp_path / "cut") == history(tmp_path / "whole")
     for name in ("best.sexp", "result.json"):
         assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["small-maze", "mountain-car"])
+def test_a_champion_unlike_its_policy_is_an_error_that_keeps_the_run(name, tmp_path, monkeypatch):
+    def wrong_tree(*arguments):
+        return right_tree(*arguments)._replace(tree=call(world.actions[0]))
+
+    world, right_tree = open_world(name, {"generations": 10, "grid": 4}), saving.tree_from_table
+    with monkeypatch.context() as patch, pytest.raises(RgpError, match=r"(?s)internal.*is kept"):
+        patch.setattr(saving, "tree_from_table", wrong_tree)
+        loop.start(new_cycle(world, "sga", 1), tmp_path / "run")
+    assert not (tmp_path / "run" / "best.sexp").exists()
+    assert resume(tmp_path / "run").ending == "finished"
 
 
 def test_a_mazes_cost_is_minus_its_return(tmp_path):

@@ -79,7 +79,7 @@ def test_the_hybrid_takes_turns_and_hands_its_policy_over():
     turns = [(*key, list(rows)) for key, rows in groupby(finish(search), key=lambda r: r[1:3])]
     assert [turn[:2] for turn in turns] == list(product((1, 2, 3), ("ga", "td")))
     assert [len(rows) for _, phase, rows in turns if phase == "ga"] == [4] * 3
-    assert search.learner.episodes == 7500
+    assert search.td.episodes == 7500
     for (*_, learned), (*_, bred) in zip(turns[1::2], turns[2::2], strict=False):
         assert bred[0].cost <= learned[-1].cost
 
@@ -87,7 +87,7 @@ def test_the_hybrid_takes_turns_and_hands_its_policy_over():
 def test_no_member_ever_gets_worse():
     search = opened(open_world("racetrack-narrow"), "sga", paper=True)
     search.advance()
-    pool = search.breeder.pool
+    pool = search.ga.pool
     first = pool.scores["cost"].copy()
     for _ in range(30):
         members, scores = pool.members.copy(), pool.scores.copy()
@@ -102,15 +102,15 @@ def test_no_member_ever_gets_worse():
 
 def test_member_n_of_a_new_population_is_mutated_at_rate_n_over_its_size():
     search = opened(open_world("racetrack"), "sga")
-    search.breeder.begin(np.zeros_like(search.policy), False, 1)
-    members = search.breeder.pool.members[:, : search.environment.states]
+    search.ga.begin(np.zeros_like(search.policy), False, 1)
+    members = search.ga.pool.members[:, : search.environment.states]
     expected = np.arange(len(members)) / len(members) * 8 / 9  # a ninth redraw their own action
     assert not members[0].any()
     assert (members != 0).mean(axis=1) == pytest.approx(expected, abs=0.02)
 
 
 def test_crossover_switches_each_gene_by_its_own_coin():
-    pool = opened(open_world("racetrack-narrow"), "sga").breeder.pool
+    pool = opened(open_world("racetrack-narrow"), "sga").ga.pool
     pool.members[0], pool.members[1] = 0, 1
     genetic.cross(pool, 0, 1)
     assert (pool.daughter + pool.son == 1).all()
@@ -122,10 +122,10 @@ def test_crossover_switches_each_gene_by_its_own_coin():
 def test_seeding_makes_the_policy_greedy_and_keeps_each_states_value(head_start):
     search = opened(track(TURN, head_start=head_start), "td")
     search.advance()
-    values = search.learner.table.saps["value"].reshape(-1, 9)
+    values = search.td.table.saps["value"].reshape(-1, 9)
     before = values.max(axis=1)
     policy = np.random.default_rng(0).integers(9, size=len(values)).astype(np.uint8)
-    search.learner.begin(policy)
+    search.td.begin(policy)
     assert (values.argmax(axis=1) == policy).all()
     assert (values.max(axis=1) == before).all()
     assert (np.sort(values)[:, -2] < before - head_start).all()
@@ -149,13 +149,13 @@ def test_a_snapshot_at_any_round_leads_to_the_same_end(name, method):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("members", 9), ("policy", 200), ("values", np.nan), ("tried", 0), ("standing", -1)],
+    [("members", 9), ("policy", 200), ("values", np.nan), ("tried", 0), ("standing", 255)],
 )
 def test_a_snapshot_that_could_derail_the_kernels_is_refused(name, value):
     search = opened(track(TURN, ga_generations=1))
     finish(search)
     snapshot = search.snapshot()
-    snapshot[name][:] = value
+    snapshot[name] = np.full_like(snapshot[name], value)
     with pytest.raises(BadSnapshot):
         search.restore(snapshot)
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from sexp_rgp.agent.program import Program
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.runs import evaluation
@@ -13,6 +11,7 @@ from sexp_rgp.runs.evolving import Evolution
 from sexp_rgp.search.job import Job, job_from_table
 from sexp_rgp.search.performance import Performance
 from sexp_rgp.search.protocol import Finalist, Generation, Search, SearchResult, Snapshot
+from sexp_rgp.search.snapshots import BadSnapshot, value_in, value_out
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import size
 from sexp_rgp.trees.diff.naming import with_own_names
@@ -75,13 +74,12 @@ class _FixedProgram:
         return Generation(number, fitness, fitness, 0.0, nodes, *work)
 
     def snapshot(self) -> Snapshot:
-        return {"generation": np.array([self.generation])}
+        return value_out("generation", [self.generation])
 
     def restore(self, snapshot: Snapshot) -> None:
-        saved = snapshot.get("generation", np.zeros(0)).tolist()
-        if saved not in ([number] for number in range(1, self.planned)):
-            raise RgpError("a baseline's count of generations is out of range")
-        self.generation = int(saved[0])
+        (self.generation,) = value_in(snapshot, "generation", tuple[int])
+        if not 0 < self.generation < self.planned:
+            raise BadSnapshot("a baseline's count of generations is out of range")
 
     def result(self) -> SearchResult:
         start, world = self.job.stages[-1]

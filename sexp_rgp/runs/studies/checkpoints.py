@@ -30,7 +30,7 @@ class _SavedRun(msgspec.Struct, array_like=True):
     champion: bytes  # as MessagePack, which has infinity
 
 
-class _Batch(checkpoints.Header, kw_only=True):
+class _Batch(checkpoints.CheckpointHeader, kw_only=True):
     entries: Annotated[list[_SavedRun], Meta(min_length=1)]
     finished: bool
 

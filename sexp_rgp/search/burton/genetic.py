@@ -13,7 +13,7 @@ from sexp_rgp.settings import Settings
 COINS = 64  # tosses in one draw
 
 
-class Pool(NamedTuple):
+class MatingPool(NamedTuple):
     """A population of policies."""
 
     members: NDArray[np.uint8]  # by member and state
@@ -30,9 +30,9 @@ def gene_count(environment: TabularEnvironment) -> int:
     return -(-environment.states // COINS) * COINS
 
 
-def new_pool(environment: TabularEnvironment, settings: Settings) -> Pool:
+def new_pool(environment: TabularEnvironment, settings: Settings) -> MatingPool:
     genes = gene_count(environment)
-    return Pool(
+    return MatingPool(
         np.zeros((settings.population, genes), np.uint8),
         np.zeros(settings.population, SCORE),
         np.zeros(genes, np.uint8),
@@ -43,7 +43,9 @@ def new_pool(environment: TabularEnvironment, settings: Settings) -> Pool:
     )
 
 
-def populate(environment: TabularEnvironment, pool: Pool, founder: Policy, at_random: bool) -> int:
+def populate(
+    environment: TabularEnvironment, pool: MatingPool, founder: Policy, at_random: bool
+) -> int:
     """Make member n of N the founder mutated at rate n/N, or at rate 1. Gives the steps taken."""
     count, all_steps = len(pool.scores), 0
     for member in range(count):
@@ -55,7 +57,7 @@ def populate(environment: TabularEnvironment, pool: Pool, founder: Policy, at_ra
     return all_steps
 
 
-def breed(environment: TabularEnvironment, pool: Pool) -> int:
+def breed(environment: TabularEnvironment, pool: MatingPool) -> int:
     """One generation: a mating for every two members. Gives the steps taken."""
     steps = 0
     for _ in range(len(pool.scores) // 2):
@@ -66,13 +68,13 @@ def breed(environment: TabularEnvironment, pool: Pool) -> int:
     return steps
 
 
-def tournament(pool: Pool) -> int:
+def tournament(pool: MatingPool) -> int:
     one, other = below(pool.stream, len(pool.scores)), below(pool.stream, len(pool.scores))
     score = pool.scores[one]
     return one if is_better(score["cost"], score["steps"], pool.scores[other]) else other
 
 
-def cross(pool: Pool, mother: int, father: int) -> None:
+def cross(pool: MatingPool, mother: int, father: int) -> None:
     """Uniform crossover: a coin for each gene says whether the parents' genes are switched."""
     hers, his = pool.members[mother], pool.members[father]
     crossing = uniform(pool.stream) < pool.p_cross
@@ -86,7 +88,7 @@ def cross(pool: Pool, mother: int, father: int) -> None:
             pool.son[gene] = her_gene if switched else his_gene
 
 
-def challenge(environment: TabularEnvironment, pool: Pool, parent: int, child: Policy) -> int:
+def challenge(environment: TabularEnvironment, pool: MatingPool, parent: int, child: Policy) -> int:
     """Mutate a child, which replaces its parent only if it is better. Gives the steps taken."""
     mutate(environment, pool.stream, child, pool.p_mut)
     cost, steps = evaluate(environment, child)
@@ -112,7 +114,7 @@ def mutate(environment: TabularEnvironment, stream: Stream, policy: Policy, rate
         policy[gene] = below(stream, environment.actions)
 
 
-def admit(pool: Pool, member: int, policy: Policy, cost: float, steps: int) -> None:
+def admit(pool: MatingPool, member: int, policy: Policy, cost: float, steps: int) -> None:
     copy(policy, pool.members[member])
     pool.scores[member]["cost"], pool.scores[member]["steps"] = cost, steps
 

@@ -15,7 +15,7 @@ from sexp_rgp.settings import Settings
 STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 4, 20_000, 250_000
 
 
-class Breeder:
+class GaSolver:
     """The simple genetic algorithm. A round is a generation."""
 
     def __init__(self, environment: TabularEnvironment, settings: Settings) -> None:
@@ -46,7 +46,7 @@ class Breeder:
         scores[:] = array_in(snapshot, "scores", SCORE, len(scores))
 
 
-class Learner:
+class TdSolver:
     """TD control. A round is a batch of episodes. The Q-table lasts from phase to phase."""
 
     def __init__(self, environment: TabularEnvironment, settings: Settings) -> None:

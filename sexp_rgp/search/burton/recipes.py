@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sexp_rgp.worlds.world import World
 
 Method: TypeAlias = Literal["sga", "td", "hybrid"]
+GA, TD = "ga", "td"  # the phases
 
 MAX_STATES = 2_500_000  # the Q-table takes some 260 bytes for each
 MAX_GENES = 500_000_000  # in a population, a byte each
@@ -31,6 +32,18 @@ PAPER = {"p_mut": 0.01, "alpha": 0.01, "epsilon": 0.1} | {
     "td_episodes": 100_000,
     "head_start": 0.1,
 }
+
+
+class CycleRound(NamedTuple):
+    """A row of the history: a generation of the GA, or a batch of TD's episodes."""
+
+    round: int  # from 1, as is the cycle
+    cycle: int
+    phase: str
+    cost: float  # of the population's best, or of TD's greedy policy
+    best_cost: float  # so far
+    steps: int  # in this round
+    cpu_seconds: float  # so far: the one column that a seed does not fix
 
 
 def method_named(name: str) -> Method:

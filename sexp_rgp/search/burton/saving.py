@@ -6,12 +6,15 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import Program
 from sexp_rgp.engine.executor import Executor
+from sexp_rgp.estimates import estimate
 from sexp_rgp.search.burton import kernels
 from sexp_rgp.search.burton.environments import FRESH_EPISODES, fresh_seed, new_environment
 from sexp_rgp.search.burton.policies import Policy
 from sexp_rgp.search.protocol import Finalist
+from sexp_rgp.syntax.errors import InternalError
 from sexp_rgp.syntax.forms import Form, call, size
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.states import tree_from_table
@@ -22,49 +25,65 @@ from sexp_rgp.worlds.world import State, World
 
 # A grid's cells that no run among this many meets are left for the tree to fill as it likes.
 SURVEYED_EPISODES = 2000
+REPLAYED_EPISODES = 20  # by the interpreter, where starts are random
 
 
-class Shape(NamedTuple):
+class PolicyTable(NamedTuple):
     """A policy as a table for `tree_from_table`, with its score."""
 
     exact: Mapping[State, list[int]]  # the policy's own actions
     loose: Mapping[State, list[int]]  # those and any others that do as well
     edges: list[list[float]] | None
     fitness: float
-    standard_error: float = 0.0
+    standard_error: float
+    returns: list[float]  # of the episodes for the interpreter to replay
+    seed: int  # of those episodes
 
 
 def champion(world: World, policy: Policy, seed: int, executor: Executor) -> Finalist:
     """The smallest tree that we can find. A hurried executor gets the first one instead."""
-    shape = _over_states(world, policy) if world.period else _over_grid(world, policy, seed)
+    found = _over_states(world, policy) if world.period else _over_grid(world, policy, seed)
     leaves = [call(name) for name in world.actions]
 
     def tree(table: Mapping[State, list[int]], budget: int) -> Form:
         forms = {state: [leaves[action] for action in table[state]] for state in table}
-        return tree_from_table(forms, world, budget, shape.edges).tree
+        return tree_from_table(forms, world, budget, found.edges).tree
 
-    best = plain = tree(shape.exact, 0)
+    best = plain = tree(found.exact, 0)
     if not executor.hurried:
-        best = min(plain, tree(shape.loose, DEFAULT_BUDGET), key=size)
+        best = min(plain, tree(found.loose, DEFAULT_BUDGET), key=size)
     # Where the tree had a choice of actions, its own routes may need fewer states than these.
-    while shape.loose != shape.exact and not executor.hurried:
+    while found.loose != found.exact and not executor.hurried:
         smaller = simplify_form(best, world, minimal=True, budget=DEFAULT_BUDGET).form
         if size(smaller) >= size(best):
             break
         best = smaller
     program, as_found = (Program.of(form).with_world(world) for form in (best, plain))
-    return Finalist(program, as_found, size(best), shape.fitness, shape.standard_error)
+    _check_against_interpreter(program, found.returns, found.seed)
+    return Finalist(program, as_found, size(best), found.fitness, found.standard_error)
 
 
-def _over_states(world: World, policy: Policy) -> Shape:
+def _check_against_interpreter(program: Program, returns: list[float], seed: int) -> None:
+    """The program, in the world that it is saved with, must earn what the policy did."""
+    world = program.require_world(changes={"episodes": len(returns)})
+    episodes = live(program, world, seed).episodes
+    for number, (episode, expected) in enumerate(zip(episodes, returns, strict=True), 1):
+        if not math.isclose(episode.total, expected, abs_tol=1e-9):
+            earned = f"the program to be saved earns {episode.total:g} in episode {number}"
+            raise InternalError(f"{earned}, and its policy earned {expected:g}")
+
+
+def _over_states(world: World, policy: Policy) -> PolicyTable:
     routes = [list(_route(world, policy, run)) for run in range(world.period)]
     visits = [visit for route in routes for visit in route]
     exact = {visit.state: [cast(int, visit.action)] for visit in visits}
     loose = exact
     if world.cycle_recipe == "track":
         loose = _equally_good(cast(Racetrack, world), routes)
+    returns = [sum(visit.reward for visit in route) for route in routes]
     total = sum(visit.reward for visit in visits)
-    return Shape(exact, loose, None, world.simulator().fitness(total, len(visits), len(routes)))
+    fitness = world.simulator().fitness(total, len(visits), len(routes))
+    return PolicyTable(exact, loose, None, fitness, standard_error=0.0, returns=returns, seed=0)
 
 
 def _route(world: World, policy: Policy, run: int) -> Iterator[Transition]:
@@ -89,7 +108,7 @@ def _equally_good(track: Racetrack, routes: list[list[Transition]]) -> dict[Stat
     return {state: [action for action in actions if does_as_well(state, action)] for state in to_go}
 
 
-def _over_grid(world: World, policy: Policy, seed: int) -> Shape:
+def _over_grid(world: World, policy: Policy, seed: int) -> PolicyTable:
     environment = new_environment(world, fresh_seed(seed))._replace(runs=SURVEYED_EPISODES)
     visited, costs = np.zeros(environment.states, np.bool_), np.zeros(environment.runs)
     kernels.survey(environment, policy, visited, costs)
@@ -97,6 +116,7 @@ def _over_grid(world: World, policy: Policy, seed: int) -> Shape:
     cells = map(tuple, np.argwhere(visited.reshape(sides)).tolist())
     actions = policy[: environment.states][visited].tolist()
     table: dict[State, list[int]] = {c: [a] for c, a in zip(cells, actions, strict=True)}
-    fresh = costs[:FRESH_EPISODES]
-    error = float(fresh.std(ddof=1)) / math.sqrt(len(fresh))
-    return Shape(table, table, environment.edges.tolist(), -float(fresh.mean()), error)
+    returns, edges = (-costs[:FRESH_EPISODES]).tolist(), environment.edges.tolist()
+    fitness, standard_error, _ = estimate(returns)
+    replayed = returns[:REPLAYED_EPISODES]
+    return PolicyTable(table, table, edges, fitness, standard_error, replayed, environment.seed)

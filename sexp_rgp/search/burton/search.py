@@ -12,12 +12,11 @@ from sexp_rgp.randomness import BREEDING, WORLD, derive
 from sexp_rgp.search.burton import kernels
 from sexp_rgp.search.burton.environments import new_environment
 from sexp_rgp.search.burton.genetic import gene_count
-from sexp_rgp.search.burton.phases import Breeder, Learner, policies_in
-from sexp_rgp.search.burton.recipes import UNLIMITED, Method
-from sexp_rgp.search.burton.rounds import GA, TD, Round
+from sexp_rgp.search.burton.phases import GaSolver, TdSolver, policies_in
+from sexp_rgp.search.burton.recipes import GA, TD, UNLIMITED, CycleRound, Method
 from sexp_rgp.search.burton.saving import champion
 from sexp_rgp.search.protocol import SearchResult, Snapshot
-from sexp_rgp.search.snapshots import BadSnapshot, array_in
+from sexp_rgp.search.snapshots import BadSnapshot, value_in, value_out
 from sexp_rgp.worlds.world import World
 
 SLACK = 1e-3  # far more than the rounding errors in a floor, and far less than any cost
@@ -25,8 +24,8 @@ SLACK = 1e-3  # far more than the rounding errors in a floor, and far less than 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
-class Standing(msgspec.Struct, array_like=True):
-    """Where a search has got to. A snapshot holds these as floats, in which they are exact."""
+class CycleState(msgspec.Struct, array_like=True):
+    """Where a search has got to."""
 
     rounds: Count = 0
     turn: Count = 0  # phases completed
@@ -45,12 +44,12 @@ class CycleSearch:
         self.world, self.settings, self.method = world, world.settings, method
         self.seed, self.executor, self._round_seeds = seed, executor, derive(seed, BREEDING)
         self.environment = environment = new_environment(world, derive(seed, WORLD))
-        self.breeder = None if method == "td" else Breeder(environment, world.settings)
-        self.learner = None if method == "sga" else Learner(environment, world.settings)
-        self._solvers = [solver for solver in (self.breeder, self.learner) if solver]
+        self.ga = None if method == "td" else GaSolver(environment, world.settings)
+        self.td = None if method == "sga" else TdSolver(environment, world.settings)
+        self._solvers = [solver for solver in (self.ga, self.td) if solver]
         self.policy = np.zeros(gene_count(environment), np.uint8)  # the latest round's
         self.best = self.policy.copy()
-        self.standing = Standing()
+        self.state = CycleState()
         self._load_kernels()
         # Where every reward is a cost and nothing is left to chance, values that start at 0
         # never promise too little, unless a head start has pushed some of them down.
@@ -65,7 +64,7 @@ class CycleSearch:
 
     @property
     def generation(self) -> int:
-        return self.standing.rounds
+        return self.state.rounds
 
     @property
     def planned(self) -> int | None:
@@ -73,7 +72,7 @@ class CycleSearch:
 
     @property
     def finished(self) -> bool:
-        now, settings = self.standing, self.settings
+        now, settings = self.state, self.settings
         stalled = now.rounds - now.progressed >= max(settings.patience, now.progressed)
         cycled = 0 < settings.cycles <= now.turn // 2
         return self.proven or stalled or cycled or now.rounds >= settings.generations
@@ -82,18 +81,18 @@ class CycleSearch:
     def proven(self) -> bool:
         """Whether the floor leaves no room for a policy that costs one unit less than the best."""
         unit: float = 10.0 ** -(self.world.cost_digits or 0)
-        return self.standing.floor > self.standing.best_cost - unit + SLACK
+        return self.state.floor > self.state.best_cost - unit + SLACK
 
-    def advance(self) -> Round:
-        now, began = self.standing, time.thread_time()
+    def advance(self) -> CycleRound:
+        now, began = self.state, time.thread_time()
         cycle, opening = now.turn // 2 + 1, now.rounds == now.turn_began
         now.rounds += 1
         seed = derive(self._round_seeds, now.rounds)
-        if self.breeder and now.turn % 2 == 0:
-            phase, (steps, over) = GA, self._breed(self.breeder, opening, seed)
+        if self.ga and now.turn % 2 == 0:
+            phase, (steps, over) = GA, self._breed(self.ga, opening, seed)
         else:
-            assert self.learner
-            phase, (steps, over) = TD, self._learn(self.learner, opening, seed)
+            assert self.td
+            phase, (steps, over) = TD, self._learn(self.td, opening, seed)
         cost, run_steps = kernels.evaluate(self.environment, self.policy)
         if (cost, run_steps) < (now.best_cost, now.best_steps):
             now.best_cost, now.best_steps, now.progressed = cost, run_steps, now.rounds
@@ -102,25 +101,26 @@ class CycleSearch:
             now.turn, now.turn_began = now.turn + 1, now.rounds
         now.cpu_seconds += time.thread_time() - began
         costs = self._shown(cost), self._shown(now.best_cost)
-        return Round(now.rounds, cycle, phase, *costs, steps + run_steps, round(now.cpu_seconds, 6))
+        seconds = round(now.cpu_seconds, 6)
+        return CycleRound(now.rounds, cycle, phase, *costs, steps + run_steps, seconds)
 
-    def _breed(self, breeder: Breeder, opening: bool, seed: int) -> tuple[int, bool]:
+    def _breed(self, ga: GaSolver, opening: bool, seed: int) -> tuple[int, bool]:
         """The steps taken, and whether the phase is over."""
-        now = self.standing
-        steps = breeder.begin(self.policy, now.turn == 0, seed) if opening else breeder.breed(seed)
-        self.policy[:] = breeder.best()
+        now = self.state
+        steps = ga.begin(self.policy, now.turn == 0, seed) if opening else ga.breed(seed)
+        self.policy[:] = ga.best()
         return steps, now.rounds - now.turn_began >= self.settings.ga_generations
 
-    def _learn(self, learner: Learner, opening: bool, seed: int) -> tuple[int, bool]:
-        now, last_episode = self.standing, np.iinfo(np.int64).max
+    def _learn(self, td: TdSolver, opening: bool, seed: int) -> tuple[int, bool]:
+        now, last_episode = self.state, np.iinfo(np.int64).max
         if self.method == "hybrid":
             last_episode = (now.turn // 2 + 1) * self.settings.td_episodes
             if opening:
-                learner.begin(self.policy)
-        steps = learner.improve(self.policy, last_episode, seed)
-        if self._has_floor and (floor := learner.expected_cost()) > now.floor + SLACK:
+                td.begin(self.policy)
+        steps = td.improve(self.policy, last_episode, seed)
+        if self._has_floor and (floor := td.expected_cost()) > now.floor + SLACK:
             now.floor, now.progressed = floor, now.rounds
-        return steps, learner.episodes >= last_episode
+        return steps, td.episodes >= last_episode
 
     def _shown(self, cost: float) -> float:
         """A sum over all the starts, or the mean where the starts are only a sample."""
@@ -128,7 +128,7 @@ class CycleSearch:
 
     def snapshot(self) -> Snapshot:
         snapshot: Snapshot = {
-            "standing": np.array(msgspec.structs.astuple(self.standing), np.float64),
+            **value_out("standing", self.state),
             "policy": self.policy.copy(),
             "best": self.best.copy(),
         }
@@ -137,15 +137,9 @@ class CycleSearch:
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
-        names = Standing.__struct_fields__
-        numbers = array_in(snapshot, "standing", np.float64, len(names)).tolist()
-        try:
-            standing = msgspec.convert(numbers, Standing, strict=False)
-        except msgspec.ValidationError:
-            standing = None
-        if standing is None or standing.turn > (UNLIMITED if self.method == "hybrid" else 0):
-            raise BadSnapshot("its `standing` is not that of this search")
-        self.standing = standing
+        self.state = value_in(snapshot, "standing", CycleState)
+        if self.state.turn > (UNLIMITED if self.method == "hybrid" else 0):
+            raise BadSnapshot("its count of phases is not that of this search")
         self.policy[:] = policies_in(snapshot, "policy", self.environment, len(self.policy))
         self.best[:] = policies_in(snapshot, "best", self.environment, len(self.best))
         for solver in self._solvers:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
 from sexp_rgp import operators as op
@@ -16,8 +15,7 @@ from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.lineages.xnes import Xnes
 from sexp_rgp.search.protocol import Snapshot
-from sexp_rgp.search.snapshots import BadSnapshot, array_in
-from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.search.snapshots import checking, value_in, value_out
 
 Rows = list[list[float]]
 USER_PRIMITIVE = 100  # the stored code of a call, whose value is a place in the vocabulary
@@ -58,30 +56,18 @@ def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
             return part.code, float(part.value), stored(part.args), part.slot
         return [stored(item) for item in part] if isinstance(part, tuple) else part
 
-    packed = msgspec.msgpack.encode(stored(state), enc_hook=np.ndarray.tolist)
-    return {"standing": np.frombuffer(packed, np.uint8)}
+    return value_out("standing", stored(state))
 
 
 def state_in(snapshot: Snapshot, primitives: UserPrimitives) -> SearchState:
-    packed = array_in(snapshot, "standing", np.uint8, None).tobytes()
-    try:
-        generation, lineages, (members,), states, *counts = msgspec.msgpack.decode(
-            packed, type=Stored
-        )
+    stored: Stored = value_in(snapshot, "standing", Stored)
+    generation, lineages, (members,), states, *counts = stored
+    with checking("its lineages are not those of this search"):
         hall = HallOfFame(tuple(Member(_tree(one[0], primitives), *one[1:]) for one in members))
         if bool(members) != (generation > 0):
             raise ValueError
         restored = tuple(_lineage(*lineage, primitives) for lineage in lineages)
         return SearchState(generation, restored, hall, _states(states, primitives), *counts)
-    except (
-        msgspec.MsgspecError,
-        RgpError,
-        ValueError,
-        LookupError,
-        ArithmeticError,
-        RecursionError,
-    ):
-        raise BadSnapshot("its lineages are not those of this search") from None
 
 
 def _lineage(

@@ -16,6 +16,7 @@ from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, ScalarForm
 
 from sexp_rgp.estimates import CONFIDENCE
 from sexp_rgp.runs.studies.analysis import ArmAnalysis, CaseAnalysis
+from sexp_rgp.search.burton.recipes import GA, TD
 from sexp_rgp.search.job import job_from_table
 from sexp_rgp.syntax.wording import counted
 from sexp_rgp.views.plots.drawing import saved
@@ -26,7 +27,7 @@ MOST_MAZES, MOST_POINTS, MOST_LABELS = 3, 1000, 28
 FITNESS_PANELS = {"best_fitness": "Best fitness", "learning_effort": "Learning effort"}
 COST_PANELS = {"cost": "Cost of the current policy", "best_cost": "Best cost so far"}
 SWITCH: dict[str, Any] = {"marker": "o", "markersize": 4.5, "mfc": "white", "linestyle": "none"}
-DASHES: dict[str, Any] = {"ga": "--", "td": "-"}
+DASHES: dict[str, Any] = {GA: "--", TD: "-"}
 GREY = "#555555"
 
 

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sexp_rgp.runs.plans import Run
-from sexp_rgp.search.burton.rounds import Round
+from sexp_rgp.search.burton.recipes import CycleRound
 from sexp_rgp.syntax.wording import counted, decimals
 from sexp_rgp.views.terminal.progress import RunMeter, duration
 from sexp_rgp.views.terminal.runs import champion_view
@@ -16,7 +16,7 @@ def cycle_meter() -> RunMeter:
     return RunMeter(_describe, unit="round")
 
 
-def _describe(row: Round) -> str:
+def _describe(row: CycleRound) -> str:
     return f"cycle {row.cycle}, {row.phase.upper()}, cost {row.cost:g}, best {row.best_cost:g}"
 
 
