@@ -323,6 +323,7 @@ ASSIGN = _declare("<assign>", Family.EFFECT, "Set a variable.", "variable value"
 WHILE = _declare("<while>", Family.EFFECT, "A loop whose count is constant.", "test body")
 LOOK_UP = _declare("<look up>", Family.EFFECT, "An entry of a constant table.", "table index")
 DRAW = _declare("<draw>", Family.EFFECT, "A random number from 0 to below 1.")
+SEQUENCE = _declare("<sequence>", Family.EFFECT, "A function of lists or vectors.", "&rest values")
 # fmt: on
 
 

@@ -164,7 +164,7 @@ class Lifetime:
         if action is None:
             action = self.phenotype.act(state)
         reward, status = self.simulator.step(action)
-        if not learner.script:
+        if learner.by_qstate and not learner.script:
             reinforce(learner.table, min(max(reward, -HUGE), HUGE))
         episode.steps += 1
         episode.total += float(reward)

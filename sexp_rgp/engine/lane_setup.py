@@ -17,7 +17,8 @@ from sexp_rgp.ir.dataflow import Dataflow
 from sexp_rgp.ir.tree import Binding, Node
 from sexp_rgp.operators import OPERATORS, Family
 from sexp_rgp.worlds.lisp import definition as names
-from sexp_rgp.worlds.lisp.world import FAILURE, Model
+from sexp_rgp.worlds.lisp.model import Model
+from sexp_rgp.worlds.lisp.sections import FAILURE
 from sexp_rgp.worlds.world import World
 
 MAX_TAPED_NODES = 1000  # a tape evaluates every branch, so a larger tree is quicker walked
@@ -50,7 +51,7 @@ class TapedPolicy(NamedTuple):
 
 @lru_cache(maxsize=32)
 def machine_of(model: Model, quick: bool) -> Machine:
-    assembler = Assembler([*model.definition.variables, FAILURE], quick)
+    assembler = Assembler([*model.variables, FAILURE], quick)
     sections = model.sections(quick) if quick else model.exact
     return Machine(model, assembler, tuple(assembler.assemble(*section) for section in sections))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp.engine.tape import DRAW, LOOK_UP, Tape, apply
 from sexp_rgp.randomness import GOLDEN_GAMMA, Stream, episode_state, fraction_of, mix
-from sexp_rgp.worlds.lisp.world import LIFETIME_EPISODE
+from sexp_rgp.worlds.lisp.definition import LIFETIME_EPISODE
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
 
 LANES = 128

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sexp_rgp import operators as op
 from sexp_rgp.engine import quick_math
-from sexp_rgp.ir.dataflow import Operand, Signal, Sort
+from sexp_rgp.ir.signals import Operand, Signal, Sort
 from sexp_rgp.operators import OPERATORS
 
 Tape: TypeAlias = NDArray[np.int32]  # a row an instruction: its opcode, its result, three operands
@@ -151,13 +151,15 @@ def _with_moves(
     """Each output that changes as the result of an instruction of its own."""
     signals = list(signals)
     own: dict[Any, Operand] = {}
+    taken: set[Signal] = set()
     for name, value in outputs.items():
         is_input = isinstance(value, Signal) and value.code == op.VARIABLE
         if is_input and value.data == name:  # type: ignore[union-attr]
             continue
-        if is_input or not isinstance(value, Signal) or value in own.values():
+        if is_input or not isinstance(value, Signal) or value in taken:
             signals.append(value := Signal(op.ASSIGN, (value,), Sort.REAL))
         own[name] = value
+        taken.add(value)
     return signals, own
 
 

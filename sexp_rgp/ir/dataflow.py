@@ -1,88 +1,73 @@
 """Runs a tree with its variables unknown, and gives straight-line code that does the same.
 
-Branches become selects, loops are unrolled, calls are written out, constants are folded, and what
-is computed twice is computed once. An error in Lisp shows as NaN in `failure`.
+Branches become selects, loops are unrolled, calls are written out, and lists and vectors are taken
+apart into their elements.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import reduce
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from sexp_rgp import operators as op
-from sexp_rgp.ir.inlining import ONLY_WHOLE
-from sexp_rgp.ir.tree import Binding, Node
-from sexp_rgp.operators import LARGEST_EXACT, OPERATORS, Exactness, Family
+from sexp_rgp.ir.signals import Operand, Signal, SignalBuilder, Sort, may_be_nil, sort_of
+from sexp_rgp.ir.tree import Binding, Node, truth
+from sexp_rgp.operators import Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Span
 
-MAX_SIGNALS, MAX_WORK = 20_000, 500_000
-MAX_MULTIPLIED_POWER = 8
-# Whatever is not finite stays so through these. Any other operator may hide it.
-_SPREADING = (op.ADD, op.SUBTRACT, op.MULTIPLY)
+MAX_SIGNALS = 50_000
+MAX_WORK = 500_000  # nodes that are run, counting those that fold away
+_ELEMENTS_A_NODE = 20  # copying this many takes as long as running a node
 
 
-class Sort(IntEnum):
-    WHOLE = 0
-    REAL = 1
-    TEST = 2
-    MIXED = 3  # a test on some paths and a number on others, which nothing may use
+class Vector(tuple[Any, ...]):
+    """A constant vector. A plain tuple is a list."""
 
 
-@dataclass(eq=False, slots=True)
-class Signal:
-    """A value that is known only as the code runs."""
+@dataclass(eq=False)
+class Array:
+    """A vector whose elements may be assigned. Each is a variable."""
 
-    code: int  # an operator's; VARIABLE for an input
-    args: tuple["Operand", ...]
-    sort: Sort
-    data: Any = None  # an input's key, or the numbers of a LOOK_UP
-    may_be_nil: bool = False  # a number that is NaN where Lisp has nil
+    cells: list[Binding]
 
 
-Operand: TypeAlias = Signal | float
-Value: TypeAlias = Operand | tuple["Value", ...]  # a bool is t or nil, and a tuple is a table
+Value: TypeAlias = Operand | tuple[Any, ...] | Array
 Key: TypeAlias = Binding | int  # a variable, or an observation by its index
 
+# Functions of one list. An empty tuple stands for nil.
+_OF_A_LIST: dict[str, Callable[[tuple[Any, ...]], Any]] = {
+    **dict.fromkeys(["car", "first", "%next"], lambda items: items[0] if items else ()),
+    **dict.fromkeys(["cdr", "rest"], lambda items: items[1:]),
+    "second": lambda items: items[1] if items[1:] else (),
+    "third": lambda items: items[2] if items[2:] else (),
+    "last": lambda items: items[-1:],
+    "butlast": lambda items: items[:-1],
+    "reverse": lambda items: items[::-1],
+}
+# What a SEQUENCE may do, with its count of arguments where that is fixed.
+SEQUENCE_FUNCTIONS = {
+    **dict.fromkeys([*_OF_A_LIST, "length", "coerce"], 1),
+    **dict.fromkeys(["nth", "elt", "aref", "svref", "cons", "make-list", "make-array"], 2),
+    **dict.fromkeys(["(setf aref)", "(setf svref)", "(setf elt)"], 3),
+    **dict.fromkeys(["list", "vector", "append"], None),
+}
 
-def sort_of(value: Value) -> Sort:
-    if isinstance(value, Signal):
-        return value.sort
-    by_type = {bool: Sort.TEST, int: Sort.WHOLE, tuple: Sort.MIXED}
-    return by_type.get(type(value), Sort.REAL)
 
-
-def joined(a: Sort, b: Sort) -> Sort:
-    return a if a == b else Sort.REAL if max(a, b) == Sort.REAL else Sort.MIXED
-
-
-class Dataflow:
-    """A `quick` one may round differently, and looks for errors only where they are likely."""
-
+class Dataflow(SignalBuilder):
     def __init__(self, quick: bool = False) -> None:
-        self.quick = quick
-        self.signals: list[Signal] = []  # each after its arguments
+        super().__init__(quick)
         self.values: dict[Key, Value] = {}
-        self.read_only: set[Binding] = set()
-        self.failure: Operand = 0.0
-        self._reached: Operand = True  # the test that leads to the code in hand
-        self._known: dict[Any, Signal] = {}
-        self._checked: set[tuple[Signal, Operand]] = set()
+        self.read_only: dict[Binding, str] = {}  # each with the reason
+        self._overwritten: dict[Binding, Value] = {}  # as they were before the branch in hand
         self._work = 0
         self._span: Span | None = None
 
-    def input(self, key: Any, sort: Sort = Sort.REAL) -> Signal:
-        return self._signal(op.VARIABLE, (), sort, key)
-
     def run(self, node: Node) -> Value:
-        self._work += 1
         self._span = span = node.span or self._span
-        if self._work > MAX_WORK or len(self.signals) > MAX_SIGNALS:
-            limit = f"the limit of {MAX_SIGNALS:,} operations"
-            raise RgpError(f"with its loops and calls written out, this is over {limit}", span)
+        self._spend(1)
         code, args, family = node.code, node.args, node.operator.family
         if code in (op.VARIABLE, op.OBSERVATION):
             return self._read(node)
@@ -105,127 +90,107 @@ class Dataflow:
         return self._arithmetic(node, numbers)
 
     def number(self, node: Node) -> Operand:
-        value = self.run(node)
-        if isinstance(value, tuple) or sort_of(value) > Sort.REAL:
-            raise RgpError("a number is wanted here, but this may give something else", node.span)
-        if isinstance(value, Signal) and value.may_be_nil:
+        return self._as_number(self.run(node), node)
+
+    def new_array(self, name: str, items: list[Value]) -> Array:
+        array = Array([Binding(name) for _ in items])
+        self.values.update(zip(array.cells, items, strict=True))
+        return array
+
+    def elements(self, sequence: tuple[Any, ...] | Array) -> tuple[Any, ...]:
+        if isinstance(sequence, Array):
+            self._spend(len(sequence.cells) // _ELEMENTS_A_NODE)
+            return tuple([self.values[cell] for cell in sequence.cells])
+        return sequence
+
+    def _spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK or len(self.signals) > MAX_SIGNALS:
+            limit = (
+                f"{MAX_WORK:,} forms" if self._work > MAX_WORK else f"{MAX_SIGNALS:,} operations"
+            )
+            self._refuse(f"with its loops and calls written out, this is over the limit of {limit}")
+
+    def _refuse(self, message: str, node: Node | None = None) -> NoReturn:
+        raise RgpError(message, (node and node.span) or self._span)
+
+    def _as_number(self, value: Any, node: Node) -> Operand:
+        if sort_of(value) > Sort.REAL:
+            self._refuse(f"a number is wanted here, but this {_kind_of(value)}", node)
+        if may_be_nil(value):
             self.check(value)
-        return value
-
-    def apply(self, code: int, *numbers: Operand) -> Operand:
-        """One of an operator's rules."""
-        entry, sorts = OPERATORS[code], [sort_of(number) for number in numbers]
-        sort = Sort.WHOLE if entry.exactness is Exactness.WHOLE else Sort.REAL
-        if entry.family is not Family.ARITHMETIC:
-            sort = Sort.TEST
-        elif entry.exactness in (Exactness.KEEPS, Exactness.PICKS):
-            sort = max(sorts)
-        if (folded := _folded(code, numbers, sort)) is not None:
-            return folded
-        if self.quick and (cheaper := self._cheaper(code, numbers)) is not None:
-            return cheaper
-        for number in numbers if code not in _SPREADING and not self.quick else ():
-            self.check(number)
-        result = self._signal(code, numbers, sort)
-        divisor = numbers[-1] if code == op.DIVIDE or entry.rounding else None
-        is_safe = divisor is not None and not isinstance(divisor, Signal) and divisor != 0
-        if not entry.is_total and not is_safe:
-            self.check(result)
-        return result
-
-    def check(self, value: Operand) -> None:
-        """Fail if the code in hand is reached with this not finite."""
-        if not isinstance(value, Signal) or value.sort == Sort.TEST:
-            return
-        if {(value, True), (value, self._reached)}.isdisjoint(self._checked):
-            self._checked.add((value, self._reached))
-            # Zero times a number is zero, unless that is infinite or NaN.
-            zero = self._signal(op.MULTIPLY, (self._select(self._reached, value, 0), 0), Sort.REAL)
-            self.failure = self._signal(op.ADD, (self.failure, zero), Sort.REAL)
-
-    def _signal(
-        self, code: int, args: Iterable[Any], sort: Sort, data: Any = None, may_be_nil: bool = False
-    ) -> Signal:
-        args = tuple(args)
-        key = code, tuple(arg if isinstance(arg, Signal) else repr(arg) for arg in args), data, sort
-        if key not in self._known or code == op.DRAW:
-            self._known[key] = Signal(code, args, sort, data, may_be_nil)
-            self.signals.append(self._known[key])
-        return self._known[key]
-
-    def _cheaper(self, code: int, numbers: Sequence[Operand]) -> Operand | None:
-        last = numbers[-1]
-        if isinstance(last, Signal) or len(numbers) != 2:
-            return None
-        if code == op.DIVIDE and abs(last) > 1e-300:
-            return self.apply(op.MULTIPLY, numbers[0], 1.0 / last)
-        if code == op.EXPT and last in range(2, MAX_MULTIPLIED_POWER + 1):
-            base = self.apply(op.FLOAT, numbers[0]) if sort_of(numbers[0]) == 0 else numbers[0]
-            return reduce(lambda a, b: self.apply(op.MULTIPLY, a, b), [base] * int(last))
-        return None
+        return value  # type: ignore[no-any-return]
 
     def _read(self, node: Node) -> Value:
         key = node.value if node.code == op.VARIABLE else int(node.value)
         if key not in self.values:
-            raise RgpError(f"`{node.value.name}` has no value yet at this point", node.span)
+            self._refuse(f"`{node.value.name}` has no value yet at this point")
         return self.values[key]
+
+    def _assign(self, binding: Binding, value: Value) -> None:
+        if binding in self.read_only:
+            self._refuse(f"`{binding.name}` cannot be assigned here: {self.read_only[binding]}")
+        if binding not in self.values and self.reached is not True:
+            self._refuse(f"`{binding.name}` has no value yet at this point")
+        self._overwritten.setdefault(binding, self.values.get(binding, False))
+        self.values[binding] = value
 
     def _test(self, node: Node) -> Operand:
         value = self.run(node)
         if not isinstance(value, Signal):
             return value is not False
         if value.sort == Sort.MIXED:
-            raise RgpError("a test is wanted here, but this may give a number", node.span)
+            self._refuse(f"a test is wanted here, but this {_kind_of(value)}", node)
         if value.may_be_nil:
-            return self._signal(op.EQUAL, (value, value), Sort.TEST)
+            return self.signal(op.EQUAL, (value, value), Sort.TEST)
         return value if value.sort == Sort.TEST else True
 
     def _branch(self, test: Operand, then: Node, otherwise: Node) -> Value:
         if not isinstance(test, Signal):
             return self.run(then if test else otherwise)
-        before, reached, outcomes = self.values, self._reached, []
-        for branch, (holds, fails) in (then, (reached, False)), (otherwise, (False, reached)):
-            self.values, self._reached = dict(before), self._select(test, holds, fails)
-            outcomes.append((self.run(branch), self.values))
-        (a, after_a), (b, after_b) = outcomes
-        self._reached = reached
-        self.values = {
-            key: self._select(test, value, after_b[key])
-            for key, value in after_a.items()
-            if key in after_b
-        }
-        return self._select(test, a, b)  # type: ignore[no-any-return]
+        a, set_by_a = self._try(then, self.select(test, self.reached, False))
+        b, set_by_b = self._try(otherwise, self.select(test, False, self.reached))
+        for binding in set_by_a | set_by_b:
+            old = self.values[binding]
+            new = self._either(test, set_by_a.get(binding, old), set_by_b.get(binding, old))
+            self._assign(binding, new)
+        return self._either(test, a, b)
 
-    def _select(self, test: Operand, a: Any, b: Any) -> Any:
-        if not isinstance(test, Signal):
-            return a if test else b
-        if a is b or (a is True and b is False):
-            return a if a is b else test
-        if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-            return tuple([self._select(test, *pair) for pair in zip(a, b, strict=True)])
-        sort, number = joined(sort_of(a), sort_of(b)), b if a is False else a
-        may_be_nil = any(isinstance(one, Signal) and one.may_be_nil for one in (a, b))
-        if (a is False or b is False) and sort_of(number) <= Sort.REAL:
-            a, b = (math.nan if one is False else one for one in (a, b))
-            sort, may_be_nil = sort_of(number), True
-        arguments = (test, a, b) if sort != Sort.MIXED else (test, 0, 0)
-        return self._signal(op.SELECT, arguments, sort, may_be_nil=may_be_nil)
+    def _try(self, node: Node, reached: Operand) -> tuple[Value, dict[Binding, Value]]:
+        """A branch's value, and its assignments, which are then undone."""
+        outer = self.reached, self._overwritten
+        self.reached, self._overwritten = reached, {}
+        value = self.run(node)
+        before = {key: old for key, old in self._overwritten.items() if key in self.values}
+        assigned = {key: self.values[key] for key in before}
+        self.values.update(before.items())
+        self.reached, self._overwritten = outer
+        return value, assigned
+
+    def _either(self, test: Operand, a: Any, b: Any) -> Value:
+        if isinstance(a, tuple) and a is not b and type(a) is type(b) and len(a) == len(b):
+            self._spend(len(a))
+            return type(a)([self._either(test, *pair) for pair in zip(a, b, strict=True)])
+        return self.select(test, a, b)
 
     def _logic(self, node: Node) -> Value:
         first, *others = node.args
         if node.code == op.NOT:
-            return self._select(self._test(first), False, True)  # type: ignore[no-any-return]
+            return self.select(self._test(first), False, True)
         rest = others[0] if len(others) == 1 else node.with_args(others)
         if node.code == op.AND:
-            return self._branch(self._test(first), rest, Node(op.TRUTH, 0))
-        held = Binding("held")
-        self.values[held], kept = self.run(first), Node(op.VARIABLE, held, span=first.span)
-        test = self._test(kept)
-        return self._branch(test, Node(op.TRUTH, 1) if test is self.values[held] else kept, rest)
+            return self._branch(self._test(first), rest, truth(False))
+        # Where the first is not nil, `or` gives it.
+        value = self.run(first)
+        known = Node(op.CONSTANT, value, span=first.span)
+        test = self._test(known)
+        return self._branch(test, truth(True) if test is value else known, rest)
 
     def _structure(self, node: Node) -> Value:
         if node.code == op.PROGN:
-            return [self.run(arg) for arg in node.args][-1]
+            for step in node.args[:-1]:
+                self.run(step)
+            return self.run(node.args[-1])
         if node.code == op.LET:
             bindings, given, body = [node.value], node.args[:1], node.args[1]
         else:
@@ -239,66 +204,125 @@ class Dataflow:
 
     def _effect(self, node: Node) -> Value:
         if node.code == op.DRAW:
-            return self._signal(op.DRAW, [self._reached], Sort.REAL)
-        if node.code == op.LOOK_UP:
-            return self._look_up(node)
+            return self.signal(op.DRAW, [self.reached], Sort.REAL)
+        if node.code == op.WHILE:
+            while (test := self._test(node.args[0])) is True:
+                self.run(node.args[1])
+            if test is not False:
+                self._refuse("a world's loop must have a constant count", node)
+            return False
         if node.code == op.ASSIGN:
-            binding = node.args[0].value
-            if binding in self.read_only:
-                raise RgpError(f"`{binding.name}` cannot be assigned here", node.span)
             value = self.run(node.args[1])
-            self.values[binding] = value
+            self._span = node.span or self._span
+            self._assign(node.args[0].value, value)
             return value
-        while (test := self._test(node.args[0])) is True:
-            self.run(node.args[1])
-        if test is not False:
-            raise RgpError("a world's loop must have a constant count", node.span)
-        return False
+        given = [self.run(arg) for arg in node.args]
+        self._span = node.span or self._span
+        result = self._sequence_function(node, given)
+        if type(result) is tuple:
+            self._spend(len(result) // _ELEMENTS_A_NODE)
+            return result or False
+        return result
 
-    def _look_up(self, node: Node) -> Value:
-        table = self.run(node.args[0])
-        if not isinstance(table, tuple):
-            raise RgpError("a constant list or vector is wanted here", node.args[0].span)
-        if len(node.args) == 1:
-            return len(table)
-        index = self.number(node.args[1])
+    def _sequence_function(self, node: Node, given: list[Any]) -> Value:
+        name, args = node.value, node.args
+        if name == "list":
+            return tuple(given)
+        if name == "vector":
+            return self.new_array("vector", given)
+        if name in ("make-list", "make-array"):
+            if type(given[0]) is not int or given[0] < 0:
+                self._refuse("a length must be a constant whole number", args[0])
+            self._spend(given[0])
+            items = [given[1]] * given[0]
+            return tuple(items) if name == "make-list" else self.new_array("vector", items)
+        if name in _OF_A_LIST:
+            result: Value = _OF_A_LIST[name](self._items(given[0], args[0], "list"))
+            return result
+        if name == "cons":
+            return (given[0], *self._items(given[1], args[1], "list"))
+        if name == "append":
+            lists = [self._items(*pair, "list") for pair in zip(given, args, strict=True)]
+            return tuple([item for items in lists for item in items])
+        if name == "length":
+            return len(self._items(given[0], args[0]))
+        if name == "coerce":
+            return tuple(self._items(given[0], args[0]))
+        if name.startswith("(setf"):
+            return self._set_element(node, *given)
+        table, place = (1, 0) if name == "nth" else (0, 1)
+        kind = {"nth": "list", "elt": "list or vector"}.get(name, "vector")
+        items = self._items(given[table], args[table], kind)
+        return self._element(items, self._index(given[place], args[place], len(items)))
+
+    def _items(self, value: Value, node: Node, kind: str = "list or vector") -> Any:
+        if "list" in kind and (value is False or type(value) is tuple):
+            return value or ()
+        if "vector" not in kind or not isinstance(value, Vector | Array):
+            advice = "; `elt` takes both kinds" if isinstance(value, tuple | Array) else ""
+            self._refuse(f"a {kind} is wanted here, but this {_kind_of(value)}{advice}", node)
+        return self.elements(value)
+
+    def _index(self, value: Value, node: Node, length: int) -> Operand:
+        """The code fails where this is outside the sequence."""
+        index = self._as_number(value, node)
         if sort_of(index) != Sort.WHOLE:
-            raise RgpError("an index must be a whole number; use `floor`", node.args[1].span)
-        if not isinstance(index, Signal) and 0 <= index < len(table):
-            return table[int(index)]
-        self.check(self._signal(op.LOOK_UP, [index], Sort.REAL, (0.0,) * len(table)))
-        return self._entry(table, index) if table else math.nan
+            self._refuse("an index must always be a whole number; use `floor` or `round`", node)
+        is_inside = self.apply(op.BETWEEN, 0, index, length - 1)
+        if is_inside is False and self.reached is True:
+            self._refuse(f"the index {index} is outside a sequence of length {length}", node)
+        if is_inside is not True:
+            self.check(self.select(is_inside, 0.0, math.nan))
+        return index
 
-    def _entry(self, table: tuple[Any, ...], index: Operand) -> Any:
-        if all(type(item) in (int, float) for item in table):
-            return self._signal(op.LOOK_UP, [index], max(map(sort_of, table)), table)
-        if all(isinstance(item, tuple) and len(item) == len(table[0]) for item in table):
-            return tuple([self._entry(column, index) for column in zip(*table, strict=True)])
-        found = table[0]
-        for position, item in enumerate(table[1:], 1):
-            found = self._select(self.apply(op.EQUAL, index, position), item, found)
+    def _element(self, items: tuple[Any, ...], index: Operand) -> Value:
+        if not isinstance(index, Signal) or not items:
+            return items[int(index) % len(items)] if items else 0  # type: ignore[arg-type]
+        self._spend(len(items) // _ELEMENTS_A_NODE)
+        kinds = set(map(type, items))
+        if kinds <= {int, float}:
+            return self.signal(
+                op.LOOK_UP, [index], Sort.REAL if float in kinds else Sort.WHOLE, items
+            )
+        if kinds in ({tuple}, {Vector}) and len(set(map(len, items))) == 1:
+            columns = zip(*items, strict=True)
+            return type(items[0])([self._element(column, index) for column in columns])  # type: ignore[no-any-return]
+        found: Value = items[0]
+        for position, item in enumerate(items[1:], 1):
+            self._spend(1)
+            found = self._either(self.apply(op.EQUAL, index, position), item, found)
         return found
+
+    def _set_element(self, node: Node, value: Value, array: Value, place: Value) -> Value:
+        if not isinstance(array, Array):
+            self._refuse(
+                "only a vector made by `vector` or `make-array` in a clause can be changed"
+            )
+        index = self._index(place, node.args[2], len(array.cells))
+        if isinstance(index, Signal):
+            for position, cell in enumerate(array.cells):
+                self._spend(1)
+                is_here = self.apply(op.EQUAL, index, position)
+                self._assign(cell, self._either(is_here, value, self.values[cell]))
+        elif 0 <= index < len(array.cells):
+            self._assign(array.cells[int(index)], value)
+        return value
 
     def _arithmetic(self, node: Node, numbers: list[Operand]) -> Operand:
         code, entry = node.code, node.operator
         if code == op.EQL and any(sort_of(number) != Sort.WHOLE for number in numbers):
-            raise RgpError(ONLY_WHOLE, node.span)
+            self._refuse("in a world, `case`, `eql` and `evenp` take only whole numbers; use `=`")
         if len(numbers) in entry.rules:
             return self.apply(code, *numbers)
         if entry.family is Family.ARITHMETIC:
             return reduce(lambda a, b: self.apply(code, a, b), numbers)
         tests = [self.apply(code, a, b) for a, b in pairwise(numbers)]
-        return reduce(lambda a, b: self._select(a, b, False), tests)
+        return reduce(lambda a, b: self.select(a, b, False), tests)
 
 
-def _folded(code: int, numbers: Sequence[Operand], sort: Sort) -> float | None:
-    """None unless the numbers are all known, and Lisp would have a result."""
-    if any(isinstance(number, Signal) for number in numbers):
-        return None
-    try:
-        result = OPERATORS[code].rules[len(numbers)].meaning(*map(float, numbers))  # type: ignore[arg-type]
-    except (ArithmeticError, ValueError):
-        return None
-    if not abs(result) < (LARGEST_EXACT if sort == Sort.WHOLE else math.inf):
-        return None
-    return {Sort.WHOLE: int, Sort.TEST: bool}.get(sort, float)(result)  # type: ignore[no-any-return]
+def _kind_of(value: Value) -> str:
+    if isinstance(value, tuple | Array):
+        return "is a list" if type(value) is tuple else "is a vector"
+    if sort_of(value) == Sort.MIXED:
+        return "has values of different kinds or lengths on different paths"
+    return "is t or nil" if sort_of(value) == Sort.TEST else "is a number"

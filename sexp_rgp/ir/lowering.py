@@ -33,6 +33,7 @@ _REMAINDERS = {"evenp": 0, "oddp": 1}
 _SYNONYMS = {"null": "not", "eq": "eql", "equal": "eql"}
 # These can pick a number out of a constant list or vector, as from a table of weights.
 ACCESSORS = frozenset(["nth", "elt", "aref", "svref", "car", "first", "second", "third", "length"])
+OUTSIDE = "outside the interpreter"
 _MOST_DISTINCT = 16  # `/=` compares every pair
 _PURE = op.names_in(Family.BRANCH, Family.LOGIC, Family.COMPARISON, Family.ARITHMETIC)
 _PURE |= {"progn", *_WITH_CONSTANT, *_REMAINDERS, *_SYNONYMS}
@@ -90,6 +91,9 @@ def _lowerer(program: Text, world: Interface) -> "Lowerer":
 
 
 class Lowerer:
+    # For refusals: where the code is to run, and what may be used there.
+    setting, usable = OUTSIDE, "only tests, arithmetic and actions can"
+
     def __init__(self, lisp: Interpreter, source: Source, world: Interface) -> None:
         self.lisp, self.source, self.world = lisp, source, world
         self.lisp.random = self._draw
@@ -104,7 +108,7 @@ class Lowerer:
         self.actions = action_numbers(world.actions)
         self.parameters = _world_operators(world) | dict.fromkeys(self.actions, "")
 
-    def define(self, definitions: Iterable[tuple[Form, Span]]) -> None:
+    def define(self, definitions: Iterable[tuple[Form, Span | None]]) -> None:
         with self.lisp.limit(DEFAULT_WORK):
             for definition, span in definitions:
                 self._define(definition, span)
@@ -113,14 +117,17 @@ class Lowerer:
         scope: Scope = ChainMap({symbol(binding.name): binding for binding in free})
         lowered = self._lower(self.lisp.expand(form, span), span, scope)
         if self.drew:  # a macro may have written the draw into the code
-            refuse("`random`", span, "this program draws random numbers as it loads")
+            self._refuse("`random`", span, "this program draws random numbers as it loads")
         return lowered
+
+    def _refuse(self, what: str, span: Span | None, reason: str) -> NoReturn:
+        refuse(what, span, reason, self.setting)
 
     def _draw(self) -> float:
         self.drew = True
         return 0.0
 
-    def _define(self, form: Form, span: Span) -> None:
+    def _define(self, form: Form, span: Span | None) -> None:
         """Evaluate a top-level form, and keep the code of each function that it defines."""
         expanded = True
         while expanded:
@@ -193,12 +200,12 @@ class Lowerer:
 
     def _global_value(self, name: Symbol, span: Span | None) -> Form:
         if self.drew:
-            refuse(f"`{brief(name)}`", span, "this program draws random numbers as it loads")
+            self._refuse(f"`{brief(name)}`", span, "this program draws random numbers as it loads")
         return self.lisp.variable(name).value
 
     def _bind(self, name: Symbol, span: Span | None) -> Binding:
         if self.lisp.variable(name).is_special:
-            refuse(f"rebinding the global `{brief(name)}`", span, "pass it as an argument")
+            self._refuse(f"rebinding the global `{brief(name)}`", span, "pass it as an argument")
         return Binding(name.name)
 
     def _let(self, form: Cons, span: Span | None, scope: Scope) -> Node:
@@ -217,13 +224,15 @@ class Lowerer:
         if function is None or function.header.origin != "user":
             return None
         if name not in self.definitions or self.definitions[name].cdr.car is not function.header:
-            refuse(f"`{brief(name)}`", span, "define it with a defun at this file's top level")
+            self._refuse(
+                f"`{brief(name)}`", span, "define it with a defun at this file's top level"
+            )
         return _Local(self.definitions[name], ChainMap())
 
     def _call(self, form: Cons, local: _Local, span: Span | None, scope: Scope) -> Node:
         signature = local.code.cdr.car.signature
         if signature.rest:
-            refuse(f"`{brief(form.car)}`", span, "it takes &rest arguments")
+            self._refuse(f"`{brief(form.car)}`", span, "it takes &rest arguments")
         try:
             slots = signature.match(form.car.name, list(form)[1:])
         except RgpError as error:
@@ -237,7 +246,7 @@ class Lowerer:
     def _function(self, local: _Local, given: tuple[bool, ...], span: Span | None) -> Function:
         header, names = local.code.cdr.car, local.code.cdr.cdr.car or ()
         if local.code in self.active:
-            refuse(f"`{header.name}`", span, "it is recursive")
+            self._refuse(f"`{header.name}`", span, "it is recursive")
         self.active.add(local.code)
         bindings = {
             name: self._bind(name, span) if is_given else None
@@ -267,7 +276,7 @@ class Lowerer:
                 tests = [building.applied(op.EQL, [key, each], span) for each in keys]
                 return building.connective(op.OR, tests, span)
         if any(each is MISSING for each in data):
-            refuse(f"`{form.car}`", span, "its arguments are not all constants")
+            self._refuse(f"`{form.car}`", span, "its arguments are not all constants")
         try:
             return _constant(self.lisp.call(form.car, *data), span)
         except RgpError as error:
@@ -315,7 +324,7 @@ class Lowerer:
         elif form.car in self.lisp.builtins or name.startswith(("%", "(setf")):
             written = span and span.source.text[span.start : span.end].lstrip("(").split()
             shown = written[0].rstrip(")").lower() if written else name
-            refuse(f"`{shown}`", span, "only tests, arithmetic and actions can")
+            self._refuse(f"`{shown}`", span, self.usable)
         else:
             known = [*self.parameters, *_PURE, *(each.name for each in self.definitions)]
             raise RgpError(f"unknown function `{brief(form.car)}`{did_you_mean(name, known)}", span)
@@ -377,5 +386,5 @@ def _extended(scope: Scope) -> Scope:
     return ChainMap({}, dict(scope)) if len(scope.maps) > 32 else scope.new_child()
 
 
-def refuse(what: str, span: Span | None, reason: str) -> NoReturn:
-    raise RgpError(f"{what} cannot be used outside the interpreter: {reason}", span)
+def refuse(what: str, span: Span | None, reason: str, setting: str = OUTSIDE) -> NoReturn:
+    raise RgpError(f"{what} cannot be used {setting}: {reason}", span)

@@ -66,6 +66,7 @@ class Node(_Fields):
     ACT, MONITORED        the action's index
     VARIABLE, LET         a Binding
     CALL                  a Function
+    SEQUENCE              the name of the Lisp function
     """
 
     @property

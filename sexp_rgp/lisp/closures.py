@@ -52,10 +52,17 @@ def global_reader(lisp: Runtime, variable: ValueCell, span: Span | None) -> Clos
     return read
 
 
-def global_writer(variable: ValueCell, value: Closure) -> Closure:
+def global_writer(variable: ValueCell, value: Closure, span: Span | None = None) -> Closure:
     def assign(frame: Frame) -> Form:
-        result = value(frame)
-        variable.check_assignable()
+        try:
+            result = value(frame)
+            if variable.read or variable.is_constant:
+                variable.check_assignable()
+        except FAILURES as error:
+            failure = located(error, span)
+            if isinstance(failure, LispError):
+                failure.assigning = failure.assigning or variable.name.name
+            raise failure from None
         variable.value = result
         return result
 

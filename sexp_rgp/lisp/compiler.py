@@ -88,6 +88,11 @@ class _Compiler:
             self.work += CONS_WORK * len(arguments) if name.name in ("cons", "list") else -1
             operands = self.local_and_integer(form)
             quick = operands and inline.local_with_integer(operator, *operands, span)
+            for place, number in enumerate(form.cdr if len(arguments) == 2 else ()):
+                if type(number) is float and not quick:
+                    quick = inline.with_float(
+                        operator, arguments[1 - place], number, place == 0, span
+                    )
             if quick := quick or inline.short_cut(operator, arguments, span):
                 return quick
         self.references.append(Reference("call", name, span, form))
@@ -179,7 +184,7 @@ class _Compiler:
             return writer(address, value)
         self.work += 2
         self.references.append(Reference("assign", name, span))
-        return closures.guarded(closures.global_writer(self.lisp.variable(name), value), span)
+        return closures.global_writer(self.lisp.variable(name), value, span)
 
     def defvar(self, form: Cons, span: Span | None, single: bool) -> Closure:
         """The name is special from here on, even to code compiled before this runs."""

@@ -17,6 +17,7 @@ class LispError(RgpError):
     def __init__(self, message: str, span: Span | None = None, kind: str = "error") -> None:
         super().__init__(message, span)
         self.kind = kind
+        self.assigning = ""  # the innermost global whose new value was being worked out
         self._calls: list[tuple[str, Span | None]] = []
         self._more_calls = 0
 

@@ -78,7 +78,7 @@ class Interpreter(Runtime):
         def run() -> Form:
             return primary(closure(None))
 
-        return lambda: self._enter(run, span)
+        return partial(self._enter, run, span)
 
     def evaluate(self, form: Form, span: Span | None = None) -> Form:
         return next(iter(self.evaluate_values(form, span)), None)
@@ -143,7 +143,11 @@ class Interpreter(Runtime):
     def define_variable(self, name: str, read: Callable[[], Form], *, help: str) -> None:
         """Offer a read-only variable, which a local variable of the same name may shadow."""
         variable = self.variable(symbol(name))
-        variable.read, variable.help = lambda: _from_python(read()), help
+
+        def read_as_lisp() -> Form:
+            return value if type(value := read()) is float else _from_python(value)
+
+        variable.read, variable.help = read_as_lisp, help
         variable.value, variable.source = MISSING, None
         variable.is_special = variable.is_constant = False
 

@@ -20,14 +20,14 @@ TWINS = {name: extras.mirrors for name, extras in BUNDLED.items() if extras.mirr
 def physical_state(name, simulator):
     """Gymnasium's `state`, which begins each of these worlds' own."""
     names = [entry.name for entry in simulator.model.definition.state if entry.name != "cost"]
-    return np.array([simulator.variables[name].value for name in names])
+    return np.array([simulator.values[name] for name in names])
 
 
 def placed(name, **state):
     simulator = open_world(name).simulator()
     simulator.reset(0, 0)
     for variable, value in state.items():
-        simulator.variables[variable.replace("_", "-")].value = float(value)
+        simulator.values[variable.replace("_", "-")] = float(value)
     return simulator
 
 
@@ -150,4 +150,4 @@ def test_the_motor_settles_at_its_gain_times_the_volts_left_by_its_load():
     simulator = placed("motor", gain=10, drag=1)
     for _ in range(15):  # one time constant
         simulator.step([5.0])
-    assert simulator.variables["speed"].value == pytest.approx(40 * (1 - math.exp(-1)))
+    assert simulator.values["speed"] == pytest.approx(40 * (1 - math.exp(-1)))

@@ -1,15 +1,18 @@
-"""Reads a `defworld`, and spells out its clauses as the code of a reset and of a step."""
+"""Reads a `defworld`, and checks the shapes of its clauses and the names in them."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
 from sexp_rgp.syntax.reader import read_all
+from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.worlds.names import fault_in_name
 
-MAX_VARIABLES = 1000
+MAX_ENTRIES = 1000  # in a clause
 # Each clause, with an example of it.
 CLAUSES = {
     ":lifetime": "(:lifetime (gain (uniform 8.0 12.0)))",
@@ -24,7 +27,8 @@ CLAUSES = {
     ":settings": "(:settings :max-steps 200)",
 }
 # Variables that every world has. No name that a user may choose starts with %.
-STEPS, ACTION, REWARD, DONE, COMPUTING = "steps", "action", "%reward", "%done", "%computing"
+STEPS, ACTION, REWARD, DONE = "steps", "action", "%reward", "%done"
+LIFETIME_EPISODE = -1  # the lifetime's values are drawn with the luck of this episode
 
 
 class Entry(NamedTuple):
@@ -63,27 +67,44 @@ class Definition(NamedTuple):
         own = [one.name for one in (*self.lifetime, *self.state)]
         return list(dict.fromkeys([*own, *self.inputs, *self.observed, STEPS, REWARD, DONE]))
 
+    def subject(self, variable: str) -> tuple[str, Span | None]:
+        """What a message calls a variable, and where that is declared."""
+        for entry in (*self.lifetime, *self.state, *self.controls):
+            if variable == entry.name:
+                return f"`{entry.name}`", entry.span
+        for entry in self.observations:
+            if variable == f"%obs-{entry.name}":
+                return f"the observation `{entry.name}`", entry.span
+        for entry in self.rates:
+            if variable == rate_variable(entry.name):
+                return f"the rate of `{entry.name}`", entry.span
+        if variable in (REWARD, DONE):
+            clause = variable.replace("%", ":")
+            return f"`{clause}`", self.clauses[clause].span
+        return f"`{variable}`", self.span
 
-class Code(NamedTuple):
-    """Each form first sets %computing to the index of what it works out, in `subjects`."""
 
-    lifetime: Form
-    reset: Form
-    step: Form
-    subjects: list[Entry]
+def rate_variable(name: str) -> str:
+    """Each derivative passes through a variable, so that an error can say whose it was."""
+    return f"%rate-{name}"
 
 
 def read_definition(source: Source) -> Definition:
-    located = [(_with_floats(form), span) for form, span in read_all(source)]
+    with deep_recursion():
+        located = [(_with_floats(form), span) for form, span in read_all(source)]
     found = [(form, span) for form, span in located if operator_of(form) == "defworld"]
     if len(found) != 1:
         place = found[1][1] if found else Span(source, 0, 0)
         raise RgpError(f"a world's file has one `defworld`, and this has {len(found)}", place)
+    for other, place in located:
+        if operator_of(other) in CLAUSES:
+            raise RgpError("this clause is outside the `defworld`; is there a `)` too many?", place)
     [(form, span)] = found
-    name, parts = form.cdr and form.cdr.car, list(form)[2:]
+    parts = _proper(form, span)[1:]
+    name = parts.pop(0).car if parts else None
     if type(name) is not Symbol:
         raise RgpError("`defworld` takes a name first, as in (defworld motor ...)", span)
-    help = parts.pop(0) if parts and isinstance(parts[0], str) else ""
+    help = parts.pop(0).car if parts and isinstance(parts[0].car, str) else ""
     clauses = _clauses(parts, span)
     state = _entries(clauses, ":state", (1,))
     observations = _entries(clauses, ":observations", (0, 1, 3))
@@ -105,44 +126,54 @@ def read_definition(source: Source) -> Definition:
 
 
 def _with_floats(form: Form) -> Form:
-    """A world has no exact ratios, which the engine could not follow."""
-    waiting = [holder := [form]]
-    while waiting:
-        if isinstance(part := waiting.pop(), list):
-            part[:] = [float(item) if type(item) is Fraction else item for item in part]
-            waiting += part
-        elif type(part) is Cons:
-            part.car = float(part.car) if type(part.car) is Fraction else part.car
-            waiting += [part.car, part.cdr]
-    return holder[0]
+    """A world has no exact ratios, which the engine could not follow. This changes the form."""
+    if type(form) is list:
+        form[:] = [_with_floats(item) for item in form]
+    for cell in cells(form):
+        cell.car = _with_floats(cell.car)
+    is_ratio = type(form) is Fraction and abs(form) <= sys.float_info.max
+    return float(form) if is_ratio else form
 
 
-def _clauses(parts: Sequence[Form], span: Span) -> dict[str, Cons]:
+def _clauses(parts: Sequence[Cons], span: Span) -> dict[str, Cons]:
     clauses: dict[str, Cons] = {}
-    for part in parts:
-        name, place = operator_of(part) or "", getattr(part, "span", None) or span
+    for cell in parts:
+        part, name, place = cell.car, operator_of(cell.car) or "", cell.car_span or span
         if name not in CLAUSES:
             advice = did_you_mean(name, CLAUSES) or f"; the clauses are {', '.join(CLAUSES)}"
             raise RgpError(f"this is not a clause of `defworld`{advice}", place)
         if name in clauses:
             raise RgpError(f"this is a second `{name}` clause", place)
-        count = len(list(part)) - 1
+        count = len(_proper(part, place)) - 1
+        for inner in cells(part.cdr):
+            if operator_of(inner.car) in CLAUSES:
+                message = f"this clause is inside `{name}`; is a `)` missing before it?"
+                raise RgpError(message, inner.car_span)
         if (name in (":reward", ":done") and count != 1) or (name == ":rates" and count < 2):
             raise RgpError(f"`{name}` is written as in {CLAUSES[name]}", place)
         clauses[name] = part
     for options in (":state",), (":reward",), (":controls", ":actions"):
         if not any(name in clauses and clauses[name].cdr for name in options):
             examples = " or ".join(CLAUSES[name] for name in options)
-            raise RgpError(f"this world has no `{options[0]}`; add one like {examples}", span)
+            wanted = " or ".join(f"`{name}`" for name in options)
+            raise RgpError(f"this world has no {wanted}; add a clause like {examples}", span)
     if ":controls" in clauses and ":actions" in clauses:
         raise RgpError("a world has `:controls` or `:actions`, not both", clauses[":actions"].span)
     return clauses
 
 
-def _cells(form: Form) -> Iterator[Cons]:
+def cells(form: Form) -> Iterator[Cons]:
     while type(form) is Cons:
         yield form
         form = form.cdr
+
+
+def _proper(form: Cons, span: Span | None) -> list[Cons]:
+    """The cells of a list."""
+    found = list(cells(form))
+    if found[-1].cdr is not None:
+        raise RgpError("this list has a dot in it; is there a space inside a number?", span)
+    return found
 
 
 def _entries(
@@ -150,102 +181,39 @@ def _entries(
 ) -> tuple[Entry, ...]:
     """Each is a name with one of these `counts` of forms."""
     entries: dict[str, Entry] = {}
-    for cell in list(_cells(clauses.get(clause)))[1 + skip :]:
-        name, *forms = cell.car if type(cell.car) is Cons else [cell.car]
+    for cell in list(cells(clauses.get(clause)))[1 + skip :]:
         place = cell.car_span or clauses[clause].span
+        name, *forms = [
+            part.car for part in (_proper(cell.car, place) if type(cell.car) is Cons else [cell])
+        ]
         if type(name) is not Symbol or len(forms) not in counts:
             raise RgpError(f"`{clause}` is written as in {CLAUSES[clause]}", place)
         if name.name in entries:
             raise RgpError(f"`{name}` is in `{clause}` twice", place)
-        if len(entries) == MAX_VARIABLES:
-            raise RgpError(f"`{clause}` is over the limit of {MAX_VARIABLES:,} entries", place)
+        if len(entries) == MAX_ENTRIES:
+            raise RgpError(f"`{clause}` is over the limit of {MAX_ENTRIES:,} entries", place)
         entries[name.name] = Entry(name.name, tuple(forms), place)
     return tuple(entries.values())
 
 
 def _check_names(definition: Definition) -> None:
-    taken = {STEPS, "t", "nil", "pi", *([ACTION] if definition.actions else [])}
+    taken = {"t", "pi", STEPS, *([ACTION] if definition.actions else [])}
     for name, _, span in (*definition.lifetime, *definition.state, *definition.controls):
         if name in taken or name.startswith(("%", ":")):
             raise RgpError(f"`{name}` already has a meaning here; choose another name", span)
         taken.add(name)
     state = [entry.name for entry in definition.state]
     bare = [entry for entry in definition.observations if not entry.forms]
-    for entries, known in (definition.rates, state), (bare, taken - {"t", "nil", "pi"}):
+    for entries, known in (definition.rates, set(state)), (bare, taken - {"t", "pi"}):
         for name, _, span in entries:
             if name not in known:
                 message = f"`{name}` is not a variable of this world's `:state`"
                 raise RgpError(f"{message}{did_you_mean(name, known)}", span)
-
-
-def code_of(definition: Definition) -> Code:
-    subjects: list[Entry] = []
-    clauses = definition.clauses
-
-    def computed(subject: Entry, form: Form) -> Form:
-        subjects.append(subject)
-        mark = call("setq", symbol(COMPUTING), len(subjects) - 1)
-        return Cons(symbol("progn"), Cons(mark, Cons(form, None, None, subject.span)), subject.span)
-
-    def assign(name: str, subject: Entry, form: Form) -> Form:
-        return Cons(
-            symbol("setq"), from_items([symbol(name), computed(subject, form)]), subject.span
-        )
-
-    def clause(name: str) -> Entry:
-        return Entry(name, tuple(clauses[name].cdr), clauses[name].span)
-
-    def setting(entries: Sequence[Entry]) -> list[Form]:
-        return [assign(entry.name, entry, entry.forms[0]) for entry in entries]
-
-    observe = [
-        assign(name, entry, call("clip", *entry.forms) if entry.forms[1:] else entry.forms[0])
-        for name, entry in zip(definition.observed, definition.observations, strict=True)
-        if entry.forms
-    ]
-    step = [
-        computed(Entry(":step", (), cell.car_span), cell.car)
-        for cell in list(_cells(clauses.get(":step")))[1:]
-    ]
-    if definition.rates:
-        duration = computed(clause(":rates"), clauses[":rates"].cdr.car)
-        slopes = [computed(entry, entry.forms[0]) for entry in definition.rates]
-        step.append(_runge_kutta(duration, definition.rates, slopes, assign))
-    step.append(assign(REWARD, clause(":reward"), clauses[":reward"].cdr.car))
-    if ":done" in clauses:
-        step.append(assign(DONE, clause(":done"), call("if", clauses[":done"].cdr.car, 1, 0)))
-    step.append(call("setq", symbol(STEPS), call("1+", symbol(STEPS))))
-
-    zeros = dict.fromkeys(definition.inputs, 0.0 if definition.controls else 0)
-    zeros |= {STEPS: 0, REWARD: 0.0, DONE: 0}
-    start = [call("setq", symbol(name), zero) for name, zero in zeros.items()]
-    return Code(
-        call("progn", *setting(definition.lifetime)),
-        call("progn", *start, *setting(definition.state), *observe),
-        call("progn", *step, *observe),
-        subjects,
-    )
-
-
-def _runge_kutta(duration: Form, rates: Sequence[Entry], slopes: list[Form], assign: Any) -> Form:
-    """One step of the classical method. Each stage sets the state, and then takes the slopes."""
-    seconds, starts = Symbol("seconds"), [Symbol(rate.name) for rate in rates]
-    stages = [[Symbol(f"k{stage}") for _ in rates] for stage in range(1, 5)]
-
-    def moved(time: Form, speeds: Sequence[Form]) -> list[Form]:
-        return [
-            assign(rate.name, rate, call("+", start, call("*", time, speed)))
-            for rate, start, speed in zip(rates, starts, speeds, strict=True)
-        ]
-
-    def bound(names: Sequence[Symbol], forms: Sequence[Form], *body: Form) -> Form:
-        return call("let", from_items(map(from_items, zip(names, forms, strict=True))), *body)
-
-    half, sixth = call("/", seconds, 2), call("/", seconds, 6)
-    sums = [
-        call("+", a, call("*", 2, call("+", b, c)), d) for a, b, c, d in zip(*stages, strict=True)
-    ]
-    body = bound(stages[3], slopes, *moved(sixth, sums))
-    for stage, time in (2, seconds), (1, half), (0, half):
-        body = bound(stages[stage], slopes, *moved(time, stages[stage]), body)
-    return bound([seconds, *starts], [duration, *(symbol(rate.name) for rate in rates)], body)
+    # These names are the controller's too.
+    for kind, entries in [
+        ("observations", definition.observations),
+        ("actions", definition.actions or definition.controls),
+    ]:
+        for index, (name, _, span) in enumerate(entries):
+            if fault := fault_in_name(kind, name, index):
+                raise RgpError(f"a world's {kind} {fault}", span)
