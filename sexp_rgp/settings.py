@@ -130,7 +130,8 @@ def changed(
     for written, value in changes.items():
         name, span = setting_of(written), (places or {}).get(written)
         if name not in NAMES:
-            advice = did_you_mean(name, NAMES) or "; a gym: world's own go under `kwargs`"
+            usual = "; a gym: world's own go under `kwargs`, and a .world's under `globals`"
+            advice = did_you_mean(name, NAMES) or usual
             raise RgpError(f"unknown setting `{written}`{advice}", span)
         try:
             table[name] = _folded(name, value)

@@ -26,12 +26,12 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, T, defined_name, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
+from sexp_rgp.worlds import LISP_WORLD_SUFFIX
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
 from sexp_rgp.worlds.gym import needs_trust
 from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.world import World
 
-SUFFIX = ".world"
 EXAMPLE = '(in-world "small-maze" :episodes 10)'
 
 
@@ -51,7 +51,7 @@ def world_of_form(
     label = f"{name} (the map in {span and span.source.name})"
     map = Source(label, rows) if isinstance(rows, str) else rows
     if map is None and (own := own_world(form.span.source)) and _is_called(own.name, name):
-        name, map = own.name + SUFFIX, own.source
+        name, map = own.name + LISP_WORLD_SUFFIX, own.source
     settings = overlaid(written, changes)
     return open_world(
         name, settings, folder=folder, map=map, places=places, span=span, trusted=trusted
@@ -59,7 +59,7 @@ def world_of_form(
 
 
 def _is_called(defworld: str, name: str) -> bool:
-    return name.lower().removesuffix(SUFFIX) == defworld
+    return name.lower().removesuffix(LISP_WORLD_SUFFIX) == defworld
 
 
 def kept_settings(form: Cons, folder: Path, name: str) -> dict[str, Any]:
@@ -90,7 +90,7 @@ def _parts_of(form: Form) -> tuple[str, Span | None, dict[str, Any], dict[str, S
     """The name and the settings, each with where it was written."""
     cell = form.cdr
     if operator_of(form) == "defworld":
-        return f"{defined_name(form) or ''}{SUFFIX}", form.span, {}, {}
+        return f"{defined_name(form) or ''}{LISP_WORLD_SUFFIX}", form.span, {}, {}
     if type(cell) is not Cons or not isinstance(cell.car, str):
         raise RgpError(f"`in-world` takes a name in double quotes, as in {EXAMPLE}", form.span)
     last = _last_before_body(form)
@@ -104,7 +104,11 @@ def _parts_of(form: Form) -> tuple[str, Span | None, dict[str, Any], dict[str, S
 def _last_before_body(form: Cons) -> Form:
     """The cell of the name or of the last setting, if the forms of a .world file follow it."""
     cell = form.cdr
-    while form.cdr.car.lower().endswith(SUFFIX) and type(cell) is Cons and type(cell.cdr) is Cons:
+    while (
+        form.cdr.car.lower().endswith(LISP_WORLD_SUFFIX)
+        and type(cell) is Cons
+        and type(cell.cdr) is Cons
+    ):
         if type(cell.cdr.car) is Cons:
             return cell
         cell = cell.cdr.cdr
@@ -128,7 +132,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     map = None if is_bundled else world.map
     own = form and own_world(form.span.source)
     if own and is_bundled and world.model and _is_called(own.name, name):  # it hides the name
-        is_bundled, name, map = False, name + SUFFIX, world.model.source
+        is_bundled, name, map = False, name + LISP_WORLD_SUFFIX, world.model.source
     if world.is_external:  # which may not even open without its keyword arguments
         plain = changed(Settings(), world.defaults)
     else:
@@ -176,7 +180,7 @@ def in_world_text(naming: Naming, form: Form = None) -> str:
         added = f"\n\n{in_world_text(Naming(name, settings))}" if naming.name or settings else ""
         return f"{form.span.text}{added}"
     old_body = written.pop("map") if isinstance(written.get("map"), Source) else None
-    body = settings.pop("map", None) if name.lower().endswith(SUFFIX) else None
+    body = settings.pop("map", None) if name.lower().endswith(LISP_WORLD_SUFFIX) else None
     spelled = {key: write(_setting_form(value)) for key, value in settings.items()}
     added = "".join(
         f" :{key if is_global(key) else key.replace('_', '-')} {text}"

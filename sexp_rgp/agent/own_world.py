@@ -15,6 +15,7 @@ _ASSIGNMENTS = ("setf", "setq", "incf", "decf")
 class OwnWorld(NamedTuple):
     name: str
     source: Source  # as a .world file would have it, with every form on its own line and column
+    starts: set[int]  # where its forms are in the program
 
 
 def controller_forms(located: Sequence[Located]) -> list[Located]:
@@ -52,7 +53,7 @@ def own_world(source: Source) -> OwnWorld | None:
         pieces.append(piece if span.start in used else blank)
     text = "".join(pieces).rstrip()
     name = str(defined_name(defworld[0]) or "")
-    return OwnWorld(name, Source(source.name, text, source.first_line))
+    return OwnWorld(name, Source(source.name, text, source.first_line), used)
 
 
 def _used_by(roots: Sequence[Located], located: Sequence[Located]) -> set[int]:

@@ -15,7 +15,7 @@ from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span, spliced
-from sexp_rgp.worlds import MAP_SUFFIXES
+from sexp_rgp.worlds import LISP_WORLD_SUFFIX, MAP_SUFFIXES
 
 if TYPE_CHECKING:
     from sexp_rgp.agent.in_world import Naming
@@ -176,6 +176,11 @@ def program_path(name: str | Path) -> Path:
     advice = did_you_mean(f"{str(name).removesuffix('.sexp')}.sexp", nearby)
     advice = advice or did_you_mean(str(name), known)
     raise RgpError(f"there is no file or bundled program `{name}`{advice}")
+
+
+def lisp_path(name: str) -> Path:
+    """A program or a .world file, for a tool that needs only its forms."""
+    return Path(name) if name.lower().endswith(LISP_WORLD_SUFFIX) else program_path(name)
 
 
 def load_program(name: str | Path) -> Program:

@@ -146,7 +146,7 @@ def diff(
     json: options.JsonOption = False,
 ) -> None:
     """Compare two programs' structure and, in a world, their behaviour. Exits 1 if they differ."""
-    from sexp_rgp.agent.program import program_path
+    from sexp_rgp.agent.program import lisp_path
     from sexp_rgp.api import jobs
     from sexp_rgp.syntax.files import read_source
 
@@ -157,7 +157,7 @@ def diff(
     if a == b == "-":
         raise RgpError("only one of the two programs can come from standard input")
     changes = options.setting_changes(assignments)
-    texts = read_source(program_path(a)), read_source(program_path(b))
+    texts = read_source(lisp_path(a)), read_source(lisp_path(b))
     found = jobs.diff(texts, None, world, changes, seed=seed, on_failure=explain)
     options.print_report(found, json)
     raise typer.Exit(1 if found else 0)
@@ -251,8 +251,9 @@ def _format(name: str, check: bool) -> bool:
     from sexp_rgp.agent.program import WORLD_SUFFIXES
     from sexp_rgp.syntax.files import read_source, write_source
     from sexp_rgp.syntax.fmt import format_source, require_lisp
+    from sexp_rgp.worlds import LISP_WORLD_SUFFIX
 
-    if name.lower().endswith(WORLD_SUFFIXES):
+    if name.lower().endswith(WORLD_SUFFIXES) and not name.lower().endswith(LISP_WORLD_SUFFIX):
         raise RgpError(f"{name} is a world, not a program, so it is left as it is")
     source = read_source(name)
     require_lisp(source)

@@ -22,7 +22,7 @@ from sexp_rgp.estimates import estimate, paired_difference
 from sexp_rgp.randomness import derive
 from sexp_rgp.search.job import MAX_LIFETIME_STEPS
 from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance
-from sexp_rgp.settings import LIFETIME_NAMES, as_table
+from sexp_rgp.settings import LIFETIME_NAMES, TABLES, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World, mean_of
 
@@ -87,7 +87,8 @@ def _check_same_problem(first: NamedProgram, other: NamedProgram) -> None:
     for key in LIFETIME_NAMES:
         if key not in OWN_SETTINGS and tables[0][key] != tables[1][key]:
             values = f"`{key}` is {tables[0][key]} and {tables[1][key]}"
-            advice = f"name one with --world, or give both the same with --set {key}=VALUE"
+            written = f"{key}.NAME" if key in TABLES else key
+            advice = f"name one with --world, or give both the same with --set {written}=VALUE"
             raise RgpError(f"{both} are for different worlds, where {values}; {advice}")
 
 

@@ -4,14 +4,16 @@ import json
 from pathlib import Path
 
 import pytest
-from support import program
+from support import program, rgp
 
 import sexp_rgp
 from sexp_rgp.agent.in_world import Naming
 from sexp_rgp.agent.lifetime import live
+from sexp_rgp.agent.program import load_program
 from sexp_rgp.settings import overlaid, parse_assignments
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.fmt import format_source
+from sexp_rgp.trees.simplify import simplify
 from sexp_rgp.worlds.catalog import open_world, with_settings, world_from_table, world_to_table
 
 DEFINITIONS = """; Each step pays "the wage".
@@ -125,6 +127,27 @@ def test_a_program_runs_in_its_own_defworld():
     assert own.with_world(open_world("cartpole")).require_world().actions
     with pytest.raises(RgpError, match="no controller"):
         program(TEXT)
+
+
+@pytest.mark.parametrize("minimal", [False, True])
+def test_simplifying_leaves_the_world_its_definitions(minimal):
+    shared = """(defun toll (n) (if (< n 0) 1 (* 1 n)))
+      (defworld road (:state (x 0)) (:actions stay go) (:step (incf x action)) (:reward (toll x)))
+    """
+    Path("own.sexp").write_text(f"{shared}(if (< (toll x) 3) (go) (if (< x 9) (stay) (stay)))")
+    text = simplify(
+        own := load_program("own.sexp"), own.require_world(), minimal=minimal
+    ).program.text()
+    assert text.startswith(shared) and "(< x 9)" not in text
+    assert earned_alone(text) == earned_alone(own.text())
+
+
+def test_the_commands_that_need_no_controller_take_the_file():
+    Path("other.world").write_text(TEXT.replace("2.0", "   2.5"))
+    assert rgp("fmt", "other.world").returncode == 0
+    assert "*day-wage* 2.5)" in Path("other.world").read_text()
+    assert rgp("diff", "cartpole.world", "other.world").returncode == 1
+    assert "0 to 1" in rgp("show", "other.world").stdout
 
 
 def test_a_run_folder_needs_no_other_file():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sexp_rgp.agent.own_world import own_world
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import tokens
@@ -12,8 +13,12 @@ from sexp_rgp.trees.terms import Term, to_form
 def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Program:
     """The program with its definitions and controller replaced. `new` may have no definitions."""
     dropped = len(old) - len(new)
-    kept = zip(_located(program)[dropped:], old[dropped:], new, strict=True)
-    changes = [list(_changes(form, span, before, after)) for (form, span), before, after in kept]
+    own = own_world(program.source)  # whose definitions stay as they are
+    shared = [own is not None and span.start in own.starts for _, span in _located(program)]
+    kept = zip(_located(program)[dropped:], old[dropped:], new, shared[dropped:], strict=True)
+    changes = [
+        [] if stays else list(_changes(*at, before, after)) for at, before, after, stays in kept
+    ]
     edits = [(span, to_form(term)) for edits in changes for span, term in edits]
     comments = ["".join(_comments(span) for span, _ in edits) for edits in changes]
     program = program.edited(edits) if edits else program
@@ -22,7 +27,9 @@ def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Pr
     text, pieces, done = program.source.text, [], 0
     for index, (_, span) in enumerate(_located(program)):
         pieces.append(text[done : span.start])
-        if index < dropped:
+        if shared[index]:
+            done = span.start
+        elif index < dropped:
             done = len(text) - len(text[span.end :].lstrip())
         else:
             pieces.append(comments[index - dropped])
