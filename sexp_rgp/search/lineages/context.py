@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.engine.evaluator import Evaluator
-from sexp_rgp.engine.genome import Genome
-from sexp_rgp.engine.population import packed
+from sexp_rgp.engine.genome import Genome, join_trees
+from sexp_rgp.engine.population import Population, blank_results
 from sexp_rgp.engine.rollouts import Round, inheritance
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import BREEDING, FRESH, derive
@@ -56,11 +56,17 @@ class GenerationContext:
 
     def live_in_rows(self, grids: Sequence[Genome], episodes: int) -> list[Floats]:
         """For each grid of genomes, their fitnesses in one lifetime. A row shares its start."""
-        rows = [row for grid in grids for row in grid]
+        filled = [grid for grid in grids if grid.size]
         fitness = np.zeros(0)
-        if rows:
-            population = packed([genome for row in rows for genome in row])
-            population.lifetimes[:] = np.arange(len(rows)).repeat([len(row) for row in rows])
+        if filled:
+            sizes = np.concatenate([np.full(grid[..., 0].size, grid.shape[2]) for grid in filled])
+            widths = np.concatenate([np.full(len(grid), grid.shape[1]) for grid in filled])
+            population = Population(
+                join_trees(filled),
+                sizes.cumsum() - sizes,
+                np.arange(len(widths)).repeat(widths),
+                *blank_results(len(sizes)),
+            )
             self.evaluator.live(population, Round(self.next_seed(), episodes=episodes))
             self.outcomes.append(population.outcomes)
             fitness = population.outcomes["fitness"]

@@ -120,7 +120,9 @@ def _tuned_copies(
         pairs *= lifetimes * context.world.settings.episodes // episodes
         starts, pairs = max(1, pairs // PAIRS_A_START), PAIRS_A_START
     draws = xnes.sample(context.random, starts, pairs)
-    copies, constants = np.tile(genome, (*draws.shape[:2], 1)), np.flatnonzero(slots >= 0)
+    # As plain bytes, since numpy would copy records a field at a time.
+    copies = np.tile(genome.view(np.uint8), (*draws.shape[:2], 1)).view(genome.dtype)
+    constants = np.flatnonzero(slots >= 0)
     copies["value"][..., constants] = xnes.constants_at(draws)[..., slots[constants]]
     return draws, copies
 
