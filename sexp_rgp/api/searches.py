@@ -109,7 +109,7 @@ def _start(
 
 def _follow_study(work: Callable[[RunOptions], Any], launch: Launch) -> Studied:
     """Show the progress of a study that is started or resumed, and write its report."""
-    from sexp_rgp.views.terminal.studies import report
+    from sexp_rgp.views.studies import report
 
     def on_progress(progress: Progress) -> None:
         meter.progress(progress)

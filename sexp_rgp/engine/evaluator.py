@@ -1,6 +1,7 @@
 """Gives trees their lifetimes: on threads in a compiled world, or else in other processes."""
 
 import pickle
+import threading
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -18,7 +19,6 @@ from sexp_rgp.engine.gym_rollouts import EvaluationTask, responder, run_task
 from sexp_rgp.engine.lane_rollouts import LaneBuffers
 from sexp_rgp.engine.lane_setup import (
     WALKED,
-    Machine,
     TapedPolicy,
     lane_buffers,
     load_constants,
@@ -118,15 +118,18 @@ class LaneEvaluator(Evaluator):
 
     def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
         super().__init__(world, executor, max_nodes)
-        self._buffers: dict[tuple[int, bool], LaneBuffers] = {}
-        self._policies: dict[bytes, TapedPolicy | None] = {}
+        self._own = threading.local()
+        self._policies: dict[tuple[bytes, bool], TapedPolicy | None] = {}
         population = packed([to_genome(Node(op.RANDMOVE))])
+        self._machines = {quick: machine_of(world.model, quick) for quick in (False, True)}
         kernels.end_of_shape(population, 0)
-        kernels.score_in_lanes(self._buffers_for(0, True, 1, 0), WALKED, Round(0), population, 0, 0)
+        kernels.score_in_lanes(self._buffers_for(True, 1, 0), WALKED, Round(0), population, 0, 0)
 
     def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
         count, quick = len(population.starts), not round_.fresh
-        is_walked = prepare is not None or round_.fresh
+        # Only a walk notices whole numbers that outgrow a double.
+        has_whole = any(variable.integer for variable in self.world.observations)
+        is_walked = prepare is not None or (round_.fresh and has_whole)
         runs = [(count, None)] if is_walked else self._runs(population, round_)
         ends = [end for end, _ in runs]
 
@@ -139,7 +142,7 @@ class LaneEvaluator(Evaluator):
                 nodes = (
                     1 if taped else population.nodes["size"][population.starts[first:last]].max()
                 )
-                buffers = self._buffers_for(worker, quick, nodes, taped.registers if taped else 0)
+                buffers = self._buffers_for(quick, nodes, taped.registers if taped else 0)
                 if taped:
                     load_constants(buffers.lanes, taped.constants)
                 policy = taped.policy if taped else WALKED
@@ -147,12 +150,12 @@ class LaneEvaluator(Evaluator):
                 first = last
 
         # Tapes are so much quicker than walks that the executor must learn each one's pace apart.
-        live_in_lanes.__name__ += "_taped" if all(taped for _, taped in runs) else "_walked"
+        live_in_lanes.__name__ += f" {quick} {all(taped for _, taped in runs)}"
         self.executor.run(live_in_lanes, count, least=LANES)
 
     def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
         sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations)), []
-        buffers = self._buffers_for(0, True, max(map(len, trees)), 0)._replace(sample=sample)
+        buffers = self._buffers_for(True, max(map(len, trees)), 0)._replace(sample=sample)
         for tree in trees:
             population = packed([tree], [lifetimes])
             kernels.score_in_lanes(buffers, WALKED, Round(seed), population, 0, lifetimes)
@@ -167,35 +170,39 @@ class LaneEvaluator(Evaluator):
             end = kernels.end_of_shape(population, first)
             is_worth_a_tape = end - first >= LEAST_TAPED_LIFETIMES
             is_worth_a_tape = is_worth_a_tape and (end - first) * episodes >= LEAST_TAPED_EPISODES
-            taped = self._policy(trimmed(genome_of(population, first))) if is_worth_a_tape else None
+            taped = (
+                self._policy(trimmed(genome_of(population, first)), not round_.fresh)
+                if is_worth_a_tape
+                else None
+            )
             if runs and taped is None and runs[-1][1] is None:
                 runs.pop()
             runs.append((end, taped))
             first = end
         return runs
 
-    def _policy(self, shape: Genome) -> TapedPolicy | None:
+    def _policy(self, shape: Genome, quick: bool) -> TapedPolicy | None:
         shape["value"][shape["op"] == op.CONSTANT] = 0.0
-        if (key := shape.tobytes()) not in self._policies:
+        key = shape.tobytes(), quick
+        try:
+            return self._policies[key]
+        except KeyError:
             if len(self._policies) > MAX_POLICIES:
-                self._policies.clear()
-            self._policies[key] = taped_policy(self._machine(quick=True), shape)
-        return self._policies[key]
+                self._policies = {}
+            return self._policies.setdefault(key, taped_policy(self._machines[quick], shape))
 
-    def _machine(self, quick: bool) -> Machine:
-        return machine_of(self.world.model, quick)
-
-    def _buffers_for(self, worker: int, quick: bool, nodes: int, registers: int) -> LaneBuffers:
-        """This worker's, made larger if need be."""
-        buffers = self._buffers.get((worker, quick))
+    def _buffers_for(self, quick: bool, nodes: int, registers: int) -> LaneBuffers:
+        """This thread's, made larger if need be."""
+        kept: dict[bool, LaneBuffers] = vars(self._own).setdefault("buffers", {})
+        buffers = kept.get(quick)
         if buffers is None or len(buffers.lanes.rows) < registers:
-            lanes = new_lanes(self._machine(quick), 2 * registers)
+            lanes = new_lanes(self._machines[quick], 2 * registers)
             buffers = (
                 buffers._replace(lanes=lanes) if buffers else lane_buffers(self.world, lanes, 63)
             )
         if buffers.agents.links.shape[1] <= nodes:
             buffers = lane_buffers(self.world, buffers.lanes, 2 * int(nodes))
-        self._buffers[worker, quick] = buffers
+        kept[quick] = buffers
         return buffers
 
 

@@ -2,11 +2,15 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from types import TracebackType
+from typing import TypeVar
 
 from sexp_rgp.engine.workers import Pool, Stopped
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 BLOCK_SECONDS = 0.05
 # Waking a thread costs about a tenth of this, so shorter jobs stay on the calling thread.
@@ -35,6 +39,7 @@ class Executor:
         self.workers = workers or available_cores()
         self.stop = stop or threading.Event()
         self.hurried = False  # the user is waiting to leave, so a result must be quick
+        self.is_out_of_time = False  # a time limit has passed, so a result must be cheap
         self.pool = Pool(self.workers, self.stop, scheduler)  # for work that holds the GIL
         self.threads = min(self.workers, available_cores()) if self.workers > 1 else 1
         self._threads = ThreadPoolExecutor(max(1, self.threads - 1))
@@ -50,6 +55,13 @@ class Executor:
     def interrupt(self) -> None:
         self.hurried = True
         self.stop.set()
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Side by side, so that one's Python runs while another is in compiled code."""
+        if self.threads == 1:
+            return list(map(function, items))
+        with ThreadPoolExecutor(self.threads) as threads:
+            return list(threads.map(function, items))
 
     def run(self, task: Task, count: int, least: int = 1) -> None:
         """Do all `count` individuals. How they are split must not affect the result.
@@ -72,7 +84,8 @@ class Executor:
 
         others = [self._threads.submit(work, worker) for worker in range(1, workers)]
         try:
-            seconds = work(0) + sum(other.result() for other in others)
+            # A thread that is still busy elsewhere has nothing left to do here.
+            seconds = work(0) + sum(other.result() for other in others if not other.cancel())
         except BaseException:
             list(firsts)  # leave the others nothing more to take
             wait(others)

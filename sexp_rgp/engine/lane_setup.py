@@ -118,7 +118,7 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     """The tape for every tree of this one's shape, if it can have one."""
     if len(genome) > MAX_TAPED_NODES or not IS_TAPED[genome["op"]].all():
         return None
-    model, flow = machine.model, Dataflow(quick=True)
+    model, flow = machine.model, Dataflow(machine.assembler.quick)
     nodes = np.flatnonzero(genome["op"] == op.CONSTANT)
     slots = [Binding("constant") for _ in nodes]
     unplaced = iter(slots)
@@ -130,6 +130,7 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
 
     flow.values = {slot: flow.input(slot) for slot in slots}
     flow.values |= {index: flow.input(name) for index, name in enumerate(model.definition.observed)}
+    flow.failure = flow.input(FAILURE)
     action: Any = flow.run(with_variables(from_genome(genome)))
     if model.controls:
         pairs = zip(action, model.controls, strict=True)
@@ -138,7 +139,7 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     outputs = dict(
         zip(model.definition.inputs, action if model.controls else [action], strict=True)
     )
-    tape = assembler.assemble(flow.signals, outputs)
+    tape = assembler.assemble(flow.signals, {**outputs, FAILURE: flow.failure})
     policy = Policy(tape, nodes, np.array([assembler.registers[slot] for slot in slots], np.int64))
     own = {n: row for n, row in assembler.constants.items() if n not in machine.assembler.constants}
     return TapedPolicy(policy, own, assembler.count)

@@ -23,7 +23,7 @@ from sexp_rgp.runs.plans import (
     RunOptions,
     names_to_repeat,
 )
-from sexp_rgp.search.protocol import SearchOf, Snapshot
+from sexp_rgp.search.protocol import Paced, SearchOf, Snapshot
 from sexp_rgp.syntax.errors import InternalError, RgpError
 from sexp_rgp.worlds.gym import module_of
 from sexp_rgp.worlds.loaded_code import running_unedited
@@ -147,6 +147,7 @@ class _Runner:
         self.next_tick, self.next_checkpoint = 0.0, perf_counter() + CHECKPOINT_SECONDS
         self.rows: list[Any] = []  # since the last tick
         self.latest: Any = None
+        self.paced = search if record.time_limit and isinstance(search, Paced) else None
 
     def run(self) -> Run:
         if self.options.scheduler and self.journal.plan.world_at(1).is_compiled:
@@ -184,6 +185,8 @@ class _Runner:
 
     def _add(self, row: Any) -> None:
         self.rows.append(row)
+        if self.paced:
+            self.paced.keep_pace((perf_counter() - self.origin) / self.time_limit)
         if perf_counter() >= self.next_tick and not self.search.finished:
             self._tick()
             self._checkpoint_if_due()
@@ -224,6 +227,7 @@ class _Runner:
     def _conclude(self, ending: Ending) -> Run:
         """Validate the champion. If Ctrl-C comes first, that is hurried and does not count."""
         self.executor.stop.clear()
+        self.executor.is_out_of_time = ending == "time limit"
         if not self.executor.hurried:
             with suppress(Stopped):
                 result = self.journal.plan.compared(self.search.result(), self.executor)

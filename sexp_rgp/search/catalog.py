@@ -53,6 +53,10 @@ def _check_static_maze(world: World) -> None:
         raise RgpError(f"{needs}, and {world.name} is not one")
 
 
+# The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
+LANE_WORK, TREE_COST = 10**11, 50
+
+
 def _route_defaults(world: World) -> dict[str, Any]:
     from sexp_rgp.engine.genome import MAX_NODES
 
@@ -63,6 +67,9 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     defaults: dict[str, Any] = {"generations": None, "max_tests": 24 if world.is_whole else 4}
     if not world.repeats:  # where measurements favour these over the paper's `rgp`
         defaults["algorithm"] = "lamarck" if world.actions and world.is_whole else "gp"
+    if world.model:  # about the same work in any such world
+        steps = LANE_WORK // (world.model.cost + TREE_COST)
+        return defaults | {"population": 200, "max_total_steps": round(steps, -6) or steps}
     if world.is_compiled:
         return defaults | {"population": 200, "max_total_steps": 100_000_000}
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.

@@ -140,3 +140,6 @@ def random_node(breeder: Breeder, genome: Genome, type_: int) -> int:
             count += 1
             found = node if below(breeder.stream, count) == 0 else found
     return found
+
+
+APART = (grow, splice)  # too long to be worth compiling into each caller

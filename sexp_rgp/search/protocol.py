@@ -1,6 +1,6 @@
 """What every search offers to the loop that runs it."""
 
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -75,3 +75,10 @@ class SearchOf(Protocol[Row]):
 
 
 Search: TypeAlias = SearchOf[Generation]
+
+
+@runtime_checkable
+class Paced(Protocol):
+    """A search that keeps something for its end, and so must know when that is near."""
+
+    def keep_pace(self, time_used: float) -> None: ...

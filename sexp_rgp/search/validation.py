@@ -41,9 +41,10 @@ MOST_EPISODES = 16_000  # which leave an error of under 1% of the spread of one 
 # Choosing and reporting may add these parts of the search's steps. After a short search, each may
 # take as many as the search did, up to so many.
 CHOOSING_SHARE, REPORTING_SHARE = 1 / 8, 1 / 15
+LATE_SHARE = 1 / 30  # for each, once a time limit has passed
 SHORT_COMPILED, SHORT_OUTSIDE = 5_000_000, 250_000
-REPLAYED_STEPS, HURRIED_REPLAYED_STEPS = 2000, 100
-BACK_CODINGS = 8  # lifetimes from which a contender is back-coded
+REPLAYED_STEPS, CHAMPIONS_REPLAYED_STEPS = 200, 1000
+BACK_CODINGS = 8  # lifetimes from which a candidate is back-coded
 MAX_FRONT, HURRIED_FRONT = 12, 3
 BACK_CODING, VERSIONS, CHOOSING, REPORTING = range(4)  # each has lifetimes of its own
 
@@ -64,7 +65,7 @@ class Spent(NamedTuple):
 
 
 class _Saved(NamedTuple):
-    contender: Candidate
+    candidate: Candidate
     program: Program  # read back from the text that goes in its file
     genome: Genome  # of that program
 
@@ -126,7 +127,10 @@ class _FreshLifetimes:
         costs = self.steps / self.lifetimes
         searched = spent.steps + spent.lifetimes * costs.mean()
         short = min(searched, SHORT_COMPILED if self.evaluator.compiled else SHORT_OUTSIDE)
-        left = max(share * searched, short) - self.steps.sum()
+        allowed = max(share * searched, short)
+        if self.evaluator.executor.is_out_of_time:
+            allowed = LATE_SHARE * searched
+        left = allowed - self.steps.sum()
         most = -(-MOST_EPISODES // self.evaluator.world.settings.episodes) - done
         return int(min(left / max(costs[list(playing)].sum(), 1), most, 3 * done))
 
@@ -145,16 +149,16 @@ def best_version(genome: Genome, evaluator: Evaluator, seed: int) -> Genome:
     )
 
 
-def contenders_of(
+def candidates_from(
     trees: Sequence[Genome], fitness: Sequence[float], evaluator: Evaluator, seed: int
 ) -> list[Candidate]:
-    """Contenders from trees that have had one lifetime each."""
-    contenders = []
+    """Candidates from trees that have had one lifetime each."""
+    candidates = []
     for tree, score in {t.tobytes(): (t, f) for t, f in zip(trees, fitness, strict=True)}.values():
         final = best_version(tree, evaluator, seed)
         form, evolved = (written(from_genome(each), evaluator.world) for each in (final, tree))
-        contenders.append(Candidate(final, form, evolved, Estimate(score, math.nan, 1)))
-    return contenders
+        candidates.append(Candidate(final, form, evolved, Estimate(score, math.nan, 1)))
+    return candidates
 
 
 def fixed_action(world: World) -> Node:
@@ -165,31 +169,31 @@ def fixed_action(world: World) -> Node:
 
 
 def validate(
-    contenders: Sequence[Candidate],
+    candidates: Sequence[Candidate],
     evaluator: Evaluator,
     seed: int,
     spent: Spent,
     *,
     lifetimes: int | None = None,
-    toll: float = 0.0,
+    parsimony: float = 0.0,
     minimal: bool = False,
 ) -> SearchResult:
     """Choose on one set of fresh lifetimes, and report on another. None that fails is kept.
 
-    A node must earn `toll` to keep its place. With `minimal`, the champion is rebuilt as the
+    A node must earn `parsimony` to keep its place. With `minimal`, the champion is rebuilt as the
     smallest tree for the states that it reaches.
     """
     lifetimes = lifetimes or usual_lifetimes(evaluator)
-    contenders = [contender for contender in contenders if contender.score.mean > -math.inf]
-    means = [contender.score.mean for contender in contenders]
+    candidates = [candidate for candidate in candidates if candidate.score.mean > -math.inf]
+    means = [candidate.score.mean for candidate in candidates]
     if has_time(evaluator):
-        means = _chosen_means(contenders, evaluator, seed, lifetimes, spent)
-    field = [(mean, one) for mean, one in zip(means, contenders, strict=True) if mean > -math.inf]
+        means = _chosen_means(candidates, evaluator, seed, lifetimes, spent)
+    field = [(mean, one) for mean, one in zip(means, candidates, strict=True) if mean > -math.inf]
     while field:
-        front, unfit = _saved_front(field, evaluator, toll, minimal)
+        front, unfit = _saved_front(field, evaluator, parsimony, minimal)
         if not unfit:
             scores = _reported(front, evaluator, seed, lifetimes, spent)
-            unfit = [one.contender for one, score in zip(front, scores, strict=True) if not score]
+            unfit = [one.candidate for one, score in zip(front, scores, strict=True) if not score]
         if not unfit:
             finalists = [
                 _finalist(one, score, evaluator.world)
@@ -199,20 +203,20 @@ def validate(
         field = [pair for pair in field if not any(pair[1] is one for one in unfit)]
     last_resort = to_genome(fixed_action(evaluator.world))
     if not has_time(evaluator) or any(
-        np.array_equal(one.genome, last_resort) for one in contenders
+        np.array_equal(one.genome, last_resort) for one in candidates
     ):
         raise RgpError("every controller that the search has found so far fails")
-    return validate(contenders_of([last_resort], [0.0], evaluator, seed), evaluator, seed, spent)
+    return validate(candidates_from([last_resort], [0.0], evaluator, seed), evaluator, seed, spent)
 
 
 def _chosen_means(
-    contenders: Sequence[Candidate], evaluator: Evaluator, seed: int, lifetimes: int, spent: Spent
+    candidates: Sequence[Candidate], evaluator: Evaluator, seed: int, lifetimes: int, spent: Spent
 ) -> list[float]:
     """Fresh means. Those whose order is in doubt play on, unless a smaller one is surely better."""
     fresh = _FreshLifetimes(
-        [contender.genome for contender in contenders], evaluator, seed, CHOOSING
+        [candidate.genome for candidate in candidates], evaluator, seed, CHOOSING
     )
-    sizes = [size(contender.form) for contender in contenders]
+    sizes = [size(candidate.form) for candidate in candidates]
 
     def judge(results: list[Floats], played: Sequence[int]) -> tuple[list[int], int]:
         playing = [index for index in played if results[index].min() > -math.inf]
@@ -241,24 +245,24 @@ def _chosen_means(
 
 
 def _saved_front(
-    field: Sequence[tuple[float, Candidate]], evaluator: Evaluator, toll: float, minimal: bool
+    field: Sequence[tuple[float, Candidate]], evaluator: Evaluator, parsimony: float, minimal: bool
 ) -> tuple[list[_Saved], list[Candidate]]:
-    """The front as it would be saved, and any contenders whose text the engine cannot score."""
+    """The front as it would be saved, and any candidates whose text the engine cannot score."""
     world, hurried = evaluator.world, evaluator.executor.hurried
     front: Front[_Saved] = Front()
     unfit = []
-    for place, (mean, contender) in enumerate(_shortlist(field, hurried)):
-        rebuild = minimal and place == 0 and not hurried and is_certain(contender.genome, evaluator)
-        found = Program.of(contender.form, contender.definitions)
+    for place, (mean, candidate) in enumerate(_shortlist(field, hurried)):
+        rebuild = minimal and place == 0 and not hurried and is_certain(candidate.genome, evaluator)
+        found = Program.of(candidate.form, candidate.definitions)
         for version in (simplify(found, world, minimal=rebuild).program, found):
             program = parse_program(Source("<champion>", version.with_world(world).text()), Path())
             with suppress(RgpError):
-                saved = _Saved(contender, program, engine_genome(program, world))
+                saved = _Saved(candidate, program, engine_genome(program, world))
                 nodes = size(program.controller)
-                front.offer(nodes, mean - toll * nodes, saved)
+                front.offer(nodes, mean - parsimony * nodes, saved)
                 break
         else:
-            unfit.append(contender)
+            unfit.append(candidate)
     return front.members, unfit
 
 
@@ -267,7 +271,7 @@ def _reported(
 ) -> list[Estimate | None]:
     """Each saved program's score, once the interpreter has borne it out. None if it fails."""
     if not has_time(evaluator):
-        return [one.contender.score for one in front]
+        return [one.candidate.score for one in front]
     fresh = _FreshLifetimes([one.genome for one in front], evaluator, seed, REPORTING)
 
     def judge(results: list[Floats], playing: Sequence[int]) -> tuple[Sequence[int], int]:
@@ -281,13 +285,14 @@ def _reported(
 
     scores = [estimate(fitness) for fitness in fresh.raced(lifetimes, judge)]
     world = _world_as_saved(front[0].program, evaluator.world)
-    steps = HURRIED_REPLAYED_STEPS if evaluator.executor.hurried else REPLAYED_STEPS
+    lengths = [REPLAYED_STEPS] * len(front)
+    lengths[-1] = REPLAYED_STEPS if evaluator.executor.hurried else CHAMPIONS_REPLAYED_STEPS
     return [
         score
         if score.mean > -math.inf
-        and runs_alike(program, [genome, contender.genome], world, fresh.seed, steps)
+        and runs_alike(program, [genome, candidate.genome], world, fresh.seed, steps)
         else None
-        for (contender, program, genome), score in zip(front, scores, strict=True)
+        for (candidate, program, genome), score, steps in zip(front, scores, lengths, strict=True)
     ]
 
 
@@ -300,8 +305,8 @@ def _world_as_saved(program: Program, searched: World) -> World:
 
 
 def _finalist(saved: _Saved, score: Estimate, world: World) -> Finalist:
-    contender, program, _ = saved
-    evolved = Program.of(contender.evolved, contender.definitions).with_world(world)
+    candidate, program, _ = saved
+    evolved = Program.of(candidate.evolved, candidate.definitions).with_world(world)
     return Finalist(program, evolved, size(program.controller), score.mean, score.standard_error)
 
 
@@ -310,8 +315,8 @@ def _shortlist(
 ) -> list[tuple[float, Candidate]]:
     """Those worth simplifying, best first: some of the front, and any that tie with its leader."""
     front: Front[Candidate] = Front()
-    for mean, contender in field:
-        front.offer(size(contender.form), mean, contender)
+    for mean, candidate in field:
+        front.offer(size(candidate.form), mean, candidate)
     places = _spread(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
     chosen = [(front.scores[place], front.members[place]) for place in reversed(places)]
     best, leader = chosen[0]

@@ -11,7 +11,7 @@ from run_support import results_in
 from sexp_rgp.runs.plans import Run, RunOptions
 from sexp_rgp.runs.results import summary
 from sexp_rgp.runs.resuming import resume
-from sexp_rgp.views.terminal.studies import report
+from sexp_rgp.views.studies import report
 
 STORED = Path(__file__).with_name("folders-format-1")
 

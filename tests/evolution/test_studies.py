@@ -23,7 +23,7 @@ from sexp_rgp.runs.studies.reading import read_study
 from sexp_rgp.runs.studies.statistics import band, compare, holm
 from sexp_rgp.search.job import job_from_table
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.views.terminal.studies import report
+from sexp_rgp.views.studies import report
 
 STUDY = ("study", "figure-11", "--runs", 40, "--seed", 2)
 

@@ -12,7 +12,7 @@ from sexp_rgp.engine.genome import Genome, join_trees
 from sexp_rgp.engine.population import Population, blank_results
 from sexp_rgp.engine.rollouts import Round, inheritance
 from sexp_rgp.ir.tree import Node
-from sexp_rgp.randomness import BREEDING, FRESH, derive
+from sexp_rgp.randomness import BREEDING, FRESH, RUN, derive
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe, States
 from sexp_rgp.search.lineages.state import SearchSettings
@@ -38,6 +38,13 @@ class GenerationContext:
     def next_seed(self) -> int:
         self._seed = derive(self._seed, FRESH)
         return self._seed
+
+    def branch(self) -> "GenerationContext":
+        """One for another thread, with luck of its own. Its outcomes are for the caller to add."""
+        probe = Probe(self.primitives)
+        return GenerationContext(
+            self.evaluator, probe, self.settings, derive(self.next_seed(), RUN)
+        )
 
     def genomes(self, trees: Sequence[Node]) -> list[Genome]:
         return [self.primitives.flatten(tree).genome for tree in trees]

@@ -15,12 +15,11 @@ from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.search.lineages.restarts import restart_lineages
-from sexp_rgp.search.lineages.selection import climb, with_tree
+from sexp_rgp.search.lineages.selection import CYCLE, climb, with_tree
 from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
-VALIDATE_EVERY = 4  # generations
 # These are in spreads: standard deviations of one episode's score, for the best tree so far.
 GAIN = 0.02  # less than this is no progress
 # By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
@@ -50,7 +49,7 @@ def next_generation(
     due: list[Lineage] = []
     for lineage in lineages:
         # The first generation validates them all, so that the hall of fame is never empty.
-        is_due = before.generation == 0 or lineage.age % VALIDATE_EVERY == 0
+        is_due = before.generation == 0 or lineage.age % CYCLE == 0
         (due if is_due else resting).append(lineage)
     samples = context.visit([one.xnes.tree for one in due])
     due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
@@ -122,7 +121,11 @@ def _judge(
     if lineage.level == LEVELS - 1 or behind > LEEWAY[lineage.level] * hall.spread:
         return None
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(NARROWING), level=lineage.level + 1)
-    if lineage.level == 1 and context.mutator.chance(P_WIDEN):
+    if (
+        lineage.level == 1
+        and not context.settings.max_constants
+        and context.mutator.chance(P_WIDEN)
+    ):
         tree = context.mutator.with_every_term(lineage.xnes.tree, lineage.states)
         return with_tree(context, lineage, tree)
     return lineage

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.pareto import Front
 
-# What a node must earn to keep its place, as a fraction of the spread of one episode's return.
-PARSIMONY = 0.001
 RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
 
 
@@ -21,6 +19,7 @@ class Member(NamedTuple):
 
 class HallOfFame(NamedTuple):
     members: tuple[Member, ...] = ()
+    strictness: float = 0.0  # the parsimony, in spreads
 
     @property
     def spread(self) -> float:
@@ -28,7 +27,7 @@ class HallOfFame(NamedTuple):
 
     @property
     def parsimony(self) -> float:
-        return PARSIMONY * self.spread + 1e-9
+        return self.strictness * self.spread + 1e-9
 
     def penalised_fitness(self, member: Member) -> float:
         return member.score - self.parsimony * member.nodes
@@ -40,11 +39,11 @@ class HallOfFame(NamedTuple):
     def joined_by(self, newcomers: list[Member]) -> "HallOfFame":
         """Of two with the same size and score, the older stays. None that fails gets in."""
         sound = [member for member in (*newcomers, *self.members) if member.score > -math.inf]
-        everyone = HallOfFame(tuple({(one.nodes, one.score): one for one in sound}.values()))
+        everyone = self._replace(members=tuple({(m.nodes, m.score): m for m in sound}.values()))
         front: Front[Member] = Front()
         for member in everyone.members:
             front.offer(member.nodes, member.score, member)
         others = [
             member for member in everyone.ranked()[:RUNNERS_UP] if member not in front.members
         ]
-        return HallOfFame((*front.members, *others))
+        return self._replace(members=(*front.members, *others))

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Mutation = Callable[[Node, list[Site]], Node | None]
 
 MAX_TERMS = 10
+PRODUCT_DEGREES = (1, 2, 2, 2, 3)
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
 P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
 P_USER_PRIMITIVE = 0.4  # that a new test, number or action is one of the user's, if there is one
@@ -237,8 +238,21 @@ class Mutator:
             tree = tree.put(site.path, sum_of(terms))
         return tree
 
+    def with_products(self, tree: Node, states: States, max_constants: int) -> Node:
+        """The same controller, with weights of zero for some products of its features."""
+        paths = [site.path for site in _sums(self.probe.actions(tree, states)) if site.share > 0]
+        features = [one for one in self.features if not is_whole(one, self.world)]
+        for _ in range(max_constants - len(tree.constants()) if paths and features else 0):
+            path, degree = self.pick(paths), self.pick(PRODUCT_DEGREES)
+            factors = sorted((self.pick(features) for _ in range(degree)), key=features.index)
+            feature = operation(op.MULTIPLY, *factors) if degree > 1 else factors[0]
+            terms = terms_of(tree.at(path))
+            if feature not in [term.feature for term in terms]:
+                tree = tree.put(path, sum_of([*terms, WeightedTerm(constant(0), feature)]))
+        return tree
+
     def _with_terms(self, tree: Node, site: Site, terms: list[WeightedTerm]) -> Node:
-        """Mutation a sum. Its test's boundary goes on passing through the states nearest to it."""
+        """Change a sum. Its test's boundary goes on passing through the states nearest to it."""
         number, parent = sum_of(terms), tree.at(site.path[:-1])
         if parent.code == op.CONTROL:
             return tree.put(site.path, number)

@@ -4,21 +4,15 @@ The best of many validation scores is partly luck, and hides rare failures. Long
 starts meets those failures, and so removes them.
 """
 
-import numpy as np
-
-from sexp_rgp import operators as op
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.probing import without_zeros
-from sexp_rgp.search.lineages.selection import tuned, with_tree
+from sexp_rgp.search.lineages.selection import trimmed, tuned
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
-from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
-TRIM_FROM = 30  # generations, by which a weight that matters has left zero
-IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
+TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 
 def is_polishing(settings: SearchSettings, state: SearchState) -> bool:
@@ -34,7 +28,11 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     [lineage] = tuned(context, [lineage], [rates])
     narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
-    return _trimmed(context, lineage) if lineage.age >= TRIM_FROM else lineage
+    return (
+        trimmed(context, lineage)
+        if lineage.age * context.settings.tuning_steps >= TRIM_FROM
+        else lineage
+    )
 
 
 def polished_lineage(state: SearchState) -> Lineage | None:
@@ -44,18 +42,7 @@ def polished_lineage(state: SearchState) -> Lineage | None:
 def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
     tree = state.hall.ranked()[0].tree
     [states] = context.visit([tree])
-    tree = context.mutator.with_every_term(tree, states)
+    if not context.settings.max_constants:  # or else they have had their trial
+        tree = context.mutator.with_every_term(tree, states)
     xnes = new_xnes(tree, FIRST_STEP * context.probe.scales(tree, states))
     return Lineage(xnes, states, level=POLISHING)
-
-
-def _trimmed(context: GenerationContext, lineage: Lineage) -> Lineage:
-    """The lineage without its most idle term, if it has one."""
-    xnes = lineage.xnes
-    sums = [node for node in xnes.tree.parts() if node.code == op.ADD]
-    slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
-    distances = np.abs(xnes.mean) / np.sqrt(np.diag(xnes.covariance))
-    if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
-        return lineage
-    xnes = xnes.given_zero(min(idle, key=distances.__getitem__))
-    return with_tree(context, lineage._replace(xnes=xnes), without_zeros(xnes.tree))

@@ -16,18 +16,20 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.generation import VALIDATE_EVERY, next_generation
+from sexp_rgp.search.lineages.generation import next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.mutation import is_whole
 from sexp_rgp.search.lineages.polishing import polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
-from sexp_rgp.search.lineages.state import SearchState, search_settings
+from sexp_rgp.search.lineages.selection import CYCLE
+from sexp_rgp.search.lineages.state import SearchSettings, SearchState, search_settings
 from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
 from sexp_rgp.search.validation import Candidate, Spent, best_version, learns, validate
 from sexp_rgp.syntax.recursion import deep_recursion
 
+LEVEL_STEPS = 12_500_000
 MAX_SEED_NODES = MAX_NODES - 2000  # leaves room to grow
 
 
@@ -42,8 +44,14 @@ class LineageSearch:
         self._evaluator = open_evaluator(self.world, executor, MAX_NODES)
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
+        self._time_used = 0.0
         states = self._evaluator.random_rollouts(job.seed)
-        self.state = SearchState(generation=0, lineages=(), hall=HallOfFame(), states=states)
+        self.state = SearchState(
+            generation=0,
+            lineages=(),
+            hall=HallOfFame(strictness=self._settings.parsimony),
+            states=states,
+        )
 
     @deep_recursion()
     def _with_levels_fixed(self, node: Node) -> Node:
@@ -69,16 +77,31 @@ class LineageSearch:
             and polished_lineage(state) is None
         )
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
-        is_level = state.hall.spread == 0 and idle_steps >= max(budget / 8, state.steps / 2)
+        is_level = state.hall.spread == 0 and idle_steps >= max(
+            min(budget / 8, LEVEL_STEPS), state.steps / 2
+        )
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
         is_level = is_level and self._primitives.count_tests(state.hall.ranked()[0].tree) > 0
         return state.steps >= budget or is_stale or is_level
+
+    def keep_pace(self, time_used: float) -> None:
+        """With this part of a time limit gone, plan to polish in what is left of it."""
+        self._time_used = time_used
+
+    def _paced_settings(self) -> SearchSettings:
+        settings = self._settings
+        if self._time_used * settings.total_steps <= self.state.steps:
+            return settings
+        # The last generation is cut short by the limit, and so must still find steps left.
+        total = int(self.state.steps / min(self._time_used, 0.999)) + 1
+        polishing = total * settings.polishing_steps // settings.total_steps
+        return settings._replace(total_steps=total, polishing_steps=polishing)
 
     @deep_recursion()
     def advance(self) -> Generation:
         seed = derive(self.job.seed, LIFETIME)
         context = GenerationContext(
-            self._evaluator, self._probe, self._settings, derive(seed, self.generation + 1)
+            self._evaluator, self._probe, self._paced_settings(), derive(seed, self.generation + 1)
         )
         seed_trees = [] if self.generation else self._seed_trees
         self.state = next_generation(
@@ -97,7 +120,8 @@ class LineageSearch:
 
     @deep_recursion()
     def restore(self, snapshot: Snapshot) -> None:
-        self.state = state_in(snapshot, self._primitives)
+        state = state_in(snapshot, self._primitives)
+        self.state = state._replace(hall=state.hall._replace(strictness=self._settings.parsimony))
 
     @deep_recursion()
     def result(self) -> SearchResult:
@@ -107,11 +131,11 @@ class LineageSearch:
             for member in hall.members
         ]
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
-        if (polished := polished_lineage(self.state)) and polished.age >= VALIDATE_EVERY:
+        if (polished := polished_lineage(self.state)) and polished.age >= CYCLE:
             tree = self._probe.tidy(polished.xnes.tree, polished.states)
             candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
         spent = Spent(steps=self.state.steps)
-        return validate(candidates, self._evaluator, self.job.seed, spent, toll=hall.parsimony)
+        return validate(candidates, self._evaluator, self.job.seed, spent, parsimony=hall.parsimony)
 
     def _candidate(self, evolved_tree: Node, score: Estimate) -> Candidate:
         primitives = self._primitives

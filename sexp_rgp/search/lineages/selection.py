@@ -5,16 +5,23 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from sexp_rgp import operators as op
 from sexp_rgp.engine.genome import Genome
 from sexp_rgp.estimates import Estimate, paired_difference
-from sexp_rgp.ir.tree import Node
+from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.probing import without_zeros
 from sexp_rgp.search.lineages.state import DEPTHS, LATER_STEP, NARROWING, Lineage
-from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
+from sexp_rgp.search.lineages.sums import terms_of
+from sexp_rgp.search.lineages.user_primitives import Flat
+from sexp_rgp.search.lineages.xnes import Xnes, XnesRates, new_xnes
 from sexp_rgp.search.racing import Floats, race
 from sexp_rgp.search.validation import is_certain, learns
 
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
+CYCLE = 4  # generations from one validation to the next, and from widening to trimming
+IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
+MAX_TRIMMED = 30
 CHALLENGERS = 2  # mutants that go on to a second round against their parent
 SECOND_ROUND = 4  # times the lineage's usual lifetimes
 # The standard errors by which a challenger must win. One that is smaller needs less proof.
@@ -24,12 +31,57 @@ PROOF_TO_GROW, PROOF_TO_SHRINK = 1.5, 0.5
 def climb(
     context: GenerationContext, lineages: Sequence[Lineage], parsimony: float
 ) -> list[Lineage]:
-    older = tuned(context, lineages, [context.settings.rates[one.level] for one in lineages])
+    if not context.settings.climbs_apart:
+        return _climb(context, lineages, parsimony)
+    branches = [(context.branch(), lineage) for lineage in lineages]
+    # The deepest first, so that the threads finish together.
+    branches.sort(key=lambda branch: -branch[1].level)
+    climbed = context.evaluator.executor.map(lambda b: _climb(b[0], b[1:], parsimony), branches)
+    context.outcomes += [lived for branch, _ in branches for lived in branch.outcomes]
+    return [lineage for [lineage] in climbed]
+
+
+def _climb(
+    context: GenerationContext, lineages: Sequence[Lineage], parsimony: float
+) -> list[Lineage]:
+    settings = context.settings
+    if settings.max_constants:
+        lineages = [_widened(context, one) if one.age % CYCLE == 0 else one for one in lineages]
+    older = tuned(context, lineages, [settings.rates[one.level] for one in lineages])
+    if settings.max_constants:
+        older = [
+            trimmed(context, one, most=MAX_TRIMMED) if one.age % CYCLE == 0 else one
+            for one in older
+        ]
     winners = _race_mutants(context, older, parsimony)
     return [
         lineage if tree is None else with_tree(context, lineage, tree)
         for lineage, tree in zip(older, winners, strict=True)
     ]
+
+
+def _widened(context: GenerationContext, lineage: Lineage) -> Lineage:
+    """Tuning moves the weights that matter away from zero, and the rest are trimmed again."""
+    limit = context.settings.max_constants
+    tree = context.mutator.with_products(lineage.xnes.tree, lineage.states, limit)
+    return with_tree(context, lineage, tree)
+
+
+def trimmed(context: GenerationContext, lineage: Lineage, most: int = 1) -> Lineage:
+    """The lineage without its most idle terms, if it has any."""
+    xnes = lineage.xnes
+    for _ in range(most):
+        sums = [node for node in xnes.tree.parts() if node.code == op.ADD]
+        slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
+        distances = np.abs(xnes.mean) / np.sqrt(np.diag(xnes.covariance))
+        if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
+            break
+        xnes = xnes.given_zero(min(idle, key=distances.__getitem__))
+        tree = without_zeros(xnes.tree)
+        if not all(constant.slot != NO_SLOT for constant in tree.constants()):
+            return with_tree(context, lineage._replace(xnes=xnes), tree)
+        xnes = new_xnes(tree, np.ones(len(tree.constants())), xnes)
+    return lineage._replace(xnes=xnes)
 
 
 def _race_mutants(
@@ -92,39 +144,48 @@ def _gain(own: Floats, other: Floats) -> Estimate:
 def tuned(
     context: GenerationContext, lineages: Sequence[Lineage], rates: Sequence[XnesRates]
 ) -> list[Lineage]:
-    """Each lineage a generation older, after one step of xNES."""
-    genomes = context.genomes([lineage.xnes.tree for lineage in lineages])
+    """Each lineage a generation older, after that generation's steps of xNES."""
+    flats = [context.primitives.flatten(lineage.xnes.tree) for lineage in lineages]
     # Many copies with one episode each tell more than a few with many, unless they must learn.
-    episodes = context.world.settings.episodes if any(map(learns, genomes)) else 1
-    plans = [_tuned_copies(context, lineage, episodes) for lineage in lineages]
-    scores = context.live_in_rows([copies for _, copies in plans], episodes)
+    episodes = context.world.settings.episodes if any(learns(one.genome) for one in flats) else 1
+    shapes = [_grid(context, *pair, episodes) for pair in zip(lineages, flats, strict=True)]
+    tuners = [lineage.xnes for lineage in lineages]
+    for _ in range(context.settings.tuning_steps):
+        draws = [
+            xnes.sample(context.random, *size) for xnes, size in zip(tuners, shapes, strict=True)
+        ]
+        grids = list(map(_copies, tuners, flats, draws))
+        tuners = list(
+            map(Xnes.updated, tuners, draws, context.live_in_rows(grids, episodes), rates)
+        )
     return [
-        lineage._replace(xnes=lineage.xnes.updated(draws, grid, own), age=lineage.age + 1)
-        for lineage, (draws, _), grid, own in zip(lineages, plans, scores, rates, strict=True)
+        lineage._replace(xnes=xnes, age=lineage.age + 1)
+        for lineage, xnes in zip(lineages, tuners, strict=True)
     ]
 
 
-def _tuned_copies(
-    context: GenerationContext, lineage: Lineage, episodes: int
-) -> tuple[Floats, Genome]:
-    """xNES's draws and a genome for each, in a row for each start."""
-    xnes = lineage.xnes
-    genome, slots = context.primitives.flatten(xnes.tree)
+def _grid(
+    context: GenerationContext, lineage: Lineage, flat: Flat, episodes: int
+) -> tuple[int, int]:
+    """How many starts a step of xNES gets, and how many pairs of copies for each."""
     pairs = context.settings.pairs
-    if not len(xnes.covariance):
-        starts = 0
-    elif is_certain(genome, context.evaluator):
-        starts = 1
-    else:
-        lifetimes = context.settings.lifetimes * DEPTHS[lineage.level]
-        pairs *= lifetimes * context.world.settings.episodes // episodes
-        starts, pairs = max(1, pairs // PAIRS_A_START), PAIRS_A_START
-    draws = xnes.sample(context.random, starts, pairs)
+    if not len(lineage.xnes.covariance):
+        return 0, pairs
+    if is_certain(flat.genome, context.evaluator):
+        return 1, pairs
+    lifetimes = context.settings.lifetimes * DEPTHS[lineage.level]
+    pairs *= lifetimes * context.world.settings.episodes // episodes
+    return max(1, pairs // PAIRS_A_START), PAIRS_A_START
+
+
+def _copies(xnes: Xnes, flat: Flat, draws: Floats) -> Genome:
+    """A genome for each draw, in a row for each start."""
+    genome, slots = flat
     # As plain bytes, since numpy would copy records a field at a time.
     copies = np.tile(genome.view(np.uint8), (*draws.shape[:2], 1)).view(genome.dtype)
     constants = np.flatnonzero(slots >= 0)
     copies["value"][..., constants] = xnes.constants_at(draws)[..., slots[constants]]
-    return draws, copies
+    return copies
 
 
 def _with_mutants(context: GenerationContext, lineage: Lineage) -> list[Node]:

@@ -16,6 +16,8 @@ FIRST_STEP, LATER_STEP = 0.5, 0.2  # of xNES, in units of each constant's scale
 # By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
 # With many generations to spend, short steps gather less noise and so go further.
 COMPILED_RATES = tuple(XnesRates(1.5, shaping) for shaping in (0.3, 0.5, 0.8, 1.0))
+LANE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 0.8, 1.0))
+CHEAP_STEP = 150  # operations
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
 
@@ -49,6 +51,11 @@ class SearchSettings(NamedTuple):
     polishing_steps: int  # the last of them
     patience: int  # lineages retired since the last gain
     rates: tuple[XnesRates, ...]
+    parsimony: float = 0.001  # what a node must earn, in spreads of one episode's return
+    tuning_steps: int = 1  # of xNES in each generation
+    # Sums are given products to try until a tree has so many constants. 0: they are not.
+    max_constants: int = 0
+    climbs_apart: bool = False  # each lineage on a thread of its own
 
 
 def search_settings(job: Job, compiled: bool) -> SearchSettings:
@@ -63,7 +70,7 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
     steps = settings.max_total_steps or defaults["max_total_steps"]
     share = max(4, population // lineages)
     pairs = max(2, 3 * share // 10)
-    return SearchSettings(
+    found = SearchSettings(
         lineages=lineages,
         pairs=pairs,
         mutants=max(1, share - 2 * pairs),
@@ -75,4 +82,25 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
         polishing_steps=steps // (4 if compiled else 2),
         patience=100 if compiled else 30,
         rates=COMPILED_RATES if compiled else OUTSIDE_RATES,
+    )
+    return _in_lanes(found, world.model.cost) if world.model else found
+
+
+def _in_lanes(settings: SearchSettings, cost: int) -> SearchSettings:
+    """Copies of one tree run ten times as fast as mutants, so tuning gets most of the steps.
+
+    Small batches make the most of each step, but in a cheap world the Python between them would
+    take longer than they do.
+    """
+    return settings._replace(
+        lineages=min(settings.lineages, 3),
+        pairs=settings.pairs * (4 if cost < CHEAP_STEP else 2),
+        mutants=max(1, settings.mutants * 3 // 5),
+        restart_candidates=max(4, settings.restart_candidates // 3),
+        validation_lifetimes=3 * settings.validation_lifetimes,
+        rates=LANE_RATES,
+        parsimony=0.0003,
+        tuning_steps=8,
+        max_constants=24,
+        climbs_apart=True,
     )

@@ -56,7 +56,7 @@ def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
             return part.code, float(part.value), stored(part.args), part.slot
         return [stored(item) for item in part] if isinstance(part, tuple) else part
 
-    return value_out("standing", stored(state))
+    return value_out("standing", stored((*state[:2], (state.hall.members,), *state[3:])))
 
 
 def state_in(snapshot: Snapshot, primitives: UserPrimitives) -> SearchState:

@@ -6,6 +6,7 @@ disaster.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +24,18 @@ class XnesRates(NamedTuple):
     shaping: float  # fitness shaping: gains count to this power, so a low one mutes disasters
 
 
-class Xnes(NamedTuple):
+class _Fields(NamedTuple):
     tree: Node  # its constants are the mean
     covariance: Floats
     usual_gain: float = 0.0  # a running root mean square
 
-    @property
+
+class Xnes(_Fields):
+    @cached_property
     def mean(self) -> Floats:
         return np.array([constant.value for constant in self.tree.constants()])
 
-    @property
+    @cached_property
     def root(self) -> Floats:
         """The covariance's Cholesky factor, which holds for constants of very unlike sizes."""
         deviations = np.sqrt(np.diag(self.covariance))

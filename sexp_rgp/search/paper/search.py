@@ -12,13 +12,13 @@ from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
 from sexp_rgp.search.crossover_and_mutation import new_breeder
 from sexp_rgp.search.job import Job
-from sexp_rgp.search.kernels import breed
+from sexp_rgp.search.paper.kernels import breed
 from sexp_rgp.search.paper.selection import Reproduction
 from sexp_rgp.search.pareto import Front
 from sexp_rgp.search.primitive_set import paper_primitives, threshold_primitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
 from sexp_rgp.search.snapshots import array_in, front_in, front_out, trees_in
-from sexp_rgp.search.validation import Spent, contenders_of, validate
+from sexp_rgp.search.validation import Spent, candidates_from, validate
 
 CANDIDATES = 8  # of the last generation, beside the front
 
@@ -108,6 +108,6 @@ class PaperSearch:
         trees = self.front.members + [trimmed(genome_of(self.parents, i)) for i in leaders]
         scores = self.front.scores + fitness[leaders].tolist()
         evaluator = self._evaluator[id(self.job.world_at(self.generation))]
-        candidates = contenders_of(trees, scores, evaluator, self.job.seed)
+        candidates = candidates_from(trees, scores, evaluator, self.job.seed)
         spent = Spent(lifetimes=self.generation * self.settings.population)
         return validate(candidates, evaluator, self.job.seed, spent)

@@ -22,14 +22,14 @@ from sexp_rgp.operators import Type
 from sexp_rgp.randomness import BREEDING, LIFETIME, derive
 from sexp_rgp.search.crossover_and_mutation import new_breeder
 from sexp_rgp.search.job import Job
-from sexp_rgp.search.kernels import branch_out, record
 from sexp_rgp.search.pareto import Front
 from sexp_rgp.search.primitive_set import action_primitives, leaf_of, tabulate
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
 from sexp_rgp.search.routes.archive import ARRIVAL, ARRIVALS_A_STATE
+from sexp_rgp.search.routes.kernels import branch_out, record
 from sexp_rgp.search.routes.mutation import FOOTPRINT, ORDER, SPLIT_NODES, RouteBuffers
 from sexp_rgp.search.snapshots import BadSnapshot, array_in, front_in, front_out, trees_in
-from sexp_rgp.search.validation import Spent, contenders_of, validate
+from sexp_rgp.search.validation import Spent, candidates_from, validate
 
 FEWEST_CHILDREN = 32
 # A child costs about its route's length times its tree's size. This keeps a generation short.
@@ -173,5 +173,5 @@ class RouteSearch:
     def result(self) -> SearchResult:
         trees = self._hard_wired.members + self._learners.members[-2:]
         scores = self._hard_wired.scores + self._learners.scores[-2:]
-        candidates = contenders_of(trees, scores, self._evaluator, self.job.seed)
+        candidates = candidates_from(trees, scores, self._evaluator, self.job.seed)
         return validate(candidates, self._evaluator, self.job.seed, Spent(), minimal=True)
