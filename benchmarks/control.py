@@ -23,13 +23,14 @@ from sexp_rgp.engine.translation import seed_tree
 TASKS = {
     "cartpole": "CartPole-v1",
     "mountain-car": "MountainCar-v0",
+    "mountain-car-continuous": "MountainCarContinuous-v0",
     "acrobot": "Acrobot-v1",
     "lunar-lander": "LunarLander-v3",
     "pendulum": "Pendulum-v1",
     "gym:CliffWalking-v1": "CliffWalking-v1",
     "gym:FrozenLake-v1": "FrozenLake-v1",
 }
-EPISODES, MAX_STEPS = 300, 1000
+MAX_STEPS = 1000
 FIRST_SEED = 1_000_000  # a search's seeds are spread over 31 bits, so it seldom meets one
 
 
@@ -42,12 +43,12 @@ def search(folder, task, options):
     return json.loads(done.stdout), time.perf_counter() - began
 
 
-def score(controller, environment_id):
+def score(controller, environment_id, episodes):
     """The mean return of the exported Python, with none of our code between it and Gymnasium."""
     exported = {}
     exec(sexp_rgp.export(controller, force=True), exported)
     environment, returns = gymnasium.make(environment_id), []
-    for episode in range(EPISODES):
+    for episode in range(episodes):
         (observation, _), total = environment.reset(seed=FIRST_SEED + episode), 0.0
         for _ in range(MAX_STEPS):
             observation, reward, *ends, _ = environment.step(exported["act"](observation))
@@ -58,7 +59,7 @@ def score(controller, environment_id):
     return mean(returns)
 
 
-def measure(task, algorithm, seed, settings, root):
+def measure(task, algorithm, seed, settings, root, episodes):
     options = ["--seed", seed, *(f"--set={setting}" for setting in settings)]
     options += [] if algorithm == "default" else ["--algorithm", algorithm]
     name = "-".join([task.removeprefix("gym:"), algorithm, *settings, str(seed)])
@@ -66,8 +67,9 @@ def measure(task, algorithm, seed, settings, root):
     if not figures.exists():
         result, seconds = search(root / name, task, options)
         best = sexp_rgp.load(result["best_program"])
-        sizes = seed_tree(best.program, best.world).count_tests(), best.nodes, result["steps"] / 1e6
-        figures.write_text(json.dumps([score(best, TASKS[task]), *sizes, seconds]))
+        tree = seed_tree(best.program, best.world)
+        sizes = tree.count_tests(), len(tree.constants()), best.nodes, result["steps"] / 1e6
+        figures.write_text(json.dumps([score(best, TASKS[task], episodes), *sizes, seconds]))
     return json.loads(figures.read_text())
 
 
@@ -76,14 +78,20 @@ def main():
     parser.add_argument("tasks", nargs="+", choices=TASKS)
     parser.add_argument("--algorithms", nargs="+", default=["default"])
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=3000)
     parser.add_argument("--set", action="append", default=[], dest="settings")
     parser.add_argument("--out", type=Path, default=Path("runs/control"))
     arguments = parser.parse_args()
-    print("| Task | Algorithm | Score | Tests | Nodes | Million steps | Seconds | Each seed |")
+    print(
+        "| Task | Algorithm | Score | Tests | Constants | Nodes | Million steps | Seconds | Each seed |"
+    )
     for task in arguments.tasks:
         for algorithm in arguments.algorithms:
             seeds = range(1, arguments.seeds + 1)
-            runs = [measure(task, algorithm, s, arguments.settings, arguments.out) for s in seeds]
+            runs = [
+                measure(task, algorithm, s, arguments.settings, arguments.out, arguments.episodes)
+                for s in seeds
+            ]
             medians = [f"{median(column):.4g}" for column in zip(*runs, strict=True)]
             each = ", ".join(f"{run[0]:.4g}" for run in runs)
             print("|", " | ".join([task, algorithm, *medians, each]), "|", flush=True)

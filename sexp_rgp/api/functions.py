@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api import jobs
@@ -11,6 +11,7 @@ from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.export import Language
 from sexp_rgp.worlds.catalog import open_world
 
 Name: TypeAlias = str | Path
@@ -152,7 +153,7 @@ def export(
     program: Controller | Name,
     world: Name | None = None,
     *,
-    to: Literal["python", "c", "dot"] = "python",
+    to: Language = "python",
     seed: int = 0,
     force: bool = False,
     **settings: Any,

@@ -6,7 +6,7 @@ In each, `world` names a world that overrides the controller's own, and `changes
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
 from sexp_rgp.api.controller import Controller
 from sexp_rgp.api.launching import Launch
@@ -15,6 +15,7 @@ from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import operator_of
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.export import Language
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ def export(
     world: str | None = None,
     changes: Changes = None,
     *,
-    to: Literal["python", "c", "dot"],
+    to: Language,
     seed: int,
     force: bool,
 ) -> Export:

@@ -4,12 +4,13 @@ import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from sexp_rgp.cli import completion, options
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.trees.export import Language
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -18,12 +19,7 @@ if TYPE_CHECKING:
 MINIMAL_HELP = "Rebuild the smallest tree for the reachable states. It may learn differently."
 DIFF_HELP = "The old file of s-expressions, a run folder, a name from `rgp list`, or -."
 MAX_BUDGET = 200_000_000
-
-
-class Target(StrEnum):
-    PYTHON = "python"
-    C = "c"
-    DOT = "dot"
+Target: Any = StrEnum("Target", {name.upper(): name for name in get_args(Language)})  # type: ignore[misc]
 
 
 def _load(name: str) -> "Controller":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.api.controller import Controller
@@ -20,6 +20,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.trees.export import Language
 
 if TYPE_CHECKING:
     pass
@@ -113,7 +114,7 @@ def export(
     """
     from sexp_rgp.api import jobs
 
-    language: Any = word(to, ":to", ("python", "c", "dot"))
+    language: Any = word(to, ":to", get_args(Language))
     if file is not None and not permitted:
         raise refusal("write a file")
     path, given = file and path_of(file), _controller_for(session, program)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, get_args
 
 from sexp_rgp import operators as op
 from sexp_rgp.agent.program import Program
@@ -15,6 +15,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
+from sexp_rgp.trees.export import Language
 from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from sexp_rgp.trees.export.freezing import MeanScore
     from sexp_rgp.worlds.world import World
 
-Language: TypeAlias = Literal["python", "c", "dot"]
 # The limit on whole observations in C is widened by this many bits at a time, while it is exact.
 GUARD_STRIDE = 4
 # The least such limit, where a space sets no bound that a double could reach.

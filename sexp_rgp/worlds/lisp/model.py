@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -11,6 +12,7 @@ from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.signals import Signal, Sort
 from sexp_rgp.ir.tree import Binding
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK
+from sexp_rgp.operators import OPERATORS, Exactness
 from sexp_rgp.randomness import Stream, uniform
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
@@ -58,6 +60,12 @@ class Model:
         self.run_lifetime, self.run_reset, self.run_step = closures
         self.variables = [str(element) for element in self.sorts]  # those of the sections
         self.cells = [lisp.variable(symbol(name)) for name in definition.variables]
+
+    @cached_property
+    def cost(self) -> int:
+        """About how many of the engine's simplest operations a step takes as long as."""
+        signals = self.sections(quick=True).step.signals
+        return sum(8 if OPERATORS[one.code].exactness is Exactness.REAL else 1 for one in signals)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.source, self.changes)
