@@ -58,7 +58,7 @@ def test_the_plane_is_over_the_observations_in_use():
 
 
 def test_the_plane_marks_chance_and_errors():
-    text = '(cond ((> vel 0.05) (error "fast")) ((< vel -0.05) (randmove)) (t (coast)))'
+    text = '(cond ((> vel 0.04) (error "fast")) ((< vel -0.04) (randmove)) (t (coast)))'
     found = plane(text, "mountain-car", trail=())
     assert found.codes[:, 0].tolist() == [SEVERAL] * 2 + [1] * 4 + [FAILS] * 2
 

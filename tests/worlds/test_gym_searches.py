@@ -229,7 +229,7 @@ def with_change(first, later):
 @pytest.mark.parametrize(
     ("first", "later", "cause"),
     [
-        ("gym:Pendulum-v1", "gym:MountainCarContinuous-v0", r"observations are \(obs-0 obs-1\)"),
+        ("gym:Pendulum-v1", "gym:MountainCarContinuous-v0", r"observations are \(pos vel\)"),
         ("gym:CartPole-v1", named("Line"), "observations"),
         (named("Arrays"), named("Grid"), "controls"),
         (named("Line"), named("Arrays"), "actions are none"),
