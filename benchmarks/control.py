@@ -83,7 +83,7 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("runs/control"))
     arguments = parser.parse_args()
     print(
-        "| Task | Algorithm | Score | Tests | Constants | Nodes | Million steps | Seconds | Each seed |"
+        "| Task | Algorithm | Score | Tests | Constants | Nodes | M steps | Seconds | Each seed |"
     )
     for task in arguments.tasks:
         for algorithm in arguments.algorithms:

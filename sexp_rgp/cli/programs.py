@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 MINIMAL_HELP = "Rebuild the smallest tree for the reachable states. It may learn differently."
 DIFF_HELP = "The old file of s-expressions, a run folder, a name from `rgp list`, or -."
 MAX_BUDGET = 200_000_000
-Target: Any = StrEnum("Target", {name.upper(): name for name in get_args(Language)})  # type: ignore[misc]
+if TYPE_CHECKING:
+    Target = Any
+else:  # typer offers choices only from an enumeration
+    Target = StrEnum("Target", {name: name for name in get_args(Language)})
 
 
 def _load(name: str) -> "Controller":
@@ -205,7 +208,7 @@ def export(
     world: options.WorldOption = None,
     to: Annotated[
         Target, typer.Option(case_sensitive=False, help="The language. DOT needs no world.")
-    ] = Target.PYTHON,
+    ] = Target.python,
     seed: Annotated[int, typer.Option(metavar="N", help="For learning the choices.")] = 0,
     assignments: options.SetOption = None,
     force: Annotated[

@@ -130,13 +130,15 @@ def share_loops(
 
     def loop(code: int) -> str:
         given = ", ".join(f"rows[{row}, lane]" for row in "abc"[: cases[code][1]])
-        return f"for lane in range(first, end): rows[out, lane] = 1.0 * case({given})"
+        return f"for lane in range(first, end): results[out, lane] = 1.0 * case({given})"
 
-    def choose(code: Any, rows: Any, out: Any, a: Any, b: Any, c: Any, first: Any, end: Any) -> Any:
+    def choose(
+        code: Any, results: Any, rows: Any, out: Any, a: Any, b: Any, c: Any, first: Any, end: Any
+    ) -> Any:
         by_code = {code: case for code, (case, _) in enumerate(cases)}
-        return _switch("code, rows, out, a, b, c, first, end", by_code, loop)
+        return _switch("code, results, rows, out, a, b, c, first, end", by_code, loop)
 
-    _share_cases(function, choose, [case for case, _ in cases])
+    _share_cases(function, choose, [case for case, _ in cases], noalias=True)
 
 
 def _switch(parameters: str, cases: Mapping[int, Any], statement: Callable[[int], str]) -> Any:
@@ -152,13 +154,15 @@ def _switch(parameters: str, cases: Mapping[int, Any], statement: Callable[[int]
     return names["switch"]
 
 
-def _share_cases(function: Any, choose: Any, cases: Iterable[Callable[..., Any]]) -> None:
+def _share_cases(
+    function: Any, choose: Any, cases: Iterable[Callable[..., Any]], **flags: bool
+) -> None:
     _shared.add(function)
     for case in cases:
         if isinstance(case, FunctionType) and case not in _shared:
             _shared.add(case)
             register_jitable(**_options(forceinline=True))(case)
-    overload(function, jit_options=_options(forceinline=True), strict=False)(choose)
+    overload(function, jit_options=_options(forceinline=True, **flags), strict=False)(choose)
 
 
 def share_methods(classes: Iterable[type]) -> None:

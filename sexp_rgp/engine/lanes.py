@@ -87,4 +87,4 @@ def run_tape(
                 index = rows[a, lane]
                 rows[out, lane] = tables[b + int(index)] if 0 <= index < c else math.nan
         else:
-            apply(opcode, rows, out, a, b, c, first, end)
+            apply(opcode, rows, rows, out, a, b, c, first, end)

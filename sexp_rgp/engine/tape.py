@@ -67,10 +67,7 @@ class Assembler:
         return other
 
     def assemble(self, signals: list[Signal], outputs: Mapping[Any, Operand]) -> Tape:
-        """The tape that sets these variables. No instruction's result shares an operand's row.
-
-        The compiled loops would see the overlap, and give up their vector instructions.
-        """
+        """The tape that sets these variables."""
         signals, outputs = _with_moves(signals, outputs)
         steps = self._instructions(signals, outputs)
         last_use = {arg: index for index, (_, _, args) in enumerate(steps) for arg in args}
@@ -84,17 +81,20 @@ class Assembler:
             ]
             if opcode == LOOK_UP:
                 operands += [self._table(result.data), len(result.data)]
-            if result in targets and read_until.get(targets[result], -1) < index:
+            # A result may take the row of an operand that is needed no more.
+            for arg in dict.fromkeys(args):
+                is_temporary = isinstance(arg, Signal) and arg.code != op.VARIABLE
+                if is_temporary and arg not in targets and last_use[arg] == index:
+                    self._free.append(rows[arg])  # type: ignore[index]
+            if result in targets and read_until.get(targets[result], -1) <= index:
                 rows[result] = self.registers[targets[result]]
             else:
                 rows[result] = self._free.pop() if self._free else self._new()
                 if result in targets:
                     late.append((self.registers[targets[result]], rows[result]))
             tape.append([opcode, rows[result], *(operands * 3)[:3]])
-            for arg in dict.fromkeys([*args, result]):
-                is_temporary = isinstance(arg, Signal) and arg.code != op.VARIABLE
-                if is_temporary and arg not in targets and last_use.get(arg, index) == index:
-                    self._free.append(rows[arg])  # type: ignore[index]
+            if result not in targets and result not in last_use:
+                self._free.append(rows[result])
         tape += [[OPCODES["move"], variable, row, row, row] for variable, row in late]
         self._free += [row for _, row in late]
         return np.array(tape, np.int32).reshape(-1, 5)
@@ -163,11 +163,17 @@ def _with_moves(
     return signals, own
 
 
-def apply(opcode: int, rows: Any, out: int, a: int, b: int, c: int, first: int, end: int) -> None:
-    """One instruction, for lanes `first` to `end`. Compiled, it is a switch among loops."""
+def apply(
+    opcode: int, results: Any, rows: Any, out: int, a: int, b: int, c: int, first: int, end: int
+) -> None:
+    """One instruction, for lanes `first` to `end`. Compiled, it is a switch among loops.
+
+    `results` is `rows` again. The compiler is told that the two are apart, or it would give up
+    its vector instructions wherever a result replaces an operand. No lane reads another's.
+    """
     meaning, count = CASES[opcode]
     for lane in range(first, end):
         try:
-            rows[out, lane] = meaning(*rows[[a, b, c][:count], lane].tolist())
+            results[out, lane] = meaning(*rows[[a, b, c][:count], lane].tolist())
         except (ArithmeticError, ValueError):
-            rows[out, lane] = math.nan
+            results[out, lane] = math.nan
