@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api import jobs
@@ -13,6 +13,9 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.trees.export import Language
 from sexp_rgp.worlds.catalog import open_world
+
+if TYPE_CHECKING:
+    import gymnasium
 
 Name: TypeAlias = str | Path
 
@@ -161,6 +164,22 @@ def export(
     """The text of a file with no dependencies. The controller's choices are learned first."""
     controller = load(program) if to == "dot" else _runnable(program, world)
     return jobs.export(controller, *_where(world, settings), to=to, seed=seed, force=force).text
+
+
+def make_env(world: Name, **settings: Any) -> "gymnasium.Env[Any, Any]":
+    """One of our worlds as a Gymnasium environment, for training something else on it."""
+    from importlib.util import find_spec
+
+    from sexp_rgp.worlds.gym.world import INSTALL
+
+    if find_spec("gymnasium") is None:
+        raise RgpError(f"`make_env` needs Gymnasium; {INSTALL}")
+    from sexp_rgp.worlds.gym.environment import WorldEnv
+
+    opened = open_world(_world_name(world), _changes(settings))
+    if opened.is_external:
+        raise RgpError(f"{opened.base} is Gymnasium's already; open it with `gymnasium.make`")
+    return WorldEnv(opened)
 
 
 def _runnable(program: Controller | Name, world: Name | None) -> Controller:

@@ -16,6 +16,7 @@ from sexp_rgp.repl.debugger import world_words
 from sexp_rgp.repl.debugger.composing import Definitions
 from sexp_rgp.repl.debugger.debugger import Debugger
 from sexp_rgp.repl.debugger.workspace import Workspace
+from sexp_rgp.repl.defined_world import DefinedWorld
 from sexp_rgp.repl.trust import Trust
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, operator_of
@@ -42,6 +43,7 @@ class Session:
         self.commands: dict[str, Callable[[], None]] = {}  # each name, with what defines it
 
         self.world: World | None = None
+        self.defined_world: DefinedWorld | None = None  # the last `defworld`
         self.fixed_world: str | None = None  # from --world, which overrides any file's
         self.world_origin: str | None = None  # the last file's `in-world` form
         self.setting_changes: Mapping[str, Any] = {}  # from --set
@@ -67,6 +69,7 @@ class Session:
         shadows = operator_of(form) in ("defun", "defmacro")
         values = self.lisp.evaluate_values(self.trust.admit(form, span), span)
         self.definitions.note(form, span)
+        self.update_world()
         if shadows and (name := str(form.cdr.car)) in self.commands:
             self.note(f"`{name}` is now yours; the debugger's is still there as `rgp:{name}`")
         self._recent[:] = [values[0] if values else None, *self._recent[:2]]
@@ -103,6 +106,33 @@ class Session:
         self._world_words = world_words.define_world(
             self.lisp, world, debugger.observe, debugger.move_by_hand
         )
+
+    def define_world(self, text: str) -> None:
+        """Enter the world of a `defworld` that uses the prompt's definitions."""
+        self.defined_world = DefinedWorld(text, self.definitions, self.world)
+        self._enter_defined(self.defined_world)
+        self.debugger.wants_screen = self.on_terminal
+
+    def update_world(self) -> None:
+        """Make the world anew, if a definition that it uses has changed."""
+        defined = self.defined_world
+        if defined is not None and defined.is_outdated(self.world):
+            try:
+                self._enter_defined(defined)
+            except RgpError as error:
+                error.message += "; until that is mended, the world stays as it was"
+                raise
+            self.note(f"{defined.name} has changed, so this is a new lifetime")
+
+    def _enter_defined(self, defined: DefinedWorld) -> None:
+        from sexp_rgp.agent.in_world import lifetime_settings
+
+        world, changes = defined.open(self.world, dict(self.setting_changes))
+        self.enter_world(world)
+        self.fixed_world = None
+        if file := self.workspace.file:  # which `save` must make carry it
+            file.world_name = world.base
+            file.settings = {**lifetime_settings(world, changes), "map": world.model.source.text}
 
     def check_controller(self) -> None:
         """Raise any error that would keep the controller from starting in the current world."""

@@ -17,7 +17,9 @@ from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Span
 
 # The commands that ask. `load` does so because it decides which file a bare (save) replaces.
-GUARDED = frozenset(["save", "edit", "export", "evolve", "in-world", "settings", "run", "load"])
+GUARDED = frozenset(
+    ["save", "edit", "export", "evolve", "in-world", "world", "settings", "run", "load"]
+)
 
 
 class Trust:

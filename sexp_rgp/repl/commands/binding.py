@@ -70,6 +70,7 @@ def _define(session: Session, name: str, command: Command) -> None:
 
     def call(arguments: list[Form]) -> Form:
         session.script_commands += is_script_command(session.lisp, command.name)
+        session.update_world()
         positional, keywords = _match(name, header.signature, arguments)
         if command.name in GUARDED:
             keywords["permitted"] = session.trust.permits(command.name, arguments)

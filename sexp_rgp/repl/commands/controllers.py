@@ -71,7 +71,7 @@ def set_controller(session: Session, form: Form) -> int:
     """Make the value of FORM the controller. Gives its size."""
     if type(form) is not Cons:
         raise RgpError(f"a controller is a form such as (pickmove), not {brief(form)}")
-    program = parse_program(Source(NAME, _as_written(form) + "\n"), Path())
+    program = parse_program(Source(NAME, as_written(form) + "\n"), Path())
     with undoable(session):
         adopt(session, program)
     if session.loading:  # a file may not choose what a bare (save) writes over
@@ -83,7 +83,7 @@ def set_controller(session: Session, form: Form) -> int:
     return size(form)
 
 
-def _as_written(form: Cons) -> str:
+def as_written(form: Cons) -> str:
     """The form's text with the comments that it was typed with, unless it has changed since."""
     plain = pretty(form)
     if form.span is None:

@@ -26,7 +26,10 @@ UNREADABLE = "\0"  # stands for the text of such a file, and no program equals i
 
 @GROUP.command("file")
 def load(session: Session, file: Form, permitted: bool) -> bool:
-    """Load a file, a run folder or a bundled program. Its controller becomes the current one."""
+    """Load a file, a run folder or a bundled program. Its controller becomes the current one.
+
+    A .world file's world is entered, and its definitions are then yours to change.
+    """
     if not session.loading:
         session.world_origin = None
     return _load(session, string(file, "a file's name"), permitted)

@@ -1,5 +1,6 @@
 """Loading a file: its definitions are made, and its controller, if it has one, becomes current."""
 
+import os
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
@@ -19,6 +20,7 @@ from sexp_rgp.lisp.interpreter import DEFAULT_WORK
 from sexp_rgp.repl.debugger.composing import ENCLOSURES, VARIABLE_DEFINERS
 from sexp_rgp.repl.debugger.saving import File
 from sexp_rgp.repl.debugger.world_words import COMMON_ACTIONS
+from sexp_rgp.repl.defined_world import DefinedWorld
 from sexp_rgp.repl.names import definition_of, is_script_command, names_reached
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
@@ -43,16 +45,25 @@ def read_file(session: Session, name: str) -> Source:
     """The text of a file, run folder or bundled program. A file names others relative to itself."""
     if name.lower().endswith(WORLD_SUFFIXES):
         raise RgpError(f"{name} is a world, not a program; enter it with (in-world {write(name)})")
+    path = _path_of(session, name)
+    return _read(session, program_path(path if path.exists() else name))
+
+
+def _path_of(session: Session, name: str) -> Path:
+    return (session.loading[-1] if session.loading else Path()) / Path(name).expanduser()
+
+
+def _read(session: Session, path: Path) -> Source:
     session.trust.notice_file()
-    folder = session.loading[-1] if session.loading else Path()
-    path = folder / Path(name).expanduser()
-    path = program_path(path if path.exists() else name)
-    if not path.is_file():  # a pipe or a device might never end
+    if path.exists() and not path.is_file():  # a pipe or a device might never end
         raise RgpError(f"cannot load {path}: it is not a file")
     return read_source(path.absolute() if str(path) == "-" else path)
 
 
 def load_file(session: Session, name: str, by_user: bool) -> None:
+    if name.lower().endswith(".world"):
+        _load_world(session, _path_of(session, name), by_user)
+        return
     source, workspace = read_file(session, name), session.workspace
     path = Path(source.name).absolute()
     is_users = by_user and path not in bundled_programs().values()
@@ -62,6 +73,33 @@ def load_file(session: Session, name: str, by_user: bool) -> None:
     finally:
         if by_user:
             session.last_loaded = path
+
+
+def _load_world(session: Session, path: Path, by_user: bool) -> None:
+    """Enter a .world file's world. Its definitions become the prompt's, to be changed there."""
+    from sexp_rgp.worlds.catalog import open_world
+
+    source = _read(session, path)
+    if by_user:
+        session.last_loaded = path.absolute()
+    world = open_world(str(path), session.setting_changes, map=source, trusted=False)
+    session.defined_world = session.fixed_world = None
+    session.enter_world(world)
+    with session.trust.withheld(), session.lisp.limit(DEFAULT_WORK), session.muted():
+        for form, span in read_all(source):
+            if operator_of(form) != "defworld":
+                _evaluate(session, form, span)
+    _follow(session, world.model.definition.span)
+    if (file := session.workspace.file) and not session.loading:
+        file.world_name, file.settings = os.path.relpath(path, file.path.parent), {}
+    session.debugger.wants_screen = session.on_terminal
+
+
+def _follow(session: Session, defworld: Span) -> None:
+    """Have the world follow the prompt's definitions from now on, if it is this form's."""
+    world = session.world
+    if world and world.model and world.model.definition.span.text == defworld.text:
+        session.defined_world = DefinedWorld(defworld.text, session.definitions, world)
 
 
 def load_as_file(
@@ -114,14 +152,25 @@ def adopt(session: Session, program: Program) -> None:
 
 def _load_forms(session: Session, source: Source, folder: Path) -> None:
     located = read_all(source)
-    others = [index for index, (form, _) in enumerate(located) if operator_of(form) != "in-world"]
+    kinds = [operator_of(form) for form, _ in located]
+    defworlds = [span for form, span in located if operator_of(form) == "defworld"]
+    # A script that has several makes each in turn, as if it were typed.
+    naming = ("in-world", "defworld") if len(defworlds) == 1 else ("in-world",)
+    if defworlds:
+        session.defined_world = session.world_origin = None
+    others = [index for index, kind in enumerate(kinds) if kind not in naming]
     last = located.pop(others[-1]) if others else None
     before, commands_before = session.definitions.all(), session.script_commands
     for is_defun, group in groupby(located, lambda each: operator_of(each[0]) == "defun"):
         # Defining makes no garbage, and searching for it would double a large file's load.
         with collector_paused() if is_defun else nullcontext():
             for form, span in group:
-                before |= _load_form(session, form, span, folder)
+                if operator_of(form) not in naming:
+                    before |= _load_form(session, form, span)
+                elif operator_of(form) == "in-world" or "in-world" not in kinds:
+                    _enter_world(session, form, folder)
+                if operator_of(form) in naming and defworlds:
+                    _follow(session, defworlds[0])
     if last is None:
         return
     has_world = len(others) <= len(located)
@@ -129,7 +178,10 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
     if session.script_commands == commands_before and (
         is_declared or _is_controller(session, *last, has_world)
     ):
-        program = program_of_forms(source, [*located, last], folder)
+        located.insert(others[-1], last)
+        program = program_of_forms(source, located, folder)
+        for span in defworlds:  # whose definitions may have come after it
+            _follow(session, span)
         _make_current(session, program, _made_by(session, source, before))
         if len(source.text) <= MAX_CHECKED_ON_LOAD:
             session.check_controller()
@@ -137,11 +189,8 @@ def _load_forms(session: Session, source: Source, folder: Path) -> None:
         _evaluate(session, *last)
 
 
-def _load_form(session: Session, form: Form, span: Span, folder: Path) -> set[Form]:
+def _load_form(session: Session, form: Form, span: Span) -> set[Form]:
     """Evaluate one of a file's forms. Gives the definitions that it loaded from other files."""
-    if operator_of(form) == "in-world":
-        _enter_world(session, form, folder)
-        return set()
     before = session.definitions.all() if operator_of(form) == "load" else None
     _evaluate(session, form, span)
     return set() if before is None else session.definitions.all() - before

@@ -7,9 +7,11 @@ from pathlib import Path
 from sexp_rgp.agent.program import WORLD_SUFFIXES
 from sexp_rgp.repl.commands.arguments import setting_values, string, whole
 from sexp_rgp.repl.commands.binding import Group
+from sexp_rgp.repl.commands.controllers import as_written
+from sexp_rgp.repl.commands.loading import load_file
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
-from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.forms import Cons, Form, call, operator_of
 from sexp_rgp.syntax.source import Source
 
 GROUP = Group("Worlds")
@@ -43,9 +45,26 @@ def in_world(
     return text
 
 
-@GROUP.command()
-def world(session: Session) -> str | None:
-    """The name of the current world."""
+@GROUP.command("name &body clauses", macro=True)
+def defworld(session: Session, form: Cons) -> Form:
+    """Define a world, and enter it. It follows the functions and globals that it uses.
+
+    For example: (defworld tank (:state (level (uniform 0 2))) (:controls (flow 0 1))
+    (:rates 0.1 (level (- flow (* 0.5 level)))) (:reward (- (abs (- level 1))))).
+    The other clauses are :lifetime, :observations, :actions, :step, :done and :settings.
+    """
+    return call("rgp:world", call("quote", form))
+
+
+@GROUP.command("&optional name")
+def world(session: Session, name: Form = None, *, permitted: bool) -> str | None:
+    """The name of the current world. Given a world's name or a `defworld` form, enter it first."""
+    if operator_of(name) == "defworld":
+        session.define_world(as_written(name))
+    elif name is not None and string(name, "a world's name").lower().endswith(".world"):
+        load_file(session, name, permitted)
+    elif name is not None:
+        in_world(session, name, {}, permitted)
     return session.world.name if session.world else None
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from pathlib import Path
 from typing import NamedTuple
 
 from sexp_rgp.agent.program import Program, parse_program
@@ -21,7 +22,7 @@ from sexp_rgp.repl.names import (
 )
 from sexp_rgp.syntax.forms import Form, Symbol, defined_name, names_in, operator_of
 from sexp_rgp.syntax.printer import pretty, write
-from sexp_rgp.syntax.reader import read
+from sexp_rgp.syntax.reader import read, read_all
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
 
@@ -79,6 +80,14 @@ def compose(base: Program, own: set[Form], definitions: Definitions) -> Composit
     if text != base.source.text:
         base = parse_program(Source(NAME, text), base.folder)
     return Composition(base, composer.meanings)
+
+
+def with_definitions(source: Source, definitions: Definitions) -> tuple[str, list[Symbol]]:
+    """A form's text after all the definitions that it needs, and the names that those mention."""
+    [(form, span)] = read_all(source)
+    composer = _Composer(Program(source, (), None, form, span, Path()), set(), definitions)
+    with deep_recursion():
+        return composer.text(), list(composer.meanings)
 
 
 class _Composer:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, defined_name, operator_of
 from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
@@ -203,6 +203,11 @@ def _check_names(definition: Definition) -> None:
             raise RgpError(f"`{name}` already has a meaning here; choose another name", span)
         taken.add(name)
     state = [entry.name for entry in definition.state]
+    functions = {str(defined_name(form)) for form, _ in definition.others}
+    duration = definition.clauses[":rates"].cdr if definition.rates else None
+    if duration and operator_of(duration.car) in set(state) - functions:
+        message = f"`:rates` takes a duration first, as in {CLAUSES[':rates']}"
+        raise RgpError(message, duration.car_span)
     bare = [entry for entry in definition.observations if not entry.forms]
     for entries, known in (definition.rates, set(state)), (bare, taken - {"t", "pi"}):
         for name, _, span in entries:

@@ -55,7 +55,13 @@ def new_lisp(draw: Callable[[], float]) -> Interpreter:
         "atan", lambda given: atan([add([each, 0.0]) for each in given] if given[1:] else given)
     )
     replace("nth", lambda given: elt(given[::-1]))  # past the end it fails, and does not give nil
+    replace("load", _refuse_to_load)
     return lisp
+
+
+def _refuse_to_load(arguments: list[Form]) -> Form:
+    advice = "programs carry its text, so put the definitions in this one"
+    raise LispError(f"a world cannot load another file; {advice}")
 
 
 def _in_doubles(entry: Operator, usual: Call) -> Call:
