@@ -184,8 +184,8 @@ def end_episode(
     life["steps"] += steps
     life["total"] += total
     agent.failed[0] |= not math.isfinite(total + lanes.rows[lanes.failure, lane])
-    for index in range(len(lanes.observations)):
-        agent.failed[0] |= not math.isfinite(lanes.rows[lanes.observations[index], lane])
+    for register in range(lanes.variables):
+        agent.failed[0] |= not math.isfinite(lanes.rows[register, lane])
     most = round_.episodes or buffers.episodes
     if len(policy.tape):
         goes_on = life["episodes"] < most and not buffers.optional_episodes

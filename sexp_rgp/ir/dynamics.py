@@ -1,5 +1,6 @@
 """Lowers a world's code, which may also assign, loop, draw, and use lists and vectors."""
 
+import re
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import count
@@ -144,7 +145,8 @@ class DynamicsLowerer(Lowerer):
         if name not in scope and name.name in self.variables:
             return Node(op.VARIABLE, self.variables[name.name], span=span)
         if name not in scope and not self.lisp.variable(name).is_bound:
-            raise RgpError(f"unknown variable `{brief(name)}`{self._hint(name, scope)}", span)
+            message = f"unknown variable `{brief(name)}`{self._hint(name, scope)}"
+            raise RgpError(message, span and _narrowed(span, name))
         return super()._variable(name, span, scope)
 
     def _hint(self, name: Symbol, scope: Scope) -> str:
@@ -192,6 +194,14 @@ class DynamicsLowerer(Lowerer):
         if type(value) is Fraction or (type(value) is int and abs(value) > LARGEST_EXACT):
             self._refuse(f"`{brief(value)}`", span, "write it as a float")
         return value
+
+
+def _narrowed(span: Span, name: Symbol) -> Span:
+    """A name that has lost its place has its form's. This finds it again in there."""
+    written = re.search(rf"(?<![^\s()]){re.escape(name.name)}(?![^\s()])", span.text, re.IGNORECASE)
+    if written is None:
+        return span
+    return Span(span.source, span.start + written.start(), span.start + written.end())
 
 
 _RULES = {

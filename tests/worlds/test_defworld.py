@@ -134,7 +134,11 @@ def test_simulators_of_one_world_share_nothing():
         ({"reward": "(nth 0 #(1 2))"}, "#(1", "a list is wanted"),
         ({"reward": "1" + "0" * 400}, "10", "write it as a float"),
         ({"reward": "'(1 . 2)"}, "'(1", "a proper list"),
-        ({"step": f"(dotimes (i 999) (setf x (+ {'x ' * 99})))"}, "(", "limit of 50,000 operations"),
+        (
+            {"step": f"(dotimes (i 999) (setf x (+ {'x ' * 99})))"},
+            "(",
+            "limit of 50,000 operations",
+        ),
         ({"state": "(x 0) (v (make-array 6000))"}, "(v", "limit of 5,000 numbers"),
         ({"step": "(make-list 1000000000 :initial-element 0)"}, "(make", "limit of 500,000 forms"),
     ],

@@ -10,6 +10,7 @@ from sexp_rgp.ir.signals import Operand, Signal, Sort, joined, may_be_nil, sort_
 from sexp_rgp.ir.tree import Binding, Node
 from sexp_rgp.operators import OPERATORS, Exactness
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.worlds.lisp.definition import REWARD, Definition
 
@@ -59,7 +60,7 @@ class Flattener:
         given = dict.fromkeys(definition.inputs, "the controller sets it")
         while True:
             before = dict(self.sorts)
-            with deep_recursion():
+            with deep_recursion(), collector_paused():
                 sections = Sections(
                     self._section(quick, lifetime, [], drawn, {}),
                     self._section(quick, reset, drawn, every, fixed),
