@@ -29,7 +29,9 @@ def repl(
     from sexp_rgp.repl.starting import start
 
     files = files or []
-    if world is None and (world := next(filter(options.is_map, files), None)):
+    # Alone, a .world file is loaded, so that its definitions can be changed at the prompt.
+    is_loaded = len(files) == 1 and files[0].lower().endswith(".world")
+    if world is None and not is_loaded and (world := next(filter(options.is_map, files), None)):
         files.remove(world)
     if not start(files, world, seed, options.setting_changes(assignments)):
         raise typer.Exit(2)

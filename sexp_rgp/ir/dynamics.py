@@ -47,7 +47,7 @@ class DynamicsLowerer(Lowerer):
         advice: Mapping[str, str],
     ) -> None:
         super().__init__(lisp, source, _NoInterface())
-        self.parameters = {"between": "low value high"}
+        self.parameters = {}
         self.variables = {binding.name: binding for binding in variables}
         self.advice = advice
         self._tables: dict[int, tuple[Form, Any]] = {}  # by id, with the form to keep that valid

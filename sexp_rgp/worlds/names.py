@@ -11,7 +11,7 @@ from sexp_rgp.syntax.wording import counted
 from sexp_rgp.worlds.world import Subscripts, World
 
 _NAME = re.compile(r"[^\W\d_][\w*+/?!<>=-]*")
-_NUMBERED = {"observations": re.compile(r"obs-(\d+)"), "actions": re.compile(r"act-(\d+)")}
+_NUMBERED = re.compile(r"obs-\d+")
 _OPERATORS = names_in(Family.BRANCH, Family.LOGIC, Family.RANGE, Family.CHOICE, Family.ACTION)
 _TAKEN = {"observations": {"t", "nil", "pi"}, "actions": {"t", "nil", *_OPERATORS}}
 
@@ -50,8 +50,7 @@ def fault_in_name(kind: str, name: str, index: int) -> str | None:
     """Why the observation or action at this index cannot have this name, if it cannot."""
     if not _NAME.fullmatch(name):
         return f"cannot use {name!r}; a name is a letter, then letters, digits or hyphens"
-    numbered = _NUMBERED[kind].fullmatch(name)
-    if name in _TAKEN[kind] or (numbered and numbered[1] != str(index)):
+    if name in _TAKEN[kind] or (_NUMBERED.fullmatch(name) and name != f"obs-{index}"):
         return f"cannot use `{name}`, which already has a meaning; choose another name"
     return None
 
