@@ -154,6 +154,7 @@ class _Runner:
             self.options.on_note(SCHEDULER_UNUSED)
         with on_interrupt(self.executor.interrupt), self.journal.opened():
             self.options.on_begin(self.journal.state.seconds)
+            self._keep_pace()
             failure = self._advance()
             ending = "failed" if failure else self._ending()
             self._tick()
@@ -183,10 +184,13 @@ class _Runner:
             over.set()
             watchdog.join()
 
-    def _add(self, row: Any) -> None:
-        self.rows.append(row)
+    def _keep_pace(self) -> None:
         if self.paced:
             self.paced.keep_pace((perf_counter() - self.origin) / self.time_limit)
+
+    def _add(self, row: Any) -> None:
+        self.rows.append(row)
+        self._keep_pace()
         if perf_counter() >= self.next_tick and not self.search.finished:
             self._tick()
             self._checkpoint_if_due()

@@ -15,7 +15,7 @@ from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.lineages.imitation import Imitator
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.polishing import polished_lineage
-from sexp_rgp.search.lineages.probing import Probe
+from sexp_rgp.search.lineages.probing import Probe, without_zeros
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 from sexp_rgp.search.validation import Candidate, Spent, validate
@@ -107,8 +107,8 @@ def test_an_imitation_keeps_to_the_limit_on_tests(name, text):
     assert max(imitator.probe.primitives.count_tests(imitator.new_tree()) for _ in range(30)) == 1
 
 
-def search_of(executor, steps, seed_program):
-    world = open_world("mountain-car", {"max_total_steps": steps, "population": 8})
+def search_of(executor, steps, seed_program, population=8):
+    world = open_world("mountain-car", {"max_total_steps": steps, "population": population})
     return open_search(new_job(world, 1, None, (program(seed_program),)), executor)
 
 
@@ -152,3 +152,27 @@ def test_a_longer_race_finds_the_better_of_two_close_trees():
 
     assert wins(steps=0) < 17
     assert wins(steps=100_000) >= 18
+
+
+def test_a_search_that_is_short_of_time_polishes_in_what_is_left():
+    search = search_of(Executor(1), 10**9, PUMP)
+    for time_used, polishes in (0.1, False), (0.7, False), (0.8, True), (1.2, True):
+        search.keep_pace(time_used)
+        search.advance()
+        assert bool(polished_lineage(search.state)) == polishes
+    assert not search.finished
+
+
+def test_lineages_on_threads_of_their_own_give_the_same_history():
+    searches = [search_of(Executor(workers), 10**9, PUMP, 90) for workers in (1, 2)]
+    for _ in range(5):
+        assert searches[0].advance() == searches[1].advance()
+
+
+def test_products_are_added_with_no_change_in_behaviour_up_to_the_limit():
+    imitator = imitator_of("pendulum", "(if (< spin 1.5) (act (* 2.5 sin-angle)) (act 0.5))", 0)
+    tree, states = next(iter(imitator.new_tree, None)), imitator.states
+    wide = imitator.mutator.with_products(tree, states, 24)
+    assert len(tree.constants()) < len(wide.constants()) <= 24
+    assert any(part.code == op.MULTIPLY and len(part.args) > 2 for part in wide.parts())
+    assert without_zeros(wide) == without_zeros(tree)

@@ -90,7 +90,7 @@ class LineageSearch:
 
     def _paced_settings(self) -> SearchSettings:
         settings = self._settings
-        if self._time_used * settings.total_steps <= self.state.steps:
+        if not 0 < self.state.steps < self._time_used * settings.total_steps:
             return settings
         # The last generation is cut short by the limit, and so must still find steps left.
         total = int(self.state.steps / min(self._time_used, 0.999)) + 1
