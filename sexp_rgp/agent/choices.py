@@ -147,5 +147,5 @@ class Learner:
             before, after = float(table.saps[sap]["value"]), float(trial.saps[sap]["value"])
             credits.append(Credit(self.by_qstate[qstate], option, eligibility, before, after))
         credits.sort(key=lambda credit: -credit.eligibility)
-        reward = float(table.status[0]["reward"])
+        reward = float(table.status[0]["reward"]) + 0.0  # never shown as -0
         return Update(reward, q_lambda.td_error(table, next_qstate), tuple(credits))

@@ -9,15 +9,25 @@ from sexp_rgp import operators as op
 from sexp_rgp.engine.genome import Genome, after, argument, copy_nodes, resize_ancestors
 from sexp_rgp.engine.population import Population, genome_of, record_episode
 from sexp_rgp.engine.sampling import Sample, new_sample, remember
-from sexp_rgp.engine.walking import Agent, descend, is_settled, new_agent, open_leaf, take, take_up
-from sexp_rgp.learning.q_lambda import begin_episode, end_episode, lives_on, reinforce
+from sexp_rgp.engine.walking import (
+    Agent,
+    descend,
+    descend_regions,
+    is_settled,
+    new_agent,
+    offer_of,
+    open_leaf,
+    take_up,
+)
+from sexp_rgp.learning.q_lambda import begin_episode, decide, end_episode, lives_on, reinforce
 from sexp_rgp.learning.qtable import NONE, best_tried_option, clear
 from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
 from sexp_rgp.settings import Settings
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World
 
 # What the tree offers in a state. Where no choice lies on the way, it is good for a lifetime.
-MEMO = np.dtype([("lifetime", np.int64), ("qstate", np.int64), ("action", np.int64)])
+MEMO = np.dtype([("lifetime", np.int64), ("qstate", np.int32), ("action", np.int32)])
+REACH = 8  # how many cells a memo spreads each way, so that a large map costs no more
 UNSETTLED = -1  # how a rehearsal ends when it meets something left to chance
 
 
@@ -33,10 +43,14 @@ class RolloutBuffers(NamedTuple):
     max_steps: int
     optional_episodes: bool
     repeats: bool
+    columns: int  # of the map over which memos spread, or 0 if they do not
+    rows: int
 
 
 def new_buffers(world: World, max_nodes: int, sample_size: int = 0) -> RolloutBuffers:
     settings = world.settings
+    # A sample is drawn from the states in which the tree is run, so then it must run in each.
+    grid = world.grid if world.states_are_cells and not sample_size else None
     return RolloutBuffers(
         world.simulator(),
         new_agent(world, max_nodes),
@@ -47,6 +61,8 @@ def new_buffers(world: World, max_nodes: int, sample_size: int = 0) -> RolloutBu
         settings.max_steps,
         settings.multiple_episodes == "optional",
         world.repeats,
+        grid.width if grid else 0,
+        grid.height if grid else 0,
     )
 
 
@@ -129,31 +145,58 @@ def run_episode(
     buffers: RolloutBuffers, genome: Genome, rehearsing: bool
 ) -> tuple[float, int, int]:
     """The return, the steps and how it ended. A rehearsal learns nothing and draws nothing."""
-    agent, table = buffers.agent, buffers.agent.qtable
+    table = buffers.agent.qtable
     begin_episode(table)
     total, steps, status = 0.0, 0, RUNNING
     while status == RUNNING and steps < buffers.max_steps:
-        memo = buffers.memos[buffers.simulator.state_index() + 1]
-        if memo["lifetime"] != buffers.lifetimes[0] and not classify(
-            buffers, genome, memo, rehearsing
-        ):
+        memo = current_memo(buffers)
+        if not is_fresh(buffers, memo) and not classify(buffers, genome, memo, rehearsing):
             return total, steps, UNSETTLED
-        if rehearsing:
+        if rehearsing or memo["qstate"] == NONE:
             reward, status = buffers.simulator.step(memo["action"])
+            if not rehearsing:
+                reinforce(table, reward)
+            total, steps = total + reward, steps + 1
         else:
-            reward, status = buffers.simulator.step(take(agent, memo["qstate"], memo["action"]))
-            reinforce(table, reward)
-        total += reward
-        steps += 1
+            total, steps, status = stay_in_qstate(buffers, memo, total, steps)
     if not rehearsing:
         end_episode(table, status == TERMINATED)
     return total, steps, status
+
+
+def stay_in_qstate(
+    buffers: RolloutBuffers, memo: Any, total: float, steps: int
+) -> tuple[float, int, int]:
+    """Go on with an episode for as long as it keeps to this memo's qstate.
+
+    In a loop of its own, a step can start on the qstate's values before the last has ended.
+    """
+    table, qstate, first_action = buffers.agent.qtable, memo["qstate"], memo["action"]
+    option = decide(table, qstate)[0]
+    while True:
+        reward, status = buffers.simulator.step(first_action + option)
+        reinforce(table, reward)
+        total, steps, memo = total + reward, steps + 1, current_memo(buffers)
+        is_over = status != RUNNING or steps == buffers.max_steps
+        if is_over or not is_fresh(buffers, memo) or memo["qstate"] != qstate:
+            return total, steps, status
+        option = decide(table, qstate)[0]  # last in the loop, so the reward is still in a register
+
+
+def current_memo(buffers: RolloutBuffers) -> Any:
+    return buffers.memos[buffers.simulator.state_index() + 1]
+
+
+def is_fresh(buffers: RolloutBuffers, memo: Any) -> bool:
+    return bool(memo["lifetime"] == buffers.lifetimes[0])
 
 
 def classify(buffers: RolloutBuffers, genome: Genome, memo: Any, rehearsing: bool) -> bool:
     """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     buffers.simulator.observe(buffers.agent.observation)
     remember(buffers.sample, buffers.agent.observation)
+    if buffers.columns and classify_box(buffers, genome, rehearsing):
+        return True
     node = descend(genome, buffers.agent)
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
@@ -161,6 +204,23 @@ def classify(buffers: RolloutBuffers, genome: Genome, memo: Any, rehearsing: boo
     memo["qstate"], memo["action"] = open_leaf(genome, buffers.agent, node)
     if settled and buffers.simulator.state_index() != NONE:
         memo["lifetime"] = buffers.lifetimes[0]
+    return True
+
+
+def classify_box(buffers: RolloutBuffers, genome: Genome, rehearsing: bool) -> bool:
+    """Fill in the memos of a box of cells around this one, if plain regions lead to a leaf."""
+    agent = buffers.agent
+    x, y = agent.observation[0], agent.observation[1]
+    columns = max(x - REACH, 0.0), min(x + REACH, buffers.columns - 1.0)
+    rows = max(y - REACH, 0.0), min(y + REACH, buffers.rows - 1.0)
+    node, ((left, right), (bottom, top)) = descend_regions(genome, agent, (columns, rows))
+    if not is_settled(genome, node) or (rehearsing and genome[node]["op"] == op.PICKMOVE):
+        return False
+    lifetime, (qstate, action) = buffers.lifetimes[0], offer_of(genome, agent, node)
+    for row in range(int(bottom), int(top) + 1):
+        for column in range(int(left), int(right) + 1):
+            memo = buffers.memos[row * buffers.columns + column + 1]
+            memo["lifetime"], memo["qstate"], memo["action"] = lifetime, qstate, action
     return True
 
 

@@ -9,7 +9,7 @@ Later walks jump from test to test.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,9 @@ LINK = np.dtype(
 PLAIN_REGION = 5  # the size of an `in-region` with no choice among its numbers
 # Where a walk stops, unless it is at a region of plain numbers.
 STOPS = (op.IN_REGION, *op.codes_in(Family.CHOICE, Family.ACTION))
+
+Span: TypeAlias = tuple[float, float]  # the first and the last of some whole numbers
+Box: TypeAlias = tuple[Span, Span]  # columns and rows
 
 
 class Agent(NamedTuple):
@@ -73,19 +76,55 @@ def descend(genome: Genome, agent: Agent) -> int:
 def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
     """Go on from a test's result."""
     while True:
-        node = link_of(agent, test, holds)
-        if is_pending(node):
-            node = skip_ahead(genome, agent, pending_target(node))
-            agent.links[test]["next"][int(holds)] = node
-        code = genome[node]["op"]
-        if code == op.IN_REGION and genome[node]["size"] == PLAIN_REGION:
-            x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
-            holds = in_region(agent, x1, x2, genome[node + 3]["value"], genome[node + 4]["value"])
-        elif code in STOPS:
+        node = follow(genome, agent, test, holds)
+        if is_plain_region(genome, node):
+            x1, x2, y1, y2 = bounds_of(genome, node)
+            holds = in_region(agent, x1, x2, y1, y2)
+        elif genome[node]["op"] in STOPS:
             return int(node)
         else:
             holds = number(genome, agent, node) != 0.0
         test = node
+
+
+def descend_regions(genome: Genome, agent: Agent, box: Box) -> tuple[int, Box]:
+    """Go from the root as far as plain regions lead, and find other cells that go the same way.
+
+    Those are a part of `box`, which must hold the agent's own cell.
+    """
+    x, y = agent.observation[0], agent.observation[1]
+    (columns, rows), test, holds = box, len(agent.links) - 1, False
+    while True:
+        test = follow(genome, agent, test, holds)
+        if not is_plain_region(genome, test):
+            return test, (columns, rows)
+        x1, x2, y1, y2 = bounds_of(genome, test)
+        in_columns, in_rows = between(x1, x, x2), between(y1, y, y2)
+        # One coordinate that is out of range is enough to fail the test, whatever the other does.
+        if in_rows:
+            columns = same_side(columns, x1, x, x2)
+        if in_columns or not in_rows:
+            rows = same_side(rows, y1, y, y2)
+        holds = in_columns & in_rows
+
+
+def same_side(span: Span, low: float, value: float, high: float) -> Span:
+    """The whole numbers of a span that, like `value`, are below a range, above it or within it."""
+    first, last = span
+    if value < low:
+        return first, min(last, np.ceil(low) - 1)
+    if value > high:
+        return max(first, np.floor(high) + 1), last
+    return max(first, np.ceil(low)), min(last, np.floor(high))
+
+
+def follow(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
+    """The next node that looks at the state or acts, after a test's result."""
+    node = link_of(agent, test, holds)
+    if is_pending(node):
+        node = skip_ahead(genome, agent, pending_target(node))
+        agent.links[test]["next"][int(holds)] = node
+    return node
 
 
 def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
@@ -111,9 +150,17 @@ def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
         node = first
 
 
+def is_plain_region(genome: Genome, node: int) -> bool:
+    return bool(genome[node]["op"] == op.IN_REGION and genome[node]["size"] == PLAIN_REGION)
+
+
+def bounds_of(genome: Genome, region: int) -> tuple[float, float, float, float]:
+    x1, x2 = genome[region + 1]["value"], genome[region + 2]["value"]
+    return x1, x2, genome[region + 3]["value"], genome[region + 4]["value"]
+
+
 def is_empty_region(genome: Genome, node: int) -> bool:
-    x1, x2 = genome[node + 1]["value"], genome[node + 2]["value"]
-    y1, y2 = genome[node + 3]["value"], genome[node + 4]["value"]
+    x1, x2, y1, y2 = bounds_of(genome, node)
     return bool((genome[node]["size"] == PLAIN_REGION) & ((x1 > x2) | (y1 > y2)))
 
 
@@ -135,6 +182,11 @@ def open_leaf(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
             set_controls(genome, agent, node)
             return NONE, 0
         node = pass_inner_choices(genome, agent, node)
+    return offer_of(genome, agent, node)
+
+
+def offer_of(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
+    """The qstate and first action of a leaf that is settled."""
     code, action = genome[node]["op"], int(genome[node]["value"])
     if code == op.ACT:
         return NONE, action

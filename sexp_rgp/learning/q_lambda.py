@@ -5,7 +5,7 @@ then `end_episode`. Every loop that runs an agent, in Python or compiled, calls 
 """
 
 from sexp_rgp.learning.backups import count_transition, sweep
-from sexp_rgp.learning.qtable import NONE, QTable, best_value
+from sexp_rgp.learning.qtable import NONE, QTable, best_option, best_value
 from sexp_rgp.randomness import below, uniform
 
 # Why an option was picked.
@@ -29,7 +29,8 @@ def decide(table: QTable, qstate: int) -> tuple[int, int]:
     replace_trace(table, qstate, sap)
     status = table.status[0]
     status["qstate"], status["sap"] = qstate, sap
-    status["reward"], status["discount"], status["decay"] = 0.0, 1.0, 1.0
+    # Adding to -0.0 changes no number at all, so the compiler can leave that addition out.
+    status["reward"], status["discount"], status["decay"] = -0.0, 1.0, 1.0
     return option, reason
 
 
@@ -117,17 +118,17 @@ def pick_at_random(table: QTable, options: int) -> int:
 
 def pick_greedily(table: QTable, qstate: int) -> int:
     """The option with the highest value; on a tie, any of them with equal chance."""
+    best, highest, second = best_option(table, qstate)
+    return break_tie(table, qstate, highest) if second >= highest else best
+
+
+def break_tie(table: QTable, qstate: int, highest: float) -> int:
     first, options = table.qstates[qstate]["first_sap"], table.qstates[qstate]["options"]
-    # Written without early exits, since the processor cannot guess which option is best.
-    highest, best, ties = table.saps[first]["value"], 0, 1
-    for option in range(1, options):
-        value = table.saps[first + option]["value"]
-        is_higher = value > highest
-        ties = 1 if is_higher else ties + (value == highest)
-        best, highest = option if is_higher else best, max(highest, value)
-    if ties > 1:
-        skip, best = below(table.stream, ties), 0
-        for option in range(options):
-            skip -= table.saps[first + option]["value"] == highest
-            best += skip >= 0
+    ties = 0
+    for option in range(options):
+        ties += table.saps[first + option]["value"] == highest
+    skip, best = below(table.stream, ties), 0
+    for option in range(options):
+        skip -= table.saps[first + option]["value"] == highest
+        best += skip >= 0
     return best

@@ -133,11 +133,33 @@ def add_qstate(table: QTable, choice: int, options: int) -> int:
 
 def best_value(table: QTable, qstate: int) -> float:
     """The max over a of Q(s, a)."""
-    first = table.qstates[qstate]["first_sap"]
-    best: float = table.saps[first]["value"]
-    for option in range(1, table.qstates[qstate]["options"]):
-        best = max(best, table.saps[first + option]["value"])
-    return best
+    return best_option(table, qstate)[1]
+
+
+def best_option(table: QTable, qstate: int) -> tuple[int, float, float]:
+    """The first option with the highest value, that value, and the highest of the other options.
+
+    There are no early exits, since the processor cannot guess which option is best.
+    """
+    first, options = table.qstates[qstate]["first_sap"], table.qstates[qstate]["options"]
+    if options == 4:
+        return best_of_four(table.saps, first)
+    best, highest, second = 0, table.saps[first]["value"], -np.inf
+    for option in range(1, options):
+        value = table.saps[first + option]["value"]
+        best = option if value > highest else best
+        highest, second = max(highest, value), max(second, min(highest, value))
+    return best, highest, second
+
+
+def best_of_four(saps: NDArray[Any], first: int) -> tuple[int, float, float]:
+    """The same for a maze's four moves, in pairs. Each step waits for it, and a loop is slower."""
+    a, b = saps[first]["value"], saps[first + 1]["value"]
+    c, d = saps[first + 2]["value"], saps[first + 3]["value"]
+    left, right = max(a, b), max(c, d)
+    left_best, right_best = int(b > a), 2 + int(d > c)
+    second = max(min(left, right), min(a, b), min(c, d))
+    return right_best if right > left else left_best, max(left, right), second
 
 
 def best_tried_option(table: QTable, qstate: int) -> int:

@@ -16,6 +16,17 @@ from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
 LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
 FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)
 PENALTY, GOAL_REWARD, SUBGOAL_REWARD = -1, 10, 2
+# A row for each kind of cell, and a column for each of: new to this episode, left long enough ago,
+# and closing a loop. A table costs less than branches, which a learner makes random.
+REWARDS = np.array(
+    [
+        (0, 0, PENALTY),
+        (PENALTY, PENALTY, PENALTY),
+        (GOAL_REWARD, GOAL_REWARD, GOAL_REWARD + PENALTY),
+        (SUBGOAL_REWARD, 0, PENALTY),
+    ],
+    np.float64,
+)
 MOVES = {"move-east": (1, 0), "move-west": (-1, 0), "move-north": (0, 1), "move-south": (0, -1)}
 
 CELL = np.dtype(
@@ -55,7 +66,6 @@ class MazeSimulator(NamedTuple):
         walker["clock"] += self.min_loop + 1
         walker["episode_began"] = walker["clock"]
         walker["cell"] = cell
-        self.cells[cell]["occupied_at"] = walker["clock"]
 
     def set_doors(self) -> None:
         for door in self.doors:
@@ -70,17 +80,15 @@ class MazeSimulator(NamedTuple):
         walker = self.walker[0]
         clock = walker["clock"] + 1
         here = walker["cell"]
+        # Noted on leaving. On arrival, later reads would wait to learn where the walker had got to.
+        self.cells[here]["occupied_at"] = walker["clock"]
         there = self.cells[here]["neighbours"][action]
         kind, occupied_at = self.cells[there]["kind"], self.cells[there]["occupied_at"]
-        # At most one of these holds. Sums cost less than branches, which a learner makes random.
-        is_new_subgoal = (kind == SUBGOAL) & (occupied_at < walker["episode_began"])
-        is_wasted = (kind == BLOCKED) | (clock - occupied_at < self.min_loop)
-        reward = (
-            GOAL_REWARD * (kind == GOAL) + SUBGOAL_REWARD * is_new_subgoal + PENALTY * is_wasted
-        )
+        is_known = occupied_at >= walker["episode_began"]
+        closes_loop = occupied_at > clock - self.min_loop
+        reward = REWARDS[kind, int(is_known) + int(closes_loop)]
         here += (there - here) * (kind != BLOCKED)
         walker["cell"], walker["clock"] = here, clock
-        self.cells[here]["occupied_at"] = clock
         if len(self.doors) > 0 and (clock - walker["episode_began"]) % self.t_u == 0:
             self.set_doors()
         return float(reward), TERMINATED if kind == GOAL else RUNNING
@@ -94,7 +102,7 @@ class MazeSimulator(NamedTuple):
 
 class Maze(World):
     engine_simulator = MazeSimulator
-    is_finite = True
+    is_finite = states_are_cells = True
     fitness_is_return = False
     cycle_recipe = drawing = "maze"
     grid: Grid

@@ -107,6 +107,7 @@ class World(ABC):
     actions: tuple[str, ...] = ()
     controls: tuple[Variable, ...] = ()
     state_count = 0
+    states_are_cells = False  # whether they are the cells of `grid`, numbered row by row
 
     # An outside environment's own conventions.
     stated_bounds: tuple[tuple[float, float], ...] = ()  # of each observation; often overstepped

@@ -79,6 +79,35 @@ def test_closures_and_engine_live_the_same_lifetime(tree, rows, changes, seed):
     ).replace("choice-1", "choice")
 
 
+@pytest.mark.parametrize("bounds", [range(-1, 25), np.arange(-3, 50) / 2], ids=["whole", "halves"])
+def test_a_memo_that_spreads_is_what_the_tree_offers_in_each_cell(bounds):
+    rng, width, height = np.random.default_rng(0), 23, 12
+    rows = " ".join(["G".ljust(width, ".")] + ["." * width] * 10 + ["S".center(width, ".")])
+    world = maze(rows, episodes=2, max_steps=40, random_start=True)
+    buffers, spread = new_buffers(world, 500), 0
+    moves = ["(move-east)", "(move-west)", "(move-north)", "(move-south)"]
+
+    def tree(depth):
+        """Its text, and its action in each cell."""
+        if depth == 0:
+            action = rng.integers(4)
+            return moves[action], np.full((height, width), action)
+        (x1, x2), (y1, y2) = np.sort(rng.choice(bounds, (2, 2))).tolist()
+        (then, inside), (otherwise, outside) = tree(depth - 1), tree(depth - 1)
+        y, x = np.indices((height, width))
+        holds = (x1 <= x) & (x <= x2) & (y1 <= y) & (y <= y2)
+        text = f"(if (in-region {x1} {x2} {y1} {y2}) {then} {otherwise})"
+        return text, np.where(holds, inside, outside)
+
+    for seed in range(60):
+        text, actions = tree(3)
+        kernels.score(buffers, Round(seed), packed([engine_genome(program(text), world)]), 0, 1)
+        known = buffers.memos["lifetime"][1:] == buffers.lifetimes[0]
+        assert (buffers.memos["action"][1:][known] == actions.ravel()[known]).all(), text
+        spread += known.sum() > 80  # more cells than the lifetime had steps
+    assert spread > 20
+
+
 @pytest.mark.parametrize(
     ("world", "text"),
     [

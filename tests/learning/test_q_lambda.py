@@ -1,11 +1,12 @@
 """Small cases worked out by hand from Downing's equations 1, 3 and 4."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
 from sexp_rgp.learning import q_lambda as q
-from sexp_rgp.learning.qtable import NONE, add_qstate, best_tried_option, new_qtable
+from sexp_rgp.learning.qtable import NONE, add_qstate, best_option, best_tried_option, new_qtable
 from sexp_rgp.randomness import below, new_stream
 from sexp_rgp.settings import Settings
 
@@ -130,3 +131,11 @@ def test_the_best_option_is_the_first_best_among_those_tried():
     for option in (3, 2, 1):
         step(table, 0, option, 0)
     assert best_tried_option(table, 0) == 1
+
+
+@pytest.mark.parametrize("options", [2, 3, 4, 5])
+def test_the_best_option_and_the_runner_up_for_every_order_of_values(options):
+    table = table_with(1, options)
+    for row in product([-2.0, -1.0, 0.0, 3.0], repeat=options):
+        table.saps["value"][1 : 1 + options] = row
+        assert best_option(table, 1) == (row.index(max(row)), max(row), sorted(row)[-2])
