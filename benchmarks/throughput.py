@@ -15,8 +15,8 @@ from statistics import median
 
 import numpy as np
 from mazes import generate
-from sexp_rgp.evolution import kernels  # noqa: F401  (it lets compiled code step a maze)
 
+from sexp_rgp.engine import kernels  # noqa: F401  (it lets compiled code step a maze)
 from sexp_rgp.engine.compiler import kernel
 from sexp_rgp.worlds.catalog import open_world
 
