@@ -123,7 +123,7 @@ def test_closures_and_engine_agree_in_other_worlds(world, text):
     world, controller = open_world(world, {"episodes": 4}), program(text)
     with Executor(1) as executor:
         genome = engine_genome(controller, world)
-        (outcomes,) = open_evaluator(world, executor, 100).compare([genome], [3], 7)
+        (outcomes,) = open_evaluator(world, executor, 100).compare([genome], [3], 7, fresh=True)
     expected = [live(controller, world, derive(7, number)).fitness for number in range(3)]
     assert outcomes["fitness"].tolist() == expected
 
