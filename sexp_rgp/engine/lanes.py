@@ -80,8 +80,8 @@ def run_tape(
             # A stream moves on only in the lanes that have taken the branch with this draw.
             for lane in range(first, end):
                 moved = np.add(streams[lane], GOLDEN_GAMMA)
-                rows[out, lane] = fraction_of(mix(moved))
                 streams[lane] = moved if rows[a, lane] else streams[lane]
+                rows[out, lane] = fraction_of(mix(moved))  # last, since `out` may be `a`
         elif opcode == LOOK_UP:
             for lane in range(first, end):
                 index = rows[a, lane]
