@@ -15,8 +15,8 @@ from sexp_rgp.worlds.catalog import open_world
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from random_programs import Writer
 
-COMPILED = ["small-maze", "door-maze", "racetrack", "cartpole", "mountain-car", "pursuit"]
-WORLDS = [*COMPILED, "acrobot", "pendulum", "gym:FrozenLake-v1", "gym:Blackjack-v1"]
+WORLDS = ["small-maze", "door-maze", "racetrack", "gym:FrozenLake-v1", "gym:Blackjack-v1"]
+WORLDS += ["cartpole", "mountain-car", "acrobot", "pendulum", "pursuit", "motor", "gym:Pendulum-v1"]
 # Two honest estimates are this many standard errors apart about once in 10,000.
 TOLERANCE = 4
 

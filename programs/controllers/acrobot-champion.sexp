@@ -1,4 +1,4 @@
-; Found by `rgp evolve acrobot --seed 4`.
+; Found by `rgp evolve acrobot`.
 ; Swings the acrobot up with one test.
 
 (in-world "acrobot")

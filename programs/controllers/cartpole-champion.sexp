@@ -1,4 +1,4 @@
-; Found by `rgp evolve cartpole --seed 3`.
+; Found by `rgp evolve cartpole`.
 ; Balances the pole with one test.
 
 (in-world "cartpole")

@@ -1,4 +1,4 @@
-; Found by `rgp evolve gym:CliffWalking-v1 --seed 1`.
+; Found by `rgp evolve gym:CliffWalking-v1`.
 ; Takes the shortest way along the cliff, with two tests.
 
 (in-world "gym:CliffWalking-v1")

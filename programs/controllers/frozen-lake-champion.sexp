@@ -1,4 +1,4 @@
-; Found by `rgp evolve gym:FrozenLake-v1 --seed 1`.
+; Found by `rgp evolve gym:FrozenLake-v1`.
 ; Crosses the slippery 4x4 lake about three times in four.
 
 (in-world "gym:FrozenLake-v1")

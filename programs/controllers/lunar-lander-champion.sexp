@@ -1,4 +1,4 @@
-; Found by `rgp evolve lunar-lander --seed 2`.
+; Found by `rgp evolve lunar-lander`.
 ; Lands between the flags, with three tests.
 
 (in-world "lunar-lander")

@@ -1,4 +1,4 @@
-; Found by `rgp evolve mountain-car --seed 3`.
+; Found by `rgp evolve mountain-car`.
 ; Rocks the car out of the valley with three tests.
 
 (in-world "mountain-car")

@@ -1,4 +1,4 @@
-; Found by `rgp evolve gym:Pendulum-v1 --seed 5`.
+; Found by `rgp evolve gym:Pendulum-v1`.
 ; Swings the pendulum up and holds it, with one test.
 
 (in-world "pendulum")
