@@ -9,13 +9,11 @@ import pytest
 from support import program, rgp, rgp_json
 
 import sexp_rgp
-from sexp_rgp.runs.studies.design import Overrides
-from sexp_rgp.runs.studies.reading import read_cases
+from sexp_rgp.runs.studies.reading import read_study
 from sexp_rgp.search.catalog import searches_taking
 from sexp_rgp.search.job import job_from_table, job_to_table, new_job
 from sexp_rgp.settings import LIFETIME_NAMES, NAMES
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.source import Source
 from sexp_rgp.views.terminal.catalog import world_catalog
 from sexp_rgp.worlds.catalog import open_world
 
@@ -77,8 +75,8 @@ def test_a_named_search_is_stored_and_a_world_file_may_hold_the_settings_of_othe
 
 
 def searches_in(text, **overrides):
-    source = Source("mine.toml", f'worlds = ["easy-maze"]\n{text}')
-    cases = read_cases(source, Overrides(None, overrides))
+    Path("mine.toml").write_text(f'worlds = ["easy-maze"]\n{text}')
+    cases = read_study(["mine.toml"], None, overrides).cases
     return [arm.job["search"] for case in cases for arm in case.arms]
 
 

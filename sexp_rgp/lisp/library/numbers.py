@@ -142,6 +142,8 @@ def _division(rounding: Callable[[Form], int]) -> Code:
         # Truncating first, and then adjusting, leaves the float remainder that SBCL does.
         ratio = _combine(lisp, _divide, number, divisor)
         quotient = math.trunc(ratio)
+        if type(number) is float:
+            divisor = float(divisor)
         remainder = _combine(lisp, operator.sub, number, quotient * divisor)
         if step := rounding(ratio) - quotient:
             quotient, remainder = quotient + step, _result(remainder - step * divisor)
