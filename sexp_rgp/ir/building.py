@@ -6,7 +6,7 @@ So a node that acts is always an action, or an `if`, `let`, `progn`, choice or c
 from collections.abc import Sequence
 
 from sexp_rgp import operators as op
-from sexp_rgp.ir.tree import Binding, Function, Node, operation, truth
+from sexp_rgp.ir.tree import Binding, Node, UserFunction, operation, truth
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Span
 
@@ -17,7 +17,7 @@ def applied(code: int, arguments: Sequence[Node], span: Span | None) -> Node:
     return operation(code, *arguments, span=span)
 
 
-def function_call(function: Function, arguments: Sequence[Node], span: Span | None) -> Node:
+def function_call(function: UserFunction, arguments: Sequence[Node], span: Span | None) -> Node:
     _refuse_actions(arguments)
     return Node(op.CALL, function, tuple(arguments), span=span)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 from sexp_rgp import operators as op
 from sexp_rgp.ir import building
 from sexp_rgp.ir.interface import Interface, action_numbers
-from sexp_rgp.ir.tree import Binding, Function, Node, truth
+from sexp_rgp.ir.tree import Binding, Node, UserFunction, truth
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter
 from sexp_rgp.lisp.signature import MISSING, is_keyword, read_signature
 from sexp_rgp.operators import BY_NAME, CODES, Family
@@ -75,12 +75,12 @@ def lower(program: Text, world: Interface) -> Node:
         return _lowerer(program, world).lower_form(program.controller, program.span, [])
 
 
-def lower_function(program: Text, world: Interface, name: str, count: int) -> Function:
+def lower_function(program: Text, world: Interface, name: str, count: int) -> UserFunction:
     """One of the program's functions, as it is when given this many arguments."""
     parameters = [Binding(f"argument-{index}-of-{name}") for index in range(count)]
     form = call(name, *(symbol(parameter.name) for parameter in parameters))
     with deep_recursion():
-        function: Function = _lowerer(program, world).lower_form(form, None, parameters).value
+        function: UserFunction = _lowerer(program, world).lower_form(form, None, parameters).value
     return function
 
 
@@ -99,7 +99,7 @@ class Lowerer:
         self.lisp.random = self._draw
         self.drew = False
         self.definitions: dict[Symbol, Cons] = {}
-        self.functions: dict[tuple[Cons, tuple[bool, ...]], Function] = {}
+        self.functions: dict[tuple[Cons, tuple[bool, ...]], UserFunction] = {}
         self.active: set[Cons] = set()
         self.free: dict[str, Binding] = {}
         self.observations: dict[str, int] = {}
@@ -243,7 +243,7 @@ class Lowerer:
             self.functions[key] = self._function(local, key[1], span)
         return building.function_call(self.functions[key], arguments, span)
 
-    def _function(self, local: _Local, given: tuple[bool, ...], span: Span | None) -> Function:
+    def _function(self, local: _Local, given: tuple[bool, ...], span: Span | None) -> UserFunction:
         header, names = local.code.cdr.car, local.code.cdr.cdr.car or ()
         if local.code in self.active:
             self._refuse(f"`{header.name}`", span, "it is recursive")
@@ -256,7 +256,9 @@ class Lowerer:
         scope.update(bindings)
         body = self._body(local.code.cdr.cdr.cdr, span, scope)
         self.active.remove(local.code)
-        return Function(header.name, header.help, [one for one in bindings.values() if one], body)
+        return UserFunction(
+            header.name, header.help, [one for one in bindings.values() if one], body
+        )
 
     def _data(self, form: Form, span: Span | None, scope: Scope) -> Form:
         """The value of a literal or a global; MISSING for any other form."""

@@ -26,7 +26,7 @@ class Binding:
 
 
 @dataclass(eq=False, repr=False)
-class Function:
+class UserFunction:
     """A user's function."""
 
     name: str
@@ -65,7 +65,7 @@ class Node(_Fields):
     OBSERVATION           its index
     ACT, MONITORED        the action's index
     VARIABLE, LET         a Binding
-    CALL                  a Function
+    CALL                  a UserFunction
     SEQUENCE              the name of the Lisp function
     """
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from sexp_rgp import operators as op
-from sexp_rgp.ir.tree import Function, Node, Path, constant, fixed, operation
+from sexp_rgp.ir.tree import Node, Path, UserFunction, constant, fixed, operation
 from sexp_rgp.operators import Type
 from sexp_rgp.search.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
@@ -32,7 +32,7 @@ class Mutator:
         actions = [] if world.controls else action_primitives(world)
         self.leaves = [Node(one.code, one.value) for one in actions if one.result == Type.ACTION]
         self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
-        self.user_primitives: dict[Type, list[Function]] = {type_: [] for type_ in Type}
+        self.user_primitives: dict[Type, list[UserFunction]] = {type_: [] for type_ in Type}
         for function, result in probe.primitives.members:
             if result == Type.NUMBER and not function.parameters:
                 self.features.append(Node(op.CALL, function))

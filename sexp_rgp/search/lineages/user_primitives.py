@@ -18,7 +18,7 @@ from sexp_rgp.engine.translation import from_genome, learns
 from sexp_rgp.ir.doubles import in_doubles
 from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.lowering import lower_function
-from sexp_rgp.ir.tree import Function, Node
+from sexp_rgp.ir.tree import Node, UserFunction
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Family, Type
 from sexp_rgp.syntax.errors import RgpError
@@ -30,7 +30,7 @@ MAX_BODY_NODES = 200
 
 
 class UserPrimitive(NamedTuple):
-    function: Function  # its body is a valid plain tree, with no numbers to tune
+    function: UserFunction  # its body is a valid plain tree, with no numbers to tune
     result: Type
 
 
@@ -160,7 +160,7 @@ def _primitive(definition: Cons, library: Program, world: World) -> UserPrimitiv
     return primitive
 
 
-def _typed(function: Function, world: World) -> UserPrimitive:
+def _typed(function: UserFunction, world: World) -> UserPrimitive:
     errors = []
     for types in product((Type.NUMBER, Type.TEST), repeat=len(function.parameters)):
         for parameter, type_ in zip(function.parameters, types, strict=True):

@@ -24,7 +24,13 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.trees.export import c_library
-from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode, arithmetic_templates
+from sexp_rgp.trees.export.dialect import (
+    INDENT,
+    Dialect,
+    Expression,
+    FunctionCode,
+    arithmetic_templates,
+)
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
@@ -93,7 +99,7 @@ class C(Dialect):
         if kind.bottom > 1 and self.number_type == "double":
             raise NeedsRatios
 
-    def apply(self, operator: str, arguments: Sequence[Code], kind: Kind) -> Code:
+    def apply(self, operator: str, arguments: Sequence[Expression], kind: Kind) -> Expression:
         # An integer held in a double can come out as -0.0, which `atan2` tells from 0.
         self.makes_integers |= kind.exact
         self.takes_angles |= operator == "atan" and len(arguments) == 2
@@ -101,19 +107,19 @@ class C(Dialect):
             raise NeedsRatios
         return super().apply(operator, arguments, kind)
 
-    def number(self, value: Form, name: str | None = None) -> Code:
+    def number(self, value: Form, name: str | None = None) -> Expression:
         text = name or repr(float(value))
-        return Code(text, SIGN if text[0] == "-" else ATOM, kinds.of_number(value))
+        return Expression(text, SIGN if text[0] == "-" else ATOM, kinds.of_number(value))
 
-    def as_double(self, code: Code) -> str:
+    def as_double(self, code: Expression) -> str:
         return code.text
 
-    def compare(self, relation: str, a: Code, b: Code) -> str:
+    def compare(self, relation: str, a: Expression, b: Expression) -> str:
         return f"{a.within(SUM)} {relation} {b.within(SUM)}"
 
-    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
+    def chain(self, relation: Rule, numbers: Sequence[Expression]) -> Expression:
         tests = [self.compare(str(relation.c), a, b) for a, b in pairwise(numbers)]
-        return Code(" && ".join(tests), LOGIC if tests[1:] else COMPARISON, TRUTH)
+        return Expression(" && ".join(tests), LOGIC if tests[1:] else COMPARISON, TRUTH)
 
     def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
         return f"{name}({', '.join([*arguments, *self._output(acts, 'action')])})"
@@ -124,25 +130,27 @@ class C(Dialect):
     def _type(self, kind: Kind | None) -> str:
         return self.number_type if kind and kind.is_number else "int"
 
-    def bind(self, name: str, value: Code, is_used: bool) -> list[str]:
+    def bind(self, name: str, value: Expression, is_used: bool) -> list[str]:
         line = f"const {self._type(value.kind)} {name} = {value.text};"
         return [line] if is_used else [line, *self.ignore(name)]
 
-    def perform(self, index: int | Code) -> str:
+    def perform(self, index: int | Expression) -> str:
         first = self.world.first_action
-        if isinstance(index, Code):
+        if isinstance(index, Expression):
             offset = f"{first} + " if first else ""
             return f"return {offset}(int) ({self.as_double(index)});"
         return f"return {first + index}; /* {comment(self.world.actions[index])} */"
 
-    def control(self, values: Sequence[Code]) -> list[str]:
+    def control(self, values: Sequence[Expression]) -> list[str]:
         lines = []
         for index, (value, control) in enumerate(zip(values, self.world.controls, strict=True)):
             bounds = f"{_bound(control.low)}, {_bound(control.high)}"
             clipped = f"lisp_clip({{0}}, {bounds})"
             number = f"rint({clipped})" if control.integer else clipped
             template = Template(f"action[{index}] = {number};")
-            lines.append(self.fill(template, [Code(self.as_double(value), ANY, REAL)], REAL).text)
+            lines.append(
+                self.fill(template, [Expression(self.as_double(value), ANY, REAL)], REAL).text
+            )
         return [*lines, "return 0;"]
 
     def attempt(self, call: str, name: str) -> list[str]:
@@ -232,7 +240,7 @@ class CWithRatios(C):
     helpers: ClassVar[Mapping[str, str]] = c_library.FOR_RATIOS
     number_type = "lisp_number"
 
-    def number(self, value: Form, name: str | None = None) -> Code:
+    def number(self, value: Form, name: str | None = None) -> Expression:
         kind = kinds.of_number(value)
         if kind.bottom > 1:
             text = f"lisp_ratio({value.numerator}.0, {value.denominator}.0)"
@@ -240,10 +248,10 @@ class CWithRatios(C):
             text = f"lisp_{'float' if kind.real else 'whole'}({name or float(value)})"
         return self.fill(Template(text), [], kind)
 
-    def as_double(self, code: Code) -> str:
+    def as_double(self, code: Expression) -> str:
         return self.fill(Template("lisp_real({0})"), [code], REAL).text
 
-    def compare(self, relation: str, a: Code, b: Code) -> str:
+    def compare(self, relation: str, a: Expression, b: Expression) -> str:
         return self.fill(Template(f"lisp_compare({{0}}, {{1}}) {relation} 0"), [a, b], TRUTH).text
 
     def observation(self, index: int) -> str:

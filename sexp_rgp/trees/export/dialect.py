@@ -14,7 +14,7 @@ from sexp_rgp.worlds.world import World
 INDENT = "    "
 
 
-class Code(NamedTuple):
+class Expression(NamedTuple):
     text: str
     precedence: int
     kind: Kind
@@ -26,7 +26,7 @@ class Code(NamedTuple):
 
 class FunctionCode(NamedTuple):
     help: str
-    parameters: list[Code]
+    parameters: list[Expression]
     result: Kind | None  # None: it gives an action, or else says that it took none
     lines: list[str]
 
@@ -65,16 +65,16 @@ class Dialect(ABC):
         self.world = world
         self.words: set[str] = set()  # those in the templates that were used
 
-    def template(self, operator: str, arguments: Sequence[Code]) -> Template:
+    def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         return self.templates.get(f"{operator}/{len(arguments)}") or self.templates[operator]
 
-    def apply(self, operator: str, arguments: Sequence[Code], kind: Kind) -> Code:
+    def apply(self, operator: str, arguments: Sequence[Expression], kind: Kind) -> Expression:
         return self.fill(self.template(operator, arguments), arguments, kind)
 
-    def fill(self, template: Template, arguments: Sequence[Code], kind: Kind) -> Code:
+    def fill(self, template: Template, arguments: Sequence[Expression], kind: Kind) -> Expression:
         self.words.update(re.findall(r"\w+", template.text))
         texts = [code.within(need) for code, need in zip(arguments, template.needs, strict=False)]
-        return Code(template.text.format(*texts), template.precedence, kind)
+        return Expression(template.text.format(*texts), template.precedence, kind)
 
     def used_helpers(self) -> list[str]:
         for name in reversed(list(self.helpers)):
@@ -89,25 +89,25 @@ class Dialect(ABC):
         """Refuse numbers that the language cannot hold."""
 
     @abstractmethod
-    def number(self, value: Form, name: str | None = None) -> Code:
+    def number(self, value: Form, name: str | None = None) -> Expression:
         """A constant, which has been defined as `name` if that is given."""
 
     @abstractmethod
-    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
+    def chain(self, relation: Rule, numbers: Sequence[Expression]) -> Expression:
         """The test that each number stands in this relation to the next."""
 
     @abstractmethod
     def call(self, name: str, arguments: Sequence[str], acts: bool) -> str: ...
 
     @abstractmethod
-    def bind(self, name: str, value: Code, is_used: bool) -> list[str]: ...
+    def bind(self, name: str, value: Expression, is_used: bool) -> list[str]: ...
 
     @abstractmethod
-    def perform(self, index: int | Code) -> str:
+    def perform(self, index: int | Expression) -> str:
         """The statement that gives a discrete action."""
 
     @abstractmethod
-    def control(self, values: Sequence[Code]) -> list[str]:
+    def control(self, values: Sequence[Expression]) -> list[str]:
         """The statements that give a continuous action, clipped to its bounds."""
 
     @abstractmethod

@@ -24,7 +24,13 @@ from sexp_rgp.operators import (
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.wording import counted
-from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode, arithmetic_templates
+from sexp_rgp.trees.export.dialect import (
+    INDENT,
+    Dialect,
+    Expression,
+    FunctionCode,
+    arithmetic_templates,
+)
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
@@ -107,38 +113,38 @@ class Python(Dialect):
     give = "return {0}"
     no_action = "return None"
 
-    def template(self, operator: str, arguments: Sequence[Code]) -> Template:
+    def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         if operator == "/" and all(code.kind.exact for code in arguments):
             return Template("_divide({0}, {1})")
         if len(arguments) == 2 and not any(code.kind.real for code in arguments):
             return _OF_EXACT.get(operator) or super().template(operator, arguments)
         return super().template(operator, arguments)
 
-    def number(self, value: Form, name: str | None = None) -> Code:
+    def number(self, value: Form, name: str | None = None) -> Expression:
         kind = kinds.of_number(value)
         if isinstance(value, Fraction):
             parts = f"{_literal(value.numerator)}, {_literal(value.denominator)}"
             return self.fill(Template(f"Fraction({parts})"), [], kind)
         text = name or _literal(value)
-        return Code(text, SIGN if text[0] == "-" else ATOM, kind)
+        return Expression(text, SIGN if text[0] == "-" else ATOM, kind)
 
-    def chain(self, relation: Rule, numbers: Sequence[Code]) -> Code:
+    def chain(self, relation: Rule, numbers: Sequence[Expression]) -> Expression:
         text = f" {relation.python} ".join(code.within(SUM) for code in numbers)
-        return Code(text, COMPARISON, TRUTH)
+        return Expression(text, COMPARISON, TRUTH)
 
     def call(self, name: str, arguments: Sequence[str], acts: bool) -> str:
         return f"{name}({', '.join(arguments)})"
 
-    def bind(self, name: str, value: Code, is_used: bool) -> list[str]:
+    def bind(self, name: str, value: Expression, is_used: bool) -> list[str]:
         return [f"{name} = {value.text}"]
 
-    def perform(self, index: int | Code) -> str:
+    def perform(self, index: int | Expression) -> str:
         first = self.world.first_action
-        if isinstance(index, Code):
+        if isinstance(index, Expression):
             return f"return int({index.text})" + (f" + {first}" if first else "")
         return f"return {first + index}  # {comment(self.world.actions[index])}"
 
-    def control(self, values: Sequence[Code]) -> list[str]:
+    def control(self, values: Sequence[Expression]) -> list[str]:
         numbers = []
         for value, control in zip(values, self.world.controls, strict=True):
             text = value.text
@@ -182,7 +188,7 @@ class Python(Dialect):
             lines.append('raise ValueError(f"the controller takes no action at {observation}")')
         help = "The action for this observation, as `env.step` takes it."
         act = self.function(
-            "act", FunctionCode(help, [Code("observation", ATOM, Kind())], None, lines)
+            "act", FunctionCode(help, [Expression("observation", ATOM, Kind())], None, lines)
         )
         helpers = self.used_helpers()
         header = "\n".join(['"""' + about[0], "", *about[1:], '"""'])

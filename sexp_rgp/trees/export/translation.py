@@ -1,7 +1,7 @@
 """Trees become functions and statements, in whichever language a dialect spells.
 
 Each user function stays a function, with the observations that it reads as further parameters.
-Code that is nested too deeply for a compiler moves into functions of its own.
+Expression that is nested too deeply for a compiler moves into functions of its own.
 """
 
 import re
@@ -16,11 +16,11 @@ from sexp_rgp.ir import kinds
 from sexp_rgp.ir.building import function_call
 from sexp_rgp.ir.inlining import ONLY_WHOLE
 from sexp_rgp.ir.kinds import TRUTH, Kind
-from sexp_rgp.ir.tree import Binding, Function, Node, operation
+from sexp_rgp.ir.tree import Binding, Node, UserFunction, operation
 from sexp_rgp.operators import ATOM, LOGIC, NEGATION, OPERATORS, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.trees.export.dialect import INDENT, Code, Dialect, FunctionCode
+from sexp_rgp.trees.export.dialect import INDENT, Dialect, Expression, FunctionCode
 from sexp_rgp.trees.export.names import Names, comment, identifier
 
 # C99 promises 63 levels of parentheses, and Python allows 100 of indentation.
@@ -35,19 +35,19 @@ MAX_VERSIONS = 50_000
 
 class Let(NamedTuple):
     binding: Binding
-    value: Code
+    value: Expression
 
 
 @dataclass
 class Body:
-    """A function being written. A line that is Code returns it, once the result's kind is known."""
+    """A function being written. A line that is an Expression is returned, once its kind is known."""
 
-    variables: dict[Binding | int, Code] = field(default_factory=dict)
+    variables: dict[Binding | int, Expression] = field(default_factory=dict)
     used: set[Binding | int] = field(default_factory=set)
     names: dict[str, int] = field(default_factory=dict)
-    lines: list[tuple[int, str | Code | Let]] = field(default_factory=list)
+    lines: list[tuple[int, str | Expression | Let]] = field(default_factory=list)
 
-    def add(self, indent: int, lines: Sequence[str | Code | Let]) -> None:
+    def add(self, indent: int, lines: Sequence[str | Expression | Let]) -> None:
         self.lines += [(indent, line) for line in lines]
 
 
@@ -65,7 +65,7 @@ class _Translator:
         self.names = Names(dialect.reserved)
         self.constants: dict[str, tuple[str, str]] = {}
         self.functions: dict[tuple[str, str], tuple[str, str]] = {}
-        self.versions: dict[tuple[Function, tuple[Kind, ...]], tuple[str, Kind]] = {}
+        self.versions: dict[tuple[UserFunction, tuple[Kind, ...]], tuple[str, Kind]] = {}
 
     def file(self, controller: Node, about: list[str]) -> str:
         body = Body()
@@ -80,10 +80,10 @@ class _Translator:
             definitions.insert(0, "\n".join(text for _, text in self.constants.values()))
         return self.dialect.file(about, definitions, observed, lines, controller.effects.returns)
 
-    def _declare(self, binding: Binding | int, kind: Kind, body: Body) -> Code:
+    def _declare(self, binding: Binding | int, kind: Kind, body: Body) -> Expression:
         named = self.world.observations[binding] if isinstance(binding, int) else binding
         name = self.names.new_local(identifier(named.name), body.names)
-        body.variables[binding] = Code(name, ATOM, kind)
+        body.variables[binding] = Expression(name, ATOM, kind)
         return body.variables[binding]
 
     def _lines(self, body: Body, result: Kind) -> list[str]:
@@ -92,14 +92,14 @@ class _Translator:
             if isinstance(line, Let):
                 name = body.variables[line.binding].text
                 texts = self.dialect.bind(name, line.value, line.binding in body.used)
-            elif isinstance(line, Code):
+            elif isinstance(line, Expression):
                 texts = [self.dialect.give.format(self._held_as(line, result).text)]
             else:
                 texts = [line]
             lines += [INDENT * indent + text for text in texts]
         return lines
 
-    def _call(self, function: Function, arguments: list[Code], body: Body) -> Code:
+    def _call(self, function: UserFunction, arguments: list[Expression], body: Body) -> Expression:
         """A call of the function, which is defined if it has not been."""
         captured = _in_order(function.body.effects.free.difference(function.parameters))
         body.used.update(captured)
@@ -112,17 +112,17 @@ class _Translator:
             self.versions[key] = self._define(function, [*function.parameters, *captured], key[1])
         name, result = self.versions[key]
         texts = [argument.text for argument in arguments]
-        return Code(self.dialect.call(name, texts, function.body.effects.acts), ATOM, result)
+        return Expression(self.dialect.call(name, texts, function.body.effects.acts), ATOM, result)
 
     def _define(
-        self, function: Function, bindings: list[Binding | int], given: Sequence[Kind]
+        self, function: UserFunction, bindings: list[Binding | int], given: Sequence[Kind]
     ) -> tuple[str, Kind]:
         body, acting = Body(), function.body.effects.acts
         parameters = [self._declare(b, kind, body) for b, kind in zip(bindings, given, strict=True)]
         self._statements(function.body, body, 0, acting)
         if acting and function.body.effects.returns:
             body.add(0, [self.dialect.no_action])
-        results = [line.kind for _, line in body.lines if isinstance(line, Code)]
+        results = [line.kind for _, line in body.lines if isinstance(line, Expression)]
         result = kinds.either(results or [TRUTH])
         unused = [body.variables[binding].text for binding in bindings if binding not in body.used]
         lines = [line for name in unused for line in self.dialect.ignore(name)]
@@ -203,36 +203,36 @@ class _Translator:
             raise RgpError(f"`act` takes a whole number from 0 to {last}", node.span)
         return [self.dialect.perform(self._number(node.args[0], body, 1))]
 
-    def _apart(self, expression: Node, body: Body) -> Code:
+    def _apart(self, expression: Node, body: Body) -> Expression:
         return self._call(_part(expression), [], body)
 
-    def _test(self, node: Node, body: Body, depth: int) -> Code:
+    def _test(self, node: Node, body: Body, depth: int) -> Expression:
         return self._as_truth(self._value(node, body, depth))
 
-    def _as_truth(self, code: Code) -> Code:
+    def _as_truth(self, code: Expression) -> Expression:
         """Every number is true in Lisp, 0 too."""
         if not code.kind.is_number:
             return code
         # Python warns of `is` on a literal. Any other code is kept, so that its names stay in use.
         if not re.search(r"\b[A-Za-z_]", code.text):
-            return Code(self.dialect.truths[1], ATOM, TRUTH)
+            return Expression(self.dialect.truths[1], ATOM, TRUTH)
         return self.dialect.apply("is-true", [code], TRUTH)
 
-    def _number(self, node: Node, body: Body, depth: int) -> Code:
+    def _number(self, node: Node, body: Body, depth: int) -> Expression:
         code = self._value(node, body, depth)
         if not code.kind.is_number:
             raise RgpError("a number is wanted here, but this gives t or nil", node.span)
         return code
 
-    def _held_as(self, code: Code, kind: Kind) -> Code:
+    def _held_as(self, code: Expression, kind: Kind) -> Expression:
         if kind.is_number and not code.kind.is_number:
             return self.dialect.apply("as-number", [code], kind)
         return code
 
-    def _value(self, node: Node, body: Body, depth: int) -> Code:
+    def _value(self, node: Node, body: Body, depth: int) -> Expression:
         code, parts = node.code, node.args
         if code == op.TRUTH:
-            return Code(self.dialect.truths[int(node.value)], ATOM, TRUTH)
+            return Expression(self.dialect.truths[int(node.value)], ATOM, TRUTH)
         if code == op.CONSTANT:
             return self._constant(node)
         if code in (op.VARIABLE, op.OBSERVATION):
@@ -256,7 +256,7 @@ class _Translator:
             return self._comparison(node, body, depth)
         return self._arithmetic(node, body, depth)
 
-    def _constant(self, node: Node) -> Code:
+    def _constant(self, node: Node) -> Expression:
         value, dialect = node.value, self.dialect
         dialect.check(kinds.of_number(value), node.span)
         if not node.name or isinstance(value, Fraction):
@@ -266,15 +266,15 @@ class _Translator:
             self.constants[node.name] = name, dialect.constant(name, value)
         return dialect.number(value, self.constants[node.name][0])
 
-    def _conditional(self, test: Code, then: Code, otherwise: Code) -> Code:
+    def _conditional(self, test: Expression, then: Expression, otherwise: Expression) -> Expression:
         kind = kinds.either([then.kind, otherwise.kind])
         branches = [self._held_as(then, kind), self._held_as(otherwise, kind)]
         return self.dialect.apply("if", [test, *branches], kind)
 
-    def _connective(self, node: Node, body: Body, depth: int) -> Code:
+    def _connective(self, node: Node, body: Body, depth: int) -> Expression:
         codes = [self._value(part, body, depth + 1) for part in node.args]
         if node.code == op.AND and codes[-1].kind.is_number:
-            nil = Code(self.dialect.truths[0], ATOM, TRUTH)
+            nil = Expression(self.dialect.truths[0], ATOM, TRUTH)
             return self._conditional(self._joined("and", codes[:-1]), codes[-1], nil)
         if node.code == op.OR and any(code.kind.is_number for code in codes):
             kind = kinds.either([code.kind for code in codes])
@@ -284,13 +284,13 @@ class _Translator:
             return made
         return self._joined(node.operator.name, codes)
 
-    def _joined(self, operator: str, codes: list[Code]) -> Code:
+    def _joined(self, operator: str, codes: list[Expression]) -> Expression:
         tests = [self._as_truth(code) for code in codes]
         word = self.dialect.connectives[operator]
         text = f" {word} ".join(test.within(NEGATION) for test in tests)
-        return tests[0] if len(tests) == 1 else Code(text, LOGIC, TRUTH)
+        return tests[0] if len(tests) == 1 else Expression(text, LOGIC, TRUTH)
 
-    def _comparison(self, node: Node, body: Body, depth: int) -> Code:
+    def _comparison(self, node: Node, body: Body, depth: int) -> Expression:
         test, parts = node.operator, list(node.args)
         for index in range(1, len(parts) - 1):
             if parts[index].effects.height > MAX_REPEATED_HEIGHT:
@@ -308,7 +308,7 @@ class _Translator:
         ranges = [[given[name] for name in names] for names in test.ranges]
         return self._joined("and", [self.dialect.chain(at_most, ends) for ends in ranges])
 
-    def _arithmetic(self, node: Node, body: Body, depth: int) -> Code:
+    def _arithmetic(self, node: Node, body: Body, depth: int) -> Expression:
         parts = list(node.args)
         if node.code == op.DIVIDE and len(parts) == 1:
             parts.insert(0, Node(op.CONSTANT, 1, span=node.span))
@@ -320,7 +320,7 @@ class _Translator:
             return self._applied(codes, node)
         return reduce(lambda total, code: self._applied([total, code], node), codes)
 
-    def _applied(self, codes: list[Code], node: Node) -> Code:
+    def _applied(self, codes: list[Expression], node: Node) -> Expression:
         name, kind = node.operator.name, kinds.of_result(node.code, [code.kind for code in codes])
         last = node.args[-1]
         is_count = last.code == op.CONSTANT and type(last.value) is int and last.value >= 0
@@ -330,8 +330,8 @@ class _Translator:
         return self.dialect.apply(name, codes, kind)
 
 
-def _part(tree: Node) -> Function:
-    return Function("part", "", [], tree)
+def _part(tree: Node) -> UserFunction:
+    return UserFunction("part", "", [], tree)
 
 
 def _in_order(bindings: Iterable[Binding | int]) -> list[Binding | int]:

@@ -17,7 +17,7 @@ from sexp_rgp.views.terminal.console import messages
 
 FIRST_GAP, LONGEST_GAP = 2.0, 300.0  # seconds between plain lines, doubling each time
 BAR_WIDTH = 24
-COMPILING = "Compiling the engine. This takes some 15 seconds, once; later runs use the cache."
+COMPILING = "Compiling the engine. This takes up to half a minute, once; later runs use the cache."
 
 
 class _Reading(NamedTuple):

@@ -5,16 +5,23 @@ from typing import NamedTuple
 
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, from_items, symbol
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.worlds.lisp.definition import DONE, REWARD, STEPS, Definition, Entry, rate_variable
+from sexp_rgp.worlds.lisp.definition import (
+    DONE,
+    REWARD,
+    STEPS,
+    Entry,
+    WorldDefinition,
+    rate_variable,
+)
 
 
-class Code(NamedTuple):
+class WorldCode(NamedTuple):
     lifetime: Form
     reset: Form
     step: Form
 
 
-def code_of(definition: Definition) -> Code:
+def code_of(definition: WorldDefinition) -> WorldCode:
     clauses = definition.clauses
     observe = [
         _assignment(name, _bounded(*entry.forms) if entry.forms[1:] else entry.forms[0], entry.span)
@@ -33,7 +40,7 @@ def code_of(definition: Definition) -> Code:
         is_done = call("if", _sequence(clauses[":done"]), 1, 0)
         step.append(_assignment(DONE, is_done, clauses[":done"].span))
     step.append(_assignment(STEPS, call("1+", symbol(STEPS)), definition.span))
-    return Code(
+    return WorldCode(
         call("progn", *_assignments(definition.lifetime)),
         call("progn", *start, *_assignments(definition.state), *observe),
         call("progn", *step, *observe),

@@ -39,7 +39,7 @@ class Entry(NamedTuple):
     span: Span | None
 
 
-class Definition(NamedTuple):
+class WorldDefinition(NamedTuple):
     name: str
     help: str
     span: Span
@@ -89,7 +89,7 @@ def rate_variable(name: str) -> str:
     return f"%rate-{name}"
 
 
-def read_definition(source: Source) -> Definition:
+def read_definition(source: Source) -> WorldDefinition:
     with deep_recursion():
         located = [(_with_floats(form), span) for form, span in read_all(source)]
     found = [(form, span) for form, span in located if operator_of(form) == "defworld"]
@@ -108,7 +108,7 @@ def read_definition(source: Source) -> Definition:
     clauses = _clauses(parts, span)
     state = _entries(clauses, ":state", (1,))
     observations = _entries(clauses, ":observations", (0, 1, 3))
-    definition = Definition(
+    definition = WorldDefinition(
         name.name,
         help,
         span,
@@ -196,7 +196,7 @@ def _entries(
     return tuple(entries.values())
 
 
-def _check_names(definition: Definition) -> None:
+def _check_names(definition: WorldDefinition) -> None:
     taken = {"t", "pi", STEPS, *([ACTION] if definition.actions else [])}
     for name, _, span in (*definition.lifetime, *definition.state, *definition.controls):
         if name in taken or name.startswith(("%", ":")):

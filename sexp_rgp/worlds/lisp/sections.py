@@ -12,7 +12,7 @@ from sexp_rgp.operators import OPERATORS, Exactness
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.worlds.lisp.definition import REWARD, Definition
+from sexp_rgp.worlds.lisp.definition import REWARD, WorldDefinition
 
 FAILURE = "%failure"  # NaN once the code has met an error
 MAX_NUMBERS = 5000  # in all of a world's variables
@@ -45,7 +45,7 @@ class Flattener:
     """Makes the sections. In them, each element of a list or a vector is a variable."""
 
     def __init__(
-        self, definition: Definition, bindings: Mapping[str, Binding], trees: Sequence[Node]
+        self, definition: WorldDefinition, bindings: Mapping[str, Binding], trees: Sequence[Node]
     ) -> None:
         self.definition, self.bindings, self.trees = definition, bindings, trees
         self.sorts: dict[Element, Sort] = {}
