@@ -40,7 +40,7 @@ class Let(NamedTuple):
 
 @dataclass
 class Body:
-    """A function being written. A line that is an Expression is returned, once its kind is known."""
+    """A function being written. A line that is an Expression is returned, in the result's kind."""
 
     variables: dict[Binding | int, Expression] = field(default_factory=dict)
     used: set[Binding | int] = field(default_factory=set)
