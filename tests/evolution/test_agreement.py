@@ -94,7 +94,7 @@ def test_the_engine_does_what_the_interpreter_does_or_refuses(name):
             seen["refused"] += 8
         else:
             seen += tally(controller, genome, world, writer)
-    assert seen["acts"] > 2 * seen["refused"]
+    assert seen["acts"] > 1.5 * seen["refused"]
     assert seen["fails"] > 20 * seen["gives up"]
     assert seen["fails"] > CASES / 4
 

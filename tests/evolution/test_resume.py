@@ -31,7 +31,7 @@ class Flaky(FrozenLakeEnv):
         return super().step(action)
 
 open("imported", "w").close()
-gymnasium.register("Flaky-v0", Flaky, max_episode_steps=20)
+gymnasium.register("Flaky-v0", Flaky, max_episode_steps=20, kwargs={"is_slippery": False})
 """
 
 

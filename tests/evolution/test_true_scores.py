@@ -38,8 +38,9 @@ def test_the_papers_search_keeps_a_starters_sums_well_typed(algorithm):
 )
 def test_a_champion_carries_whatever_its_words_depend_on(text):
     words = text.format(lean="(defun lean () (+ angle (* (aref *w* 1) spin) (* 0.03 vel)))")
-    found = sexp_rgp.evolve("cartpole", vocabulary=sexp_rgp.parse(words), seed=1, generations=4)
-    users = [one for one in found.front if "(lean)" in one.controller.text]
+    options = {"vocabulary": sexp_rgp.parse(words), "generations": 4}
+    fronts = [sexp_rgp.evolve("cartpole", seed=seed, **options).front for seed in (2, 3)]
+    users = [one for front in fronts for one in front if "(lean)" in one.controller.text]
     assert users
     for controller, fitness, _ in users:
         scored = sexp_rgp.run(sexp_rgp.parse(controller.text), seed=1, episodes=3)

@@ -18,7 +18,8 @@ def test_the_route_search_finds_the_optimum():
     "command",
     [
         "evolve door-maze --paper --algorithm lamarck --population 24 --set max_steps=8",
-        "cycle mountain-car --population 2 --set ga_generations=1 --set td_episodes=2",
+        "cycle mountain-car --population 2 --set ga_generations=1 --set td_episodes=2"
+        " --set max_steps=12",
     ],
 )
 def test_a_search_goes_the_same_way(command):
