@@ -54,7 +54,7 @@ def _check_static_maze(world: World) -> None:
 
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
-LANE_WORK, TREE_COST = 10**11, 50
+LANE_WORK, TREE_COST = 8 * 10**10, 50
 
 
 def _route_defaults(world: World) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The route search and the lineage search, on worlds that they have not been shaped by."""
 
+import gc
 import math
 import random
 import shutil
@@ -16,8 +17,10 @@ from sexp_rgp.agent.lifetime import live
 from sexp_rgp.agent.program import load_program
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.search.job import new_job, open_search
+from sexp_rgp.search.lineages.probing import Probe
 from sexp_rgp.search.snapshots import BadSnapshot
 from sexp_rgp.syntax.printer import write
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.worlds.catalog import open_world
 
 
@@ -211,3 +214,12 @@ def test_a_snapshot_with_any_byte_changed_is_refused_or_safe_to_run(name):
         else:
             assert damaged.advance().lifetimes > 0
     assert refused > 10
+
+
+def test_a_generation_leaves_no_buffers_for_the_collector():
+    search = open_search(new_job(open_world("mountain-car"), 1), Executor(1))
+    gc.collect()
+    with collector_paused():
+        before = sum(type(one) is Probe for one in gc.get_objects())
+        search.advance()
+        assert sum(type(one) is Probe for one in gc.get_objects()) == before

@@ -38,15 +38,20 @@ class Mutator:
                 self.features.append(Node(op.CALL, function))
             else:
                 self.user_primitives[result].append(function)
-        # One that is listed twice is twice as likely.
-        self.growth: list[Mutation] = [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
-        self.shrinkage: list[Mutation] = [
-            self.drop_term,
-            self.drop_term,
-            self.prune,
-            self.prune_dead,
-        ]
-        self.exchanges: list[Mutation] = [self.change_leaf, self.change_test, self.nudge]
+
+    # One that is listed twice is twice as likely. Stored lists of bound methods would be a cycle,
+    # which keeps each generation's probe, and its megabyte, until a full collection.
+    @property
+    def growth(self) -> list[Mutation]:
+        return [*[self.split] * 3, *[self.add_term] * 2, self.join_test]
+
+    @property
+    def shrinkage(self) -> list[Mutation]:
+        return [self.drop_term, self.drop_term, self.prune, self.prune_dead]
+
+    @property
+    def exchanges(self) -> list[Mutation]:
+        return [self.change_leaf, self.change_test, self.nudge]
 
     def pick(self, items: Sequence[Item]) -> Item:
         return items[int(self.random.random() * len(items))]
