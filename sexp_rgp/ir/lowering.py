@@ -20,6 +20,7 @@ from sexp_rgp.operators import BY_NAME, CODES, Family
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
 
@@ -71,7 +72,7 @@ def lower(program: Text, world: Interface) -> Node:
 
     In a world that names no observations, any unknown variable is left free.
     """
-    with deep_recursion():
+    with deep_recursion(), collector_paused():
         return _lowerer(program, world).lower_form(program.controller, program.span, [])
 
 
