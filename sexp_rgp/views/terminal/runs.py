@@ -96,7 +96,7 @@ def ending_notes(run: Run) -> list[str]:
     """Where the champion is, and what to do about a run that was cut short."""
     notes = []
     if run.ending == "time limit":
-        notes.append("The time limit ended it. That seed and that count give the same result.")
+        notes.append("The time limit ended it.")
     if run.folder:
         notes.append(f"Saved as {run.folder / BEST}")
     if run.ending == "interrupted":
