@@ -36,6 +36,8 @@ class Family(Enum):
     LEAF = auto()
     EFFECT = auto()  # assignments, loops, tables and draws, which only a world may have
     STRUCTURE = auto()  # names and sequences, which inlining removes
+    MEMORY = auto()  # it has a cell of its own, which changes whenever it is evaluated
+    STATE = auto()  # it reads or sets a variable that lasts from step to step
 
 
 class Exactness(Enum):
@@ -135,6 +137,10 @@ def _choice(name: str, help: str, parameters: str, type_: Type = _A) -> int:
 
 def _action(name: str, help: str, parameters: str = "") -> int:
     return _declare(name, Family.ACTION, help, parameters, (_N,), _A, is_standard=False)
+
+
+def _memory(name: str, help: str, parameters: str = "") -> int:
+    return _declare(name, Family.MEMORY, help, parameters, (_N,), _N, is_standard=False)
 
 
 def _arithmetic(name: str, help: str, parameters: str, rules: Any, **facts: Any) -> int:
@@ -324,6 +330,18 @@ WHILE = _declare("<while>", Family.EFFECT, "A loop whose count is constant.", "t
 LOOK_UP = _declare("<look up>", Family.EFFECT, "An entry of a constant table.", "table index")
 DRAW = _declare("<draw>", Family.EFFECT, "A random number from 0 to below 1.")
 SEQUENCE = _declare("<sequence>", Family.EFFECT, "A function of lists or vectors.", "&rest values")
+
+# A cell belongs to one node under one chain of calls, and is cleared as each episode starts.
+PREVIOUS = _memory("previous", "The number as it last was here; itself the first time.", "number")
+DELTA = _memory("delta", "The number less what it last was here; zero the first time.", "number")
+INTEGRAL = _memory("integral", "The running sum, held between -limit and limit.",
+                   "number &optional limit")
+SMOOTH = _memory("smooth", "A mean that starts at the number, and moves toward it at this rate.",
+                 "rate number")
+CLOCK = _memory("clock", "The count of steps taken in this episode.")
+STATE = _declare("<state>", Family.STATE, "A variable that lasts from step to step.")
+SET_STATE = _declare("<set state>", Family.STATE, "Set such a variable, and give the value.",
+                     "value", (_N,))
 # fmt: on
 
 

@@ -35,6 +35,14 @@ class UserFunction:
     body: Node
 
 
+class StateVariable(NamedTuple):
+    """A `defstate`, or a global that the controller assigns to."""
+
+    name: str
+    initial: Any  # a Lisp number; or True for t, and False for nil
+    lasts_lifetime: bool  # if not, it has its initial value again as each episode starts
+
+
 class Effects(NamedTuple):
     """What evaluating a tree reads, and what it may do."""
 
@@ -45,6 +53,7 @@ class Effects(NamedTuple):
     holds: bool  # it may finish with a value other than nil
     chooses: bool  # it has a choice, and so a qstate
     computes: bool  # it has arithmetic, which can fail, or an effect
+    remembers: bool  # it reads or changes state, so it matters when and how often it is evaluated
 
 
 class _Fields(NamedTuple):
@@ -66,6 +75,7 @@ class Node(_Fields):
     ACT, MONITORED        the action's index
     VARIABLE, LET         a Binding
     CALL                  a UserFunction
+    STATE, SET_STATE      a StateVariable
     SEQUENCE              the name of the Lisp function
     """
 
@@ -183,6 +193,8 @@ def _effects(node: Node) -> Effects:
     holds = any(ending.holds for ending in endings) if endings else returns and not is_nil
     is_choice = family is Family.CHOICE or code in (op.PICKMOVE, op.MONITORED)
     chooses = is_choice or any(part.chooses for part in parts + endings)
-    computes = family in (Family.ARITHMETIC, Family.EFFECT)
+    computes = family in (Family.ARITHMETIC, Family.EFFECT, Family.MEMORY) or code == op.SET_STATE
     computes = computes or any(part.computes for part in parts + endings)
-    return Effects(free, height, acts, returns, holds, chooses, computes)
+    remembers = family in (Family.MEMORY, Family.STATE)
+    remembers = remembers or any(part.remembers for part in parts + endings)
+    return Effects(free, height, acts, returns, holds, chooses, computes, remembers)
