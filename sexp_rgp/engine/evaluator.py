@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,15 @@ from sexp_rgp.engine.lane_setup import (
     taped_policy,
 )
 from sexp_rgp.engine.lanes import LANES
-from sexp_rgp.engine.population import OUTCOME, Population, genome_of, genomes, packed, part_of
+from sexp_rgp.engine.population import (
+    OUTCOME,
+    Population,
+    blank_results,
+    genome_of,
+    genomes,
+    packed,
+    part_of,
+)
 from sexp_rgp.engine.rollouts import Round, new_buffers
 from sexp_rgp.engine.sampling import drain, new_sample
 from sexp_rgp.engine.translation import to_genome
@@ -39,6 +47,8 @@ SAMPLE_SIZE = 256
 LEAST_TAPED_LIFETIMES, LEAST_TAPED_EPISODES = 16, 48  # fewer do not repay the making of a tape
 MAX_POLICIES = 1000
 TASKS_A_WORKER = 4  # enough to even out episodes of different lengths
+
+Runs: TypeAlias = list[tuple[int, TapedPolicy | None]]
 
 
 class Evaluator(ABC):
@@ -65,6 +75,18 @@ class Evaluator(ABC):
         self.live(population, Round(seed, fresh=fresh))
         ends = np.cumsum(lifetimes).tolist()
         return [population.outcomes[first:end] for first, end in pairwise([0, *ends])]
+
+    def score_copies(
+        self, tree: Genome, constants: NDArray[np.float64], lifetimes: NDArray[Any], round_: Round
+    ) -> NDArray[Any]:
+        """The outcomes of one tree with each row of values for its constants, in these lifetimes."""
+        # As plain bytes, since numpy would copy records a field at a time.
+        copies = np.tile(tree.view(np.uint8), (len(constants), 1)).view(NODE)
+        copies["value"][:, tree["op"] == op.CONSTANT] = constants
+        starts = np.arange(len(constants)) * len(tree)
+        population = Population(copies.ravel(), starts, lifetimes, *blank_results(len(starts)))
+        self.live(population, round_)
+        return population.outcomes
 
     def back_coded(self, trees: Sequence[Genome], seed: int) -> list[Genome]:
         """Each tree as it is after one lifetime of learning."""
@@ -126,12 +148,27 @@ class LaneEvaluator(Evaluator):
         kernels.score_in_lanes(self._buffers_for(True, 1, 0), WALKED, Round(0), population, 0, 0)
 
     def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
-        count, quick = len(population.starts), not round_.fresh
         # Only a walk notices whole numbers that outgrow a double.
         has_whole = any(variable.integer for variable in self.world.observations)
         is_walked = prepare is not None or (round_.fresh and has_whole)
-        runs = [(count, None)] if is_walked else self._runs(population, round_)
-        ends = [end for end, _ in runs]
+        runs = [(len(population.starts), None)] if is_walked else self._runs(population, round_)
+        self._play(population, round_, runs, prepare)
+
+    def score_copies(
+        self, tree: Genome, constants: NDArray[np.float64], lifetimes: NDArray[Any], round_: Round
+    ) -> NDArray[Any]:
+        count, taped = len(constants), self._policy(tree.copy(), not round_.fresh)
+        if taped is None:
+            return super().score_copies(tree, constants, lifetimes, round_)
+        population = Population(tree, np.zeros(count, np.int64), lifetimes, *blank_results(count))
+        policy = taped.policy._replace(constants=np.ascontiguousarray(constants))
+        self._play(population, round_, [(count, taped._replace(policy=policy))])
+        return population.outcomes
+
+    def _play(
+        self, population: Population, round_: Round, runs: Runs, prepare: Task | None = None
+    ) -> None:
+        ends, quick = [end for end, _ in runs], not round_.fresh
 
         def live_in_lanes(worker: int, first: int, end: int) -> None:
             if prepare is not None:
@@ -151,7 +188,7 @@ class LaneEvaluator(Evaluator):
 
         # Tapes are so much quicker than walks that the executor must learn each one's pace apart.
         live_in_lanes.__name__ += f" {quick} {all(taped for _, taped in runs)}"
-        self.executor.run(live_in_lanes, count, least=LANES)
+        self.executor.run(live_in_lanes, ends[-1], least=LANES)
 
     def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
         sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations)), []
@@ -162,9 +199,9 @@ class LaneEvaluator(Evaluator):
             samples.append(drain(sample))
         return samples
 
-    def _runs(self, population: Population, round_: Round) -> list[tuple[int, TapedPolicy | None]]:
+    def _runs(self, population: Population, round_: Round) -> Runs:
         """Where each run of individuals ends, with its tape if they have one shape and are many."""
-        runs: list[tuple[int, TapedPolicy | None]] = []
+        runs: Runs = []
         first, episodes = 0, round_.episodes or self.world.settings.episodes
         while first < len(population.starts):
             end = kernels.end_of_shape(population, first)

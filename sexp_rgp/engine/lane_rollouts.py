@@ -38,6 +38,8 @@ class Policy(NamedTuple):
     tape: Tape
     nodes: NDArray[np.int64]  # where its constants are in a genome
     registers: NDArray[np.int64]  # and where they go
+    # A row for each individual, to use in place of those. With no rows, the genomes have them.
+    constants: NDArray[np.float64] = np.zeros((0, 0))
 
 
 class LaneBuffers(NamedTuple):
@@ -161,7 +163,10 @@ def begin_lifetime(
     clear(agent.qtable, derive(life["seed"], AGENT))
     agent.failed[0] = False
     for index in range(len(policy.nodes)):
-        buffers.lanes.rows[policy.registers[index], lane] = genome[policy.nodes[index]]["value"]
+        value = genome[policy.nodes[index]]["value"]
+        if len(policy.constants):
+            value = policy.constants[individual, index]
+        buffers.lanes.rows[policy.registers[index], lane] = value
     begin_episode(buffers, lane)
 
 
