@@ -1,7 +1,7 @@
 """A lifetime of closures: several episodes with one qtable, a move at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TextIO
@@ -68,6 +68,7 @@ class Lifetime:
         self.phenotype = Phenotype(program, world, watcher, seed=seed, output=output)
         self.simulator = simulator or world.simulator()
         self.episodes: list[Episode] = []
+        self.on_act: Callable[[], None] | None = None  # called just before the world moves
         self._observation = np.zeros(len(world.observations))
         try:
             self.begin_episode()
@@ -163,6 +164,8 @@ class Lifetime:
         state = self.state
         if action is None:
             action = self.phenotype.act(state)
+        if self.on_act:
+            self.on_act()
         reward, status = self.simulator.step(action)
         if learner.by_qstate and not learner.script:
             reinforce(learner.table, min(max(reward, -HUGE), HUGE))

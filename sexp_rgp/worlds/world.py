@@ -196,6 +196,10 @@ class World(ABC):
         """Whether a step ran into something."""
         return state == next_state
 
+    def hidden_state(self, simulator: Any) -> dict[str, Any]:
+        """By name, the variables in one of this world's simulators that are not observations."""
+        return {}
+
     def shut_doors(self, simulator: Any) -> list[tuple[int, int]]:
         """The cells of `grid` that are shut for now in one of this world's simulators."""
         return []

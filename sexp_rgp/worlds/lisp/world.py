@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from sexp_rgp.syntax.forms import symbol
+from sexp_rgp.syntax.forms import Form, symbol
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.lisp import definition as names
@@ -25,6 +25,8 @@ class LispWorld(World):
         self.actions = tuple(entry.name for entry in model.definition.actions)
         self.action_shape = (len(self.controls),) if self.controls else ()
         self.action_dtype = "float64" if self.controls else "int64"
+        own = (*model.definition.state, *model.definition.lifetime)
+        self._hidden = [entry.name for entry in own if entry.name not in model.definition.observed]
 
     @property
     def model(self) -> Model:
@@ -32,6 +34,9 @@ class LispWorld(World):
 
     def simulator(self) -> LispSimulator:
         return LispSimulator(self.model)
+
+    def hidden_state(self, simulator: LispSimulator) -> dict[str, Form]:
+        return {name: simulator.values[name] for name in self._hidden}
 
     def constant(self, name: str) -> float:
         return float(self.model.lisp.variable(symbol(name)).value)
