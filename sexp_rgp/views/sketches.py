@@ -44,7 +44,7 @@ def paint(sketch: Sketch, image: "Image", hairline: int = 1) -> None:
 
 
 def _cartpole(world: World, state: State) -> Sketch:
-    position, _, angle, _ = state
+    position, angle = state[0], state[len(state) // 2]  # with or without their velocities
     length, end = 2 * world.constant("*half-pole*"), world.constant("*max-pos*")
     tip = position + length * math.sin(angle), length * math.cos(angle)
     strokes = [
@@ -82,7 +82,7 @@ def _acrobot(world: World, state: State) -> Sketch:
 
 
 def _pendulum(world: World, state: State) -> Sketch:
-    cos, sin, _ = state
+    cos, sin, *_ = state
     strokes = [
         Stroke([(0, 1.1), (0, 1.25)], TARGET),
         Stroke([(0, 0), (-sin, cos)], LIMB, 0.12),

@@ -1,15 +1,18 @@
 """The bundled control worlds against Gymnasium itself, or else against their definitions."""
 
+import itertools
 import math
 import random
 
 import gymnasium
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from scipy.stats import ks_2samp
 from support import program
 
 from sexp_rgp.agent.lifetime import live
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.lisp.bundled import BUNDLED
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
@@ -151,3 +154,90 @@ def test_the_motor_settles_at_its_gain_times_the_volts_left_by_its_load():
     for _ in range(15):  # one time constant
         simulator.step([5.0])
     assert simulator.values["speed"] == pytest.approx(40 * (1 - math.exp(-1)))
+
+
+@pytest.mark.parametrize(
+    ("name", "parent", "kept", "action"),
+    [
+        ("cartpole-positions", "cartpole", [0, 2], 1),
+        ("pendulum-no-velocity", "pendulum", [0, 1], [1]),
+    ],
+)
+def test_a_variant_is_its_parent_with_less_to_see(name, parent, kept, action):
+    variant, whole = placed(name), placed(parent)
+    for _ in range(20):
+        assert variant.step(action) == whole.step(action)
+        assert seen(variant).tolist() == seen(whole)[kept].tolist()
+
+
+def two_pole_rates(_, state, force):
+    """From Lagrange's equations for two uniform rods, as against Wieland's solved form."""
+    angles, spins = state[2::2], state[3::2]
+    masses, halves = np.array([0.1, 0.01]), np.array([0.5, 0.05])
+    inertia = np.diag([1 + masses.sum(), *(4 / 3 * masses * halves**2)])
+    inertia[0, 1:] = inertia[1:, 0] = masses * halves * np.cos(angles)
+    levers = masses * halves * np.sin(angles)
+    forces = [force + levers @ spins**2, *(9.8 * levers - 2e-6 * spins)]
+    return np.column_stack([state[1::2], np.linalg.solve(inertia, forces)]).ravel()
+
+
+def test_two_poles_follow_their_equations_until_one_falls():
+    simulator = placed("two-poles")
+    state, luck = physical_state("two-poles", simulator), random.Random(0)
+    for step in itertools.count():
+        force = luck.uniform(-10, 10)
+        state = solve_ivp(two_pole_rates, (0, 0.02), state, args=(force,), rtol=1e-10).y[:, -1]
+        ending = simulator.step([force])[1]
+        # One step of Runge-Kutta in place of two would miss this.
+        assert physical_state("two-poles", simulator) == pytest.approx(state, 2e-5, 2e-5)
+        assert (ending == TERMINATED) == (max(abs(state[2::2])) > math.radians(36))
+        if ending == TERMINATED:
+            assert step > 5
+            break
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [
+        (0, [0, 0, 4.5, 0]),
+        (1, [-1.944, -1.215, -3.24, -7.74]),
+        (1 + 125 * 1 + 25 * 2 + 5 * 3 + 4, [-1.08, 0, 1.8, 7.74]),
+        (625, [1.944, 1.215, 3.24, 7.74]),
+    ],
+)
+def test_two_poles_have_the_standard_starts(start, expected):
+    simulator = open_world("two-poles", {"*start*": start}).simulator()
+    simulator.reset(0, 0)
+    state = physical_state("two-poles", simulator)
+    assert [*state[:2], *np.degrees(state[2:])] == pytest.approx([*expected, 0, 0])
+
+
+@pytest.mark.parametrize("change", [{"*start*": 626}, {"*start*": 1.5}, {"*substeps*": 0}])
+def test_two_poles_refuse_what_they_do_not_have(change):
+    with pytest.raises(RgpError):
+        live(program("(act 0)"), open_world("two-poles", change), 0)
+
+
+@pytest.mark.parametrize("length", [1, 100])
+def test_the_t_maze_pays_only_for_remembering(length):
+    world = open_world("t-maze", {"episodes": 10, "*length*": length})
+    latch = "(defvar *side* 0) (progn (when (/= cue 0) (setf *side* cue)) (act (max 0 *side*)))"
+    episodes = live(program(latch), world, 0).episodes
+    assert {(episode.steps, episode.total) for episode in episodes} == {(length + 1, 1)}
+    forgetful = live(program("(act (max 0 cue))"), world, 0).episodes
+    assert {episode.total for episode in forgetful} == {-1, 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "options"),
+    [
+        ("crossed-wiring", "(if (> (* {} pos) 0) (press-red) (press-blue))", ["-1", "1"]),
+        ("unknown-load", "(act (- {} gauge))", ["2", "5", "8"]),
+    ],
+)
+def test_a_choice_beats_each_of_its_options(name, template, options):
+    def mean(form):
+        world = open_world(name, {"episodes": 6})
+        return np.mean([live(program(template.format(form)), world, s).fitness for s in range(6)])
+
+    assert mean(f"(choice {' '.join(options)})") > max(map(mean, options))

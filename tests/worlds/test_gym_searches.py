@@ -76,6 +76,21 @@ def test_a_search_has_the_lifetimes_of_run(habits):
     count_opened()
 
 
+def test_a_lifetime_begins_at_an_instances_first_reset():
+    """`GOOD` does well in every episode of a lifetime or in none, as the wiring fell."""
+    settings = {"kwargs": kwargs("wired-once"), "episodes": 3, "max_steps": 40}
+    world = open_world(named("Line"), settings)
+    lives = [live(program(GOOD), world, seed).episodes for seed in range(30)]
+    assert {sum(episode.total > -20 for episode in episodes) for episodes in lives} == {0, 3}
+    assert count_opened() == 1 + 30  # one is made to read its spaces
+    Path("good.sexp").write_text(GOOD)
+    Path("log").unlink()
+    Path("line.toml").write_text(f'world = "{named("Line")}"\nepisodes = 3')
+    options = {"kwargs": kwargs("wired-once"), "episodes": 60, "seed": 1, "workers": 1}
+    sexp_rgp.evaluate("good.sexp", "line.toml", **options)
+    assert 20 <= count_opened() <= 23
+
+
 @pytest.mark.parametrize("habits", ["", "slow", "slow counts", "slow noisy"])
 def test_an_environment_that_carries_nothing_is_seldom_made(habits):
     assert len(searched(line(habits, episodes=1), 10, 50)) == 500

@@ -34,7 +34,7 @@ def code_of(definition: WorldDefinition) -> WorldCode:
 
     step = [_sequence(clauses[":step"])] if ":step" in clauses else []
     if definition.rates:
-        step.append(_runge_kutta(clauses[":rates"], definition.rates))
+        step.append(_integration(clauses, definition.rates))
     step.append(_assignment(REWARD, _sequence(clauses[":reward"]), clauses[":reward"].span))
     if ":done" in clauses:
         is_done = call("if", _sequence(clauses[":done"]), 1, 0)
@@ -64,7 +64,18 @@ def _bounded(form: Form, low: Form, high: Form) -> Form:
     return call("min", call("max", form, low), high)
 
 
-def _runge_kutta(clause: Cons, rates: Sequence[Entry]) -> Form:
+def _integration(clauses: dict[str, Cons], rates: Sequence[Entry]) -> Form:
+    clause, substeps = clauses[":rates"], clauses.get(":substeps")
+    if substeps is None:
+        return _runge_kutta(clause, rates, clause.cdr.car)
+    count = substeps.cdr.car
+    substep = _runge_kutta(clause, rates, call("/", clause.cdr.car, count))
+    check = Cons(symbol("assert"), from_items([call(">=", count, 1)]), substeps.span)
+    loop = from_items([from_items([Symbol("substep"), count]), substep])
+    return call("progn", check, Cons(symbol("dotimes"), loop, substeps.span))
+
+
+def _runge_kutta(clause: Cons, rates: Sequence[Entry], length: Form) -> Form:
     """One step of the classical method. Each stage sets the state, and then takes the slopes."""
     duration, starts = Symbol("duration"), [Symbol("start") for _ in rates]
     k1, k2, k3, k4 = ([Symbol("slope") for _ in rates] for _ in range(4))
@@ -91,4 +102,4 @@ def _runge_kutta(clause: Cons, rates: Sequence[Entry]) -> Form:
     second = let(k2, slopes, *moved(2, k2), third)
     first = let(k1, slopes, *moved(2, k1), second)
     state = [symbol(rate.name) for rate in rates]
-    return let([duration, *starts], [clause.cdr.car, *state], first)
+    return let([duration, *starts], [length, *state], first)

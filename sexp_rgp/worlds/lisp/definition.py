@@ -22,6 +22,7 @@ CLAUSES = {
     ":actions": "(:actions left right)",
     ":step": "(:step (incf speed volts))",
     ":rates": "(:rates 0.02 (speed (- volts speed)))",
+    ":substeps": "(:substeps 2)",
     ":reward": "(:reward (- (abs speed)))",
     ":done": "(:done (> speed 100.0))",
     ":settings": "(:settings :max-steps 200)",
@@ -149,7 +150,8 @@ def _clauses(parts: Sequence[Cons], span: Span) -> dict[str, Cons]:
             if operator_of(inner.car) in CLAUSES:
                 message = f"this clause is inside `{name}`; is a `)` missing before it?"
                 raise RgpError(message, inner.car_span)
-        if (name in (":reward", ":done") and count != 1) or (name == ":rates" and count < 2):
+        takes_one = name in (":substeps", ":reward", ":done")
+        if (takes_one and count != 1) or (name == ":rates" and count < 2):
             raise RgpError(f"`{name}` is written as in {CLAUSES[name]}", place)
         clauses[name] = part
     for options in (":state",), (":reward",), (":controls", ":actions"):
@@ -159,6 +161,8 @@ def _clauses(parts: Sequence[Cons], span: Span) -> dict[str, Cons]:
             raise RgpError(f"this world has no {wanted}; add a clause like {examples}", span)
     if ":controls" in clauses and ":actions" in clauses:
         raise RgpError("a world has `:controls` or `:actions`, not both", clauses[":actions"].span)
+    if ":substeps" in clauses and ":rates" not in clauses:
+        raise RgpError("`:substeps` divides `:rates`, and there is none", clauses[":substeps"].span)
     return clauses
 
 
