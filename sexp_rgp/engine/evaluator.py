@@ -79,7 +79,7 @@ class Evaluator(ABC):
     def score_copies(
         self, tree: Genome, constants: NDArray[np.float64], lifetimes: NDArray[Any], round_: Round
     ) -> NDArray[Any]:
-        """The outcomes of one tree with each row of values for its constants, in these lifetimes."""
+        """The outcomes of one tree with each row of values as its constants, in these lifetimes."""
         # As plain bytes, since numpy would copy records a field at a time.
         copies = np.tile(tree.view(np.uint8), (len(constants), 1)).view(NODE)
         copies["value"][:, tree["op"] == op.CONSTANT] = constants
@@ -151,7 +151,8 @@ class LaneEvaluator(Evaluator):
         # Only a walk notices whole numbers that outgrow a double.
         has_whole = any(variable.integer for variable in self.world.observations)
         is_walked = prepare is not None or (round_.fresh and has_whole)
-        runs = [(len(population.starts), None)] if is_walked else self._runs(population, round_)
+        walked: Runs = [(len(population.starts), None)]
+        runs = walked if is_walked else self._runs(population, round_)
         self._play(population, round_, runs, prepare)
 
     def score_copies(
