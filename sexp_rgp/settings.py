@@ -64,6 +64,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
 
     # Gymnasium, and names
     kwargs: Annotated[dict[str, Any], Meta(description="keyword arguments of a gym: world")] = {}
+    unravel: Annotated[
+        tuple[Annotated[int, Meta(ge=1)], ...],
+        Meta(description="sizes of the parts of a Discrete observation, such as [8, 8]"),
+    ] = ()
     observations: Annotated[tuple[str, ...], Meta(description="names for the observations")] = ()
     actions: Annotated[tuple[str, ...], Meta(description="names for the actions")] = ()
 
@@ -213,6 +217,8 @@ def allowed_values(name: str) -> str:
         return "a list from " + ", ".join(schema["items"]["enum"])
     if name in ("observations", "actions"):
         return 'a list of names, like ["left", "right"]'
+    if name == "unravel":
+        return "a list of sizes, like [8, 8]"
     if name == "changes":
         return 'a list like [{generation = 20, world = "hard-maze"}]'
     return {"boolean": "true or false", "array": "a list"}[schema["type"]]

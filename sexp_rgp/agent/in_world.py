@@ -27,11 +27,12 @@ from sexp_rgp.syntax.forms import Cons, Form, T, defined_name, from_items, opera
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds import LISP_WORLD_SUFFIX
-from sexp_rgp.worlds.catalog import bundled_worlds, open_world, trace
+from sexp_rgp.worlds.catalog import applied, bundled_worlds, open_world, trace, with_settings
 from sexp_rgp.worlds.gym import needs_trust
 from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.world import World
 
+GLOBALS = ("defvar", "defparameter", "defconstant")
 EXAMPLE = '(in-world "small-maze" :episodes 10)'
 
 
@@ -58,6 +59,16 @@ def world_of_form(
     )
 
 
+def making_way(world: World, definitions: Iterable[Form]) -> World:
+    """An observation that we named for Gymnasium gives its name up to a program's own global."""
+    if not world.is_external or world.settings.observations:
+        return world
+    taken = {str(defined_name(form)) for form in definitions if operator_of(form) in GLOBALS}
+    names = [variable.name for variable in world.observations]
+    free = [f"obs-{index}" if name in taken else name for index, name in enumerate(names)]
+    return world if free == names else with_settings(world, {"observations": free})
+
+
 def _is_called(defworld: str, name: str) -> bool:
     return name.lower().removesuffix(LISP_WORLD_SUFFIX) == defworld
 
@@ -79,10 +90,13 @@ def kept_settings(form: Cons, folder: Path, name: str) -> dict[str, Any]:
         return {}
     if own.base != named.base:
         return {}
-    kept = {"observations", "actions"}
+    kept = {"unravel", "observations", "actions"}
     if not any(layer.chosen for layer in named.layers):
         kept |= set(LIFETIME_NAMES) if needs_trust(named.base) else {"kwargs"}
-    kept -= {plain_name(key) for layer in named.layers for key in layer.changes}
+    given = {plain_name(key) for layer in named.layers for key in layer.changes}
+    if "unravel" in given:  # the form's names were for other numbers
+        given.add("observations")
+    kept -= given
     return {key: value for key, value in settings.items() if key in kept}
 
 
@@ -134,7 +148,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     if own and is_bundled and world.model and _is_called(own.name, name):  # it hides the name
         is_bundled, name, map = False, name + LISP_WORLD_SUFFIX, world.model.source
     if world.is_external:  # which may not even open without its keyword arguments
-        plain = changed(Settings(), world.defaults)
+        plain = applied(trace(name).layers, changed(Settings(), world.defaults))
     else:
         plain = open_world(name, map=map).settings
     own_name, written = _said_by(form)

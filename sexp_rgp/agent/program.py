@@ -102,14 +102,17 @@ class Program:
         """The world that the user named, or else the program's own, if it has one."""
         if name is None and self.in_world is None:
             return None
-        from sexp_rgp.agent.in_world import kept_settings, world_of_form
+        from sexp_rgp.agent.in_world import kept_settings, making_way, world_of_form
         from sexp_rgp.settings import overlaid
         from sexp_rgp.worlds.catalog import open_world
 
         if name is None:
-            return world_of_form(self.in_world, self.folder, changes or {})
-        kept = {} if self.in_world is None else kept_settings(self.in_world, self.folder, name)
-        return open_world(name, overlaid(kept, changes) if kept and changes else kept or changes)
+            world = world_of_form(self.in_world, self.folder, changes or {})
+        else:
+            kept = {} if self.in_world is None else kept_settings(self.in_world, self.folder, name)
+            changes = overlaid(kept, changes) if kept and changes else kept or changes
+            world = open_world(name, changes)
+        return making_way(world, self.definitions)
 
     def require_world(
         self, name: str | None = None, changes: Mapping[str, Any] | None = None

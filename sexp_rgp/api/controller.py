@@ -129,4 +129,8 @@ def _state_from(observation: Any, world: World) -> State:
         shown = names if len(names) <= 12 else [*names[:12], "..."]
         wanted = f"a finite number for each of {', '.join(shown)}"
         raise RgpError(f"an observation of {world.name} has {wanted}; got {observation!r:.100}")
+    if world.unravel:
+        if numbers[0] - world.first_state not in range(world.state_count):
+            raise RgpError(f"{observation!r} is not among the states of {world.name}")
+        return tuple(world.unravelled(int(numbers[0]) - world.first_state))
     return world.state_of(np.array(numbers))

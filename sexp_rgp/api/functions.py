@@ -11,6 +11,7 @@ from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.wording import not_installed
 from sexp_rgp.trees.export import Language
 from sexp_rgp.worlds.catalog import open_world
 
@@ -170,10 +171,8 @@ def make_env(world: Name, **settings: Any) -> "gymnasium.Env[Any, Any]":
     """One of our worlds as a Gymnasium environment, for training something else on it."""
     from importlib.util import find_spec
 
-    from sexp_rgp.worlds.gym.world import INSTALL
-
     if find_spec("gymnasium") is None:
-        raise RgpError(f"`make_env` needs Gymnasium; {INSTALL}")
+        raise RgpError(not_installed("Gymnasium", "gym"))
     from sexp_rgp.worlds.gym.environment import WorldEnv
 
     opened = open_world(_world_name(world), _changes(settings))

@@ -18,3 +18,7 @@ def decimals(score: float | None, places: int = 4, sign: str = "") -> str:
 def printable(text: str) -> str:
     """The text with nothing in it that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+def not_installed(library: str, extra: str) -> str:
+    return f'{library} is not installed; in a clone of sexp-rgp, run: pip install ".[{extra}]"'

@@ -86,7 +86,7 @@ def open_world(
         cause = f"{origin.base} imports Python code, which a file may not ask for by itself"
         advice = f"if you trust that code, name the world: --world {shlex.quote(origin.base)}"
         raise RgpError(f"{cause}; {advice}", span)
-    given = _applied(layers, Settings())
+    given = applied(layers, Settings())
     if origin.base == "pendulum" and given.kwargs:  # stored files give it Gymnasium's arguments
         origin = origin._replace(base=PREFIX + BUNDLED["pendulum"].mirrors)
     places = {plain_name(k): at for layer in layers for k, at in layer.places.items()}
@@ -94,7 +94,7 @@ def open_world(
     own = anchored(dict(world.defaults), (origin.folder / origin.base).parent)
     is_users = bool(world.default_places) and origin.base not in BUNDLED
     layers = (Layer(own, world.default_places, is_users), *layers)
-    settings, places = _applied(layers, Settings()), {**world.default_places, **places}
+    settings, places = applied(layers, Settings()), {**world.default_places, **places}
     if settings.globals != given.globals:  # its own `:settings` has some
         world = _make(origin, world.map, settings, places)
     world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
@@ -145,16 +145,17 @@ def world_from_table(
     return world
 
 
-def _applied(layers: Iterable[Layer], settings: Settings) -> Settings:
+def applied(layers: Iterable[Layer], settings: Settings) -> Settings:
     for layer in layers:
         settings = changed(settings, layer.changes, layer.places)
     return settings
 
 
 def _give_names(world: World, places: Mapping[str, Span]) -> None:
-    if world.settings.kwargs and not world.is_external:
-        message = f"`kwargs` is for gym: worlds, and {world.base} is not one"
-        raise RgpError(message, places.get("kwargs"))
+    for key in ("kwargs", "unravel"):
+        if getattr(world.settings, key) and not world.is_external:
+            message = f"`{key}` is for gym: worlds, and {world.base} is not one"
+            raise RgpError(message, places.get(key))
     if (names := list(world.settings.globals)) and not world.model:
         message = f"`{names[0]}` would be a global of a .world file, and {world.base} is not one"
         raise RgpError(message, places.get(names[0]) or places.get("globals"))
@@ -187,7 +188,7 @@ def _make(
     name, folder, span, _ = origin
     if is_gym(name):
         with _placed(span):
-            return GymWorld(name, settings.kwargs, folder)
+            return GymWorld(name, settings.kwargs, folder, settings.unravel)
     if name in BUNDLED:
         with _placed_at_global(places):
             return bundled_world(name, settings.globals)

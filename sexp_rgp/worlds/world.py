@@ -111,6 +111,8 @@ class World(ABC):
 
     # An outside environment's own conventions.
     stated_bounds: tuple[tuple[float, float], ...] = ()  # of each observation; often overstepped
+    unravel: tuple[int, ...] = ()  # if the observations are the digits of one number, their bases
+    first_state = 0  # what that number counts from
     first_action = 0
     action_shape: tuple[int, ...] = ()
     action_dtype = "int64"
@@ -176,6 +178,14 @@ class World(ABC):
     def paths(self) -> tuple[Subscripts, ...]:
         """Where each observation is found in what Gymnasium gives."""
         return tuple((index,) for index in range(len(self.observations)))
+
+    def unravelled(self, state: int) -> list[int]:
+        """The observations in the state of this index, as `np.unravel_index` gives them."""
+        digits = []
+        for size in reversed(self.unravel):
+            state, digit = divmod(state, size)
+            digits.append(digit)
+        return digits[::-1]
 
     def raw_action(self, action: Any) -> Any:
         """An `Action`, or the engine's array of controls, as Gymnasium's `step` takes it."""

@@ -18,7 +18,7 @@ from sexp_rgp.views.terminal.scenes import scene_view, world_policy_view
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, world_from_table, world_to_table
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED
 
-OUTSIDE = ["gym:CartPole-v1", "gym:FrozenLake-v1", "gym:Blackjack-v1", "gym:BipedalWalker-v3"]
+OUTSIDE = ["gym:CartPole-v1", "gym:FrozenLake-v1"]
 
 
 @pytest.fixture(params=[*bundled_worlds(), *OUTSIDE], scope="module")

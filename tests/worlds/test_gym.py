@@ -149,12 +149,19 @@ def test_a_world_that_cannot_open_says_why(name, kwargs, cause):
         open_world(name, {"kwargs": kwargs})
 
 
-@pytest.mark.parametrize("module", ["gymnasium", "Box2D"])
-def test_a_missing_extra_names_its_install_command(module):
+@pytest.mark.parametrize(
+    ("module", "world", "extra"),
+    [
+        ("gymnasium", "taxi", "gym"),
+        ("Box2D", "lunar-lander", "gym"),
+        ("mujoco", "hopper", "mujoco"),
+    ],
+)
+def test_a_missing_extra_names_its_install_command(module, world, extra):
     Path("sitecustomize.py").write_text(f"import sys; sys.modules[{module!r}] = None")
     env = {**os.environ, "PYTHONPATH": "."}
-    done = rgp("run", "-", "-w", "lunar-lander", input="(coast)", env=env)
-    assert done.returncode == 2 and 'pip install ".[gym]"' in done.stderr
+    done = rgp("run", "-", "-w", world, input="(coast)", env=env)
+    assert done.returncode == 2 and f'pip install ".[{extra}]"' in done.stderr
     assert rgp("run", "-", "-w", "mountain-car", input="(coast)", env=env).returncode == 0
 
 

@@ -203,7 +203,7 @@ def _is_flat(world: World) -> bool:
 
 def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
     """The lines that take an observation apart. A float32 becomes a double before any sum."""
-    count = len(world.observations)
+    count = len(world.paths)
     lines = [
         "numbers = _numbers(observation)",
         f"if len(numbers) != {count}:",
@@ -213,6 +213,9 @@ def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
     if not _is_flat(world):
         lines = []
         places = ["observation" + "".join(f"[{key!r}]" for key in path) for path in world.paths]
+    if sizes := world.unravel:
+        state = f"(numbers[0] - {world.first_state})" if world.first_state else "numbers[0]"
+        places = [f"{state} // {math.prod(sizes[i + 1 :])} % {n}" for i, n in enumerate(sizes)]
     for index, name in observed.items():
         convert = "int" if world.observations[index].integer else "float"
         lines.append(f"{name} = {convert}({places[index]})")

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.streams import may_swap_stdout, prints_diverted
+from sexp_rgp.worlds.names import named
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, World
 
 if TYPE_CHECKING:
@@ -91,7 +92,9 @@ class GymSimulator:
         # It runs once: when it is called, or else when this simulator is dropped or Python ends.
         self.close = weakref.finalize(self, _close, env, world.base)
         _open.add(self)
-        self._whole = [(i, each) for i, each in enumerate(world.observations) if each.integer]
+        # The numbers that the environment gives, before any `unravel`.
+        self._variables = named(parts[0].sure, ["state"]) if world.unravel else world.observations
+        self._whole = [(i, each) for i, each in enumerate(self._variables) if each.integer]
         self._seed, self._swaps_stdout = 0, False
         self.latest: Any = None  # the observation, as the environment gave it
 
@@ -106,7 +109,7 @@ class GymSimulator:
             raise self._failure(f"did not return (observation, info) from reset; {OLD_INTERFACE}")
         self.latest = result[0]
         # In full, once an episode: the short cuts would let a wrong shape through.
-        GymSimulator.observe(self, np.zeros(len(self._world.observations)))
+        GymSimulator.observe(self, np.zeros(len(self._variables)))
 
     def observe(self, observation: NDArray[np.float64]) -> None:
         try:
@@ -117,7 +120,7 @@ class GymSimulator:
             cause = f"gave an observation that does not fit its space: {account_of(error)}"
             raise self._failure(cause) from error
         if not is_finite:  # or else only their sum has overflowed
-            for variable, value in zip(self._world.observations, values, strict=True):
+            for variable, value in zip(self._variables, values, strict=True):
                 if not isfinite(value):
                     raise self._not_finite(f"observation `{variable.name}`", value)
         for index, (name, low, high, _) in self._whole:
@@ -178,11 +181,14 @@ class NumberedSimulator(GymSimulator):
 
     def __init__(self, env: Any, world: World, parts: Sequence["ObservationPart"]) -> None:
         super().__init__(env, world, parts)
-        self._first = int(world.observations[0].low)
+        self._first = world.first_state
         self._states = range(self._first, self._first + world.state_count)
 
     def observe(self, observation: NDArray[np.float64]) -> None:
-        observation[0] = self.state_index() + self._first
+        if self._world.unravel:
+            observation[:] = self._world.unravelled(self.state_index())
+        else:
+            observation[0] = self.state_index() + self._first
 
     def state_index(self) -> int:
         try:

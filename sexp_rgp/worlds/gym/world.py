@@ -2,9 +2,11 @@
 
 import dataclasses
 import importlib
+import math
 import pickle
 import sys
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import reset_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.streams import divert_native_output, prints_diverted
+from sexp_rgp.syntax.wording import counted, not_installed
 from sexp_rgp.worlds.gym import PREFIX
+from sexp_rgp.worlds.gym.known_names import KNOWN_NAMES, Names
 from sexp_rgp.worlds.gym.simulator import (
     ENV_FAILURES,
     GymSimulator,
@@ -29,16 +34,8 @@ from sexp_rgp.worlds.loaded_code import noting_imports
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
 from sexp_rgp.worlds.world import Subscripts, World
 
-INSTALL = 'in a clone of sexp-rgp, run: pip install ".[gym]"'
 STEPS_WITHOUT_A_LIMIT = 1000
 MAX_NUMBERED_STATES = 10**6
-
-NAMES = {
-    "LunarLander-v3": {
-        "observations": "pos-x pos-y vel-x vel-y angle spin left-leg right-leg",
-        "actions": "coast fire-left fire-main fire-right",
-    },
-}
 
 
 class GymWorld(World):
@@ -46,7 +43,9 @@ class GymWorld(World):
 
     is_external = True
 
-    def __init__(self, name: str, kwargs: Mapping[str, Any], folder: Path) -> None:
+    def __init__(
+        self, name: str, kwargs: Mapping[str, Any], folder: Path, unravel: tuple[int, ...] = ()
+    ) -> None:
         self.base = name
         self._module, _, env_id = name[len(PREFIX) :].rpartition(":")
         self._folders = [str(folder.absolute()), str(Path.cwd())]
@@ -59,13 +58,16 @@ class GymWorld(World):
             from gymnasium.envs.registration import load_env_creator
 
             self._import_module()
+            _redirect_mujoco_warnings(env_id)
             with gymnasium.make(env_id, **self._kwargs) as env:
                 self._describe(env)
                 spec = gymnasium.spec(env.unwrapped.spec.id)  # type: ignore[union-attr]
             creator: Any = spec.entry_point
             creator = load_env_creator(creator) if isinstance(creator, str) else creator
             self._spec = dataclasses.replace(spec, entry_point=creator, order_enforce=False)
-        self._take_known_names(spec.id)
+            self._take_known_names(spec.id)
+            if unravel:
+                self._unravel(unravel)
 
     def simulator(self, **kwargs: Any) -> GymSimulator:
         """`kwargs`, such as `render_mode`, are added to the world's own."""
@@ -105,6 +107,7 @@ class GymWorld(World):
         with self._opening():
             self._import_module()
             self._spec = pickle.loads(state["_spec"])
+            _redirect_mujoco_warnings(self._spec.id)
 
     def _import_module(self) -> None:
         if self._module:
@@ -138,6 +141,19 @@ class GymWorld(World):
             self._simulator_class = VectorSimulator
         elif not path and not shape and high - low < MAX_NUMBERED_STATES:
             self._simulator_class, self.state_count = NumberedSimulator, int(high - low + 1)
+            self.first_state = int(low)
+
+    def _unravel(self, sizes: tuple[int, ...]) -> None:
+        if not self.state_count:
+            limit = f"of up to {MAX_NUMBERED_STATES:,} states"
+            raise RgpError(f"`unravel` is for an observation that is one Discrete {limit}")
+        if math.prod(sizes) != self.state_count:
+            made = f"the sizes in `unravel` make {counted(math.prod(sizes), 'state')}"
+            raise RgpError(f"{made}, but its observation has {self.state_count:,}")
+        self.unravel, self.stated_bounds = sizes, tuple((0, size - 1) for size in sizes)
+        self.observations = tuple(
+            Variable(f"obs-{index}", 0, size - 1, integer=True) for index, size in enumerate(sizes)
+        )
 
     def _take_known_names(self, env_id: str) -> None:
         if self._module:
@@ -148,7 +164,7 @@ class GymWorld(World):
                 for one in mirror.observations
             )
             rename(self, "actions", mirror.actions or [one.name for one in mirror.controls])
-        for kind, names in NAMES.get(env_id, {}).items():
+        for kind, names in KNOWN_NAMES.get(env_id, Names("", ""))._asdict().items():
             if len(names.split()) == count_of(self, kind):  # a keyword argument can change it
                 rename(self, kind, names.split())
 
@@ -166,17 +182,28 @@ class GymWorld(World):
             return error.message
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if missing == "gymnasium":
-            return f"Gymnasium is not installed; {INSTALL}"
+            return not_installed("Gymnasium", "gym")
         if missing and f"{self._module}.".startswith(f"{missing}."):
             places = "the current folder, beside the world's .toml file, or installed"
             return f"there is no Python module `{self._module}` in {places}"
         if type(error).__module__ != "gymnasium.error":
             return account_of(error)
-        if type(error).__name__ == "DependencyNotInstalled" and "box2d" in str(error).lower():
-            return f"Box2D is not installed; {INSTALL}"
+        for library, extra in ("Box2D", "gym"), ("MuJoCo", "mujoco"):
+            if f"{library} is not installed" in str(error):
+                return not_installed(library, extra)
         if type(error).__name__ in ("NameNotFound", "NamespaceNotFound") and not self._module:
             return f"{error} (for an environment of your own, use gym:MODULE:ID)"
         return str(error)
+
+
+def _redirect_mujoco_warnings(env_id: str) -> None:
+    """Left alone, MuJoCo repeats each for every instance, and logs it in the current folder."""
+    from gymnasium.envs.registration import load_env_creator, registry
+
+    if env_id in registry and isinstance(creator := registry[env_id].entry_point, str):
+        load_env_creator(creator)
+    if (mujoco := sys.modules.get("mujoco")) and mujoco.get_mju_user_warning() is None:
+        mujoco.set_mju_user_warning(warnings.warn)
 
 
 def _time_limits(env: Any) -> list[Any]:
