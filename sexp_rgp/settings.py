@@ -25,6 +25,13 @@ TABLES = {
     "kwargs": "finite numbers, strings, booleans, lists and tables, such as {is_slippery = false}",
     "globals": 'finite numbers, such as {"*dt*" = 0.01}',
 }
+# The settings that are lists of names. Each with an example.
+NAME_LISTS = {
+    "observations": '["left", "right"]',
+    "actions": '["left", "right"]',
+    "allowed_observations": '["angle", "spin"]',
+    "operators": '["+", "*", "abs"]',
+}
 
 
 def _whole(low: int, high: int, description: str) -> Meta:
@@ -98,6 +105,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
         bool, Meta(description="evolved choices take whole subtrees as options, not just moves")
     ] = False
     max_tests: Annotated[int, _whole(0, 100, "most tests in a tree; 0: to suit the world")] = 0
+    max_constants: Annotated[int, _whole(0, 10**4, "most numbers in a tree; 0: no limit")] = 0
+    allowed_observations: Annotated[
+        tuple[str, ...], Meta(description="the only observations that a tree may read")
+    ] = ()
+    operators: Annotated[
+        tuple[str, ...], Meta(description="the only arithmetic, logic and memory that it may use")
+    ] = ()
     max_total_steps: Annotated[
         int, _whole(0, 10**15, "steps after which it stops; 0: to suit the world")
     ] = 0
@@ -194,7 +208,7 @@ def setting_of(written: str) -> str:
 
 
 def _folded(name: str, value: Any) -> Any:
-    if name in ("functions", "observations", "actions") and isinstance(value, str):
+    if name in ("functions", *NAME_LISTS) and isinstance(value, str):
         value = value.replace(",", " ").split()
     if isinstance(value, list | tuple):
         return [item.lower() if isinstance(item, str) else item for item in value]
@@ -215,8 +229,8 @@ def allowed_values(name: str) -> str:
         return "one of " + ", ".join(schema["enum"])
     if "enum" in schema.get("items", {}):
         return "a list from " + ", ".join(schema["items"]["enum"])
-    if name in ("observations", "actions"):
-        return 'a list of names, like ["left", "right"]'
+    if name in NAME_LISTS:
+        return f"a list of names, like {NAME_LISTS[name]}"
     if name == "unravel":
         return "a list of sizes, like [8, 8]"
     if name == "changes":

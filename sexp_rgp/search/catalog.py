@@ -39,8 +39,9 @@ class SearchSpec:
     def check(self, world: World, has_vocabulary: bool) -> None:
         """Refuse a problem that this search cannot take."""
         self.check_world(world)
-        # These two change the problem, so they are not passed over even in a world's file.
-        check_settings([n for n in ("changes", "functions") if getattr(world.settings, n)], [self])
+        # These change the problem, so they are not passed over even in a world's file.
+        binding = ("changes", "functions", *_CONSTRAINTS)
+        check_settings([name for name in binding if getattr(world.settings, name)], [self])
         if has_vocabulary and not self.takes_vocabulary:
             takers = _either(spec for spec in SEARCHES.values() if spec.takes_vocabulary)
             message = f"the search `{self.name}` has its own fixed set of primitives"
@@ -79,6 +80,8 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
 
 _OF_EVERY_GP = ("algorithm", "population", "generations", "p_lamarck")
 _OF_THE_PAPER = ("p_cross", "p_mut", "functions", "internal_choices", "changes")
+_OF_PRIMITIVES = ("allowed_observations", "operators")
+_CONSTRAINTS = (*_OF_PRIMITIVES, "max_constants")
 
 ROUTES = SearchSpec(
     name="routes",
@@ -92,7 +95,7 @@ LINEAGES = SearchSpec(
     name="lineages",
     about="Mutates a few trees and tunes their constants, in any world.",
     entry_point="sexp_rgp.search.lineages.search:LineageSearch",
-    settings=(*_OF_EVERY_GP, "max_tests", "max_total_steps"),
+    settings=(*_OF_EVERY_GP, "max_tests", "max_total_steps", *_CONSTRAINTS),
     defaults=_lineage_defaults,
     takes_vocabulary=True,
 )
@@ -100,7 +103,7 @@ PAPER = SearchSpec(
     name="paper",
     about="Downing's generational GP, exactly, in any world.",
     entry_point="sexp_rgp.search.paper.search:PaperSearch",
-    settings=(*_OF_EVERY_GP, "max_depth", "max_nodes", *_OF_THE_PAPER),
+    settings=(*_OF_EVERY_GP, "max_depth", "max_nodes", *_OF_THE_PAPER, *_OF_PRIMITIVES),
     defaults=lambda world: {"algorithm": "gp"} if world.controls else {},
 )
 # Unless one is named, a job gets the first of these that can take it.

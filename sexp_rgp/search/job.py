@@ -16,6 +16,7 @@ from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.translation import seed_tree
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings, choose_search, search_name
+from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
 from sexp_rgp.search.protocol import Search
 from sexp_rgp.settings import MAX_SEED, as_table
@@ -54,6 +55,8 @@ class Job:
             if (nodes := trees[-1].count_nodes()) > max_nodes:
                 message = f"this controller has {nodes:,} nodes; `max_nodes` is {max_nodes:,}"
                 raise RgpError(message, program.span)
+            if fault := constraints_of(self.world).fault_in(trees[-1], self.world):
+                raise RgpError(f"this controller {fault}", program.span)
         return trees
 
     def world_at(self, generation: int) -> World:
@@ -76,6 +79,7 @@ def new_job(
         message = f"{world.settings.algorithm} chooses among discrete actions"
         raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
     check_names(world)
+    constraints_of(world)  # for its errors
     if len(world.controls) > MAX_ARGUMENTS:
         message = f"{world.name} has {len(world.controls):,} continuous controls"
         raise RgpError(f"{message}, over the limit for a search of {MAX_ARGUMENTS}")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sexp_rgp import operators as op
 from sexp_rgp.engine.genome import NODE, Genome
 from sexp_rgp.operators import CODES, OPERATORS, Type
+from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World
 
@@ -51,22 +52,31 @@ def leaf_of(terminal: Primitive) -> Genome:
 def paper_primitives(worlds: list[World]) -> PrimitiveSet:
     """Tables 1 and 2, for the first world's algorithm, with coordinates that cover them all."""
     side = 1 + int(max(variable.high for world in worlds for variable in world.observations[:2]))
-    primitives = [primitive(code) for code in (op.IF, op.AND, op.OR, op.NOT, op.IN_REGION)]
+    if len(constraints_of(worlds[0]).observations) < len(worlds[0].observations):
+        cause = "the paper's one test, `in-region`, reads both `x` and `y`"
+        raise RgpError(f"{cause}; with `allowed_observations`, use `--search lineages`")
+    primitives = [*_logic(worlds[0]), primitive(op.IN_REGION)]
     primitives += [primitive(op.COORDINATE, value) for value in range(side)]
     return tabulate(primitives + action_primitives(worlds[0]))
 
 
 def threshold_primitives(world: World, states: NDArray[np.float64]) -> PrimitiveSet:
     """The paper's set away from mazes: tests compare an observation with a value seen in one."""
-    primitives = [primitive(code) for code in (op.IF, op.AND, op.OR, op.NOT)]
+    primitives, allowed = _logic(world), constraints_of(world).observations
     primitives.append(primitive(op.LESS)._replace(arguments=(Type.READING, Type.NUMBER)))
-    for index in range(len(world.observations)):
+    for index in allowed:
         primitives.append(primitive(op.OBSERVATION, index)._replace(result=Type.READING))
-    seen = np.quantile(states, np.linspace(0, 1, THRESHOLDS), axis=0, method="nearest").ravel()
+    shares = np.linspace(0, 1, THRESHOLDS)
+    seen = np.quantile(states[:, allowed], shares, axis=0, method="nearest").ravel()
     bounds = [bound for control in world.controls for bound in (control.low, control.high)]
     values = {float(f"{value:.3g}") for value in (0, *seen, *bounds) if np.isfinite(value)}
     primitives += [primitive(op.CONSTANT, value) for value in sorted(values)]
     return tabulate(primitives + action_primitives(world))
+
+
+def _logic(world: World) -> list[Primitive]:
+    allowed = constraints_of(world).operators
+    return [primitive(code) for code in (op.IF, op.AND, op.OR, op.NOT) if code in allowed]
 
 
 def action_primitives(world: World) -> list[Primitive]:

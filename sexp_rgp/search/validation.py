@@ -19,6 +19,7 @@ from sexp_rgp.engine.translation import engine_genome, from_genome, to_genome, w
 from sexp_rgp.estimates import Estimate, estimate, paired_difference
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.randomness import FRESH, derive
+from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.pareto import Front
 from sexp_rgp.search.protocol import Finalist, SearchResult
 from sexp_rgp.search.racing import Floats, Judge, race
@@ -250,7 +251,7 @@ def _saved_front(
     """The front as it would be saved, and any candidates whose text the engine cannot score."""
     world, hurried = evaluator.world, evaluator.executor.hurried
     front: Front[_Saved] = Front()
-    unfit = []
+    unfit, allows = [], constraints_of(world).allows
     for place, (mean, candidate) in enumerate(_shortlist(field, hurried)):
         rebuild = minimal and place == 0 and not hurried and is_certain(candidate.genome, evaluator)
         found = Program.of(candidate.form, candidate.definitions)
@@ -258,6 +259,8 @@ def _saved_front(
             program = parse_program(Source("<champion>", version.with_world(world).text()), Path())
             with suppress(RgpError):
                 saved = _Saved(candidate, program, engine_genome(program, world))
+                if version is not found and not allows(from_genome(saved.genome)):
+                    continue  # simplifying can bring in an operator
                 nodes = size(program.controller)
                 front.offer(nodes, mean - parsimony * nodes, saved)
                 break
