@@ -332,7 +332,7 @@ DRAW = _declare("<draw>", Family.EFFECT, "A random number from 0 to below 1.")
 SEQUENCE = _declare("<sequence>", Family.EFFECT, "A function of lists or vectors.", "&rest values")
 
 # A cell belongs to one node under one chain of calls, and is cleared as each episode starts.
-PREVIOUS = _memory("previous", "The number as it last was here; itself the first time.", "number")
+PREVIOUS = _memory("previous", "The value as it last was here; itself the first time.", "value")
 DELTA = _memory("delta", "The number less what it last was here; zero the first time.", "number")
 INTEGRAL = _memory("integral", "The running sum, held between -limit and limit.",
                    "number &optional limit")

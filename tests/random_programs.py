@@ -123,3 +123,84 @@ class Writer:
             else self.pick(0.0, -0.0, 0.1, 0.3, 1 / 3, 1.0, -2.0, *[self.random.gauss(0, 2)] * 6)
             for _, low, high, is_whole in self.world.observations
         )
+
+
+class MemoryWriter(Writer):
+    """Programs that remember, and that choose if they `learn`. Most live to the end of a lifetime.
+
+    Memory, assignments and choices stand wherever a number or a test can: in branches, in values
+    that go unused, and in functions that are called several times.
+    """
+
+    GAINS = ("0.1", "0.3", "0.5", "2.0", "-1.5", "-0.7", "1", "3")
+    STATE = (
+        "(defstate level 0.5) (defstate mode 0) (defstate latch nil)"
+        " (defvar *total* 0) (defparameter *gain* 0.3)"
+    )
+
+    def number(self, depth):
+        luck = self.random.random()
+        if depth <= 0 or luck < 0.15:
+            state = ["level", "mode", "*total*", "*gain*", "(clock)"]
+            return self.pick(*self.pick(self.variables, self.variables, self.GAINS, state))
+        if luck < 0.45:
+            name, count = self.pick(("previous", 1), ("delta", 1), ("integral", 1), ("integral", 2))
+            rate = [self.pick("0.1", "0.5", "1", f"(abs (sin {self.number(depth - 2)}))")]
+            smooth = self.call("smooth", *rate, self.number(depth - 1))
+            return self.pick(smooth, *[self.call(name, *self.numbers(count, depth))] * 3)
+        if luck < 0.52:
+            return self.assignment(depth)
+        if luck < 0.6 and self.learns:
+            return self.call("choice", *self.numbers(self.pick(1, 2, 2, 3), depth))
+        if luck < 0.75:
+            return self.structure(self.number, depth)
+        if luck < 0.77:
+            return self.call(self.pick("sqrt", "/"), self.number(depth - 1))
+        name, count = self.pick(("+", 2), ("+", 3), ("-", 2), ("*", 2), ("min", 2), ("sin", 1))
+        return self.call(name, *self.numbers(count, depth))
+
+    def assignment(self, depth):
+        value = self.number(depth - 1)
+        return self.pick(
+            f"(setf level (clip {value} -5.0 5.0))",
+            f"(incf *total* (tanh {value}))",
+            "(setf mode (mod (+ mode 1) 3))",
+        )
+
+    def test(self, depth):
+        luck = self.random.random()
+        if luck < 0.1:
+            return self.pick("latch", "(evenp (clock))", "(case mode ((0 2) t))")
+        if depth > 0 and luck < 0.2:
+            return self.call(self.pick("previous", "setf latch"), self.test(depth - 1))
+        test = super().test(min(depth, 1))
+        return test.replace("(evenp", "(plusp", 1) if test.startswith("(evenp") else test
+
+    def action(self, depth):
+        luck = self.random.random()
+        if depth > 0 and luck < 0.15 and self.learns:
+            return self.call("choice", self.action(depth - 1), self.action(depth - 1))
+        if depth > 0 and luck < 0.25:  # the last step follows two branches that do not act
+            step = f"(when {self.test(0)} (when {self.test(0)} {self.action(0)}))"
+            return self.call("progn", step, self.action(depth - 1))
+        return super().action(depth)
+
+    def structure(self, write, depth):
+        luck = self.random.random()
+        if luck < 0.15:
+            step = self.call(self.pick("when", "unless"), self.test(0), self.assignment(depth))
+            return self.call("progn", step, write(depth - 1))
+        if luck < 0.2:
+            return f"(case mode (0 {write(depth - 1)}) (t {write(depth - 1)}))"
+        if luck < 0.4:
+            name, value = f"v{len(self.variables)}", self.number(depth - 1)
+            step = self.within([name], lambda _: self.local_assignment(name), depth)
+            return f"(let (({name} {value})) {step} {self.within([name], write, depth - 1)})"
+        return super().structure(write, depth)
+
+    def local_assignment(self, name):
+        step = self.call(self.pick("setf", "incf"), name, self.number(1))
+        return self.pick("", step, f"(when {self.test(0)} {step})")
+
+    def program(self):
+        return f"{self.STATE}\n{super().program()}"

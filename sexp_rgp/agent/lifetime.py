@@ -137,6 +137,7 @@ class Lifetime:
         self.close()
         self.seed, self.episodes, self.simulator = seed, [], self.world.simulator()
         self.phenotype.learner.reseed(seed)
+        self.phenotype.begin_lifetime()
         self.begin_episode()
         self.finish()
 
@@ -154,6 +155,7 @@ class Lifetime:
         """Start afresh in the world, keeping what was learned."""
         self.simulator.reset(self.seed, len(self.episodes))
         begin_episode(self.phenotype.learner.table)
+        self.phenotype.begin_episode()
         self.episodes.append(Episode())
         self.state = self._observe()
 
@@ -170,6 +172,7 @@ class Lifetime:
         if learner.by_qstate and not learner.script:
             reinforce(learner.table, min(max(reward, -HUGE), HUGE))
         episode.steps += 1
+        self.phenotype.interpreter.memory.steps = episode.steps  # a move by hand counts too
         episode.total += float(reward)
         self.state = self._observe()
         if status != RUNNING or episode.steps >= settings.max_steps:
@@ -186,7 +189,8 @@ class Lifetime:
     def _lives_on(self) -> bool:
         learner, settings = self.phenotype.learner, self.world.settings
         if learner.script:
-            return len(self.episodes) < settings.episodes and not self.world.repeats
+            repeats = self.world.repeats and not self.phenotype.interpreter.assigned
+            return len(self.episodes) < settings.episodes and not repeats
         return lives_on(learner.table, settings.episodes, settings.multiple_episodes == "optional")
 
     def _observe(self) -> State:

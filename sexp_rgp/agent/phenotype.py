@@ -8,6 +8,7 @@ from sexp_rgp.agent.binding import bind_world
 from sexp_rgp.agent.choices import Choice, Learner
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Watcher
+from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.randomness import LISP, derive, new_stream, uniform
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, operator_of
@@ -54,6 +55,8 @@ class Phenotype:
                 interpreter.evaluate(definition, span)
             self._run = interpreter.check(program.controller, program.span)
         interpreter.on_expand = None
+        assigned = map(interpreter.variable, interpreter.assigned)
+        self._first_values = {variable: variable.value for variable in assigned}
         self.choices = sorted(self.learner.by_qstate, key=lambda c: c.span.start if c.span else 0)
         for index, choice in enumerate(self.choices):
             choice.index = index
@@ -63,6 +66,26 @@ class Phenotype:
         """Whether it has a multi-way choice."""
         return any(len(choice.options) > 1 for choice in self.choices)
 
+    def begin_lifetime(self) -> None:
+        """Give each global that it assigns to the value that its definition gave."""
+        for variable, value in self._first_values.items():
+            variable.value = value
+
+    def begin_episode(self) -> None:
+        """Clear its memory. What it has learned stays, and so do its globals."""
+        self.interpreter.begin_episode()
+
+    def memory(self) -> list[tuple[str, Form]]:
+        """Each variable that is part of its state, then what each form with a cell last gave."""
+        lisp = self.interpreter
+        variables = [
+            (name.name, variable.value)
+            for name, variable in lisp.variables.items()
+            if variable.initial is not MISSING or name in lisp.assigned
+            if variable.value is not MISSING
+        ]
+        return variables + lisp.memory.labelled()
+
     def act(self, state: State) -> Action:
         """Run the controller once. Its choices learn as they go."""
         self._state = state
@@ -70,6 +93,7 @@ class Phenotype:
             with self.interpreter.limit(DEFAULT_WORK):
                 self._run()
         except Acted as acted:
+            self.interpreter.memory.steps += 1
             return acted.action
         except RgpError as error:
             error.message += f" (at {self.world.describe(state)})"
@@ -96,13 +120,14 @@ class Phenotype:
         return self._explore(state, options)
 
     def rehearse(self, state: State, script: Callable[[Choice | int], int]) -> Action:
-        """Run the controller with `script` picking its options, then undo its assignments."""
-        values = [(variable, variable.value) for variable in self.interpreter.variables.values()]
-        self.learner.script = script
+        """Run the controller with `script` picking its options, then undo what it remembered."""
+        lisp, memory = self.interpreter, self.interpreter.memory
+        values = [(variable, variable.value) for variable in lisp.variables.values()]
+        self.learner.script, lisp.memory = script, memory.copy()
         try:
             return self.act(state)
         finally:
-            self.learner.script = None
+            self.learner.script, lisp.memory = None, memory
             for variable, value in values:
                 variable.value = value
 

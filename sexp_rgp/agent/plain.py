@@ -8,6 +8,8 @@ from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.interface import Interface, Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.printing import to_form
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.operators import CALL, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.worlds.maze import Maze
@@ -28,16 +30,27 @@ def plain_form(program: Program, world: Interface | None, names: Interface | Non
     `names` is the same world under other names, in which the tree is then written.
     """
     world = world or _NoWorld()
-    return to_form(inline(lower(program.unshared(), world), world), names or world)
+    return to_form(inline(_stateless(program, world), world), names or world)
 
 
 def obstacle(program: Program, world: Interface) -> RgpError | None:
-    """Why the program cannot be lowered, so that memory or luck may sway its options.
+    """Why memory or luck may sway the program's options.
 
-    Lisp has too many ways to remember to list them.
+    Lisp has too many ways to remember to list them, so any program that cannot be lowered may.
     """
     try:
-        lower(program.unshared(), world)
+        _stateless(program, world)
     except RgpError as error:
         return error
     return None
+
+
+def _stateless(program: Program, world: Interface) -> Node:
+    tree = part = lower(program.unshared(), world)
+    if not tree.effects.remembers:
+        return tree
+    while part.operator.family not in (Family.MEMORY, Family.STATE):
+        inner = [*part.args, *([part.value.body] if part.code == CALL else [])]
+        part = next(each for each in inner if each.effects.remembers)
+    name = part.operator.name if part.operator.family is Family.MEMORY else part.value.name
+    raise RgpError(f"`{name}` remembers, so the action depends on more than the state", part.span)

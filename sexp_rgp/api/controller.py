@@ -83,6 +83,12 @@ class Controller:
         world = self.require_world()
         return world.raw_action(self._policy.act(_state_from(observation, world)))
 
+    def reset(self) -> None:
+        """Clear its memory. Call this as each episode starts."""
+        self._policy.begin_episode()
+
+    act = __call__
+
     def __str__(self) -> str:
         return self.text.rstrip()
 

@@ -3,7 +3,7 @@
 So a node that acts is always an action, or an `if`, `let`, `progn`, choice or call around one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Binding, Node, UserFunction, operation, truth
@@ -33,11 +33,24 @@ def choice(code: int, options: Sequence[Node], actions: int, span: Span | None) 
 
 
 def let(binding: Binding, value: Node, body: Node, span: Span | None) -> Node:
-    """An unused value stays if it can fail or choose, since the interpreter would evaluate it."""
+    """An unused value stays if it can fail, choose or remember: the interpreter evaluates it."""
     _refuse_actions([value])
     if binding in body.effects.free or value.effects.computes or value.effects.chooses:
         return Node(op.LET, binding, (value, body), span=span)
     return body
+
+
+def evaluated_once(
+    values: list[Node], build: Callable[[list[Node]], Node], span: Span | None
+) -> Node:
+    """What `build` makes of the values, which it may repeat, reorder or leave out."""
+    if all(value.effects.is_pure for value in values):
+        return build(values)
+    names = [Node(op.VARIABLE, Binding("argument"), span=value.span) for value in values]
+    made = build(names)
+    for name, value in zip(reversed(names), reversed(values), strict=True):
+        made = let(name.value, value, made, span)
+    return made
 
 
 def conditional(test: Node, then: Node, otherwise: Node, span: Span | None) -> Node:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 from sexp_rgp import operators as op
 from sexp_rgp.ir.dataflow import SEQUENCE_FUNCTIONS, Vector
 from sexp_rgp.ir.interface import Variable
-from sexp_rgp.ir.lowering import Lowerer, Scope
+from sexp_rgp.ir.lowering import Lowerer, Names, Scope
 from sexp_rgp.ir.tree import Binding, Node, constant, operation, truth
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.operators import LARGEST_EXACT
@@ -59,7 +59,7 @@ class DynamicsLowerer(Lowerer):
         rule = _RULES.get(name, DynamicsLowerer._sequence_function)
         return rule(self, form, self._place(form.span, span), scope)
 
-    def _body(self, cell: Form, span: Span | None, scope: Scope) -> Node:
+    def _body(self, cell: Form, span: Span | None, scope: Scope, own: Names = ()) -> Node:
         steps = self._each(cell, span, scope) or [truth(False, span)]
         return operation(op.PROGN, *steps, span=span) if steps[1:] else steps[0]
 

@@ -1,11 +1,12 @@
 """From a program's Lisp to the typed tree, for the tools that do without the interpreter.
 
-Whatever needs the interpreter (recursion, assignment, loops, lists, output) is refused by name.
+Whatever needs the interpreter (recursion, loops, lists, output) is refused by name.
 """
 
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
+from functools import partial
 from io import StringIO
 from itertools import combinations
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
@@ -13,12 +14,12 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 from sexp_rgp import operators as op
 from sexp_rgp.ir import building
 from sexp_rgp.ir.interface import Interface, action_numbers
-from sexp_rgp.ir.tree import Binding, Node, UserFunction, truth
+from sexp_rgp.ir.tree import Binding, Node, StateVariable, UserFunction, truth
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter
 from sexp_rgp.lisp.signature import MISSING, is_keyword, read_signature
 from sexp_rgp.operators import BY_NAME, CODES, Family
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.recursion import deep_recursion
@@ -65,6 +66,7 @@ class _Local(NamedTuple):
 
 # A variable's key is its symbol, and a local function's is its name. None: an argument not given.
 Scope: TypeAlias = ChainMap[Any, Binding | _Local | None]
+Names: TypeAlias = Collection[Symbol]
 
 
 def lower(program: Text, world: Interface) -> Node:
@@ -93,7 +95,7 @@ def _lowerer(program: Text, world: Interface) -> "Lowerer":
 
 class Lowerer:
     # For refusals: where the code is to run, and what may be used there.
-    setting, usable = OUTSIDE, "only tests, arithmetic and actions can"
+    setting, usable = OUTSIDE, "only tests, arithmetic, memory and actions can"
 
     def __init__(self, lisp: Interpreter, source: Source, world: Interface) -> None:
         self.lisp, self.source, self.world = lisp, source, world
@@ -103,6 +105,7 @@ class Lowerer:
         self.functions: dict[tuple[Cons, tuple[bool, ...]], UserFunction] = {}
         self.active: set[Cons] = set()
         self.free: dict[str, Binding] = {}
+        self.assigned: set[Symbol] = set()  # the globals that are state, and not constants
         self.observations: dict[str, int] = {}
         for index, variable in enumerate(world.observations):
             self.observations |= {variable.name: index, f"obs-{index}": index}
@@ -116,7 +119,11 @@ class Lowerer:
 
     def lower_form(self, form: Form, span: Span | None, free: list[Binding]) -> Node:
         scope: Scope = ChainMap({symbol(binding.name): binding for binding in free})
-        lowered = self._lower(self.lisp.expand(form, span), span, scope)
+        core, known = self.lisp.expand(form, span), len(self.assigned)
+        lowered = self._lower(core, span, scope)
+        if len(self.assigned) > known:  # it may have read one of them as a constant
+            self.functions.clear()
+            lowered = self._lower(core, span, scope)
         if self.drew:  # a macro may have written the draw into the code
             self._refuse("`random`", span, "this program draws random numbers as it loads")
         return lowered
@@ -157,6 +164,8 @@ class Lowerer:
             return self._body(form.cdr.cdr, span, inner)
         if name == "quote":
             return self._literal(form.cdr.car, span)
+        if name == "setq":
+            return self._setq(form, span, scope)
         if name == "%supplied":
             return truth(scope[form.cdr.car] is not None, span)
         if name == "if" and operator_of(form.cdr.car) == "%supplied":
@@ -184,20 +193,73 @@ class Lowerer:
             cell = cell.cdr
         return parts
 
-    def _body(self, cell: Form, span: Span | None, scope: Scope) -> Node:
-        return building.sequence(self._each(cell, span, scope), span)
+    def _body(self, cell: Form, span: Span | None, scope: Scope, own: Names = ()) -> Node:
+        """The `own` variables end with this body, so a step that assigns one can bind it anew."""
+        steps = []
+        while cell is not None:
+            form, place, cell = cell.car, self._place(cell.car_span, span), cell.cdr
+            name, target = operator_of(form), _target(form) if own and cell else None
+            if own and name == "progn" and form.cdr:
+                cell = from_items(form.cdr, cell)
+            elif target is not None and target in own:
+                value, inner = self._new_value(form, target, place, scope), _extended(scope)
+                inner[target] = binding = Binding(target.name)
+                steps.append(building.let(binding, value, self._body(cell, span, inner, own), span))
+                break
+            elif name in ("let", "let*") and cell is None:
+                steps.append(self._let(form, self._place(form.span, place), scope, own))
+            else:
+                steps.append(self._lower(form, place, scope))
+        return building.sequence(steps, span)
+
+    def _new_value(self, step: Form, target: Symbol, span: Span | None, scope: Scope) -> Node:
+        """What the variable holds after a step of which it is the `_target`."""
+        if step is None:
+            return self._lower(target, span, scope)
+        span, (head, first, *others) = self._place(step.span, span), step
+        if head.name == "setq":
+            return self._body(step.cdr.cdr, span, scope)
+        if head.name == "progn":
+            return self._new_value(first, target, span, scope)
+        test = self._lower(first, span, scope)
+        branches = [self._new_value(each, target, span, scope) for each in [*others, None][:2]]
+        return building.conditional(test, branches[0], branches[1], span)
 
     def _variable(self, name: Symbol, span: Span | None, scope: Scope) -> Node:
         if isinstance(binding := scope.get(name), Binding):
             return Node(op.VARIABLE, binding, span=span)
         if name.name in self.observations:
             return Node(op.OBSERVATION, self.observations[name.name], span=span)
+        if self._is_state(name):
+            return Node(op.STATE, self._state_variable(name, span), span=span)
         if self.lisp.variable(name).is_bound:
             return self._literal(self._global_value(name, span), span, name.name)
         if not self.observations:
             return Node(op.VARIABLE, self.free.setdefault(name.name, Binding(name.name)), span=span)
         hint = did_you_mean(name.name, self.observations)
         raise RgpError(f"unknown variable `{brief(name)}`{hint}", span)
+
+    def _is_state(self, name: Symbol) -> bool:
+        return name in self.assigned or self.lisp.variable(name).initial is not MISSING
+
+    def _state_variable(self, name: Symbol, span: Span | None) -> StateVariable:
+        value, initial = self._global_value(name, span), self.lisp.variable(name).initial
+        first = _constant(value if initial is MISSING else initial, span, name.name)
+        value = bool(first.value) if first.code == op.TRUTH else first.value
+        return StateVariable(name.name, value, lasts_lifetime=initial is MISSING)
+
+    def _setq(self, form: Cons, span: Span | None, scope: Scope) -> Node:
+        name, variable = form.cdr.car, self.lisp.variable(form.cdr.car)
+        what = f"this assignment to `{brief(name)}`"
+        if name in scope:
+            self._refuse(what, span, "make it a step of the body that binds the variable")
+        if name.name in self.observations or variable.is_constant:
+            raise RgpError(f"`{brief(name)}` cannot be set; use another name", span)
+        if not variable.is_bound:
+            self._refuse(what, span, "give it a first value, with `defstate` or `defvar`")
+        self.assigned.add(name)
+        made = building.applied(op.SET_STATE, self._each(form.cdr.cdr, span, scope), span)
+        return made._replace(value=self._state_variable(name, span))
 
     def _global_value(self, name: Symbol, span: Span | None) -> Form:
         if self.drew:
@@ -209,13 +271,13 @@ class Lowerer:
             self._refuse(f"rebinding the global `{brief(name)}`", span, "pass it as an argument")
         return Binding(name.name)
 
-    def _let(self, form: Cons, span: Span | None, scope: Scope) -> Node:
+    def _let(self, form: Cons, span: Span | None, scope: Scope, own: Names = ()) -> Node:
         inner, bound = _extended(scope), []
         for pair in form.cdr.car or ():
             value = self._body(pair.cdr, span, inner if form.car.name == "let*" else scope)
             inner[pair.car] = binding = self._bind(pair.car, span)
             bound.append((binding, value))
-        body = self._body(form.cdr.cdr, span, inner)
+        body = self._body(form.cdr.cdr, span, inner, {*own, *inner.maps[0]})
         for binding, value in reversed(bound):
             body = building.let(binding, value, body, span)
         return body
@@ -239,10 +301,22 @@ class Lowerer:
         except RgpError as error:
             raise RgpError(error.message, span) from None
         arguments = [self._lower(slot, span, scope) for slot in slots if slot is not MISSING]
+        if signature.takes_keys and self.assigned:
+            self._check_order(form, slots, arguments, span)
         key = local.code, tuple(slot is not MISSING for slot in slots)
         if key not in self.functions:
             self.functions[key] = self._function(local, key[1], span)
         return building.function_call(self.functions[key], arguments, span)
+
+    def _check_order(
+        self, form: Cons, slots: list[Form], arguments: list[Node], span: Span | None
+    ) -> None:
+        """Keyword arguments are lowered in the order of the parameters, which state could tell."""
+        written = iter(form.cdr or ())
+        is_in_order = all(slot in written for slot in slots if slot is not MISSING)
+        if not is_in_order and any(arg.effects.sets for arg in arguments):
+            reason = "an argument assigns, so give the keywords in the order of its parameters"
+            self._refuse(f"this call of `{brief(form.car)}`", span, reason)
 
     def _function(self, local: _Local, given: tuple[bool, ...], span: Span | None) -> UserFunction:
         header, names = local.code.cdr.car, local.code.cdr.cdr.car or ()
@@ -255,7 +329,7 @@ class Lowerer:
         }
         scope = _extended(local.scope)
         scope.update(bindings)
-        body = self._body(local.code.cdr.cdr.cdr, span, scope)
+        body = self._body(local.code.cdr.cdr.cdr, span, scope, bindings)
         self.active.remove(local.code)
         return UserFunction(
             header.name, header.help, [one for one in bindings.values() if one], body
@@ -267,17 +341,21 @@ class Lowerer:
             return form.cdr.car
         if type(form) is Symbol and form is not T:
             is_global = form not in scope and self.lisp.variable(form).is_bound
-            return self._global_value(form, span) if is_global else MISSING
+            is_constant = is_global and not self._is_state(form)
+            return self._global_value(form, span) if is_constant else MISSING
         return MISSING if type(form) is Cons else form
 
     def _over_data(self, form: Cons, span: Span | None, scope: Scope) -> Node:
         data = [self._data(part, span, scope) for part in form.cdr or ()]
         if form.car.name == "member" and len(data) == 2 and isinstance(data[1], Cons | None):
             key = self._lower(form.cdr.car, span, scope)
-            if not key.effects.chooses:
-                keys = [_constant(each, span) for each in self.lisp.items(data[1])]
-                tests = [building.applied(op.EQL, [key, each], span) for each in keys]
+            keys = [_constant(each, span) for each in self.lisp.items(data[1])]
+
+            def is_among(parts: list[Node]) -> Node:
+                tests = [building.applied(op.EQL, [*parts, each], span) for each in keys]
                 return building.connective(op.OR, tests, span)
+
+            return building.evaluated_once([key], is_among, span)
         if any(each is MISSING for each in data):
             self._refuse(f"`{form.car}`", span, "its arguments are not all constants")
         try:
@@ -306,6 +384,9 @@ class Lowerer:
             return building.choice(CODES[name], parts, len(world.actions), span)
         for observed in BY_NAME[name].observes if name in BY_NAME else ():
             parts.append(self._variable(symbol(observed), span, ChainMap()))
+        if name == "float" or (CODES.get(name) in op.COMPARISONS and len(parts) != 2):
+            # These may be spelled with an argument twice or out of turn.
+            return building.evaluated_once(parts, partial(_in_table_terms, name, span=span), span)
         return _in_table_terms(name, parts, span)
 
     def _act(self, parts: list[Node], span: Span | None) -> Node:
@@ -337,6 +418,18 @@ class Lowerer:
             raise RgpError(error.message, span) from None
 
 
+def _target(step: Form) -> Form:
+    """The variable, if all that a step does is to assign to one, perhaps under an `if`."""
+    name = operator_of(step)
+    if name == "setq":
+        return step.cdr.car
+    if name == "progn" and step.cdr and not step.cdr.cdr:
+        return _target(step.cdr.car)
+    branches = step.cdr.cdr if name == "if" else ()
+    targets = {_target(branch) for branch in branches if branch is not None}
+    return targets.pop() if len(targets) == 1 else None
+
+
 def _constant(value: Form, span: Span | None, name: str = "") -> Node:
     if value is None or value is T:
         return truth(value is T, span)._replace(name=name)
@@ -363,8 +456,8 @@ def _in_table_terms(name: str, parts: list[Node], span: Span | None) -> Node:
     if code == op.FLOAT and parts[1:]:
         return building.sequence([parts[1], made.with_args(parts[:1])], span)
     if code == op.UNEQUAL and len(parts) > 2:
-        if len(parts) > _MOST_DISTINCT or made.effects.chooses:
-            refuse("this `/=`", span, f"it takes at most {_MOST_DISTINCT} numbers and no choice")
+        if len(parts) > _MOST_DISTINCT:
+            refuse("this `/=`", span, f"it takes at most {_MOST_DISTINCT} numbers")
         pairs = [made.with_args(pair) for pair in combinations(parts, 2)]
         return building.sequence([*parts[2:], building.connective(op.AND, pairs, span)], span)
     return made
@@ -375,7 +468,7 @@ def _world_operators(world: Interface) -> dict[str, str]:
     observed = {variable.name for variable in world.observations}
     operators = {
         name: BY_NAME[name].parameters
-        for name in op.names_in(Family.CHOICE, Family.RANGE)
+        for name in op.names_in(Family.CHOICE, Family.RANGE, Family.MEMORY)
         if not observed or observed.issuperset(BY_NAME[name].observes)
     }
     if world.controls:

@@ -54,6 +54,12 @@ class Effects(NamedTuple):
     chooses: bool  # it has a choice, and so a qstate
     computes: bool  # it has arithmetic, which can fail, or an effect
     remembers: bool  # it reads or changes state, so it matters when and how often it is evaluated
+    sets: bool  # it assigns to a state variable
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether it may be evaluated early, late or twice, with the same result."""
+        return not (self.chooses or self.remembers)
 
 
 class _Fields(NamedTuple):
@@ -197,4 +203,5 @@ def _effects(node: Node) -> Effects:
     computes = computes or any(part.computes for part in parts + endings)
     remembers = family in (Family.MEMORY, Family.STATE)
     remembers = remembers or any(part.remembers for part in parts + endings)
-    return Effects(free, height, acts, returns, holds, chooses, computes, remembers)
+    sets = code == op.SET_STATE or (remembers and any(part.sets for part in parts + endings))
+    return Effects(free, height, acts, returns, holds, chooses, computes, remembers, sets)

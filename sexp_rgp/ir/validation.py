@@ -116,7 +116,7 @@ def _gives(node: Node, type_: Type) -> bool:
         return is_held and type_ in (Type.NUMBER, Type.COORDINATE)
     if node.code == op.VARIABLE:
         return bool(type_ == node.value.type)
-    is_unknown = node.operator.family in (Family.STRUCTURE, Family.EFFECT)
+    is_unknown = node.operator.family in (Family.STRUCTURE, Family.EFFECT) or node.effects.remembers
     return not is_unknown and node.code != op.ACT_BY_NUMBER and type_ == node.operator.result
 
 

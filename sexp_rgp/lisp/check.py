@@ -18,8 +18,11 @@ _INFIX |= {"==": "=", "!=": "/="}
 _REACH = 200
 
 
-def check_references(lisp: Runtime, references: list[Reference]) -> None:
-    """Raise the first error that these uses, or those in any function they reach, would meet."""
+def check_references(lisp: Runtime, references: list[Reference]) -> set[Symbol]:
+    """Raise the first error that these uses, or those in any function they reach, would meet.
+
+    Gives the global variables that they assign to.
+    """
     checker = _Checker(lisp)
     waiting = references[::-1]
     while waiting:
@@ -28,6 +31,7 @@ def check_references(lisp: Runtime, references: list[Reference]) -> None:
             waiting += checker.follow(reference)[::-1]
         except FAILURES as error:
             raise located(error, reference.span) from None
+    return checker.assigned
 
 
 class _Checker:

@@ -12,7 +12,7 @@ from sexp_rgp.lisp.runtime import MAX_DEPTH, FunctionCell, Runtime, ValueCell, W
 from sexp_rgp.lisp.scope import Closure, Frame, outer_frame
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Values, primary
-from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.forms import Cons, Form
 from sexp_rgp.syntax.source import Span
 
 
@@ -241,16 +241,18 @@ def function_maker(lisp: Runtime, header: Header, body: Closure, work: float) ->
 
 
 def global_call(
-    operator: FunctionCell, arguments: list[Closure], span: Span | None, single: bool
+    lisp: Runtime, operator: FunctionCell, arguments: list[Closure], site: Cons, single: bool
 ) -> Closure:
     """A call by a global name. With `single`, only the first value is wanted."""
     several: Any = Values if single else None
+    sites, span = lisp.call_sites, site.span
     if len(arguments) != 1:
 
         def run(frame: Frame) -> Form:
             values = []
             for argument in arguments:
                 values.append(argument(frame))
+            sites[lisp.depth] = site
             try:
                 result = operator.call(values)
             except FAILURES as error:
@@ -262,7 +264,9 @@ def global_call(
 
     def run_with_one(frame: Frame) -> Form:
         try:
-            result = operator.call([only(frame)])
+            values = [only(frame)]
+            sites[lisp.depth] = site
+            result = operator.call(values)
         except FAILURES as error:
             raise located(error, span) from None
         return result.first if type(result) is several else result
@@ -271,13 +275,15 @@ def global_call(
 
 
 def local_call(
-    function: Closure, arguments: list[Closure], span: Span | None, single: bool
+    lisp: Runtime, function: Closure, arguments: list[Closure], site: Cons, single: bool
 ) -> Closure:
     def run(frame: Frame) -> Form:
         try:
-            result = function(frame).call([argument(frame) for argument in arguments])
+            values = [argument(frame) for argument in arguments]
+            lisp.call_sites[lisp.depth] = site
+            result = function(frame).call(values)
         except FAILURES as error:
-            raise located(error, span) from None
+            raise located(error, site.span) from None
         return primary(result) if single else result
 
     return run

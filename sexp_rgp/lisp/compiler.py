@@ -7,7 +7,7 @@ from sexp_rgp.lisp import closures, inline, tracing
 from sexp_rgp.lisp.errors import LispError
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, ValueCell
 from sexp_rgp.lisp.scope import Address, Closure, Frame, Scope, reader, writer
-from sexp_rgp.lisp.signature import is_self_evaluating
+from sexp_rgp.lisp.signature import MISSING, is_self_evaluating
 from sexp_rgp.lisp.values import Header, Reference, all_values
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of, symbol
 from sexp_rgp.syntax.source import Span
@@ -78,11 +78,14 @@ class _Compiler:
 
     def call(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, arguments = form.car, self.each(form.cdr, span)
+        site = Cons(name, None, span)  # one of its own, even if the form is compiled twice
         self.work += _CALL_WORK
         if self.local_headers.get(name):
             header = self.local_headers[name][-1]
             self.references.append(Reference("call", name, span, form, header))
-            return closures.local_call(self.local_function(name), arguments, span, single)
+            return closures.local_call(
+                self.lisp, self.local_function(name), arguments, site, single
+            )
         operator = self.lisp.operator(name)
         if self.inlinable(form):
             self.work += CONS_WORK * len(arguments) if name.name in ("cons", "list") else -1
@@ -96,7 +99,7 @@ class _Compiler:
             if quick := quick or inline.short_cut(operator, arguments, span):
                 return quick
         self.references.append(Reference("call", name, span, form))
-        return closures.global_call(operator, arguments, span, single)
+        return closures.global_call(self.lisp, operator, arguments, site, single)
 
     def inlinable(self, form: Form) -> bool:
         if operator_of(form) not in inline.NAMES:
@@ -191,7 +194,7 @@ class _Compiler:
         name, source, *value = form.cdr
         variable = self.lisp.variable(name)
         closures.guarded(lambda frame: variable.check_assignable(), span)(None)
-        variable.is_special, variable.source = True, source
+        variable.is_special, variable.source, variable.initial = True, source, MISSING
         variable.help = next(
             (part for part in list(source)[3:] if type(part) is str), variable.help
         )

@@ -11,7 +11,7 @@ from sexp_rgp.lisp.catalog import Definition
 from sexp_rgp.lisp.check import check_references, explain_slip
 from sexp_rgp.lisp.errors import FAILURES, LimitError, LispError, located
 from sexp_rgp.lisp.expander import Expander, macroexpand_1
-from sexp_rgp.lisp.library import BUILTINS
+from sexp_rgp.lisp.library import BUILTINS, remembering
 from sexp_rgp.lisp.runtime import DEFAULT_WORK, Builtin, Runtime, Watcher
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.special_forms import SPECIAL_FORMS
@@ -55,6 +55,7 @@ class Interpreter(Runtime):
     def __init__(self, output: TextIO | None = None, watcher: Watcher | None = None) -> None:
         super().__init__(_standard_operators(), output, watcher)
         self._entries = 0
+        self.assigned: set[Symbol] = set()  # the globals that checked forms may set
 
     def expand(self, form: Form, span: Span | None = None) -> Form:
         """The form with each macro use expanded once, from left to right, to core forms."""
@@ -72,7 +73,7 @@ class Interpreter(Runtime):
         self.work_left += extra
         action = partial(toplevel.compile_form, self, form, span, work=DEFAULT_WORK + extra)
         compiled = self._enter(partial(_with_room, action), span)
-        self._enter(lambda: check_references(self, compiled.references), span)
+        self.assigned |= self._enter(lambda: check_references(self, compiled.references), span)
         closure = compiled.run
 
         def run() -> Form:
@@ -99,6 +100,9 @@ class Interpreter(Runtime):
     def call(self, function: Form, *arguments: Form) -> Form:
         """Call a Lisp function, or the one that a symbol names."""
         return self._enter(lambda: self.invoke(self.function(function), list(arguments)), None)
+
+    def begin_episode(self) -> None:
+        remembering.begin_episode(self)
 
     def fresh_line(self) -> None:
         """End the line that Lisp code has left unfinished on the output, if it has."""
@@ -148,7 +152,7 @@ class Interpreter(Runtime):
             return value if type(value := read()) is float else _from_python(value)
 
         variable.read, variable.help = read_as_lisp, help
-        variable.value, variable.source = MISSING, None
+        variable.value, variable.initial, variable.source = MISSING, MISSING, None
         variable.is_special = variable.is_constant = False
 
     def undefine(self, name: str) -> None:

@@ -156,6 +156,10 @@
   "Define a name for a value that never changes."
   `(%defconstant ',name ,value ',source ,documentation))
 
+(defmacro defstate (&whole source name value &optional documentation)
+  "Define a variable that has this value again as each episode starts."
+  `(%defstate ',name ,value ',source ,documentation))
+
 (defmacro declaim (&rest declarations)
   "Accepted and ignored."
   nil)

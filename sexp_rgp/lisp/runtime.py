@@ -7,6 +7,7 @@ from random import Random
 from typing import NoReturn, Protocol, TextIO
 
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
+from sexp_rgp.lisp.memory import Memory
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Stream, Values
 from sexp_rgp.operators import BY_NAME
@@ -85,7 +86,7 @@ class FunctionCell:
 class ValueCell:
     """A global variable. A dynamic binding replaces `value` for as long as it lasts."""
 
-    __slots__ = ("help", "is_constant", "is_special", "name", "read", "source", "value")
+    __slots__ = ("help", "initial", "is_constant", "is_special", "name", "read", "source", "value")
 
     def __init__(self, name: Symbol, value: Form = MISSING, help: str = "") -> None:
         self.name = name
@@ -93,6 +94,7 @@ class ValueCell:
         self.help = help
         self.read: Callable[[], Form] | None = None
         self.source: Form = None
+        self.initial: Form = MISSING  # what a `defstate` has as each episode starts
         self.is_special = False
         self.is_constant = False
 
@@ -138,6 +140,8 @@ class Runtime:
         self.random: Callable[[], float] = Random(0).random
         self.work_left = math.inf
         self.depth = 0
+        self.call_sites: dict[int, Cons] = {}  # by depth, the latest call that was made there
+        self.memory = Memory()
         self.gensym_count = 0
         self.operators: dict[Symbol, FunctionCell] = {}
         self.variables: dict[Symbol, ValueCell] = {}
@@ -170,7 +174,8 @@ class Runtime:
     def is_reserved(self, name: Symbol) -> bool:
         """Whether no program may define this name. Our additions to Common Lisp give way."""
         entry = BY_NAME.get(name.name)
-        return name in self.builtins and (entry is None or entry.is_standard)
+        is_standard = entry.is_standard if entry else name.name != "defstate"
+        return name in self.builtins and is_standard
 
     def variable(self, name: Symbol) -> ValueCell:
         return self.variables.get(name) or self.variables.setdefault(name, ValueCell(name))

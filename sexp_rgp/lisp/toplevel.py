@@ -87,6 +87,7 @@ class PreludeEntry:
     def instantiate(self, lisp: Runtime) -> Function:
         # A replay must not be able to tell whether an earlier interpreter did this work.
         before = lisp.work_left, lisp.gensym_count, lisp.depth
+        sites = dict(lisp.call_sites)
         lisp.work_left, lisp.depth = math.inf, 0
         try:
             if self._core is None:
@@ -94,6 +95,7 @@ class PreludeEntry:
             function: Function = compile_core(lisp, self._core, None).run(None)
         finally:
             lisp.work_left, lisp.gensym_count, lisp.depth = before
+            lisp.call_sites.update(sites)
         return function
 
 

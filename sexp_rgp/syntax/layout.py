@@ -13,7 +13,9 @@ BODY_AFTER = {
     **dict.fromkeys(["let", "let*", "flet", "labels", "macrolet", "lambda", "block", "catch"], 1),
     **dict.fromkeys(["when", "unless", "case", "ecase", "typecase", "etypecase", "prog1"], 1),
     **dict.fromkeys(["dolist", "dotimes", "unwind-protect", "with-output-to-string"], 1),
-    **dict.fromkeys(["defvar", "defparameter", "defconstant", "handler-case", "defworld"], 1),
+    **dict.fromkeys(
+        ["defvar", "defparameter", "defconstant", "defstate", "handler-case", "defworld"], 1
+    ),
     **dict.fromkeys(["defun", "defmacro", "destructuring-bind", "multiple-value-bind"], 2),
     **dict.fromkeys(["defprimitive", "do", "do*"], 2),
 }

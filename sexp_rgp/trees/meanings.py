@@ -40,7 +40,7 @@ PREDICATES = COMPARISONS | TESTS_OF_ONE | {"not", "null"}
 CONTROL = _names("if and or progn when unless cond")
 CHOICES = names_in(Family.CHOICE)
 BINDERS = _names("let let* lambda defun")
-SETTERS = _names("setq defvar defparameter defconstant")
+SETTERS = _names("setq defvar defparameter defconstant defstate")
 ASSIGNERS = _names("setq setf psetq psetf set incf decf push pushnew pop rotatef shiftf")
 # Common Lisp's other special forms and macros. Their arguments need not be code.
 SEALED = (ASSIGNERS - SETTERS) | _names(

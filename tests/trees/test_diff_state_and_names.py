@@ -71,7 +71,7 @@ def test_every_door_says_that_it_cannot_tell():
     assert "cannot tell" in done.stdout and "same" not in done.stdout
     result = rgp_json(*arguments)
     assert (result["behaviour"]["verdict"], result["changed_states"]) == ("unknown", None)
-    assert result["behaviour"]["reason"].startswith("a.sexp:1:23: `incf`")
+    assert result["behaviour"]["reason"].startswith("a.sexp:1:23: `*n*` remembers")
     assert sexp_rgp.diff("a.sexp", "b.sexp", "cartpole", episodes=1).same_behaviour is None
 
 

@@ -45,7 +45,7 @@ def test_plain_trees(text, plain):
     ("text", "words", "column"),
     [
         ("(defun f (n) (f n)) (act (f 1))", "`f` .* recursive", 14),
-        ("(defvar *n* 0) (act (incf *n*))", "`incf`", 21),
+        ("(defvar *n* 0) (act (incf *n*))", "`\\*n\\*` remembers", 21),
         ("(progn (print x) (mvn))", "`print`", 8),
         ("(progn (dotimes (i 3) i) (mvn))", "`dotimes`", 8),
         ("(act (random 4))", "`random`", 6),

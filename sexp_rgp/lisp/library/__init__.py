@@ -9,6 +9,7 @@ from sexp_rgp.lisp.library import (  # noqa: F401
     places,
     predicates,
     reflection,
+    remembering,
     searching,
     sequences,
     strings,

@@ -40,7 +40,7 @@ def _result(number: Form) -> Form:
     return number
 
 
-def _combine(lisp: Runtime, operation: Operation, a: Form, b: Form) -> Form:
+def combine(lisp: Runtime, operation: Operation, a: Form, b: Form) -> Form:
     if type(a) is not float and type(b) is not float:
         is_linear = operation in (operator.add, operator.sub) and type(a) is type(b) is int
         lisp.spend(words(a) + words(b) + (0 if is_linear else words(a) * words(b) // _WORD_PAIRS))
@@ -55,7 +55,7 @@ def _fold(operation: Operation, identity: int) -> Code:
     def fold(lisp: Runtime, numbers: list[Form]) -> Form:
         total = numbers[0] if numbers else identity
         for number in numbers[1:]:
-            total = _combine(lisp, operation, total, number)
+            total = combine(lisp, operation, total, number)
         return total
 
     return fold
@@ -140,11 +140,11 @@ def _division(rounding: Callable[[Form], int]) -> Code:
             lisp.spend(words(number) * words(divisor) // _WORD_PAIRS)
             return Values(list(divmod(number, divisor)))
         # Truncating first, and then adjusting, leaves the float remainder that SBCL does.
-        ratio = _combine(lisp, _divide, number, divisor)
+        ratio = combine(lisp, _divide, number, divisor)
         quotient = math.trunc(ratio)
         if type(number) is float:
             divisor = float(divisor)
-        remainder = _combine(lisp, operator.sub, number, quotient * divisor)
+        remainder = combine(lisp, operator.sub, number, quotient * divisor)
         if step := rounding(ratio) - quotient:
             quotient, remainder = quotient + step, _result(remainder - step * divisor)
         return Values([quotient, remainder])

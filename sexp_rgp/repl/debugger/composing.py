@@ -27,7 +27,7 @@ from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
 
 NAME = "<controller>"
-VARIABLE_DEFINERS = ("defvar", "defparameter", "defconstant")
+VARIABLE_DEFINERS = ("defvar", "defparameter", "defconstant", "defstate")
 # A definition inside one of these closes over it, and cannot be taken out.
 ENCLOSURES = ("let", "let*", "flet", "labels", "macrolet")
 
