@@ -9,7 +9,7 @@ from typing import Any
 
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
 from sexp_rgp.lisp.runtime import MAX_DEPTH, FunctionCell, Runtime, ValueCell, Watcher
-from sexp_rgp.lisp.scope import Closure, Frame, outer_frame
+from sexp_rgp.lisp.scope import Closure, Frame, Locals, outer_frame
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Values, primary
 from sexp_rgp.syntax.forms import Cons, Form
@@ -117,8 +117,11 @@ def repetition(lisp: Runtime, test: Closure, body: Closure, work: float) -> Clos
     return run
 
 
-def watched(watcher: Watcher, form: Form, span: Span, inner: Closure) -> Closure:
+def watched(
+    lisp: Runtime, watcher: Watcher, form: Form, span: Span, names: Locals, inner: Closure
+) -> Closure:
     def run(frame: Frame) -> Form:
+        lisp.in_view = names, frame
         watcher.enter(form, span)
         result = inner(frame)
         watcher.leave(form, span, primary(result))
@@ -249,6 +252,8 @@ def global_call(
     if len(arguments) != 1:
 
         def run(frame: Frame) -> Form:
+            if operator.function is None:
+                _refuse(operator, span)
             values = []
             for argument in arguments:
                 values.append(argument(frame))
@@ -263,6 +268,8 @@ def global_call(
     only = arguments[0]
 
     def run_with_one(frame: Frame) -> Form:
+        if operator.function is None:
+            _refuse(operator, span)
         try:
             values = [only(frame)]
             sites[lisp.depth] = site
@@ -272,6 +279,11 @@ def global_call(
         return result.first if type(result) is several else result
 
     return run_with_one
+
+
+def _refuse(operator: FunctionCell, span: Span | None) -> None:
+    """Report an unknown name before its arguments can act, or fail and so hide it."""
+    guarded(operator.refuse, span)([])
 
 
 def local_call(

@@ -51,7 +51,7 @@ class _Compiler:
             self.work += address.hops // 2
             return reader(address)
         if type(form) is not Symbol or is_self_evaluating(form):
-            return closures.constant(form)
+            return self.literal(form)
         self.references.append(Reference("read", form, span))
         return closures.global_reader(self.lisp, self.lisp.variable(form), span)
 
@@ -77,6 +77,7 @@ class _Compiler:
         return compiled
 
     def call(self, form: Cons, span: Span | None, single: bool) -> Closure:
+        first = len(self.references)  # a check should meet an unknown name before its arguments
         name, arguments = form.car, self.each(form.cdr, span)
         site = Cons(name, None, span)  # one of its own, even if the form is compiled twice
         self.work += _CALL_WORK
@@ -98,7 +99,8 @@ class _Compiler:
                     )
             if quick := quick or inline.short_cut(operator, arguments, span):
                 return quick
-        self.references.append(Reference("call", name, span, form))
+        place = len(self.references) if operator.function else first
+        self.references.insert(place, Reference("call", name, span, form))
         return closures.global_call(self.lisp, operator, arguments, site, single)
 
     def inlinable(self, form: Form) -> bool:
@@ -126,7 +128,12 @@ class _Compiler:
         return reader(self.address("function", name))
 
     def quote(self, form: Cons, span: Span | None, single: bool) -> Closure:
-        return closures.constant(form.cdr.car)
+        return self.literal(form.cdr.car)
+
+    def literal(self, value: Form) -> Closure:
+        if self.lisp.watcher is not None and type(value) in (Cons, list):
+            self.lisp.literals.append(value)
+        return closures.constant(value)
 
     def function(self, form: Cons, span: Span | None, single: bool) -> Closure:
         name, lisp = form.cdr.car, self.lisp
@@ -166,7 +173,10 @@ class _Compiler:
         self.work -= 0.5
         inner, watcher = self.body(form.cdr.cdr, span, single), self.lisp.watcher
         source = form.cdr.car
-        return closures.watched(watcher, source.form, source.span, inner) if watcher else inner
+        if watcher is None:
+            return inner
+        names = self.scope.locals
+        return closures.watched(self.lisp, watcher, source.form, source.span, names, inner)
 
     def while_(self, form: Cons, span: Span | None, single: bool) -> Closure:
         before = self.work

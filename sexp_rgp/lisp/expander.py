@@ -109,6 +109,8 @@ class Expander:
             return operator.rule(self, form, span)
         local = self.local_operators.get(head)
         function = local[-1] if local else self.lisp.operator(head).function
+        if function is None and not local and form is self.top_level:
+            self.lisp.operator(head).refuse([])  # a misspelt macro's arguments may not be code
         if function is None or function.header.kind == "function":
             return Cons(head, self.expand_each(form.cdr, span), span, form.car_span)
         return self.expand(self._expand_macro(function, form), span)

@@ -8,6 +8,7 @@ from typing import NoReturn, Protocol, TextIO
 
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
 from sexp_rgp.lisp.memory import Memory
+from sexp_rgp.lisp.scope import Frame, Locals
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Stream, Values
 from sexp_rgp.operators import BY_NAME
@@ -136,6 +137,10 @@ class Runtime:
         self.builtins = builtins
         self.output = output
         self.watcher = watcher
+        # For a debugger, kept only with a watcher: what the expression last entered can see,
+        # and the quoted data in compiled code, which that code may change.
+        self.in_view: tuple[Locals, Frame] = Locals(None, 0), None
+        self.literals: list[Form] = []
         self.on_expand: Callable[[Cons, Form], Form] | None = None
         self.random: Callable[[], float] = Random(0).random
         self.work_left = math.inf

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.forms import Form, Symbol, symbol
 
 Frame: TypeAlias = Any
 # A compiled expression.
@@ -22,12 +22,46 @@ class Address(NamedTuple):
     slot: int
 
 
+class Visible(NamedTuple):
+    """One name in view, linked to those from before it, so that a debugger can keep them all."""
+
+    key: Hashable
+    place: tuple[int, int] | None
+    earlier: "Visible | None"
+
+
+class Locals(NamedTuple):
+    """The local variables that one expression can see."""
+
+    latest: Visible | None
+    depth: int  # of its frame
+
+    def values_in(self, frame: Frame) -> dict[Symbol, Form]:
+        """Outermost first."""
+        places: dict[Symbol, tuple[int, int] | None] = {}
+        visible = self.latest
+        while visible is not None:
+            key, place, visible = visible
+            if type(key) is Symbol and key is symbol(key.name):  # and not a macro's gensym
+                places.setdefault(key, place)
+        return {
+            name: outer_frame(frame, self.depth - place[0])[place[1]]
+            for name, place in reversed(places.items())
+            if place
+        }
+
+
 class Scope:
     """The names in view. A variable's key is its symbol; other namespaces use tuples."""
 
     def __init__(self) -> None:
         self._places: defaultdict[Hashable, list[tuple[int, int] | None]] = defaultdict(list)
         self._frames: list[list[Hashable]] = []
+        self._latest: Visible | None = None
+
+    @property
+    def locals(self) -> Locals:
+        return Locals(self._latest, len(self._frames))
 
     def open(self) -> None:
         self._frames.append([])
@@ -35,11 +69,14 @@ class Scope:
     def add(self, key: Hashable, slot: int | None) -> None:
         """Put a name in the innermost frame or, with no slot, make it global again."""
         self._frames[-1].append(key)
-        self._places[key].append(None if slot is None else (len(self._frames), slot))
+        place = None if slot is None else (len(self._frames), slot)
+        self._places[key].append(place)
+        self._latest = Visible(key, place, self._latest)
 
     def close(self) -> None:
         for key in self._frames.pop():
             self._places[key].pop()
+            self._latest = self._latest.earlier if self._latest else None
 
     def find(self, key: Hashable) -> Address | None:
         places = self._places.get(key)

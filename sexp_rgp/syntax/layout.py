@@ -149,6 +149,9 @@ def _broken(box: Box, closers: int, page: _Page) -> Iterator[tuple[Box, int]]:
     inside = page.column
     on_first_line, hanging, body = _style(box, inside, page)
     filled = all(child.children is None for child in children)
+    is_plist = box.operator.startswith(":") and _is_property_list(children)
+    if is_plist:
+        hanging = body = inside
     position, after_comment = 0, False
     for index, child in enumerate(children):
         following = closers + 1 if index == len(children) - 1 else 0
@@ -160,6 +163,10 @@ def _broken(box: Box, closers: int, page: _Page) -> Iterator[tuple[Box, int]]:
         elif position == 0:
             if page.column > page.width:
                 page.new_line(inside)
+        elif is_plist and position % 2:
+            page.put(" ")
+        elif is_plist:
+            page.new_line(indent)
         elif (position <= on_first_line and (position == 1 or page.fits(child, following + 1))) or (
             (filled or _continues(box, position, index)) and page.fits(child, following + 1)
         ):
@@ -172,6 +179,12 @@ def _broken(box: Box, closers: int, page: _Page) -> Iterator[tuple[Box, int]]:
     if after_comment:
         page.new_line(body)
     page.put(")")
+
+
+def _is_property_list(children: list[Box]) -> bool:
+    """Whether they are two or more pairs of a keyword and a value, and not only keywords."""
+    is_key = [child.text.startswith(":") for child in children if not child.is_comment]
+    return len(is_key) > 2 and len(is_key) % 2 == 0 and all(is_key[::2]) and not all(is_key)
 
 
 def _style(box: Box, inside: int, page: _Page) -> tuple[int, int, int]:

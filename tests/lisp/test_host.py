@@ -139,7 +139,8 @@ def test_an_expansion_can_itself_be_evaluated(lisp):
         ("(flet ((f (a) a)) (if t 1 (f)))", "(f)", "takes 1 argument, but got 0"),
         ("(if t 1 (find 1 nil :tset 2))", "(find 1 nil :tset 2)", "no keyword :tset"),
         ("(cond (t 1) (car 2))", "car", "it is an operator"),
-        ("(remove-\n  duplicates nil)", "duplicates", "`remove-duplicates` is split across"),
+        ("(remove-\n  duplicates)", "(remove-\n  duplicates)", "`remove-duplicates` is split"),
+        ("(if t 1 (lsit totl))", "(lsit totl)", "did you mean `list`?"),
     ],
 )
 def test_check_finds_mistakes_on_branches_that_never_run(lisp, text, place, cause):
@@ -220,3 +221,13 @@ def test_every_builtin_has_help_and_a_users_definition_has_its_source(lisp):
         "  Defined at test.sexp:1:1.",
         "twice  Doubles.",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["(lsit (princ 1))", "(list (lsit (princ 1)))", "(list (lsit (princ 1) a))", "(lsit ((a 1)))"],
+)
+def test_an_unknown_operator_is_reported_before_its_arguments_are_evaluated(lisp, text):
+    error, _ = failure(lisp.evaluate, read(text))
+    assert "unknown function `lsit`" in error.message
+    assert lisp.output.getvalue() == ""

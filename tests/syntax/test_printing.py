@@ -114,3 +114,14 @@ def test_formatting_is_idempotent_and_loses_nothing(program, random, width):
 def test_an_empty_parameter_list_is_laid_out_as_a_list():
     text = "(defun f () (list (lambda () nil) nil))"
     assert pretty(read(text)).split() == text.split()
+
+
+def test_a_property_list_is_printed_as_pairs():
+    form = read("((:step 5 :action (act 1.5) :reason :greedy :state (0.25 0.5)) (:a 1 :b 2))")
+    assert pretty(form, 30).splitlines() == [
+        "((:step 5",
+        "  :action (act 1.5)",
+        "  :reason :greedy",
+        "  :state (0.25 0.5))",
+        " (:a 1 :b 2))",
+    ]
