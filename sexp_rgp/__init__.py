@@ -18,6 +18,7 @@ __all__ = [
     "parse",
     "resume",
     "run",
+    "show",
     "simplify",
 ]
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         parse,
         resume,
         run,
+        show,
         simplify,
     )
     from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived

@@ -52,7 +52,7 @@ class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "lambda"}):
     # A lifetime
     episodes: Annotated[int, _whole(1, 10**6, "episodes in a lifetime")] = 3
-    max_steps: Annotated[int, _whole(1, 10**7, "steps before an episode times out")] = 50
+    max_steps: Annotated[int, _whole(1, 10**7, "the most steps in an episode")] = 50
     multiple_episodes: Annotated[
         Literal["mandatory", "optional"],
         Meta(description="optional: a lifetime ends after an episode with nothing left to chance"),

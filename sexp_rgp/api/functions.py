@@ -18,6 +18,8 @@ from sexp_rgp.worlds.catalog import open_world
 if TYPE_CHECKING:
     import gymnasium
 
+    from sexp_rgp.api.showing import Shown
+
 Name: TypeAlias = str | Path
 
 
@@ -41,10 +43,31 @@ def run(
     world: Name | None = None,
     *,
     seed: int | None = None,
+    trace: Name | None = None,
     **settings: Any,
 ) -> Lived:
-    """Give a controller one lifetime."""
-    return jobs.run(_runnable(program, world), *_where(world, settings), seed=seed)
+    """Give a controller one lifetime. `trace` names a CSV file, which gets a row a step."""
+    path = None if trace is None else Path(trace)
+    return jobs.run(_runnable(program, world), *_where(world, settings), seed=seed, trace=path)
+
+
+def show(
+    programs: Controller | Name | Sequence[Controller | Name] | Mapping[str, Controller | Name],
+    world: Name | None = None,
+    *,
+    signals: str | Sequence[str] | None = None,
+    axes: Sequence[str] = (),
+    seed: int | None = None,
+    **settings: Any,
+) -> "Shown":
+    """Draw the signals of one program or several on the same episode, or else one's policy."""
+    from sexp_rgp.api import showing
+
+    named = [(name, load(program)) for name, program in _named(programs)]
+    signals = None if signals is None else showing.names_in(signals)
+    return showing.show(
+        named, *_where(world, settings), signals=signals, axes=showing.names_in(axes), seed=seed
+    )
 
 
 def evaluate(

@@ -6,6 +6,8 @@ In each, `world` names a world that overrides the controller's own, and `changes
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
 from sexp_rgp.api.controller import Controller
@@ -41,11 +43,21 @@ def run(
     *,
     seed: int | None,
     output: TextIO | None = None,
+    trace: Path | None = None,
 ) -> Lived:
-    from sexp_rgp.agent.lifetime import live
+    from sexp_rgp.agent.lifetime import Lifetime
 
     opened = _require_world(controller, world, changes)
-    return Lived(live(controller.program, opened, choose_seed(seed), output))
+    with closing(
+        Lifetime(controller.program, opened, choose_seed(seed), output=output)
+    ) as lifetime:
+        if trace is None:
+            lifetime.finish()
+        else:
+            from sexp_rgp.views.traces import write_trace
+
+            write_trace(lifetime, trace)
+    return Lived(lifetime)
 
 
 def evaluate(

@@ -1,33 +1,53 @@
-"""Showing a controller's policy and route, a run's curves, or a bare map."""
+"""Showing programs' signals, a controller's policy and route, a run's curves, or a bare map."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
 from sexp_rgp.agent.program import load_program
-from sexp_rgp.api.jobs import Changes
+from sexp_rgp.api.controller import Controller
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.views.planes import axis_indices
-from sexp_rgp.views.rollouts import Rollout, watch
+from sexp_rgp.views.rollouts import Rollout, watch_together
+from sexp_rgp.views.terminal.console import as_text
+from sexp_rgp.views.terminal.signal_charts import SignalCharts, signal_charts
 from sexp_rgp.worlds import MAP_SUFFIXES
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.world import World
 
+if TYPE_CHECKING:
+    from sexp_rgp.api.jobs import Changes
 
-class Shown(NamedTuple):
-    """What there is to draw: a world alone, or a rollout, a run folder's curves, or both."""
+FORMATS = ("png", "svg", "pdf", "gif")
+
+
+@dataclass(repr=False)
+class Shown:
+    """What there is to draw: a world alone; or rollouts, a run folder's curves, or both.
+
+    Rollouts are drawn as `charts` if there are any, and else as a policy.
+    """
 
     name: str
+    rollouts: Mapping[str, Rollout] = field(default_factory=dict)
+    charts: SignalCharts | None = None
     axes: Sequence[str] = ()
-    rollout: Rollout | None = None
     folder: Path | None = None
     world: World | None = None
 
+    @property
+    def rollout(self) -> Rollout | None:
+        return next(iter(self.rollouts.values()), None)
+
     def __rich__(self) -> RenderableType:
         from sexp_rgp.views.terminal.catalog import interface_view
+        from sexp_rgp.views.terminal.console import spaced
         from sexp_rgp.views.terminal.maps import MapView
         from sexp_rgp.views.terminal.scenes import world_policy_view
 
@@ -38,13 +58,24 @@ class Shown(NamedTuple):
             from sexp_rgp.views.terminal.runs import curves_view
 
             parts.append(curves_view(self.folder))
-        if rollout := self.rollout:
+        if self.charts:
+            parts.append(self.charts)
+        elif rollout := self.rollout:
             policy = world_policy_view(rollout.lifetime.phenotype, rollout.states, self.axes)
-            parts += ["", policy, rollout.caption()] if parts else [policy, rollout.caption()]
-        return Group(*parts)
+            parts.append(Group(policy, rollout.caption()))
+        return spaced(parts)
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_png_(self) -> bytes | None:
+        return None if self.world and not self.world.grid else self.image("png")
+
+    def save(self, path: str | Path) -> None:
+        """Write a .png, .svg or .pdf picture, or a .gif of the episode."""
+        write_atomically(Path(path), self.image(format_of(Path(path))))
 
     def image(self, format: str) -> bytes:
-        """A png or svg picture, or a gif of the episode."""
         from sexp_rgp.views.plots.drawing import default_style
 
         if format == "gif":
@@ -52,6 +83,8 @@ class Shown(NamedTuple):
 
             if self.rollout is None:
                 raise self._needs_controller("a film")
+            if len(self.rollouts) > 1:
+                raise RgpError("a film shows one program; for several, name a .png, .svg or .pdf")
             return film(self.rollout)
         with default_style():
             from sexp_rgp.views.plots.policies import map_picture, picture
@@ -61,34 +94,84 @@ class Shown(NamedTuple):
             if self.world:
                 raise self._needs_controller("a picture of this world")
             title = f"{self.name} in {self.rollout.world.name}" if self.rollout else ""
-            return picture(self.rollout, title, self.axes, self.folder, format)
+            return picture(self.charts or self.rollout, title, self.axes, self.folder, format)
 
     def _needs_controller(self, what: str) -> RgpError:
         return RgpError(f"{what} needs a controller, as in: rgp show PROGRAM --world {self.name}")
 
 
+def format_of(path: Path) -> str:
+    format = path.suffix.lower().removeprefix(".")
+    if format not in FORMATS:
+        raise RgpError(f"cannot tell what to draw in {path}; name a .pdf, .png, .svg or .gif file")
+    return format
+
+
+def names_in(given: str | Sequence[str]) -> list[str]:
+    """A list as it is, or a text such as "angle, spin" split at its commas and spaces."""
+    return re.findall(r"[^,\s]+", given) if isinstance(given, str) else list(given)
+
+
 def show(
+    named: Sequence[tuple[str, Controller]],
+    world: str | None = None,
+    changes: "Changes" = None,
+    *,
+    signals: Sequence[str] | None = None,
+    axes: Sequence[str] = (),
+    seed: int | None,
+) -> Shown:
+    """Programs on the same episode. With `signals` empty, the usual ones are drawn.
+
+    With None, so they are for several programs, or in a world that has no drawing of its own.
+    """
+    from sexp_rgp.runs.evaluation import candidates_of
+
+    if axes and (signals is not None or len(named) > 1):
+        raise RgpError("axes are for one program's policy, and not for signals against time")
+    if not named:
+        raise RgpError("there is no program to show")
+    worlds = [controller.open_world(world, changes) for _, controller in named]
+    candidates = candidates_of([(name, one.program) for name, one in named], worlds)
+    opened = candidates[0].world
+    axis_indices(opened, axes)  # refuse a wrong name before the wait for a lifetime
+    names = [name for name, _ in named]
+    if len(set(names)) < len(names):
+        names = [f"#{number} {name}" for number, name in enumerate(names, 1)]
+    lived = watch_together([(one.program, one.world) for one in candidates], choose_seed(seed))
+    shown = Shown(", ".join(names), dict(zip(names, lived, strict=True)), axes=axes)
+    if signals is not None or len(named) > 1 or not (axes or opened.drawing):
+        shown.charts = signal_charts(shown.rollouts, signals or ())
+    return shown
+
+
+def show_file(
     name: str,
     world: str | None,
-    changes: Changes,
+    changes: "Changes",
     *,
+    signals: Sequence[str] | None,
     axes: Sequence[str],
     seed: int | None,
     on_failure: Callable[[RgpError], None] | None,
 ) -> Shown:
-    """With `on_failure`, a run whose champion's world cannot be opened still has its curves."""
+    """A program, a map or a run folder.
+
+    With `on_failure`, a run whose champion's world cannot be opened still has its curves.
+    """
     if name.lower().endswith(MAP_SUFFIXES):
         return Shown(name, world=open_world(name, changes))
-    folder, seed = Path(name) if Path(name).is_dir() else None, choose_seed(seed)
+    folder = Path(name) if Path(name).is_dir() and signals is None else None
     if folder and on_failure and not (folder / "best.sexp").exists():
         return Shown(name, folder=folder)
     program = load_program(name)
     try:
-        opened = program.require_world(world, changes)
+        controller = Controller(program, program.require_world(world, changes))
     except RgpError as error:
         if not folder or on_failure is None or world or changes:
             raise
         on_failure(error)
         return Shown(name, folder=folder)
-    axis_indices(opened, axes)  # refuse a wrong name before the wait for a lifetime
-    return Shown(name, axes, watch(program, opened, seed), folder)
+    shown = show([(name, controller)], signals=signals, axes=axes, seed=seed)
+    shown.folder = folder
+    return shown

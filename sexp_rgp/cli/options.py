@@ -22,6 +22,14 @@ ProgramArgument = Annotated[
         autocompletion=completion.programs,
     ),
 ]
+ProgramsArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="PROGRAM...",
+        help="Each a .sexp file, a run folder, a name from `rgp list`, or -.",
+        autocompletion=completion.programs,
+    ),
+]
 WorldArgument = Annotated[
     str, typer.Argument(metavar="WORLD", help=WORLD_HELP, autocompletion=completion.worlds)
 ]

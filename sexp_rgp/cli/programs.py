@@ -32,11 +32,20 @@ def _load(name: str) -> "Controller":
     return Controller(load_program(name))
 
 
+def _load_each(names: list[str]) -> list[tuple[str, "Controller"]]:
+    if names.count("-") > 1:
+        raise RgpError("only one of the programs can come from standard input")
+    return [(name, _load(name)) for name in names]
+
+
 def run(
     program: options.ProgramArgument,
     world: options.WorldOption = None,
     episodes: Annotated[int | None, typer.Option(metavar="N", help="Episodes to live.")] = None,
     seed: options.SeedOption = None,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write each step's signals as a row.")
+    ] = None,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
 ) -> None:
@@ -44,21 +53,14 @@ def run(
     from sexp_rgp.api import jobs
 
     changes = options.setting_changes(assignments, episodes=episodes)
-    lived = jobs.run(_load(program), world, changes, seed=seed, output=sys.stderr)
+    lived = jobs.run(_load(program), world, changes, seed=seed, output=sys.stderr, trace=trace)
     for note in lived.notes:
         print(f"note: {note}", file=sys.stderr)
     options.print_report(lived, json)
 
 
 def evaluate(
-    names: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PROGRAM...",
-            help="Each a .sexp file, a run folder, a name from `rgp list`, or -.",
-            autocompletion=completion.programs,
-        ),
-    ],
+    names: options.ProgramsArgument,
     world: options.WorldOption = None,
     episodes: Annotated[
         int | None,
@@ -76,13 +78,8 @@ def evaluate(
     from sexp_rgp.api import jobs
     from sexp_rgp.runs.evaluation import LifetimeFailed
 
-    if names.count("-") > 1:
-        raise RgpError("only one of the programs can come from standard input")
     changes = options.setting_changes(assignments)
-    named, launch = (
-        [(name, _load(name)) for name in names],
-        options.launch(workers, scheduler),
-    )
+    named, launch = _load_each(names), options.launch(workers, scheduler)
     try:
         found = jobs.evaluate(named, world, changes, episodes=episodes, seed=seed, launch=launch)
     except LifetimeFailed as error:
@@ -163,17 +160,22 @@ def diff(
 
 
 def show(
-    program: options.ProgramArgument,
+    names: options.ProgramsArgument,
     world: options.WorldOption = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .png or .svg of the policy, or a .gif of an episode."),
+        typer.Option(metavar="FILE", help="A .png, .svg or .pdf picture, or a .gif of an episode."),
+    ] = None,
+    signals: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A+B,C",
+            help="Draw these against time, with A and B in one chart. Also: all, q-values.",
+        ),
     ] = None,
     axes: Annotated[
         str | None,
-        typer.Option(
-            metavar="A,B", help="The observations to draw over. By default the most used."
-        ),
+        typer.Option(metavar="A,B", help="Draw the policy over these two observations."),
     ] = None,
     episodes: Annotated[
         int | None, typer.Option(metavar="N", help="Episodes to live. The last is shown.")
@@ -181,23 +183,27 @@ def show(
     seed: options.SeedOption = None,
     assignments: options.SetOption = None,
 ) -> None:
-    """Show a controller's policy and route after a lifetime, a run's curves, or a world's file."""
+    """Show programs' signals on one episode, a policy, a run's curves, or a world's file."""
     from sexp_rgp.api import showing
-    from sexp_rgp.syntax.files import write_atomically
     from sexp_rgp.views.terminal.console import results
 
     def explain(error: RgpError) -> None:
         print(f"Showing only the curves: {error.message}", file=sys.stderr)
 
-    format = out.suffix.lower().removeprefix(".") if out else ""
-    if out and format not in ("png", "svg", "gif"):
-        raise RgpError(f"cannot tell what to draw in {out}; name a .png, .svg or .gif file")
+    on_failure = None if out and showing.format_of(out) == "gif" else explain
     changes = options.setting_changes(assignments, episodes=episodes)
-    names, on_failure = (axes or "").replace(",", " ").split(), None if format == "gif" else explain
-    shown = showing.show(program, world, changes, axes=names, seed=seed, on_failure=on_failure)
+    drawing: dict[str, Any] = {
+        "signals": showing.names_in(",".join(signals)) if signals else None,
+        "axes": showing.names_in(axes or ""),
+        "seed": seed,
+    }
+    if names[1:]:
+        shown = showing.show(_load_each(names), world, changes, **drawing)
+    else:
+        shown = showing.show_file(names[0], world, changes, **drawing, on_failure=on_failure)
     if out:
-        write_atomically(out, shown.image(format))
-        caption = f"{shown.rollout.caption()} " if shown.rollout else ""
+        shown.save(out)
+        caption = f"{shown.rollout.caption()} " if shown.rollout and not names[1:] else ""
         print(f"{caption}Saved as {out}", file=sys.stderr)
     else:
         results().print(shown)

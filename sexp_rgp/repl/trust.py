@@ -18,7 +18,7 @@ from sexp_rgp.syntax.source import Span
 
 # The commands that ask. `load` does so because it decides which file a bare (save) replaces.
 GUARDED = frozenset(
-    ["save", "edit", "export", "evolve", "in-world", "world", "settings", "run", "load"]
+    ["save", "edit", "export", "plot", "evolve", "in-world", "world", "settings", "run", "load"]
 )
 
 

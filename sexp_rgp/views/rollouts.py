@@ -1,22 +1,64 @@
-"""A lifetime lived in order to be shown: its last episode, and what it had learned by then."""
+"""A lifetime lived in order to be shown: its last episode, and what it learned on the way."""
 
 import io
-from collections.abc import Callable, Iterator
-from itertools import chain, islice, zip_longest
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain, islice, zip_longest
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sexp_rgp.agent.choices import Choice
 from sexp_rgp.agent.lifetime import Episode, Lifetime
+from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.errors import LimitError
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
+from sexp_rgp.views.signals import Channel, SignalReader
+from sexp_rgp.worlds.catalog import with_settings
 from sexp_rgp.worlds.world import Action, Simulator, State, World
+
+MOST_SAMPLES, MOST_Q_VALUES = 2000, 4_000_000  # in a log of Q-values
+
+
+class QValueLog:
+    """The values of each multi-way choice at evenly spaced steps, however long the lifetime."""
+
+    def __init__(self, phenotype: Phenotype) -> None:
+        self._learner = phenotype.learner
+        self.choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
+        firsts = self._learner.table.qstates["first_sap"]
+        saps = [firsts[c.qstate] + option for c in self.choices for option in range(len(c.options))]
+        self._saps = np.array(saps, int)
+        starts = accumulate((len(choice.options) for choice in self.choices), initial=0)
+        self._starts = dict(zip(self.choices, starts, strict=False))
+        self._most = min(MOST_SAMPLES, 2 + MOST_Q_VALUES // (len(saps) + 1))
+        self._stride = 1
+        self._samples: list[NDArray[np.float64]] = []
+        self.steps: list[int] = []
+
+    def note(self, step: int, is_last: bool = False) -> None:
+        if self.choices and (is_last or step % self._stride == 0):
+            if len(self.steps) > self._most:
+                self.steps, self._samples = self.steps[::2], self._samples[::2]
+                self._stride *= 2
+            self.steps.append(step)
+            self._samples.append(self._learner.table.saps["value"][self._saps])
+
+    def values_of(self, choice: Choice) -> NDArray[np.float64]:
+        """By step and option."""
+        start = self._starts[choice]
+        return np.array([each[start : start + len(choice.options)] for each in self._samples])
 
 
 class Rollout(NamedTuple):
     lifetime: Lifetime
     states: list[State]  # one more than the actions
     actions: list[Action]
+    signals: dict[Channel, list[float | str]]  # at each step; NaN where there was no value
+    q_values: QValueLog
 
     @property
     def world(self) -> World:
@@ -28,9 +70,8 @@ class Rollout(NamedTuple):
 
     def caption(self) -> str:
         count, episode = len(self.lifetime.episodes), self.episode
-        ending = "terminates" if episode.terminated else "times out"
-        steps = counted(episode.steps, "step")
-        outcome = f"{ending} after {steps}, with a return of {episode.total:.6g}"
+        ending = "terminates after" if episode.terminated else "lasts"
+        outcome = f"{ending} {counted(episode.steps, 'step')}, with a return of {episode.total:.6g}"
         cost = "" if self.lifetime.cost is None else f" The total cost is {self.lifetime.cost}."
         return f"Episode {count} of {count} {outcome} (seed {self.lifetime.seed}).{cost}"
 
@@ -43,13 +84,39 @@ class _Silence(io.StringIO):
 
 
 def watch(program: Program, world: World, seed: int) -> Rollout:
-    rollout = Rollout(Lifetime(program, world, seed, output=_Silence()), [], [])
-    for move in rollout.lifetime.moves():
+    lifetime = Lifetime(program, world, seed, output=_Silence())
+    rollout = Rollout(lifetime, [], [], {}, QValueLog(lifetime.phenotype))
+    reader = SignalReader(lifetime)
+    rollout.q_values.note(0)
+    for step, move in enumerate(lifetime.moves(), 1):
         if move.step == 1:
             rollout.states[:], rollout.actions[:] = [move.state], []
+            rollout.signals.clear()
         rollout.states.append(move.next_state)
         rollout.actions.append(move.action)
+        for channel, value in reader.read(move).items():
+            values = rollout.signals.setdefault(channel, [])
+            values += [math.nan] * (move.step - 1 - len(values))
+            values.append(value)
+        rollout.q_values.note(step, lifetime.over)
     return rollout
+
+
+def watch_together(programs: Sequence[tuple[Program, World]], seed: int) -> list[Rollout]:
+    """Lifetimes that all end with the same episode, though one may have no need of so many."""
+    rollouts = [watch(program, world, seed) for program, world in programs]
+    count = min(len(rollout.lifetime.episodes) for rollout in rollouts)
+    for index, (program, world) in enumerate(programs):
+        if len(rollouts[index].lifetime.episodes) > count:
+            rollouts[index] = watch(program, with_settings(world, {"episodes": count}), seed)
+    return rollouts
+
+
+def ending_of(episode: Episode, world: World) -> str:
+    """How an episode that is over came to its end."""
+    if episode.terminated:
+        return "terminated"
+    return "full length" if episode.steps >= world.settings.max_steps else "truncated"
 
 
 def replay(rollout: Rollout, simulator: Simulator) -> Iterator[int]:

@@ -6,7 +6,6 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.agent.lifetime import Lifetime, Move
-from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T
 
 MOST_ELEMENTS = 1000  # of one variable's list or vector
@@ -66,14 +65,8 @@ def variables_of(lifetime: Lifetime) -> Readings:
     """The world's hidden variables and the controller's own, as they stand now."""
     hidden = lifetime.world.hidden_state(lifetime.simulator)
     readings = dict(_flattened(hidden.items(), Role.WORLD))
-    readings.update(_flattened(_own_variables(lifetime.phenotype), Role.CONTROLLER))
+    readings.update(_flattened(lifetime.phenotype.memory(), Role.CONTROLLER))
     return readings
-
-
-def _own_variables(phenotype: Phenotype) -> Iterator[tuple[str, Form]]:
-    for name, variable in phenotype.interpreter.variables.items():
-        if variable.source is not None and not variable.is_constant:
-            yield name.name, variable.value
 
 
 def _flattened(

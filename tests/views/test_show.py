@@ -71,7 +71,7 @@ def test_the_plane_has_continuous_controls():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--out", "a.jpg"], "name a .png, .svg or .gif file"),
+        (["--out", "a.jpg"], "name a .pdf, .png, .svg or .gif file"),
         (["--out", "nowhere/a.gif"], "cannot write"),
         (["--axes", "pos,vell"], "did you mean `vel`"),
         (["--axes", "pos,obs-0"], "two different observations"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -140,6 +141,20 @@ def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, 
     """
     from sexp_rgp.api import jobs
     from sexp_rgp.api.launching import Launch
+
+    named = _named_controllers(session, programs)
+    episodes = _count(keys, "episodes")
+    session.lisp.fresh_line()
+    launch = Launch(_count(keys, "workers"))
+    found = jobs.evaluate(named, episodes=episodes, seed=_seed(session, keys), launch=launch)
+    session.draw(found)
+    shown = ("mean_return", "standard_error", "low", "high", "fitness", "terminated", "difference")
+    summaries = [program.summary() for program in found.programs]
+    return [{key: summary[key] for key in shown if key in summary} for summary in summaries]
+
+
+def _named_controllers(session: Session, programs: Sequence[Form]) -> list[tuple[str, Controller]]:
+    """Each is a form, a file's name, or t for the controller, which is the default."""
     from sexp_rgp.trees.diff.naming import with_own_names
 
     named = []
@@ -149,14 +164,39 @@ def evaluate(session: Session, *programs: Form, **keys: Form) -> list[dict[str, 
         named.append((_label(given), Controller(program, world)))
     if not any(controller.world for _, controller in named):
         session.require_world()
-    episodes = _count(keys, "episodes")
-    session.lisp.fresh_line()
-    launch = Launch(_count(keys, "workers"))
-    found = jobs.evaluate(named, episodes=episodes, seed=_seed(session, keys), launch=launch)
-    session.draw(found)
-    shown = ("mean_return", "standard_error", "low", "high", "fitness", "terminated", "difference")
-    summaries = [program.summary() for program in found.programs]
-    return [{key: summary[key] for key in shown if key in summary} for summary in summaries]
+    return named
+
+
+@GROUP.command("&rest programs-and-signals &key file overwrite seed")
+def plot(session: Session, *given: Form, permitted: bool, **keys: Form) -> Form:
+    """Draw signals against time, for a new lifetime's last episode: (plot 'setpoint+tacho 'volts).
+
+    Symbols name signals, or are 'all or 'q-values. Forms, files' names and t (the controller) are
+    programs to overlay. A :file is a .png, .svg or .pdf picture, or a .csv of every step.
+    """
+    from sexp_rgp.api import jobs, showing
+
+    signals = [each.name for each in given if type(each) is Symbol and each is not T]
+    programs = [each for each in given if type(each) is not Symbol or each is T]
+    named, seed, file = (
+        _named_controllers(session, programs),
+        _seed(session, keys),
+        keys.get("file"),
+    )
+    if file is None:
+        session.draw(showing.show(named, signals=signals, seed=seed))
+        return Values([])
+    if not permitted:
+        raise refusal("write a file")
+    if (path := path_of(file)).exists() and keys.get("overwrite") is None:
+        raise RgpError(f"{file} already exists; add :overwrite t to replace it")
+    if path.suffix.lower() != ".csv":
+        showing.show(named, signals=signals, seed=seed).save(path)
+    elif signals or named[1:]:
+        raise RgpError("a .csv file holds all the signals of one program")
+    else:
+        jobs.run(named[0][1], None, None, seed=seed, trace=path)
+    return file
 
 
 def _label(given: Form) -> str:

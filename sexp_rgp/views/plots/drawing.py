@@ -13,6 +13,8 @@ from sexp_rgp.syntax.errors import RgpError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+EMBEDDED_FONTS = {"pdf.fonttype": 42}  # many publishers refuse Type 3, the default
+
 
 @contextmanager
 def default_style() -> Iterator[None]:
@@ -20,7 +22,7 @@ def default_style() -> Iterator[None]:
     import_matplotlib()
     import matplotlib.style
 
-    with matplotlib.style.context("default"), warnings.catch_warnings():
+    with matplotlib.style.context(["default", EMBEDDED_FONTS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
         yield
 
@@ -48,6 +50,6 @@ def saved(figure: "Figure", format: str = "png") -> bytes:
 
     for text in figure.findobj(Text):
         text.set_parse_math(False)
-    dateless = {"Date": None} if format == "svg" else None
+    dateless = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     figure.savefig(content := io.BytesIO(), format=format, metadata=dateless)
     return content.getvalue()

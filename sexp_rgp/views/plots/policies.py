@@ -1,4 +1,4 @@
-"""A policy and its route, or a run's curves, as a PNG or an SVG. This imports matplotlib."""
+"""A policy and its route, signals or a run's curves, as a picture. This imports matplotlib."""
 
 import textwrap
 from collections.abc import Sequence
@@ -17,7 +17,9 @@ from sexp_rgp.views.planes import FAILS, SEVERAL, Plane, policy_plane
 from sexp_rgp.views.plots.drawing import saved
 from sexp_rgp.views.plots.maps import draw_arrows, draw_drives, draw_map, draw_route
 from sexp_rgp.views.plots.runs import COLOURS, draw_run
+from sexp_rgp.views.plots.signals import draw_signals, inches_for
 from sexp_rgp.views.rollouts import Rollout
+from sexp_rgp.views.terminal.signal_charts import SignalCharts
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
 from sexp_rgp.worlds.racetrack import Racetrack
@@ -31,14 +33,23 @@ WASH = 0.35  # of an action's colour, where the policy lies under the route
 
 
 def picture(
-    rollout: Rollout | None, title: str, axes: Sequence[str], run_folder: Path | None, format: str
+    subject: Rollout | SignalCharts | None,
+    title: str,
+    axes: Sequence[str],
+    run_folder: Path | None,
+    format: str,
 ) -> bytes:
-    """The policy, beside the run that made it. Either may be missing."""
-    widths = [w for w, shown in [(POLICY_INCHES[0], rollout), (RUN_INCHES, run_folder)] if shown]
-    figure = Figure((sum(widths), POLICY_INCHES[1]), dpi=DOTS_AN_INCH, layout="constrained")
+    """A rollout's policy, or signals, beside the run that made them. Either may be missing."""
+    width, height = inches_for(subject) if isinstance(subject, SignalCharts) else POLICY_INCHES
+    widths = [w for w, shown in [(width, subject), (RUN_INCHES, run_folder)] if shown]
+    height = max(height, POLICY_INCHES[1]) if run_folder else height
+    figure = Figure((sum(widths), height), dpi=DOTS_AN_INCH, layout="constrained")
     panels = figure.subfigures(1, len(widths), width_ratios=widths, squeeze=False)[0]
-    if rollout:
-        _draw_rollout(panels[0], rollout, title, axes)
+    if isinstance(subject, SignalCharts):
+        draw_signals(panels[0], subject)
+        _entitle(panels[0], [title, *subject.notes])
+    elif subject:
+        _draw_rollout(panels[0], subject, title, axes)
     if run_folder:
         draw_run(panels[-1], run_folder)
     return saved(figure, format)
@@ -69,6 +80,10 @@ def _draw_rollout(figure: FigureBase, rollout: Rollout, title: str, axes: Sequen
         if plane.held:
             lines.append(f"The policy is drawn at {plane.held}.")
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    _entitle(figure, lines)
+
+
+def _entitle(figure: FigureBase, lines: Sequence[str]) -> None:
     figure.suptitle(
         "\n".join(textwrap.fill(printable(line), 90, max_lines=2) for line in lines), fontsize=10
     )

@@ -21,7 +21,7 @@ def draw_run(figure: FigureBase, folder: Path) -> None:
     count = len(charts) + bool(front)
     panels = [figure.add_subplot(-(-count // 2), min(2, count), n + 1) for n in range(count)]
     for axes, chart in zip(panels, charts, strict=False):
-        _draw_chart(axes, chart)
+        draw_chart(axes, chart)
     if front:
         _draw_front(panels[-1], front)
 
@@ -35,12 +35,20 @@ def dress(axes: Axes, title: str, x_label: str) -> None:
     axes.grid(alpha=0.25)
 
 
-def _draw_chart(axes: Axes, chart: Chart) -> None:
-    for (label, x, y), colour in zip(chart.lines, COLOURS, strict=False):
-        axes.plot(x, y, color=colour, label=label, linewidth=1.2, marker="o" if len(x) == 1 else "")
+def draw_chart(axes: Axes, chart: Chart) -> None:
+    style = "steps-post" if chart.is_held else "default"
+    for (_, x, y, _), pen in zip(chart.lines, chart.pens, strict=True):
+        marker = "o" if len(x) == 1 else ""
+        axes.plot(x, y, color=COLOURS[pen], linewidth=1.2, marker=marker, drawstyle=style)
     dress(axes, chart.title, chart.x_label)
-    if len(chart.lines) > 1:
-        axes.legend(frameon=False)
+    if chart.levels:
+        axes.set_yticks(list(chart.levels), list(chart.levels.values()))
+    if chart.x_range and chart.x_range[0] < chart.x_range[1]:
+        axes.set_xlim(chart.x_range)
+    if any(labels := [line.label for line in chart.lines]):
+        legend = axes.legend(axes.lines, [""] * len(labels), frameon=False, fontsize="small")
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)  # matplotlib would drop a label that starts with _
 
 
 def _draw_front(axes: Axes, front: list[FrontEntry]) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
@@ -54,6 +55,28 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], words: 
     for row in rows:
         built.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
     return built
+
+
+@dataclass
+class FittedTable:
+    """A table whose first column names its rows. Columns that do not fit go in another below."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        names, *columns = zip(self.headings, *self.rows, strict=True)
+        groups, room = [[names]], options.max_width - max(map(cell_len, names))
+        left = room
+        for column in columns:
+            width = 2 + max(map(cell_len, column))
+            if width > left and groups[-1][1:]:
+                groups.append([names])
+                left = room
+            groups[-1].append(column)
+            left -= width
+        tables = (list(zip(*group, strict=True)) for group in groups)
+        yield spaced(table(headings, rows) for headings, *rows in tables)
 
 
 def spaced(parts: Iterable[RenderableType]) -> Group:

@@ -11,7 +11,7 @@ from sexp_rgp.estimates import CONFIDENCE, Estimate
 from sexp_rgp.runs.plans import Progress
 from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance
 from sexp_rgp.syntax.wording import counted, decimals
-from sexp_rgp.views.terminal.console import table
+from sexp_rgp.views.terminal.console import FittedTable, table
 from sexp_rgp.views.terminal.progress import Meter
 
 QUIET_SECONDS = 1.0  # an evaluation that ends sooner shows no progress
@@ -23,11 +23,11 @@ QUANTILE_NAMES = {0.0: "worst", 0.5: "median", 1.0: "best"}
 def evaluation_view(evaluation: Evaluation) -> RenderableType:
     programs = evaluation.programs
     headings = [QUANTILE_NAMES.get(at, f"{at:.0%}") for at in QUANTILES]
-    rows = (
+    rows = [
         [label, *(f"{value:.5g}" for value in one.quantiles), _share(one.terminated)]
         for label, one in zip(_labels(programs), programs, strict=True)
-    )
-    spread = table(["returns", *headings, "terminated"], rows)
+    ]
+    spread = FittedTable(["returns", *headings, "terminated"], rows)
     return Group(*_means(programs), spread, "", *_closing(evaluation))
 
 

@@ -13,6 +13,7 @@ from sexp_rgp.settings import Settings
 from sexp_rgp.syntax.forms import Cons, Form, size
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.wording import counted, decimals
+from sexp_rgp.views.rollouts import ending_of
 from sexp_rgp.views.terminal.console import table
 
 SHOWN_EPISODES = 20
@@ -94,7 +95,7 @@ def qtable_view(choices: Sequence[Choice]) -> Table:
 
 def lifetime_view(lifetime: Lifetime) -> RenderableType:
     rows = [
-        [str(n), str(e.steps), f"{e.total:.6g}", "terminated" if e.terminated else "timed out"]
+        [str(n), str(e.steps), f"{e.total:.6g}", ending_of(e, lifetime.world)]
         for n, e in enumerate(lifetime.episodes, 1)
     ]
     if len(rows) > SHOWN_EPISODES:

@@ -1,5 +1,6 @@
 """Live progress on standard error: one moving line on a terminal, and a few plain ones if not."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -47,6 +48,7 @@ class Meter(ABC):
         self._live = Live(console=self.console, transient=True)
         self._gap, self._due = FIRST_GAP, 0.0
         self._unshown: str | None = None
+        self._has_news = threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +58,7 @@ class Meter(ABC):
 
     def finish(self) -> None:
         """Leave the latest state as a plain line."""
+        self._has_news.set()
         if self._live.is_started:
             self._live.stop()
         if self._unshown:
@@ -69,7 +72,15 @@ class Meter(ABC):
         self.say(COMPILING)
 
     def begin(self, seconds: float) -> None:
-        self._animate("searching", "", seconds, None)
+        if not self._animate("searching", "", seconds, None):
+            threading.Thread(target=self._fill_silence, args=(seconds,), daemon=True).start()
+
+    def _fill_silence(self, seconds: float) -> None:
+        """Plain lines until the first report, which may be a long generation away."""
+        gap = FIRST_GAP
+        while not self._has_news.wait(gap):
+            seconds, gap = seconds + gap, min(2 * gap, LONGEST_GAP)
+            self.say(f"searching: no score yet ({duration(seconds)})")
 
     @abstractmethod
     def progress(self, progress: Progress) -> None: ...
@@ -94,6 +105,7 @@ class Meter(ABC):
         return True
 
     def show(self, heading: str, detail: str, seconds: float, left: float | None) -> None:
+        self._has_news.set()
         self._unshown = f"{heading}: {detail} ({_timing(seconds, left)})"
         animated = self._animate(heading, detail, seconds, left)
         if not animated and (now := time.monotonic()) >= self._due:
@@ -103,8 +115,12 @@ class Meter(ABC):
 
 
 def describe_generation(row: Generation) -> str:
-    fitness = f"best {row.best_fitness:.5g}, mean {row.mean_fitness:.5g}"
-    return f"{fitness}, learning effort {row.learning_effort:.2f}, size {row.mean_nodes:.0f}"
+    parts = [f"best {row.best_fitness:.5g}"]
+    if row.mean_fitness <= row.best_fitness:  # if not, they were measured on different episodes
+        parts.append(f"mean {row.mean_fitness:.5g}")
+    if row.learning_effort:
+        parts.append(f"learning effort {row.learning_effort:.2f}")
+    return ", ".join([*parts, f"size {row.mean_nodes:.0f}"])
 
 
 class RunMeter(Meter):

@@ -1,6 +1,7 @@
 """A run: its champion's code and policy, the front to pick from, and its curves."""
 
 from collections.abc import Sequence
+from operator import lt
 from pathlib import Path
 
 from rich.console import Group, RenderableType
@@ -19,6 +20,7 @@ from sexp_rgp.views.terminal.console import spaced, table
 from sexp_rgp.views.terminal.evaluations import comparison_view
 from sexp_rgp.views.terminal.progress import duration
 from sexp_rgp.views.terminal.scenes import world_policy_view
+from sexp_rgp.views.terminal.signal_charts import signal_charts
 
 SHOWN_LINES = 60  # of the champion's code
 SHOWN_STEPS, HURRIED_STEPS = 100_000, 2000  # in a lifetime, which the slower interpreter lives
@@ -27,9 +29,13 @@ MOST_POINTS = 2000
 CHARTS = {
     "Fitness": {"best_fitness": "best", "mean_fitness": "mean"},
     "Cost": {"best_cost": "best", "cost": "current"},
-    "Learning effort": {"learning_effort": "mean"},
-    "Size in nodes": {"mean_nodes": "mean"},
+    "Learning effort": {"learning_effort": ""},
+    "Size in nodes": {"mean_nodes": ""},
 }
+FITNESS_APART = (
+    "Fitness of the best, on validation episodes",
+    "Mean fitness, on training episodes",
+)
 
 
 def run_view(run: Run) -> RenderableType:
@@ -69,13 +75,15 @@ def front_view(front: Sequence[FrontEntry]) -> RenderableType:
 
 
 def _policy(run: Run) -> list[RenderableType]:
-    """What the champion does at the end of a lifetime, with its last route, if that is quick."""
+    """The champion's last episode, if that is quick: on its map, or else as signals."""
     world, hurried = run.search_result.world, run.ending == "interrupted"
     steps = world.settings.episodes * world.settings.max_steps
     if steps > (HURRIED_STEPS if hurried else SHOWN_STEPS) or (hurried and not world.grid):
         return []
     try:
         rollout = watch(run.search_result.champion.program, world, run.plan.seed)
+        if not world.grid:
+            return [signal_charts({"champion": rollout}, brief=True)]
         policy = world_policy_view(rollout.lifetime.phenotype, rollout.states)
         return [Group(policy, rollout.caption())]
     except RgpError as error:  # a world that fails now must not hide the result
@@ -125,7 +133,14 @@ def run_charts(folder: Path) -> list[Chart]:
         names = [name for name in labels if name in history]
         if any(isinstance(history[name][0], str) for name in (x_label, *names)):
             raise Damaged(folder / HISTORY, "it has words where numbers belong")
-        if lines := [Line(labels[name], history[x_label], history[name]) for name in names]:
+        lines = [Line(labels[name], history[x_label], history[name]) for name in names]
+        if title == "Learning effort" and not any(any(line.y) for line in lines):
+            continue
+        if title == "Fitness" and len(lines) == 2 and any(map(lt, lines[0].y, lines[1].y)):
+            # The lineage search validates its best on other episodes than its population meets.
+            for own_title, line in zip(FITNESS_APART, lines, strict=True):
+                charts.append(Chart(own_title, x_label, [line._replace(label="")]))
+        elif lines:
             charts.append(Chart(title, x_label, lines))
     return charts
 
