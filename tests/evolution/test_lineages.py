@@ -10,7 +10,6 @@ from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.translation import engine_genome, seed_tree
 from sexp_rgp.estimates import Estimate
-from sexp_rgp.ir.tree import constant, operation
 from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.lineages.imitation import Imitator
 from sexp_rgp.search.lineages.mutation import Mutator
@@ -26,7 +25,7 @@ SEEDS = range(5)
 
 
 def xnes_at(*values, deviation=0.3):
-    return new_xnes(operation(op.ADD, *map(constant, values)), np.full(len(values), deviation))
+    return new_xnes(values, np.full(len(values), deviation))
 
 
 def tune(xnes, score, random, steps, rates):

@@ -1,21 +1,21 @@
 """Where one generation's trees are tried: it hands out seeds and keeps count of the work."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp import operators as op
 from sexp_rgp.engine.evaluator import Evaluator
-from sexp_rgp.engine.genome import Genome, join_trees
-from sexp_rgp.engine.population import Population, blank_results
+from sexp_rgp.engine.genome import Genome
 from sexp_rgp.engine.rollouts import Round, inheritance
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import BREEDING, FRESH, RUN, derive
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe, States
 from sexp_rgp.search.lineages.state import SearchSettings
+from sexp_rgp.search.lineages.user_primitives import Flat
 from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
@@ -61,27 +61,18 @@ class GenerationContext:
         self.outcomes += outcomes
         return [lived["fitness"] for lived in outcomes]
 
-    def live_in_rows(self, grids: Sequence[Genome], episodes: int) -> list[Floats]:
-        """For each grid of genomes, their fitnesses in one lifetime. A row shares its start."""
-        filled = [grid for grid in grids if grid.size]
-        fitness = np.zeros(0)
-        if filled:
-            sizes = np.concatenate([np.full(grid[..., 0].size, grid.shape[2]) for grid in filled])
-            widths = np.concatenate([np.full(len(grid), grid.shape[1]) for grid in filled])
-            population = Population(
-                join_trees(filled),
-                sizes.cumsum() - sizes,
-                np.arange(len(widths)).repeat(widths),
-                *blank_results(len(sizes)),
-            )
-            self.evaluator.live(population, Round(self.next_seed(), episodes=episodes))
-            self.outcomes.append(population.outcomes)
-            fitness = population.outcomes["fitness"]
-        parts = np.split(fitness, np.cumsum([math.prod(grid.shape[:2]) for grid in grids]))
-        return [
-            _with_failures_last(part).reshape(grid.shape[:2])
-            for part, grid in zip(parts, grids, strict=False)
-        ]
+    def score(self, flat: Flat, constants: Floats, episodes: int) -> Floats:
+        """A tree's fitness with each vector of a grid as its constants. A row shares its start."""
+        starts, copies, count = constants.shape
+        slots = flat.slots[flat.genome["op"] == op.CONSTANT]
+        outcomes = self.evaluator.score_copies(
+            flat.genome,
+            constants.reshape(-1, count)[:, slots],
+            np.arange(starts).repeat(copies),
+            Round(self.next_seed(), episodes=episodes),
+        )
+        self.outcomes.append(outcomes)
+        return _with_failures_last(outcomes["fitness"]).reshape(starts, copies)
 
     def visit(self, trees: Sequence[Node]) -> list[States]:
         if not trees:

@@ -51,9 +51,9 @@ def next_generation(
         # The first generation validates them all, so that the hall of fame is never empty.
         is_due = before.generation == 0 or lineage.age % CYCLE == 0
         (due if is_due else resting).append(lineage)
-    samples = context.visit([one.xnes.tree for one in due])
+    samples = context.visit([one.tree for one in due])
     due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
-    trees = [context.probe.tidy(one.xnes.tree, one.states) for one in due]
+    trees = [context.probe.tidy(one.tree, one.states) for one in due]
     members = _validate(context, [*trees, *seed_trees], validation_seed, before.hall)
     hall = before.hall.joined_by(members)
     if not hall.members:  # they have all failed
@@ -126,6 +126,6 @@ def _judge(
         and not context.settings.max_constants
         and context.mutator.chance(P_WIDEN)
     ):
-        tree = context.mutator.with_every_term(lineage.xnes.tree, lineage.states)
+        tree = context.mutator.with_every_term(lineage.tree, lineage.states)
         return with_tree(context, lineage, tree)
     return lineage

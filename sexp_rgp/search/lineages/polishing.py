@@ -5,9 +5,9 @@ starts meets those failures, and so removes them.
 """
 
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.selection import trimmed, tuned
+from sexp_rgp.search.lineages.selection import new_lineage, trimmed, tuned
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
-from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
+from sexp_rgp.search.lineages.xnes import XnesRates
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
@@ -44,5 +44,4 @@ def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
     [states] = context.visit([tree])
     if not context.settings.max_constants:  # or else they have had their trial
         tree = context.mutator.with_every_term(tree, states)
-    xnes = new_xnes(tree, FIRST_STEP * context.probe.scales(tree, states))
-    return Lineage(xnes, states, level=POLISHING)
+    return new_lineage(context, tree, states, FIRST_STEP)._replace(level=POLISHING)

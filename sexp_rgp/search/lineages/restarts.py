@@ -7,8 +7,8 @@ from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.imitation import Imitator
 from sexp_rgp.search.lineages.q_initialisation import can_q_initialise, q_initialised_tree
+from sexp_rgp.search.lineages.selection import new_lineage
 from sexp_rgp.search.lineages.state import FIRST_STEP, LATER_STEP, Lineage, SearchState
-from sexp_rgp.search.lineages.xnes import new_xnes
 
 P_IMITATION = 0.4  # that a restart is a member of the hall refitted in a new shape
 P_MUTANT = 0.4  # failing that, that it is a mutated member of the hall, and not a new tree
@@ -47,7 +47,7 @@ def restart_lineages(
     for (tree, step), states in zip(starts, samples, strict=True):
         if mutator.chance(P_EVERY_TERM):
             tree = mutator.with_every_term(tree, states)
-        lineages.append(Lineage(new_xnes(tree, step * context.probe.scales(tree, states)), states))
+        lineages.append(new_lineage(context, tree, states, step))
     return lineages
 
 

@@ -132,7 +132,7 @@ class LineageSearch:
         ]
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
         if (polished := polished_lineage(self.state)) and polished.age >= CYCLE:
-            tree = self._probe.tidy(polished.xnes.tree, polished.states)
+            tree = self._probe.tidy(polished.tree, polished.states)
             candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
         spent = Spent(steps=self.state.steps)
         return validate(candidates, self._evaluator, self.job.seed, spent, parsimony=hall.parsimony)

@@ -6,15 +6,14 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sexp_rgp import operators as op
-from sexp_rgp.engine.genome import Genome
 from sexp_rgp.estimates import Estimate, paired_difference
 from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.probing import without_zeros
+from sexp_rgp.search.lineages.probing import States, without_zeros
 from sexp_rgp.search.lineages.state import DEPTHS, LATER_STEP, NARROWING, Lineage
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
-from sexp_rgp.search.lineages.xnes import Xnes, XnesRates, new_xnes
+from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
 from sexp_rgp.search.racing import Floats, race
 from sexp_rgp.search.validation import is_certain, learns
 
@@ -63,25 +62,21 @@ def _climb(
 def _widened(context: GenerationContext, lineage: Lineage) -> Lineage:
     """Tuning moves the weights that matter away from zero, and the rest are trimmed again."""
     limit = context.settings.max_constants
-    tree = context.mutator.with_products(lineage.xnes.tree, lineage.states, limit)
+    tree = context.mutator.with_products(lineage.tree, lineage.states, limit)
     return with_tree(context, lineage, tree)
 
 
 def trimmed(context: GenerationContext, lineage: Lineage, most: int = 1) -> Lineage:
     """The lineage without its most idle terms, if it has any."""
-    xnes = lineage.xnes
     for _ in range(most):
-        sums = [node for node in xnes.tree.parts() if node.code == op.ADD]
+        xnes, sums = lineage.xnes, [node for node in lineage.tree.parts() if node.code == op.ADD]
         slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
         distances = np.abs(xnes.mean) / np.sqrt(np.diag(xnes.covariance))
         if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
             break
-        xnes = xnes.given_zero(min(idle, key=distances.__getitem__))
-        tree = without_zeros(xnes.tree)
-        if not all(constant.slot != NO_SLOT for constant in tree.constants()):
-            return with_tree(context, lineage._replace(xnes=xnes), tree)
-        xnes = new_xnes(tree, np.ones(len(tree.constants())), xnes)
-    return lineage._replace(xnes=xnes)
+        lineage = lineage.moved(xnes.given_zero(min(idle, key=distances.__getitem__)))
+        lineage = with_tree(context, lineage, without_zeros(lineage.tree))
+    return lineage
 
 
 def _race_mutants(
@@ -145,23 +140,18 @@ def tuned(
     context: GenerationContext, lineages: Sequence[Lineage], rates: Sequence[XnesRates]
 ) -> list[Lineage]:
     """Each lineage a generation older, after that generation's steps of xNES."""
-    flats = [context.primitives.flatten(lineage.xnes.tree) for lineage in lineages]
+    return [_tuned(context, *pair) for pair in zip(lineages, rates, strict=True)]
+
+
+def _tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
+    flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
     # Many copies with one episode each tell more than a few with many, unless they must learn.
-    episodes = context.world.settings.episodes if any(learns(one.genome) for one in flats) else 1
-    shapes = [_grid(context, *pair, episodes) for pair in zip(lineages, flats, strict=True)]
-    tuners = [lineage.xnes for lineage in lineages]
-    for _ in range(context.settings.tuning_steps):
-        draws = [
-            xnes.sample(context.random, *size) for xnes, size in zip(tuners, shapes, strict=True)
-        ]
-        grids = list(map(_copies, tuners, flats, draws))
-        tuners = list(
-            map(Xnes.updated, tuners, draws, context.live_in_rows(grids, episodes), rates)
-        )
-    return [
-        lineage._replace(xnes=xnes, age=lineage.age + 1)
-        for lineage, xnes in zip(lineages, tuners, strict=True)
-    ]
+    episodes = context.world.settings.episodes if learns(flat.genome) else 1
+    starts, pairs = _grid(context, lineage, flat, episodes)
+    for _ in range(context.settings.tuning_steps if len(xnes.mean) else 0):
+        draws = xnes.sample(context.random, starts, pairs)
+        xnes = xnes.updated(draws, context.score(flat, xnes.constants_at(draws), episodes), rates)
+    return lineage.moved(xnes)._replace(age=lineage.age + 1)
 
 
 def _grid(
@@ -169,8 +159,6 @@ def _grid(
 ) -> tuple[int, int]:
     """How many starts a step of xNES gets, and how many pairs of copies for each."""
     pairs = context.settings.pairs
-    if not len(lineage.xnes.covariance):
-        return 0, pairs
     if is_certain(flat.genome, context.evaluator):
         return 1, pairs
     lifetimes = context.settings.lifetimes * DEPTHS[lineage.level]
@@ -178,19 +166,9 @@ def _grid(
     return max(1, pairs // PAIRS_A_START), PAIRS_A_START
 
 
-def _copies(xnes: Xnes, flat: Flat, draws: Floats) -> Genome:
-    """A genome for each draw, in a row for each start."""
-    genome, slots = flat
-    # As plain bytes, since numpy would copy records a field at a time.
-    copies = np.tile(genome.view(np.uint8), (*draws.shape[:2], 1)).view(genome.dtype)
-    constants = np.flatnonzero(slots >= 0)
-    copies["value"][..., constants] = xnes.constants_at(draws)[..., slots[constants]]
-    return copies
-
-
 def _with_mutants(context: GenerationContext, lineage: Lineage) -> list[Node]:
     """The lineage's tree, and then its mutants."""
-    mutator, tree = context.mutator, lineage.xnes.tree
+    mutator, tree = context.mutator, lineage.tree
     sites = context.probe.actions(tree, lineage.states)
     mutations = mutator.growth + mutator.shrinkage * 2 + mutator.exchanges
     count = context.settings.mutants + (0 if tree.constants() else 2 * context.settings.pairs)
@@ -198,6 +176,21 @@ def _with_mutants(context: GenerationContext, lineage: Lineage) -> list[Node]:
     return list(dict.fromkeys([tree, *context.inherit([tree, *mutants])]))
 
 
+def new_lineage(context: GenerationContext, tree: Node, states: States, step: float) -> Lineage:
+    values = [constant.value for constant in tree.constants()]
+    xnes = new_xnes(values, step * context.probe.scales(tree, states))
+    return Lineage(tree.with_constants(values), xnes, states)
+
+
 def with_tree(context: GenerationContext, lineage: Lineage, tree: Node) -> Lineage:
-    deviations = LATER_STEP * NARROWING**lineage.level * context.probe.scales(tree, lineage.states)
-    return lineage._replace(xnes=new_xnes(tree, deviations, lineage.xnes))
+    """The lineage in a new shape. The constants that it keeps, keep what is known of them."""
+    constants = tree.constants()
+    kept = {one.slot: index for index, one in enumerate(constants) if one.slot != NO_SLOT}
+    if len(kept) < len(constants):
+        step = LATER_STEP * NARROWING**lineage.level
+        xnes = new_lineage(context, tree, lineage.states, step).xnes
+    else:
+        xnes = new_xnes([one.value for one in constants], np.ones(len(kept)))
+    old, new = list(kept), list(kept.values())
+    xnes.covariance[np.ix_(new, new)] = lineage.xnes.covariance[np.ix_(old, old)]
+    return lineage._replace(tree=tree).moved(xnes._replace(usual_gain=lineage.xnes.usual_gain))

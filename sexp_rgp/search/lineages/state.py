@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import LINEAGES
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
@@ -22,11 +23,15 @@ OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0
 
 
 class Lineage(NamedTuple):
+    tree: Node  # its constants are the mean of `xnes`, and their slots are their places in it
     xnes: Xnes
     states: States  # a sample of those that it meets
     age: int = 0
     level: int = 0
     record: float = -1e300  # its best penalised fitness or, while polishing, its latest score
+
+    def moved(self, xnes: Xnes) -> "Lineage":
+        return self._replace(tree=self.tree.with_constants(xnes.mean.tolist()), xnes=xnes)
 
 
 class SearchState(NamedTuple):

@@ -56,7 +56,9 @@ def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
             return part.code, float(part.value), stored(part.args), part.slot
         return [stored(item) for item in part] if isinstance(part, tuple) else part
 
-    return value_out("standing", stored((*state[:2], (state.hall.members,), *state[3:])))
+    lineages = tuple(((tree, *xnes[1:]), *rest) for tree, xnes, *rest in state.lineages)
+    hall = (state.hall.members,)
+    return value_out("standing", stored((state.generation, lineages, hall, *state[3:])))
 
 
 def state_in(snapshot: Snapshot, primitives: UserPrimitives) -> SearchState:
@@ -83,11 +85,11 @@ def _lineage(
     covariance = np.array(rows).reshape(len(slots), len(slots))
     if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
         raise ValueError
-    restored = Xnes(tree, covariance, usual_gain)
+    restored = Xnes(np.array([one.value for one in tree.constants()]), covariance, usual_gain)
     with np.errstate(all="raise", under="ignore"):
         if not np.isfinite([*restored.root.flat, usual_gain]).all():
             raise ValueError
-    return Lineage(restored, _states(states, primitives), age, level, record)
+    return Lineage(tree, restored, _states(states, primitives), age, level, record)
 
 
 def _states(rows: Rows, primitives: UserPrimitives) -> States:

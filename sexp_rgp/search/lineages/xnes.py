@@ -1,4 +1,4 @@
-"""Tunes a tree's constants with an evolution strategy that learns their covariance.
+"""Tunes a vector of constants with an evolution strategy that learns their covariance.
 
 The update is that of xNES (Glasmachers and others, 2010), but from gains and not from ranks.
 Ranks seek the best typical episode, and would take a small steady gain at the price of a rare
@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.racing import Floats
 
 MEMORY = 0.9  # of the usual gain, from one step to the next
@@ -25,16 +25,12 @@ class XnesRates(NamedTuple):
 
 
 class _Fields(NamedTuple):
-    tree: Node  # its constants are the mean
+    mean: Floats
     covariance: Floats
     usual_gain: float = 0.0  # a running root mean square
 
 
 class Xnes(_Fields):
-    @cached_property
-    def mean(self) -> Floats:
-        return np.array([constant.value for constant in self.tree.constants()])
-
     @cached_property
     def root(self) -> Floats:
         """The covariance's Cholesky factor, which holds for constants of very unlike sizes."""
@@ -69,7 +65,7 @@ class Xnes(_Fields):
         stretches, axes = np.linalg.eigh((draws.T * weights) @ draws)
         axes = self.root @ axes
         return Xnes(
-            self.tree.with_constants(self.constants_at(rates.step_size * weights @ draws).tolist()),
+            self.constants_at(rates.step_size * weights @ draws),
             (axes * np.exp(rate * stretches)) @ axes.T,
             usual,
         )
@@ -78,20 +74,11 @@ class Xnes(_Fields):
         """With this constant held at zero, and those that go with it moved to make up for it."""
         pull = self.covariance[slot] / self.covariance[slot, slot]
         root = self.root - np.outer(pull, self.root[slot])
-        tree = self.tree.with_constants((self.mean - pull * self.mean[slot]).tolist())
-        return self._replace(tree=tree, covariance=root @ root.T)
+        return self._replace(mean=self.mean - pull * self.mean[slot], covariance=root @ root.T)
 
     def narrowed(self, factor: float) -> "Xnes":
         return self._replace(covariance=self.covariance * factor**2)
 
 
-def new_xnes(tree: Node, deviations: Floats, parent: Xnes | None = None) -> Xnes:
-    """xNES for this tree. Constants that it has from `parent` keep what is known of them."""
-    constants = tree.constants()
-    covariance = np.diag(np.clip(deviations, 1e-12, 1e12) ** 2)
-    if parent is not None:
-        inherited = {c.slot: index for index, c in enumerate(constants) if c.slot != NO_SLOT}
-        old, new = list(inherited), list(inherited.values())
-        covariance[np.ix_(new, new)] = parent.covariance[np.ix_(old, old)]
-    tree = tree.with_constants([constant.value for constant in constants])
-    return Xnes(tree, covariance, 0.0 if parent is None else parent.usual_gain)
+def new_xnes(mean: ArrayLike, deviations: Floats) -> Xnes:
+    return Xnes(np.array(mean, float), np.diag(np.clip(deviations, 1e-12, 1e12) ** 2))
