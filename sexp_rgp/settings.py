@@ -71,6 +71,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
 
     # Gymnasium, and names
     kwargs: Annotated[dict[str, Any], Meta(description="keyword arguments of a gym: world")] = {}
+    action_mask: Annotated[bool, Meta(description='heed a gym: world\'s info["action_mask"]')] = (
+        True
+    )
     unravel: Annotated[
         tuple[Annotated[int, Meta(ge=1)], ...],
         Meta(description="sizes of the parts of a Discrete observation, such as [8, 8]"),

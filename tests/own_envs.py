@@ -77,7 +77,7 @@ ACTIONS = {
     "scalar": spaces.Box(-1, 1, ()),
     "matrix": spaces.Box(-1, 1, (2, 2), np.float64),
     "whole": spaces.Box(-3, 3, (2,), np.int64),
-    "multi-discrete": spaces.MultiDiscrete([2, 2]),
+    "text": spaces.Text(5),
 }
 
 
@@ -188,6 +188,32 @@ class Arrays(Line):
         return self.x.astype(np.float32), -np.abs(self.x), np.abs(self.x) > 5, False, {}
 
 
+class Pump(Line):
+    action_space = spaces.Dict(valve=spaces.Box(-1, 1, (1,)), on=spaces.Discrete(2))
+
+    def push(self, action):
+        return 0.1 * float(action["valve"][0]) * action["on"]
+
+
+class Masked(Line):
+    """Its actions are left, far left, and right. Only the middle one is ever forbidden."""
+
+    action_space = spaces.Discrete(3, start=4)
+
+    def info(self):
+        return {"action_mask": np.array([1, self.x > 0.5, 1], np.int8)}
+
+    def reset(self, **options):
+        return super().reset(**options)[0], self.info()
+
+    def push(self, action):
+        return {4: -0.1, 5: -0.3, 6: 0.1}[action]
+
+    def step(self, action):
+        assert self.info()["action_mask"][action - 4], "an illegal action"
+        return *super().step(action)[:4], self.info()
+
+
 class OldReset(Line):
     def reset(self):
         return super().reset()[0]
@@ -202,7 +228,7 @@ def wrapped(inner="MountainCar-v0"):
     return gym.wrappers.FlattenObservation(gym.make(inner))
 
 
-for kind in (Line, Grid, Notches, Arrays, OldReset, OldStep):
+for kind in (Line, Grid, Notches, Arrays, Pump, Masked, OldReset, OldStep):
     gym.register(f"own/{kind.__name__}-v0", entry_point=kind, max_episode_steps=30)
 gym.register("own/Wrapped-v0", entry_point=wrapped)
 gym.register("Corridor-v0", entry_point=Corridor)

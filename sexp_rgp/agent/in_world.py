@@ -27,8 +27,15 @@ from sexp_rgp.syntax.forms import Cons, Form, T, defined_name, from_items, opera
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds import LISP_WORLD_SUFFIX
-from sexp_rgp.worlds.catalog import applied, bundled_worlds, open_world, trace, with_settings
-from sexp_rgp.worlds.gym import needs_trust
+from sexp_rgp.worlds.catalog import (
+    applied,
+    bundled_worlds,
+    open_world,
+    stands_for,
+    trace,
+    with_settings,
+)
+from sexp_rgp.worlds.gym import is_given, needs_trust
 from sexp_rgp.worlds.keywords import read_settings
 from sexp_rgp.worlds.world import World
 
@@ -37,13 +44,15 @@ EXAMPLE = '(in-world "small-maze" :episodes 10)'
 
 
 def world_of_form(
-    form: Form, folder: Path, changes: Mapping[str, Any], trusted: bool = False
+    form: Form, folder: Path, changes: Mapping[str, Any], trusted: bool = False, base: str = ""
 ) -> World:
     """The world that a form names, with the user's `changes` on top of its own.
 
-    A form is `trusted` only if the user typed it.
+    A form is `trusted` only if the user typed it. `base` is that of a world that is open, which
+    brings along an environment that was given from Python.
     """
     name, span, written, places = _parts_of(form)
+    name = base if name == base else name
     rows = written.pop("map", None)
     if not isinstance(rows, str | Source | None):
         raise RgpError("`:map` takes the map's rows as one string", places.get("map"))
@@ -88,11 +97,12 @@ def kept_settings(form: Cons, folder: Path, name: str) -> dict[str, Any]:
             settings = overlaid(settings, changes)
     except RgpError:  # the form is overridden, so its faults no longer matter
         return {}
-    if own.base != named.base:
+    if not stands_for(named.base, own.base):
         return {}
     kept = {"unravel", "observations", "actions"}
     if not any(layer.chosen for layer in named.layers):
-        kept |= set(LIFETIME_NAMES) if needs_trust(named.base) else {"kwargs"}
+        is_only_opened_so = needs_trust(named.base) or is_given(own.base)
+        kept |= set(LIFETIME_NAMES) if is_only_opened_so else {"kwargs"}
     given = {plain_name(key) for layer in named.layers for key in layer.changes}
     if "unravel" in given:  # the form's names were for other numbers
         given.add("observations")
@@ -142,7 +152,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     If `form` has the right name, it need only be brought up to date.
     """
     is_bundled = world.name.lower() in bundled_worlds() and trace(world.name).base == world.base
-    name = world.name.lower() if is_bundled else world.base
+    name = world.name.lower() if is_bundled else str(world.base)
     map = None if is_bundled else world.map
     own = form and own_world(form.span.source)
     if own and is_bundled and world.model and _is_called(own.name, name):  # it hides the name

@@ -168,6 +168,7 @@ class Lifetime:
             action = self.phenotype.act(state)
         if self.on_act:
             self.on_act()
+        action = self.world.action_sent(self.simulator, action)
         reward, status = self.simulator.step(action)
         if learner.by_qstate and not learner.script:
             reinforce(learner.table, min(max(reward, -HUGE), HUGE))

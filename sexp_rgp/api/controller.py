@@ -79,9 +79,10 @@ class Controller:
             raise RgpError(f"this controller has no world; {advice}", self.program.span)
         return self.world
 
-    def __call__(self, observation: Any) -> Any:
+    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         world = self.require_world()
-        return world.raw_action(self._policy.act(_state_from(observation, world)))
+        action = self._policy.act(_state_from(observation, world))
+        return world.raw_action(world.legal_action(action, action_mask))
 
     def reset(self) -> None:
         """Clear its memory. Call this as each episode starts."""

@@ -1,6 +1,8 @@
 """The jobs as Python users call them. Extra keyword arguments are settings, as with `--set`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -14,6 +16,7 @@ from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.wording import not_installed
 from sexp_rgp.trees.export import Language
 from sexp_rgp.worlds.catalog import open_world
+from sexp_rgp.worlds.gym.given import given_name
 
 if TYPE_CHECKING:
     import gymnasium
@@ -21,9 +24,10 @@ if TYPE_CHECKING:
     from sexp_rgp.api.showing import Shown
 
 Name: TypeAlias = str | Path
+WorldLike: TypeAlias = "Name | gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]"
 
 
-def load(program: Controller | Name, world: Name | None = None, **settings: Any) -> Controller:
+def load(program: Controller | Name, world: WorldLike | None = None, **settings: Any) -> Controller:
     """A .sexp file, a run folder's champion or a bundled program. Nothing in it is evaluated."""
     if isinstance(program, str | Path):
         program = Controller(load_program(program))
@@ -33,14 +37,14 @@ def load(program: Controller | Name, world: Name | None = None, **settings: Any)
     return program.moved(*_where(world, settings))
 
 
-def parse(text: str, world: Name | None = None, **settings: Any) -> Controller:
+def parse(text: str, world: WorldLike | None = None, **settings: Any) -> Controller:
     """A program from its text."""
     return load(Controller(parse_program(Source("<text>", text), Path())), world, **settings)
 
 
 def run(
     program: Controller | Name,
-    world: Name | None = None,
+    world: WorldLike | None = None,
     *,
     seed: int | None = None,
     trace: Name | None = None,
@@ -72,7 +76,7 @@ def show(
 
 def evaluate(
     programs: Controller | Name | Sequence[Controller | Name] | Mapping[str, Controller | Name],
-    world: Name | None = None,
+    world: WorldLike | None = None,
     *,
     episodes: int | None = None,
     seed: int | None = None,
@@ -100,7 +104,7 @@ def _named(programs: Any) -> list[tuple[str, Controller | Name]]:
 
 
 def evolve(
-    world: Name,
+    world: WorldLike,
     *,
     seed: int | None = None,
     time_limit: float | None = None,
@@ -135,13 +139,13 @@ def evolve(
 
 def resume(
     folder: Name,
-    world: Name | None = None,
+    world: WorldLike | None = None,
     *,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> Evolved:
-    """Go on with the search in a run folder. A world that imports a module must be named."""
+    """Go on with the search in a run folder. A world of your own code must be given again."""
     from sexp_rgp.api import searches
     from sexp_rgp.runs.folders import read_record
 
@@ -154,7 +158,11 @@ def resume(
 
 
 def simplify(
-    program: Controller | Name, world: Name | None = None, *, minimal: bool = False, **settings: Any
+    program: Controller | Name,
+    world: WorldLike | None = None,
+    *,
+    minimal: bool = False,
+    **settings: Any,
 ) -> Controller:
     """A smaller program with the same lifetime, or with `minimal` the same reachable policy."""
     controller = load(program, world, **settings)
@@ -165,7 +173,7 @@ def simplify(
 def diff(
     a: Controller | Name,
     b: Controller | Name,
-    world: Name | None = None,
+    world: WorldLike | None = None,
     *,
     seed: int = 0,
     **settings: Any,
@@ -178,7 +186,7 @@ def diff(
 
 def export(
     program: Controller | Name,
-    world: Name | None = None,
+    world: WorldLike | None = None,
     *,
     to: Language = "python",
     seed: int = 0,
@@ -190,7 +198,7 @@ def export(
     return jobs.export(controller, *_where(world, settings), to=to, seed=seed, force=force).text
 
 
-def make_env(world: Name, **settings: Any) -> "gymnasium.Env[Any, Any]":
+def make_env(world: Name, **settings: Any) -> gymnasium.Env[Any, Any]:
     """One of our worlds as a Gymnasium environment, for training something else on it."""
     from importlib.util import find_spec
 
@@ -204,7 +212,7 @@ def make_env(world: Name, **settings: Any) -> "gymnasium.Env[Any, Any]":
     return WorldEnv(opened)
 
 
-def _runnable(program: Controller | Name, world: Name | None) -> Controller:
+def _runnable(program: Controller | Name, world: WorldLike | None) -> Controller:
     """If it has no world, the error says how to give it one from Python."""
     controller = load(program)
     if world is None:
@@ -212,15 +220,14 @@ def _runnable(program: Controller | Name, world: Name | None) -> Controller:
     return controller
 
 
-def _where(world: Name | None, settings: Mapping[str, Any]) -> tuple[str | None, dict[str, Any]]:
+def _where(
+    world: WorldLike | None, settings: Mapping[str, Any]
+) -> tuple[str | None, dict[str, Any]]:
     return None if world is None else _world_name(world), _changes(settings)
 
 
 def _world_name(world: object) -> str:
-    if not isinstance(world, str | Path):
-        advice = 'register an environment with gymnasium.register, then name it as "gym:ID"'
-        raise RgpError(f"a world is a name or a path, not {type(world).__name__}; {advice}")
-    return str(world)
+    return str(world) if isinstance(world, str | Path) else given_name(world)
 
 
 def _changes(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sexp_rgp.runs.folders import Command
 from sexp_rgp.runs.history import HISTORY, Columns, read_history
 from sexp_rgp.search.protocol import SearchOf, SearchResult
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.gym import needs_trust
+from sexp_rgp.worlds.gym import is_given, needs_trust
 from sexp_rgp.worlds.world import World
 
 Ending: TypeAlias = Literal["finished", "time limit", "interrupted", "failed"]
@@ -49,6 +49,8 @@ class Plan(Protocol):
 def names_to_repeat(plan: Plan) -> list[str]:
     """What `rgp resume` must be given as `--world`."""
     world = plan.world_at(1)
+    if is_given(world.base):
+        return ["gym:MODULE:FUNCTION"]
     if not needs_trust(world.base):
         return []
     return [world.name if Path(world.name).is_file() else world.base]

@@ -300,7 +300,7 @@ def _reported(
 
 
 def _world_as_saved(program: Program, searched: World) -> World:
-    world = world_of_form(program.in_world, searched.folder, {}, trusted=searched.trusted)
+    world = world_of_form(program.in_world, searched.folder, {}, searched.trusted, searched.base)
     saved, meant = as_table(world.settings), as_table(searched.settings)
     if lost := [name for name in LIFETIME_NAMES if saved[name] != meant[name]]:
         raise InternalError(f"the program to be saved has another `{lost[0]}` than the search had")

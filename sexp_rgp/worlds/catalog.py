@@ -12,7 +12,7 @@ from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
-from sexp_rgp.worlds.gym import PREFIX, is_gym, needs_trust
+from sexp_rgp.worlds.gym import PREFIX, is_given, is_gym, needs_trust
 from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.lisp.bundled import BUNDLED, bundled_world
 from sexp_rgp.worlds.lisp.world import LispWorld
@@ -61,7 +61,9 @@ def trace(name: str, folder: Path = Path(), span: Span | None = None) -> Origin:
         layers = (Layer(anchored(table, folder), places, not is_bundled), *layers)
         if is_bundled and base in BUNDLED:
             break
-    return Origin(PREFIX + base[len(PREFIX) :] if is_gym(base) else base, folder, span, layers)
+    if is_gym(base) and not base.startswith(PREFIX):
+        base = PREFIX + base[len(PREFIX) :]
+    return Origin(base, folder, span, layers)
 
 
 def open_world(
@@ -97,7 +99,7 @@ def open_world(
     settings, places = applied(layers, Settings()), {**world.default_places, **places}
     if settings.globals != given.globals:  # its own `:settings` has some
         world = _make(origin, world.map, settings, places)
-    world.name, world.folder, world.trusted = name, origin.folder.absolute(), trusted
+    world.name, world.folder, world.trusted = str(name), origin.folder.absolute(), trusted
     world.base = origin.base if world.is_external else Path(origin.base).name
     world.chosen = frozenset(
         setting_of(k) for layer in layers if layer.chosen for k in layer.changes
@@ -121,7 +123,7 @@ def world_to_table(world: World) -> dict[str, Any]:
     """The world as plain JSON values that need no other file."""
     return {
         "name": world.name,
-        "base": world.base,
+        "base": str(world.base),
         "map": world.map and world.map.text,
         "settings": as_table(world.settings),
         "chosen": sorted(world.chosen),
@@ -133,16 +135,21 @@ def world_from_table(
 ) -> World:
     """A table from a file is not `trusted`, unless its world is among those the user `named`."""
     base = table["base"]
-    folders = [origin.folder for name in named if (origin := trace(name)).base == base]
+    origins = [origin for name in named if stands_for((origin := trace(name)).base, base)]
     world = open_world(
-        base,
+        origins[0].base if origins else base,
         table["settings"],
-        folder=folders[0] if folders else Path(),
+        folder=origins[0].folder if origins else Path(),
         map=None if table["map"] is None else Source(base, table["map"]),
-        trusted=trusted or bool(folders),
+        trusted=trusted or bool(origins),
     )
     world.name, world.chosen = table["name"], frozenset(table["chosen"])
     return world
+
+
+def stands_for(named: str, stored: str) -> bool:
+    """An environment that was given from Python has no name, so the user says what it was."""
+    return named == stored or (is_given(stored) and is_gym(named))
 
 
 def applied(layers: Iterable[Layer], settings: Settings) -> Settings:

@@ -1,5 +1,7 @@
 """An episode under a plain function of the state, which learns nothing."""
 
+import math
+import random
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -25,7 +27,7 @@ def transitions(
     simulator.observe(observation)
     state = world.state_of(observation)
     for _ in range(world.settings.max_steps):
-        action = policy(state)
+        action = world.action_sent(simulator, policy(state))
         reward, status = simulator.step(action)
         simulator.observe(observation)
         next_state = world.state_of(observation)
@@ -33,3 +35,14 @@ def transitions(
         if status != RUNNING:
             return
         state = next_state
+
+
+def random_action(world: World, chance: random.Random) -> Action:
+    if world.actions:
+        return chance.randrange(len(world.actions))
+    return tuple(
+        chance.uniform(low, high)
+        if math.isfinite(high - low)
+        else min(max(chance.uniform(-1, 1), low), high)
+        for _, low, high, _ in world.controls
+    )

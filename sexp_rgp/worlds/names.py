@@ -38,11 +38,11 @@ def count_of(world: World, kind: str) -> int:
     return len(world.observations if kind == "observations" else world.actions or world.controls)
 
 
-def names_from(paths: Sequence[Subscripts]) -> list[str]:
+def names_from(paths: Sequence[Subscripts], plain: str = "obs") -> list[str]:
     """`goal-0` for observation["goal"][0]. Without keys that make good names, `obs-0` and on."""
     names = ["-".join(map(str, path)).lower().replace("_", "-") for path in paths]
     if _fault("observations", names, len(names)):
-        return [f"obs-{index}" for index in range(len(paths))]
+        return [f"{plain}-{index}" for index in range(len(paths))]
     return names
 
 

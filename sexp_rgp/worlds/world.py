@@ -116,6 +116,7 @@ class World(ABC):
     first_action = 0
     action_shape: tuple[int, ...] = ()
     action_dtype = "int64"
+    action_layout: Any = None  # how its controls make an action; see `gym/actions.py`
 
     # Filled in by `catalog.open_world`.
     name: str  # what the user called it
@@ -186,6 +187,19 @@ class World(ABC):
             state, digit = divmod(state, size)
             digits.append(digit)
         return digits[::-1]
+
+    @property
+    def gives_masks(self) -> bool:
+        """Whether some actions are forbidden at times, so that an export must be told which."""
+        return False
+
+    def legal_action(self, action: Any, mask: Any) -> Any:
+        """The action itself or, if an environment's mask forbids it, one that it allows."""
+        return action
+
+    def action_sent(self, simulator: Any, action: Any) -> Any:
+        """What this simulator's next step will make of an action."""
+        return action
 
     def raw_action(self, action: Any) -> Any:
         """An `Action`, or the engine's array of controls, as Gymnasium's `step` takes it."""

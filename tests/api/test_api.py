@@ -113,7 +113,7 @@ def test_workers_take_an_environment_from_the_users_script():
         (lambda: sexp_rgp.parse(BALANCE, "cartpole")([0] * 5), "each of pos, vel, angle, spin"),
         (lambda: sexp_rgp.parse(BALANCE, "cartpole")(([0] * 4, {})), "each of pos"),
         (lambda: sexp_rgp.parse(BALANCE, "cartpole")([float("nan")] * 4), "a finite number"),
-        (lambda: sexp_rgp.evolve(gymnasium.make("CartPole-v1")), "gymnasium.register"),
+        (lambda: sexp_rgp.evolve(gymnasium.make_vec("CartPole-v1")), "one of its environments"),
         (lambda: sexp_rgp.evolve("cartpole", workers=0), "from 1 to"),
         (lambda: sexp_rgp.run("section-3", episode=2), "did you mean `episodes`"),
         (lambda: sexp_rgp.run(3), "a Controller or a path"),

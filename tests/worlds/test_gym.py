@@ -138,7 +138,7 @@ def test_a_failing_environment_is_explained(fault, cause):
         (SPACES, {"observation": "text"}, "Text observation space is not supported"),
         (SPACES, {"observation": "sequence"}, "Sequence observation space"),
         (SPACES, {"observation": "image"}, "12,000,000 numbers"),
-        (SPACES, {"action": "multi-discrete"}, "MultiDiscrete action space is not supported"),
+        (SPACES, {"action": "text"}, "Text action space is not supported"),
         (CORRIDOR, {"length": 3}, "unexpected keyword argument 'length'"),
         ("gym:CartPol-v1", {}, "Did you mean: `CartPole`"),
         ("gym:no_such.module:A-v0", {}, "no Python module `no_such.module`"),

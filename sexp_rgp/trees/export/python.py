@@ -5,7 +5,7 @@ import keyword
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sexp_rgp.ir import kinds
 from sexp_rgp.ir.kinds import TRUTH, Kind
@@ -151,13 +151,25 @@ class Python(Dialect):
             for function, bound in ("max", control.low), ("min", control.high):
                 text = f"{function}({text}, {float(bound)!r})" if math.isfinite(bound) else text
             numbers.append(f"round(float({text}))" if control.integer else f"float({text})")
-        for length in reversed(self.world.action_shape):
+        if not self.world.is_external:
+            return [f"return [{', '.join(numbers)}]"]
+        return [f"return {self._assembled(self.world.action_layout, numbers)}"]
+
+    def _assembled(self, layout: Any, numbers: list[str]) -> str:
+        """The action that these numbers make, nested as its space is."""
+        if isinstance(layout, dict):
+            pairs = (f"{key!r}: {self._assembled(part, numbers)}" for key, part in layout.items())
+            return f"{{{', '.join(pairs)}}}"
+        if isinstance(layout, tuple):
+            return f"({''.join(f'{self._assembled(part, numbers)}, ' for part in layout).strip()})"
+        numbers = numbers[layout.span]
+        for length in reversed(layout.shape):
             rows = (numbers[start : start + length] for start in range(0, len(numbers), length))
             numbers = [f"[{', '.join(row)}]" for row in rows]
-        if not self.world.is_external:
-            return [f"return {numbers[0]}"]
+        if not layout.dtype:
+            return numbers[0]
         self.words.add("_array")
-        return [f'return _array({numbers[0]}, "{self.world.action_dtype}")']
+        return f'_array({numbers[0]}, "{layout.dtype}")'
 
     def attempt(self, call: str, name: str) -> list[str]:
         return [f"{name} = {call}", f"if {name} is not None:", f"{INDENT}return {name}"]

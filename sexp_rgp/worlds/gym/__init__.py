@@ -17,3 +17,8 @@ def needs_trust(name: str) -> bool:
     rest = name[len(PREFIX) :]
     # Gymnasium's adapters for old Gym hand their `env_id` argument to an importer.
     return is_gym(name) and (":" in rest or rest.startswith(("GymV21", "GymV26")))
+
+
+def is_given(name: str) -> bool:
+    """Whether this stands for an environment that was given from Python, and not by name."""
+    return name.lower().startswith(PREFIX + "<")

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from sexp_rgp.worlds.episodes import transitions
+from sexp_rgp.worlds.episodes import random_action, transitions
 from sexp_rgp.worlds.gym.simulator import GymSimulator, layers_of
-from sexp_rgp.worlds.world import Action, Simulator, World
+from sexp_rgp.worlds.world import Simulator, World
 
 # An environment that is made in less time than this is not given the benefit of any doubt.
 QUICK_SECONDS = 0.002
@@ -168,21 +168,10 @@ def _random_play(world: World, steps: int, seed: int) -> Play:
 
     def run(simulator: Simulator, seed: int) -> object:
         chance = random.Random(seed)
-        episode = transitions(world, simulator, lambda _: _random_action(world, chance), seed, 0)
+        episode = transitions(world, simulator, lambda _: random_action(world, chance), seed, 0)
         return [hash(pickle.dumps(transition)) for transition in islice(episode, steps)]
 
     return Play(run, seed)
-
-
-def _random_action(world: World, chance: random.Random) -> Action:
-    if world.actions:
-        return chance.randrange(len(world.actions))
-    return tuple(
-        chance.uniform(low, high)
-        if math.isfinite(high - low)
-        else min(max(chance.uniform(-1, 1), low), high)
-        for _, low, high, _ in world.controls
-    )
 
 
 @contextmanager

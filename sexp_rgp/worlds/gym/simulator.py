@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 # An environment that calls `sys.exit` has failed like any other.
 ENV_FAILURES = (Exception, SystemExit)
 
+MASK = "action_mask"  # the key in `info`
+
 OLD_INTERFACE = (
     "this is the old `gym` interface. For Gymnasium, `reset(self, *, seed=None, options=None)`"
     " calls `super().reset(seed=seed)` and returns (observation, info), and `step` returns"
@@ -97,6 +99,8 @@ class GymSimulator:
         self._whole = [(i, each) for i, each in enumerate(self._variables) if each.integer]
         self._seed, self._swaps_stdout = 0, False
         self.latest: Any = None  # the observation, as the environment gave it
+        self.mask: Any = None  # that came with it
+        self._heeds_masks = world.settings.action_mask
 
     def reset(self, seed: int, episode: int) -> None:
         self._seed, self._swaps_stdout = reset_seed(seed, episode), may_swap_stdout()
@@ -107,7 +111,8 @@ class GymSimulator:
             raise self._failed_in("reset", error) from error
         if not (isinstance(result, tuple) and len(result) == 2):
             raise self._failure(f"did not return (observation, info) from reset; {OLD_INTERFACE}")
-        self.latest = result[0]
+        self.latest, info = result
+        self.mask = info.get(MASK) if self._heeds_masks and isinstance(info, dict) else None
         # In full, once an episode: the short cuts would let a wrong shape through.
         GymSimulator.observe(self, np.zeros(len(self._variables)))
 
@@ -128,12 +133,22 @@ class GymSimulator:
                 wanted = f"its space has whole numbers from {low} to {high}"
                 raise self._failure(f"gave {values[index]} as observation `{name}`, but {wanted}")
 
+    def legal(self, action: Any) -> Any:
+        try:
+            return self._world.legal_action(action, self.mask)
+        except RgpError as error:
+            raise self._failure(f"gave a mask that cannot be used: {error.message}") from error
+
     def step(self, action: Any) -> tuple[float, int]:
+        if self.mask is not None:
+            action = self.legal(action)
         # What an environment prints is no result of ours. `prints_diverted` is too slow for here.
         if swaps := self._swaps_stdout:
             results, sys.stdout = sys.stdout, sys.stderr
         try:
-            self.latest, reward, terminated, truncated, _ = self._step(self._raw_action(action))
+            self.latest, reward, terminated, truncated, info = self._step(self._raw_action(action))
+            if self._heeds_masks:
+                self.mask = info.get(MASK) if isinstance(info, dict) else None
             reward = float(reward.item() if type(reward) is np.ndarray else reward)
             status = TERMINATED if terminated else TRUNCATED if truncated else RUNNING
         except ENV_FAILURES as error:

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds.gym.actions import ActionPart
 from sexp_rgp.worlds.world import Subscripts
 
 MAX_OBSERVATIONS, MAX_ACTIONS = 4096, 1024
@@ -26,7 +27,7 @@ class ObservationPart(NamedTuple):
 
 def observation_parts(space: spaces.Space[Any]) -> list[ObservationPart]:
     """Depth first, with a Dict's keys in the space's own order."""
-    leaves = list(_leaves(space, ()))
+    leaves = list(_leaves(space, (), "observation"))
     count = sum(math.prod(leaf.shape or ()) for _, leaf in leaves)
     if not 0 < count <= MAX_OBSERVATIONS:
         limit = f"a controller takes from 1 to {MAX_OBSERVATIONS:,}"
@@ -37,37 +38,47 @@ def observation_parts(space: spaces.Space[Any]) -> list[ObservationPart]:
     ]
 
 
-def action_layout(space: spaces.Space[Any]) -> tuple[range, tuple[Variable, ...]]:
-    """The numbers of the discrete actions, or else the continuous controls."""
-    if not isinstance(space, spaces.Discrete | spaces.Box):
-        kind = type(space).__name__
-        raise RgpError(f"its {kind} action space is not supported; use Discrete or Box")
-    count = int(space.n) if isinstance(space, spaces.Discrete) else math.prod(space.shape)
+def action_layout(space: spaces.Space[Any]) -> tuple[Any, list[Variable], list[Subscripts]]:
+    """Its parts, nested as the space is, and each number in them with where it is found."""
+    leaves = list(_leaves(space, (), "action"))
+    count = sum(math.prod(leaf.shape or ()) for _, leaf in leaves)
+    count = int(space.n) if isinstance(space, spaces.Discrete) else count
     if not 0 < count <= MAX_ACTIONS:
         raise RgpError(f"it has {count:,} actions, and a controller takes 1 to {MAX_ACTIONS:,}")
-    if isinstance(space, spaces.Discrete):
-        return range(int(space.start), int(space.start) + count), ()
-    return range(0), tuple(map(_exact, _variables(space)))
+    controls: list[Variable] = []
+
+    def laid_out(space: Any) -> Any:
+        if isinstance(space, spaces.Dict):
+            return {key: laid_out(part) for key, part in space.spaces.items()}
+        if isinstance(space, spaces.Tuple):
+            return tuple(map(laid_out, space.spaces))
+        first = len(controls)
+        controls.extend(own := tuple(map(_exact, _variables(space))))
+        dtype = "" if isinstance(space, spaces.Discrete) else space.dtype.name
+        return ActionPart(first, own, space.shape, dtype, not isinstance(space, spaces.Box))
+
+    paths = [(*path, *index) for path, leaf in leaves for index in np.ndindex(*leaf.shape or ())]
+    return laid_out(space), controls, paths
 
 
 def _leaves(
-    space: spaces.Space[Any], path: Subscripts
+    space: spaces.Space[Any], path: Subscripts, kind: str
 ) -> Iterator[tuple[Subscripts, spaces.Space[Any]]]:
     if isinstance(space, spaces.Dict):
         for key, part in space.spaces.items():
             if type(key) not in (str, int):
                 raise RgpError(f"its Dict space has the key {key!r}; use strings or whole numbers")
-            yield from _leaves(part, (*path, key))
+            yield from _leaves(part, (*path, key), kind)
     elif isinstance(space, spaces.Tuple):
         for index, part in enumerate(space.spaces):
-            yield from _leaves(part, (*path, index))
+            yield from _leaves(part, (*path, index), kind)
     elif isinstance(
         space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
     ):
         yield path, space
     else:
         raise RgpError(
-            f"its {type(space).__name__} observation space is not supported; use Box, Discrete,"
+            f"its {type(space).__name__} {kind} space is not supported; use Box, Discrete,"
             " MultiDiscrete or MultiBinary, or a Tuple or Dict of them"
         )
 
