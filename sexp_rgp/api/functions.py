@@ -10,11 +10,11 @@ from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api import jobs
 from sexp_rgp.api.controller import Controller
 from sexp_rgp.api.launching import Launch
-from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
+from sexp_rgp.api.results import Diff, Evaluated, Evolved, Exported, Lived
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.wording import not_installed
-from sexp_rgp.trees.export import Language
+from sexp_rgp.trees.export import Language, Options, language_for
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.gym.given import given_name
 
@@ -188,14 +188,28 @@ def export(
     program: Controller | Name,
     world: WorldLike | None = None,
     *,
-    to: Language = "python",
+    to: Language | None = None,
+    name: str | None = None,
+    float: bool = False,
+    learning: bool = False,
+    out: Name | None = None,
+    overwrite: bool = False,
     seed: int = 0,
     force: bool = False,
     **settings: Any,
-) -> str:
-    """The text of a file with no dependencies. The controller's choices are learned first."""
+) -> Exported:
+    """The text of a file with no dependencies. Its choices are learned first, or go on `learning`.
+
+    For C, `name` is a prefix and `float` asks for single precision. `out` is a file to save it in.
+    """
+    options, path = Options(name, float, learning), None if out is None else Path(out)
+    to = to or language_for(options, path)
     controller = load(program) if to == "dot" else _runnable(program, world)
-    return jobs.export(controller, *_where(world, settings), to=to, seed=seed, force=force).text
+    asked: dict[str, Any] = {"seed": seed, "force": force, "out": path, "overwrite": overwrite}
+    exported = jobs.export(controller, *_where(world, settings), to=to, options=options, **asked)
+    text = Exported(exported.text)
+    text.notes = tuple(exported.report())
+    return text
 
 
 def make_env(world: Name, **settings: Any) -> gymnasium.Env[Any, Any]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
@@ -17,7 +18,7 @@ from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import operator_of
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import Language
+from sexp_rgp.trees.export import Language, Options
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -151,9 +152,21 @@ def export(
     to: Language,
     seed: int,
     force: bool,
+    options: Options,
+    out: Path | None = None,
+    overwrite: bool = False,
 ) -> Export:
+    """With `out`, it is saved too. C then has that file's name, unless it is given another."""
     from sexp_rgp.trees.export.exporting import export
+    from sexp_rgp.trees.export.names import identifier
+    from sexp_rgp.trees.export.writing import write_export
 
     needs_world = to != "dot" or world is not None
     opened = _require_world(controller, world, changes) if needs_world else None
-    return export(controller.program, opened, to, choose_seed(seed), force)
+    if out and to == "c" and options.name is None:
+        options = options._replace(name=identifier(out.stem))
+    exported = export(controller.program, opened, to, choose_seed(seed), force, options)
+    if out is None:
+        return exported
+    saved = " and ".join(map(str, write_export(out, exported.text, overwrite)))
+    return replace(exported, notes=(*exported.notes, f"Saved as {saved}"))

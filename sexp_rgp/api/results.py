@@ -95,6 +95,12 @@ class Evaluated(Report):
         return evaluation_view(self._evaluation)
 
 
+class Exported(str):
+    """The text of a file."""
+
+    notes: tuple[str, ...] = ()  # the scores that the command would report
+
+
 class Scored(NamedTuple):
     controller: Controller
     fitness: float

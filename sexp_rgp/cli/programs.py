@@ -10,7 +10,7 @@ import typer
 
 from sexp_rgp.cli import completion, options
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.export import Language
+from sexp_rgp.trees.export import Language, Options, language_for
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -213,23 +213,55 @@ def export(
     program: options.ProgramArgument,
     world: options.WorldOption = None,
     to: Annotated[
-        Target, typer.Option(case_sensitive=False, help="The language. DOT needs no world.")
-    ] = Target.python,
-    seed: Annotated[int, typer.Option(metavar="N", help="For learning the choices.")] = 0,
+        Target | None,
+        typer.Option(
+            case_sensitive=False,
+            help="The language. By default Python, or what the other options imply.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save it here. C gets a header beside it.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="N", help="In C, the prefix: N_state, N_act.")
+    ] = None,
+    single: Annotated[
+        bool, typer.Option("--float", help="In C, use single precision, and report its score.")
+    ] = False,
+    learning: Annotated[
+        bool, typer.Option("--learning", help="Keep the choices, and go on learning.")
+    ] = False,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="For learning the choices, and for the scores.")
+    ] = 0,
     assignments: options.SetOption = None,
     force: Annotated[
         bool, typer.Option("--force", help="Export even if fixing the choices costs score.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --out replace a file that is no export.")
     ] = False,
 ) -> None:
     """Print a controller as a file with no dependencies. Its choices are learned first."""
     from sexp_rgp.api import jobs
 
-    changes = options.setting_changes(assignments)
-    exported = jobs.export(_load(program), world, changes, to=to.value, seed=seed, force=force)
+    changes, wanted = options.setting_changes(assignments), Options(name, single, learning)
+    exported = jobs.export(
+        _load(program),
+        world,
+        changes,
+        to=to.value if to else language_for(wanted, out),
+        seed=seed,
+        force=force,
+        options=wanted,
+        out=out,
+        overwrite=overwrite,
+    )
     for line in exported.report():
         print(line, file=sys.stderr)
-    # As UTF-8 in any locale, since that is what Graphviz reads.
-    sys.stdout.buffer.write(exported.text.encode())
+    if out is None:
+        # As UTF-8 in any locale, since that is what Graphviz reads.
+        sys.stdout.buffer.write(exported.text.encode())
 
 
 def fmt(

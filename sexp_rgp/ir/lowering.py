@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 from sexp_rgp import operators as op
 from sexp_rgp.ir import building
 from sexp_rgp.ir.interface import Interface, action_numbers
-from sexp_rgp.ir.tree import Binding, Node, StateVariable, UserFunction, truth
+from sexp_rgp.ir.tree import NO_SLOT, Binding, Node, StateVariable, UserFunction, truth
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter
 from sexp_rgp.lisp.signature import MISSING, is_keyword, read_signature
 from sexp_rgp.operators import BY_NAME, CODES, Family
@@ -36,6 +36,7 @@ _SYNONYMS = {"null": "not", "eq": "eql", "equal": "eql"}
 # These can pick a number out of a constant list or vector, as from a table of weights.
 ACCESSORS = frozenset(["nth", "elt", "aref", "svref", "car", "first", "second", "third", "length"])
 OUTSIDE = "outside the interpreter"
+_CHOOSERS = (*op.CHOICES, op.PICKMOVE, op.MONITORED)
 _MOST_DISTINCT = 16  # `/=` compares every pair
 _PURE = op.names_in(Family.BRANCH, Family.LOGIC, Family.COMPARISON, Family.ARITHMETIC)
 _PURE |= {"progn", *_WITH_CONSTANT, *_REMAINDERS, *_SYNONYMS}
@@ -103,6 +104,7 @@ class Lowerer:
         self.drew = False
         self.definitions: dict[Symbol, Cons] = {}
         self.functions: dict[tuple[Cons, tuple[bool, ...]], UserFunction] = {}
+        self.choices: dict[Cons, int] = {}
         self.active: set[Cons] = set()
         self.free: dict[str, Binding] = {}
         self.assigned: set[Symbol] = set()  # the globals that are state, and not constants
@@ -177,7 +179,10 @@ class Lowerer:
         if name in ACCESSORS or name == "member":
             return self._over_data(form, span, scope)
         self._check_call(form, span)
-        return self._operation(name, self._each(form.cdr, span, scope), span, scope)
+        made = self._operation(name, self._each(form.cdr, span, scope), span, scope)
+        if made.code in _CHOOSERS and made.slot == NO_SLOT:
+            return made._replace(slot=self.choices.setdefault(form, len(self.choices)))
+        return made
 
     def _literal(self, value: Form, span: Span | None, name: str = "") -> Node:
         return _constant(value, span, name)

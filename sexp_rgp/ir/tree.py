@@ -66,7 +66,7 @@ class _Fields(NamedTuple):
     code: int
     value: Any = 0.0
     args: tuple[Node, ...] = ()
-    slot: int = NO_SLOT  # a constant's place among those being tuned
+    slot: int = NO_SLOT  # a constant's place among those being tuned, or a lowered choice's qstate
     span: Span | None = None
     name: str = ""  # the global variable that a constant came from
 

@@ -81,7 +81,7 @@ def save(
     else:
         text = standalone(session, program_for(session, form)).source.text
         source = _saved_like(own, text, path)
-        _refuse_to_lose(path, source.text, overwrite is not None)
+        refuse_to_lose(path, source.text, overwrite is not None)
         write_source(path, source)
         if form is None:
             session.workspace.file = File(path.absolute(), source, parse_program(source))
@@ -100,7 +100,7 @@ def _saved_like(own: File | None, text: str, path: Path) -> Source:
 def _save_changes(session: Session, own: File, overwrite: bool) -> None:
     program = as_saved(session)
     source = own.stored._replace(text=program.source.text)
-    _refuse_to_lose(own.path, source.text, overwrite, own.stored.text)
+    refuse_to_lose(own.path, source.text, overwrite, own.stored.text)
     write_source(own.path, source)
     own.stored = source
     if own.world_name or own.settings:  # so that a reload sees any later edit to the form
@@ -113,12 +113,7 @@ def path_of(file: Form) -> Path:
     return Path(os.path.expanduser(string(file, "a file's name")))  # noqa: PTH111  (never raises)
 
 
-def write_new(path: Path, text: str, overwrite: bool) -> None:
-    _refuse_to_lose(path, text, overwrite)
-    write_atomically(path, text)
-
-
-def _refuse_to_lose(path: Path, text: str, overwrite: bool, expected: str | None = None) -> None:
+def refuse_to_lose(path: Path, text: str, overwrite: bool, expected: str | None = None) -> None:
     """Refuse a write that would lose text other than what we last saw in the file."""
     if os.path.lexists(path):
         if not path.is_file():

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, get_args
 from sexp_rgp.agent.program import Program
 from sexp_rgp.api.controller import Controller
 from sexp_rgp.lisp.values import Values
-from sexp_rgp.repl.commands.arguments import setting_values, whole, word
+from sexp_rgp.repl.commands.arguments import setting_values, string, whole, word
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller
-from sexp_rgp.repl.commands.files import path_of, write_new
+from sexp_rgp.repl.commands.files import path_of, refuse_to_lose
 from sexp_rgp.repl.names import definition_of
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
@@ -21,7 +21,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import Language
+from sexp_rgp.trees.export import Language, Options, language_for
 
 if TYPE_CHECKING:
     pass
@@ -98,34 +98,36 @@ def _without_world(program: Program) -> Source:
     return Source(program.source.name, text)
 
 
-@GROUP.command("&optional program &key to file force overwrite")
-def export(
-    session: Session,
-    program: Form = None,
-    *,
-    permitted: bool,
-    to: Form = "python",
-    file: Form = None,
-    force: Form = None,
-    overwrite: Form = None,
-) -> Form:
+@GROUP.command("&optional program &key to file name float learning force overwrite")
+def export(session: Session, program: Form = None, *, permitted: bool, **keys: Form) -> Form:
     """Print the controller, or PROGRAM, :to :python, :c or :dot, or write that to a :file.
 
-    Its choices are learned and fixed first. :force t accepts a loss of score from that.
+    Its choices are learned and fixed first, unless :learning is t. :force t accepts a loss of
+    score from that. C takes a :name for its prefix, and :float t for single precision.
     """
     from sexp_rgp.api import jobs
+    from sexp_rgp.trees.export.writing import files_for, write_export
 
-    language: Any = word(to, ":to", get_args(Language))
+    file, name, to = keys.get("file"), keys.get("name"), keys.get("to")
     if file is not None and not permitted:
         raise refusal("write a file")
-    path, given = file and path_of(file), _controller_for(session, program)
+    path, given = None if file is None else path_of(file), _controller_for(session, program)
+    is_on = {key: keys.get(key) is not None for key in ("float", "learning", "force", "overwrite")}
+    name = None if name is None else string(name, ":name")
+    options = Options(name, is_on["float"], is_on["learning"])
+    language: Any = (
+        language_for(options, path) if to is None else word(to, ":to", get_args(Language))
+    )
     if language != "dot" and given.world is None:
         session.require_world()
-    exported = jobs.export(given, to=language, seed=session.seed, force=force is not None)
+    exported = jobs.export(
+        given, to=language, seed=session.seed, force=is_on["force"], options=options
+    )
     for line in exported.report():
         session.note(line)
     if path:
-        write_new(path, exported.text, overwrite is not None)
+        refuse_to_lose(path, files_for(path, exported.text)[path], is_on["overwrite"])
+        write_export(path, exported.text, overwrite=True)
         return file
     session.lisp.fresh_line()
     session.lisp.terminal.put(exported.text)

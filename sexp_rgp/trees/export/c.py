@@ -1,8 +1,11 @@
 """C99. Numbers are doubles, nil among numbers is NaN, and a program with ratios gets a struct."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import ClassVar
+
+import numpy as np
 
 from sexp_rgp.ir import kinds
 from sexp_rgp.ir.kinds import REAL, TRUTH, Kind
@@ -23,9 +26,12 @@ from sexp_rgp.operators import (
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.trees.export import c_library
+from sexp_rgp.trees.export import Options, c_learning, c_library
+from sexp_rgp.trees.export.c_interface import Interface, definition
+from sexp_rgp.trees.export.clipping import Range
 from sexp_rgp.trees.export.dialect import (
     INDENT,
+    ControllerCode,
     Dialect,
     Expression,
     FunctionCode,
@@ -34,10 +40,27 @@ from sexp_rgp.trees.export.dialect import (
 from sexp_rgp.trees.export.names import comment
 from sexp_rgp.worlds.world import World
 
-_LOGIC = {
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_SHARED = {
+    "previous": Template("lisp_previous({0}, {1})"),
+    "delta": Template("lisp_delta({0}, {1})"),
+    "set": Template("{0} = {1};"),
+    "discard": Template("(void) {0};", ATOM, (ATOM,)),
     "or": Template("lisp_or({0}, {1})"),
     "if": Template("{0} ? {1} : {2}", CONDITIONAL, (COMPARISON, COMPARISON, CONDITIONAL)),
     "not": Template("!{0}", SIGN, (ATOM,)),
+}
+# These work on doubles, even in a program with ratios.
+_OF_DOUBLES = {
+    "nil": "(double) NAN",
+    "integral/2": "lisp_integral({0}, {1})",
+    "integral/3": "lisp_integral_within({0}, {1}, {2})",
+    "smooth": "lisp_smooth({0}, {1}, {2})",
+}
+_COUNTS = {
+    "clock": "(double) {0}->clock",
+    "decide": "q_decide(&{0}->qtable, {1})",
+    "randmove": "q_below(&{0}->qtable, {1})",
 }
 
 
@@ -54,24 +77,29 @@ class C(Dialect):
 
     templates: ClassVar[Mapping[str, Template]] = {
         **arithmetic_templates(lambda _, rule: rule.c),
-        **_LOGIC,
+        **_SHARED,
+        **{name: Template(text) for name, text in (_OF_DOUBLES | _COUNTS).items()},
+        "previous-test": Template("lisp_previous({0}, {1}) != 0", COMPARISON),
         "power": Template("pow({0}, {1})"),
         "is-true": Template("!isnan({0})", SIGN),
-        "as-number": Template("{0} ? 1.0 : NAN", CONDITIONAL, (COMPARISON,)),
+        "as-number": Template("{0} ? 1.0 : (double) NAN", CONDITIONAL, (COMPARISON,)),
     }
-    helpers: ClassVar[Mapping[str, str]] = c_library.FOR_DOUBLES
-    reserved = c_library.RESERVED
+    helpers: Mapping[str, str] = c_library.FOR_DOUBLES
     prefix = "rgp_"
     truths = "0", "1"
     connectives: ClassVar = {"and": "&&", "or": "||"}
     block: ClassVar = "if ({0}) {{", "} else {", ["}"]
     nothing = "/* no action */"
     give = "return {0};"
-    number_type = "double"
+    own, member, reference = "state", "{0}->{1}", "&{0}"
+    number_type = real = "double"
     makes_integers = takes_angles = False
 
-    def __init__(self, world: World, limit: int | None = None) -> None:
-        super().__init__(world)
+    def __init__(self, world: World, options: Options, limit: int | None = None) -> None:
+        super().__init__(world, options.learning)
+        self._is_named = options.name is not None
+        self._interface = Interface(options, self.real, self.number_type)
+        self.reserved = c_library.RESERVED | c_learning.NAMES | self._interface.names
         self._limit = limit
         self._none = min(0, world.first_action) - 1  # below every action
         self.no_action = f"return {self._none};"
@@ -107,9 +135,16 @@ class C(Dialect):
             raise NeedsRatios
         return super().apply(operator, arguments, kind)
 
-    def number(self, value: Form, name: str | None = None) -> Expression:
-        text = name or repr(float(value))
+    def number(self, value: Form) -> Expression:
+        text = self.literal(float(value))
         return Expression(text, SIGN if text[0] == "-" else ATOM, kinds.of_number(value))
+
+    def literal(self, number: float) -> str:
+        return repr(number)
+
+    def own_text(self, text: str) -> str:
+        """Some of our own C, which is written for doubles, in this precision."""
+        return text
 
     def as_double(self, code: Expression) -> str:
         return code.text
@@ -141,17 +176,25 @@ class C(Dialect):
             return f"return {offset}(int) ({self.as_double(index)});"
         return f"return {first + index}; /* {comment(self.world.actions[index])} */"
 
-    def control(self, values: Sequence[Expression]) -> list[str]:
+    def control(self, values: Sequence[Expression], ranges: Sequence[Range]) -> list[str]:
         lines = []
         for index, (value, control) in enumerate(zip(values, self.world.controls, strict=True)):
-            bounds = f"{_bound(control.low)}, {_bound(control.high)}"
-            clipped = f"lisp_clip({{0}}, {bounds})"
-            number = f"rint({clipped})" if control.integer else clipped
-            template = Template(f"action[{index}] = {number};")
-            lines.append(
-                self.fill(template, [Expression(self.as_double(value), ANY, REAL)], REAL).text
-            )
+            number = "{0}"
+            if ranges[index].low < control.low or ranges[index].high > control.high:
+                number = "lisp_clip({0}, {1}, {2})"
+                parts = [self.as_double(value), self._bound(control.low), self._bound(control.high)]
+            else:
+                parts = [self.as_double(value)]
+            number = f"rint({number})" if control.integer else number
+            codes = [Expression(part, ANY, REAL) for part in parts]
+            lines.append(self.fill(Template(f"action[{index}] = {number};"), codes, REAL).text)
         return [*lines, "return 0;"]
+
+    def _bound(self, bound: float) -> str:
+        if abs(bound) <= (_LARGEST_FLOAT if self.real == "float" else sys.float_info.max):
+            return self.literal(float(bound))
+        self.words.add("INFINITY")
+        return self.own_text("(double) INFINITY" if bound > 0 else "(double) -INFINITY")
 
     def attempt(self, call: str, name: str) -> list[str]:
         return [
@@ -165,57 +208,112 @@ class C(Dialect):
         return [f"(void) {name};"]
 
     def constant(self, name: str, value: Form) -> str:
-        return f"static const double {name} = {float(value)!r};"
+        if isinstance(value, bool):
+            return f"static const int {name} = {value:d};"
+        return f"static const {self.number_type} {name} = {self.initialiser(value)};"
+
+    def initialiser(self, value: Form) -> str:
+        return self.literal(float(value))
+
+    def _real_constant(self, name: str, value: float) -> str:
+        return f"static const {self.real} {name} = {self.literal(float(value))};"
 
     def function(self, name: str, function: FunctionCode) -> str:
-        parameters = [f"{self._type(each.kind)} {each.text}" for each in function.parameters]
-        output = self._output(function.result is None, "double action[]")
+        types = {"state": self._interface.state, "cells": self._interface.cells_type(name)}
+        parameters = [f"{types[each]} *{each}" for each in function.memory]
+        parameters += [f"{self._type(each.kind)} {each.text}" for each in function.parameters]
+        output = self._output(function.result is None, f"{self.real} action[]")
         declared = ", ".join(parameters + output) or "void"
         head = f"static {self._type(function.result)} {name}({declared})"
-        return self._definition(function.help, head, function.lines, bool(output))
+        return definition(function.help, head, self._using_action(function.lines, bool(output)))
 
-    def _definition(self, help: str, head: str, lines: list[str], has_output: bool) -> str:
+    def _using_action(self, lines: list[str], has_output: bool) -> list[str]:
         if has_output and not any("action[" in line or "action)" in line for line in lines):
-            lines = self.ignore("action") + lines
-        body = [INDENT + line for line in lines]
-        text = "\n".join([head, "{", *body, "}"])
-        return f"/* {help} */\n{text}" if help else text
+            return self.ignore("action") + lines
+        return lines
 
     def observation(self, index: int) -> str:
         return f"observation[{index}]"
 
-    def file(
-        self,
-        about: list[str],
-        definitions: list[str],
-        observed: Mapping[int, str],
-        lines: list[str],
-        may_return: bool,
-    ) -> str:
+    def file(self, about: list[str], code: ControllerCode) -> str:
         unpacking = [
             f"const {self.number_type} {name} = {self.observation(index)};"
-            for index, name in observed.items()
+            for index, name in code.observed.items()
         ]
-        if guards := self._guards(observed):
+        if guards := self._guards(code.observed):
             about = [*about, f"There is no action if a whole observation is past +/-{self._limit}."]
-        unpacking = guards + unpacking
-        lines = (unpacking or self.ignore("observation")) + lines
-        if may_return:
+        lines = (guards + unpacking or self.ignore("observation")) + code.lines
+        if code.may_return:
             lines.append(self.no_action)
-        parameters = ["const double observation[]", *self._output(True, "double action[]")]
-        head, is_box = f"int act({', '.join(parameters)})", bool(self.world.controls)
+        is_box = bool(self.world.controls)
+        lines = self._using_action(lines, is_box)
+        parameters = [f"const {self.real} observation[]"]
+        parameters += self._output(True, f"{self.real} action[]")
         help = "Fills in `action` and gives 0" if is_box else "The action's number"
         help += f", or {self._none} if there is no action."
-        act = self._definition(help, head, lines, is_box)
+        if self._is_named or self.learning or code.remembers:
+            declarations, entries = self._with_state(code, help, parameters, lines)
+        else:
+            declarations = []
+            entries = [definition(help, f"int act({', '.join(parameters)})", lines)]
         helpers = self.used_helpers()
-        header = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
-        includes = ["#include <math.h>"] if self.words & c_library.FROM_MATH else []
-        parts = [header, *includes, c_library.NO_CONTRACTION, *helpers, *definitions, act]
+        head = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
+        parts = [head, *declarations, *self._preamble(), *helpers, *code.definitions, *entries]
         return "\n\n".join(parts) + "\n"
 
+    def _with_state(
+        self, code: ControllerCode, help: str, parameters: list[str], acting: list[str]
+    ) -> tuple[list[str], list[str]]:
+        """What goes in a header, and the functions that it declares."""
+        interface = self._interface
+        code = code._replace(options=code.options or [1])  # C has no empty arrays
+        self.helpers = helpers = dict(self.helpers)
+        helpers["lisp_last"] = f"typedef {interface.last} lisp_last;"
+        if self.number_type != self.real:
+            helpers["lisp_number"] = f"typedef {interface.number} lisp_number;"
+        if self.learning:
+            settings, define = self.world.settings, self._real_constant
+            helpers |= c_learning.constants(interface.qtable, code.options, settings, define)
+            helpers |= {name: self.own_text(text) for name, text in c_learning.FUNCTIONS.items()}
+        entries = interface.entries(code, help, parameters, acting)
+        self.words |= interface.words
+        return [interface.header(code, entries)], [
+            definition("", entry.head, entry.lines) for entry in entries
+        ]
 
-def _bound(bound: float) -> str:
-    return repr(float(bound)).replace("inf", "INFINITY")
+    def _preamble(self) -> list[str]:
+        needs = {"float.h": {"DBL_MAX_10_EXP"}, "math.h": c_library.FROM_MATH}
+        includes = [f"#include <{name}>" for name, words in needs.items() if self.words & words]
+        parts = ["\n".join(includes), c_library.NO_CONTRACTION]
+        is_single = self.real == "float"
+        return [*filter(None, parts), *c_library.for_avr(self.words, is_single)]
+
+
+class SingleC(C):
+    """Every number is a float, even a ratio or a large whole number."""
+
+    number_type = real = "float"
+    helpers = {name: c_library.in_single(text) for name, text in C.helpers.items()}  # noqa: RUF012
+
+    def check(self, kind: Kind, span: Span | None) -> None:
+        pass
+
+    def check_constant(self, value: Form, span: Span | None) -> None:
+        if abs(value) > _LARGEST_FLOAT:
+            raise RgpError("this number is too large for single precision", span)
+
+    def literal(self, number: float) -> str:
+        return f"{np.float32(number)!s}f"
+
+    def own_text(self, text: str) -> str:
+        return c_library.in_single(text)
+
+    def fill(self, template: Template, arguments: Sequence[Expression], kind: Kind) -> Expression:
+        return super().fill(template._replace(text=self.own_text(template.text)), arguments, kind)
+
+
+def _on_ratios(text: str) -> str:
+    return f"lisp_float({text.format('{0}', 'lisp_real({1})', 'lisp_real({2})')})"
 
 
 def _with_ratios(entry: Operator, rule: Rule) -> Template | str:
@@ -232,21 +330,28 @@ class CWithRatios(C):
 
     templates: ClassVar[Mapping[str, Template]] = {
         **arithmetic_templates(_with_ratios),
-        **_LOGIC,
+        **_SHARED,
+        **{name: Template(_on_ratios(text)) for name, text in _OF_DOUBLES.items()},
+        **{name: Template(f"lisp_whole({text})") for name, text in _COUNTS.items()},
+        "previous-test": Template("lisp_previous({0}, lisp_whole({1})).top != 0", COMPARISON),
         "power": Template("lisp_expt({0}, {1})"),
         "is-true": Template("!isnan(lisp_real({0}))", SIGN),
-        "as-number": Template("lisp_float({0} ? 1.0 : NAN)", ATOM, (COMPARISON,)),
+        "as-number": Template("lisp_float({0} ? 1.0 : (double) NAN)", ATOM, (COMPARISON,)),
     }
-    helpers: ClassVar[Mapping[str, str]] = c_library.FOR_RATIOS
+    helpers = c_library.FOR_RATIOS
     number_type = "lisp_number"
 
-    def number(self, value: Form, name: str | None = None) -> Expression:
+    def number(self, value: Form) -> Expression:
         kind = kinds.of_number(value)
         if kind.bottom > 1:
             text = f"lisp_ratio({value.numerator}.0, {value.denominator}.0)"
         else:
-            text = f"lisp_{'float' if kind.real else 'whole'}({name or float(value)})"
+            text = f"lisp_{'float' if kind.real else 'whole'}({float(value)})"
         return self.fill(Template(text), [], kind)
+
+    def initialiser(self, value: Form) -> str:
+        top, bottom = (value, 0) if isinstance(value, float) else value.as_integer_ratio()
+        return f"{{{float(top)!r}, {float(bottom)!r}}}"
 
     def as_double(self, code: Expression) -> str:
         return self.fill(Template("lisp_real({0})"), [code], REAL).text

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -15,12 +15,13 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
-from sexp_rgp.trees.export import Language
+from sexp_rgp.trees.export import PLAIN, Language, Options
 from sexp_rgp.trees.export.dot import to_dot
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
+from sexp_rgp.trees.export.writing import MARK
 
 if TYPE_CHECKING:
-    from sexp_rgp.trees.export.freezing import MeanScore
+    from sexp_rgp.trees.export.freezing import FrozenPolicy, MeanScore
     from sexp_rgp.worlds.world import World
 
 # The limit on whole observations in C is widened by this many bits at a time, while it is exact.
@@ -37,11 +38,12 @@ class Export:
     after: MeanScore | None = None
     learned: int = 0  # multi-way choices that were back-coded
     unvisited: int = 0  # those that were never met, and take their first option
+    notes: tuple[str, ...] = ()  # how it scores in single precision, and where it was saved
 
     def report(self) -> list[str]:
         """What became of the choices and the score, in lines for a person."""
         if self.before is None:
-            return []
+            return list(self.notes)
         lines = []
         if self.learned:
             lines.append(f"Learned and back-coded {counted(self.learned, 'choice')}.")
@@ -50,22 +52,50 @@ class Export:
                 f"Took the first option of {counted(self.unvisited, 'choice')} never visited."
             )
         lines = lines or ["There are no choices to learn."]
-        return [*lines, f"Before: {self.before}", f"After:  {self.after}"]
+        return [*lines, f"Before: {self.before}", f"After:  {self.after}", *self.notes]
 
 
 def export(
-    program: Program, world: World | None, language: Language, seed: int = 0, force: bool = False
+    program: Program,
+    world: World | None,
+    language: Language,
+    seed: int = 0,
+    force: bool = False,
+    options: Options = PLAIN,
 ) -> Export:
     """The program in another language. `force` accepts a clear loss of score from back-coding."""
-    if language not in get_args(Language):
-        raise RgpError(f"cannot export to `{language}`; choose {', '.join(get_args(Language))}")
+    _check_options(language, options)
     if language == "dot":
         return Export(to_dot(program), program)
-    from sexp_rgp.trees.export import freezing
-
     world = world or program.require_world()
     # Whatever cannot be exported is refused before any time goes into learning.
-    text = to_code(program, world, language)
+    exported = Export(to_code(program, world, language, options), program)
+    if not options.learning:
+        frozen = _frozen(program, world, seed, force)
+        text = (
+            to_code(frozen.program, world, language, options) if frozen.learned else exported.text
+        )
+        exported = Export(
+            text, frozen.program, frozen.before, frozen.after, frozen.learned, frozen.unvisited
+        )
+    if not options.single:
+        return exported
+    before = exported.before if exported.learned or exported.unvisited else None
+    return replace(exported, before=before, notes=_precision(exported, world, seed, force))
+
+
+def _check_options(language: Language, options: Options) -> None:
+    if language not in get_args(Language):
+        raise RgpError(f"cannot export to `{language}`; choose {', '.join(get_args(Language))}")
+    if language != "c" and (options.name is not None or options.single):
+        raise RgpError(f"`{'float' if options.single else 'name'}` is for C, not for {language}")
+    if options.learning and language not in ("python", "c"):
+        raise RgpError(f"`learning` is for Python and C, not for {language}")
+
+
+def _frozen(program: Program, world: World, seed: int, force: bool) -> FrozenPolicy:
+    from sexp_rgp.trees.export import freezing
+
     frozen = freezing.freeze(program, world, seed)
     if frozen.is_clear_loss and not force:
         raise RgpError(
@@ -73,41 +103,57 @@ def export(
             f"  before: {frozen.before}\n  having learned: {frozen.at_last}\n"
             f"  after:  {frozen.after}\n"
             f"  The loss is over {freezing.STANDARD_ERRORS} standard errors and over "
-            f"{freezing.TOLERANCE:.0%}. Let it learn for longer (--set episodes=N),\n"
-            "  or export it anyway with --force."
+            f"{freezing.TOLERANCE:.0%}. Keep the choices with --learning,\n"
+            "  let it learn for longer (--set episodes=N), or export it anyway with --force."
         )
-    text = to_code(frozen.program, world, language) if frozen.learned else text
-    return Export(
-        text, frozen.program, frozen.before, frozen.after, frozen.learned, frozen.unvisited
-    )
+    return frozen
 
 
-def to_code(program: Program, world: World, language: Language) -> str:
-    """The program in Python or C, with each choice taking its first option."""
+def _precision(exported: Export, world: World, seed: int, force: bool) -> tuple[str, ...]:
+    from sexp_rgp.trees.export.single import scores_in_both
+
+    try:
+        double, single = scores_in_both(exported.program, world, seed, exported.after)
+    except RgpError as error:
+        if not force:
+            error.message += "; --force exports it unscored"
+            raise
+        return (f"Not scored: {error.message}.",)
+    lines = f"In double precision: {double}", f"In single precision: {single}"
+    warning = "This controller clearly does worse in single precision."
+    return (*lines, warning) if double.clearly_beats(single) else lines
+
+
+def to_code(program: Program, world: World, language: Language, options: Options = PLAIN) -> str:
+    """The program in Python or C. Unless it is to learn, each choice takes its first option."""
     from sexp_rgp.ir.lowering import lower
     from sexp_rgp.trees.export.python import Python
     from sexp_rgp.trees.export.translation import translate
 
     program = program.unshared()
     controller, about = lower(program, world), _about(program, world)
-    _refuse_randmove(controller)
+    if not options.learning:
+        _refuse_randmove(controller)
     if not controller.effects.acts:
         raise RgpError("this controller never performs an action", program.span)
     if language == "python":
-        return translate(controller, Python(world), about)
-    return _to_c(controller, world, about)
+        return translate(controller, Python(world, options.learning), about)
+    return _to_c(controller, world, about, options)
 
 
-def _to_c(controller: Node, world: World, about: list[str]) -> str:
+def _to_c(controller: Node, world: World, about: list[str], options: Options) -> str:
     """A Box's stated bounds may be overstepped, so code that relies on them checks a limit."""
-    from sexp_rgp.trees.export.c import C, CWithRatios, Inexact, NeedsRatios
+    from sexp_rgp.trees.export.c import C, CWithRatios, Inexact, NeedsRatios, SingleC
     from sexp_rgp.trees.export.translation import translate
+
+    if options.single:
+        return translate(controller, SingleC(world, options), about)
 
     def within(limit: int | None) -> str:
         try:
-            return translate(controller, C(world, limit), about)
+            return translate(controller, C(world, options, limit), about)
         except NeedsRatios:
-            return translate(controller, CWithRatios(world, limit), about)
+            return translate(controller, CWithRatios(world, options, limit), about)
 
     try:
         return within(None)
@@ -134,7 +180,7 @@ def _refuse_randmove(controller: Node) -> None:
         node = waiting.pop()
         if node.code == op.RANDMOVE:
             message = "`randmove` cannot be exported: it is random, and nothing learns it"
-            raise RgpError(f"{message}; (pickmove) would be learned", node.span)
+            raise RgpError(f"{message}; use (pickmove), or export with --learning", node.span)
         if node.code == op.CALL and node.value not in seen:
             seen.add(node.value)
             waiting.append(node.value.body)
@@ -151,7 +197,7 @@ def _about(program: Program, world: World) -> list[str]:
     name, place = comment(Path(program.source.name).name), comment(Path(world.name).name)
     controls = [control.name for control in world.controls]
     return [
-        f"The controller {name} for {place}, exported by sexp-rgp.",
+        f"The controller {name} for {place}, {MARK}",
         *listed("Observations", [variable.name for variable in world.observations]),
         *listed(
             "Controls" if controls else "Actions", controls or world.actions, world.first_action

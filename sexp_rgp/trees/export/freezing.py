@@ -82,9 +82,9 @@ def freeze(program: Program, world: World, seed: int) -> FrozenPolicy:
     lifetime.close()
     phenotype, learner = lifetime.phenotype, lifetime.phenotype.learner
     choices = [choice for choice in phenotype.choices if len(choice.options) > 1]
-    fresh_seeds = _seeds(seed, FRESH, LIFETIMES)
+    fresh = fresh_seeds(seed)
     if not choices:
-        score = _score(_fixed_results(lifetime, learner.table, fresh_seeds))
+        score = mean_score(_fixed_results(lifetime, learner.table, fresh))
         return FrozenPolicy(program, score, score, score, 0, 0)
 
     def picks(table: QTable) -> Hashable:
@@ -101,9 +101,9 @@ def freeze(program: Program, world: World, seed: int) -> FrozenPolicy:
         wholes.append((lived.fitness, lived.mean_return))
         endings.append(_ending(lived))
         tables.append(lived.phenotype.learner.table)
-    after = _fixed_results(lifetime, best_back_coding(tables, picks, fitnesses), fresh_seeds)
+    after = _fixed_results(lifetime, best_back_coding(tables, picks, fitnesses), fresh)
     learned = sum(choice.best_option is not None for choice in choices)
-    scores = _score(wholes), _score(endings), _score(after)
+    scores = mean_score(wholes), mean_score(endings), mean_score(after)
     return FrozenPolicy(back_code(phenotype), *scores, learned, len(choices) - learned)
 
 
@@ -129,6 +129,11 @@ def _ending(lifetime: Lifetime) -> tuple[float, float]:
     return fitness_of(lifetime.simulator, returns, steps), mean_of(returns)
 
 
+def fresh_seeds(seed: int) -> list[int]:
+    """Those of the lifetimes that score what is exported."""
+    return _seeds(seed, FRESH, LIFETIMES)
+
+
 def _seeds(seed: int, purpose: int, count: int) -> list[int]:
     return [derive(derive(seed, purpose), index) >> 32 for index in range(count)]
 
@@ -151,6 +156,6 @@ def _fixed_results(
     return results
 
 
-def _score(results: Iterable[tuple[float, float]]) -> MeanScore:
+def mean_score(results: Iterable[tuple[float, float]]) -> MeanScore:
     fitness, returns = map(estimate, zip(*results, strict=True))
     return MeanScore(fitness.mean, fitness.standard_error, returns.mean)

@@ -8,13 +8,14 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from sexp_rgp.ir import kinds
-from sexp_rgp.ir.kinds import TRUTH, Kind
+from sexp_rgp.ir.kinds import TRUTH
 from sexp_rgp.operators import (
     ATOM,
     COMPARISON,
     CONDITIONAL,
     LOGIC,
     NEGATION,
+    OPERATORS,
     PRODUCT,
     SIGN,
     SUM,
@@ -24,15 +25,19 @@ from sexp_rgp.operators import (
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.wording import counted
+from sexp_rgp.trees.export import python_learning
+from sexp_rgp.trees.export.clipping import Range
 from sexp_rgp.trees.export.dialect import (
     INDENT,
+    Cells,
+    ControllerCode,
     Dialect,
     Expression,
     FunctionCode,
     arithmetic_templates,
 )
 from sexp_rgp.trees.export.names import comment
-from sexp_rgp.worlds.world import World
+from sexp_rgp.worlds.world import HUGE, World
 
 # Python's own operators agree with Lisp's for exact numbers, though not always for floats.
 _OF_EXACT = {
@@ -40,7 +45,12 @@ _OF_EXACT = {
     "floor": Template("{0} // {1}", PRODUCT, (PRODUCT, SIGN)),
 }
 
-_IMPORTS = {"math": "import math", "Fraction": "from fractions import Fraction"}
+_IMPORTS = {
+    "math": "import math",
+    "defaultdict": "from collections import defaultdict",
+    "Fraction": "from fractions import Fraction",
+    "SimpleNamespace": "from types import SimpleNamespace",
+}
 _HELPERS = {
     "_divide": '''
 def _divide(a, b):
@@ -49,11 +59,12 @@ def _divide(a, b):
 ''',
     "_mod": """
 def _mod(a, b):
-    return a - math.floor(_divide(a, b)) * b
+    ratio = _divide(a, b)
+    return _rem(a, b) + b if ratio < math.trunc(ratio) else _rem(a, b)
 """,
     "_rem": """
 def _rem(a, b):
-    return a - math.trunc(_divide(a, b)) * b
+    return a - math.trunc(_divide(a, b)) * (float(b) if isinstance(a, float) else b)
 """,
     "_log": """
 def _log(a, base):
@@ -69,6 +80,42 @@ def _power(base, exponent):
 def _sign(number):
     return type(number)((number > 0) - (number < 0)) if number else number
 """,
+    "_Previous": '''
+class _Previous:
+    """Gives the value that it was last given; the first time, that value itself."""
+
+    def __call__(self, value):
+        last, self.last = getattr(self, "last", value), value
+        return last
+''',
+    "_Delta": '''
+class _Delta(_Previous):
+    """Gives the number less the last one."""
+
+    def __call__(self, number):
+        return number - super().__call__(number)
+''',
+    "_Integral": '''
+class _Integral:
+    """Gives the running sum, held between -limit and limit."""
+
+    total = 0.0
+
+    def __call__(self, number, limit=None):
+        self.total += float(number)
+        if limit is not None:
+            self.total = float(min(max(self.total, -abs(limit)), abs(limit)))
+        return self.total
+''',
+    "_Smooth": '''
+class _Smooth:
+    """Gives a mean that starts at the first number, and moves toward each at this rate."""
+
+    def __call__(self, rate, number):
+        mean = getattr(self, "mean", float(number))
+        self.mean = mean + float(rate) * (float(number) - mean)
+        return self.mean
+''',
     "_array": """
 try:
     from numpy import array as _array
@@ -92,7 +139,7 @@ def _numbers(value):
 
 
 class Python(Dialect):
-    templates: ClassVar = {
+    templates: ClassVar[Mapping[str, Template]] = {
         **arithmetic_templates(lambda _, rule: rule.python),
         "power": Template("{0} ** {1}", SIGN, (ATOM, ATOM)),
         "if": Template("{1} if {0} else {2}", CONDITIONAL, (LOGIC, LOGIC, CONDITIONAL)),
@@ -100,8 +147,16 @@ class Python(Dialect):
         "not": Template("not {0}", NEGATION, (SUM,)),
         "is-true": Template("{0} is not None", COMPARISON, (SUM,)),
         "as-number": Template("{0} or None", LOGIC, (NEGATION,)),
+        "nil": Template("None"),
+        "set": Template("{0} = {1}"),
+        "discard": Template("{0}"),
+        **dict.fromkeys(["previous", "previous-test", "delta", "integral/2"], Template("{0}({1})")),
+        **dict.fromkeys(["integral/3", "smooth"], Template("{0}({1}, {2})")),
+        "clock": Template("{0}.clock"),
+        "decide": Template("decide({0}.qtable, {1})[0]"),
+        "randmove": Template("pick_at_random({0}.qtable, {1})"),
     }
-    helpers: ClassVar = _HELPERS
+    helpers = _HELPERS
     reserved = frozenset(
         [*keyword.kwlist, *dir(builtins), "math", "act", "observation", "numbers", "found"]
     )
@@ -112,6 +167,13 @@ class Python(Dialect):
     nothing = "pass"
     give = "return {0}"
     no_action = "return None"
+    own, member, reference = "self", "{0}.{1}", "{0}"
+
+    def __init__(self, world: World, learning: bool) -> None:
+        super().__init__(world, learning)
+        if learning:
+            self.helpers = {**self.helpers, **python_learning.functions()}
+            self.reserved |= {*self.helpers, "defaultdict"}
 
     def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         if operator == "/" and all(code.kind.exact for code in arguments):
@@ -120,12 +182,12 @@ class Python(Dialect):
             return _OF_EXACT.get(operator) or super().template(operator, arguments)
         return super().template(operator, arguments)
 
-    def number(self, value: Form, name: str | None = None) -> Expression:
+    def number(self, value: Form) -> Expression:
         kind = kinds.of_number(value)
         if isinstance(value, Fraction):
             parts = f"{_literal(value.numerator)}, {_literal(value.denominator)}"
             return self.fill(Template(f"Fraction({parts})"), [], kind)
-        text = name or _literal(value)
+        text = _literal(value)
         return Expression(text, SIGN if text[0] == "-" else ATOM, kind)
 
     def chain(self, relation: Rule, numbers: Sequence[Expression]) -> Expression:
@@ -144,16 +206,22 @@ class Python(Dialect):
             return f"return int({index.text})" + (f" + {first}" if first else "")
         return f"return {first + index}  # {comment(self.world.actions[index])}"
 
-    def control(self, values: Sequence[Expression]) -> list[str]:
+    def control(self, values: Sequence[Expression], ranges: Sequence[Range]) -> list[str]:
         numbers = []
-        for value, control in zip(values, self.world.controls, strict=True):
+        for value, known, control in zip(values, ranges, self.world.controls, strict=True):
             text = value.text
-            for function, bound in ("max", control.low), ("min", control.high):
-                text = f"{function}({text}, {float(bound)!r})" if math.isfinite(bound) else text
+            if known.low < control.low:
+                text = f"max({text}, {float(control.low)!r})"
+            if known.high > control.high:
+                text = f"min({text}, {float(control.high)!r})"
             numbers.append(f"round(float({text}))" if control.integer else f"float({text})")
+        return [f"return {self.packed(numbers)}"]
+
+    def packed(self, numbers: list[str]) -> str:
+        """The controls, as the world takes them."""
         if not self.world.is_external:
-            return [f"return [{', '.join(numbers)}]"]
-        return [f"return {self._assembled(self.world.action_layout, numbers)}"]
+            return f"[{', '.join(numbers)}]"
+        return self._assembled(self.world.action_layout, numbers)
 
     def _assembled(self, layout: Any, numbers: list[str]) -> str:
         """The action that these numbers make, nested as its space is."""
@@ -178,35 +246,87 @@ class Python(Dialect):
         return []
 
     def constant(self, name: str, value: Form) -> str:
-        return f"{name} = {_literal(value)}"
+        return f"{name} = {value if isinstance(value, bool) else self.number(value).text}"
 
     def function(self, name: str, function: FunctionCode) -> str:
-        parameters = ", ".join(parameter.text for parameter in function.parameters)
-        lines = [f'"""{function.help}"""', *function.lines] if function.help else function.lines
-        return f"\n{INDENT}".join([f"def {name}({parameters}):", *lines])
+        parameters = [*function.memory, *(parameter.text for parameter in function.parameters)]
+        head = f"def {name}({', '.join(parameters)}):"
+        return "\n".join(_suite(head, function.help, function.lines))
 
-    def file(
-        self,
-        about: list[str],
-        definitions: list[str],
-        observed: Mapping[int, str],
-        lines: list[str],
-        may_return: bool,
-    ) -> str:
+    def unpacking(self, observed: Mapping[int, str]) -> list[str]:
         if _is_flat(self.world):
             self.words.add("_numbers")
-        lines = _unpacking(self.world, observed) + lines
-        if may_return:
+        return _unpacking(self.world, observed)
+
+    def file(self, about: list[str], code: ControllerCode) -> str:
+        lines = self.unpacking(code.observed) + code.lines
+        if code.may_return:
             lines.append('raise ValueError(f"the controller takes no action at {observation}")')
-        help = "The action for this observation, as `env.step` takes it."
-        act = self.function(
-            "act", FunctionCode(help, [Expression("observation", ATOM, Kind())], None, lines)
-        )
+        definitions = list(code.definitions)
+        if not (code.remembers or self.learning):
+            definitions.append("\n".join(_suite("def act(observation):", _ACT_HELP, lines)))
+            lines = ["return act(observation)"]
+        definitions.append(self._class(code, lines))
         helpers = self.used_helpers()
         header = "\n".join(['"""' + about[0], "", *about[1:], '"""'])
         if imports := [line for word, line in _IMPORTS.items() if word in self.words]:
             header += "\n\n" + "\n".join(imports)
-        return "\n\n\n".join([header, *definitions, act, *helpers]) + "\n"
+        return "\n\n\n".join([header, *definitions, *helpers]) + "\n"
+
+    def _class(self, code: ControllerCode, acting: list[str]) -> str:
+        starting: list[str] = []
+        resetting = ["self.clock = -1  # `act` counts its step first"] if code.has_clock else []
+        for name, initial, lasts_lifetime in code.variables:
+            (starting if lasts_lifetime else resetting).append(f"self.{name} = {initial.text}")
+        for name, cell in code.cells.fields.items():
+            resetting.append(f"self.{name} = {self._cleared(cell)}")
+        if code.has_clock:
+            acting = ["self.clock += 1", *acting]
+        rewarding = []
+        if self.learning:
+            starting.append("self.qtable = blank_qtable(seed)")
+            resetting.append("begin_episode(self.qtable)")
+            rewarding = _suite(*_REWARD)
+            made = python_learning.blank_qtable(
+                code.options, self.world.settings, lambda rate: self.number(rate).text
+            )
+            self.helpers = {"blank_qtable": made, **self.helpers}
+            self.words |= {"blank_qtable", "begin_episode", "reinforce", "end_episode"}
+        start = "def __init__(self, seed=0):" if self.learning else "def __init__(self):"
+        methods = [
+            _suite(start, "", [*starting, "self.reset()"]) if starting or resetting else [],
+            _suite("def reset(self):", "Begin an episode.", resetting),
+            _suite("def act(self, observation):", _ACT_HELP, acting),
+            rewarding,
+        ]
+        lines = [line for method in methods if method for line in ["", *method]]
+        return "\n".join(_suite("class Controller:", "One lifetime of the controller.", lines))
+
+    def _cleared(self, cell: int | Cells) -> str:
+        if isinstance(cell, Cells):
+            fields = [f"{name}={self._cleared(each)}" for name, each in cell.fields.items()]
+            maker, arguments = "SimpleNamespace", ", ".join(fields)
+        else:
+            maker, arguments = f"_{OPERATORS[cell].name.title()}", ""
+        self.words.add(maker)
+        return f"{maker}({arguments})"
+
+
+_ACT_HELP = "The action for this observation, as `env.step` takes it."
+_REWARD = (
+    "def reward(self, value, terminated=False, truncated=False):",
+    "Learn from what `env.step` gave. Call it after every step.",
+    [
+        f"reinforce(self.qtable, min(max(float(value), -{HUGE}), {HUGE}))",
+        "if terminated or truncated:",
+        f"{INDENT}end_episode(self.qtable, terminated)",
+    ],
+)
+
+
+def _suite(head: str, help: str, lines: list[str]) -> list[str]:
+    lines = [f'"""{help}"""', *lines] if help else lines
+    return [head, *(line and INDENT + line for line in lines)]
 
 
 def _is_flat(world: World) -> bool:

@@ -1,13 +1,14 @@
 """Trees become functions and statements, in whichever language a dialect spells.
 
 Each user function stays a function, with the observations that it reads as further parameters.
-Expression that is nested too deeply for a compiler moves into functions of its own.
+One with memory is also given the cells of its call, or the controller's state, or both.
+Code that is nested too deeply for a compiler moves into functions of its own.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import reduce
 from typing import NamedTuple
 
@@ -15,13 +16,23 @@ from sexp_rgp import operators as op
 from sexp_rgp.ir import kinds
 from sexp_rgp.ir.building import function_call
 from sexp_rgp.ir.inlining import ONLY_WHOLE
-from sexp_rgp.ir.kinds import TRUTH, Kind
-from sexp_rgp.ir.tree import Binding, Node, UserFunction, operation
+from sexp_rgp.ir.kinds import REAL, TRUTH, WHOLE, Kind
+from sexp_rgp.ir.tree import Binding, Node, StateVariable, UserFunction, operation
 from sexp_rgp.operators import ATOM, LOGIC, NEGATION, OPERATORS, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.trees.export.dialect import INDENT, Dialect, Expression, FunctionCode
+from sexp_rgp.trees.export.clipping import Range, range_of
+from sexp_rgp.trees.export.dialect import (
+    INDENT,
+    Cells,
+    ControllerCode,
+    Dialect,
+    Expression,
+    Field,
+    FunctionCode,
+)
 from sexp_rgp.trees.export.names import Names, comment, identifier
+from sexp_rgp.trees.export.sequencing import Sequencer
 
 # C99 promises 63 levels of parentheses, and Python allows 100 of indentation.
 MAX_NESTING = 50
@@ -31,11 +42,23 @@ MAX_REPEATED_HEIGHT = 3
 COMFORTABLE_INDENT = 8
 # Versions of functions to try, for different kinds of argument.
 MAX_VERSIONS = 50_000
+MAX_CELLS = 100_000
+# What the controller's state has beside the program's own variables and cells.
+_OWN_FIELDS = "clock", "qtable", "reset", "reward"
 
 
 class Let(NamedTuple):
     binding: Binding
     value: Expression
+
+
+class Version(NamedTuple):
+    """A function as it is defined for certain kinds of argument."""
+
+    name: str
+    result: Kind
+    takes_state: bool
+    cells: Cells
 
 
 @dataclass
@@ -46,29 +69,57 @@ class Body:
     used: set[Binding | int] = field(default_factory=set)
     names: dict[str, int] = field(default_factory=dict)
     lines: list[tuple[int, str | Expression | Let]] = field(default_factory=list)
+    state: str = "state"  # its name for the controller's state
+    own_cells: str = "cells"
+    uses_state: bool = False
+    cells: dict[str, int | Cells] = field(default_factory=dict)
+    field_names: dict[str, int] = field(default_factory=dict)
 
     def add(self, indent: int, lines: Sequence[str | Expression | Let]) -> None:
         self.lines += [(indent, line) for line in lines]
 
 
 def translate(controller: Node, dialect: Dialect, about: list[str]) -> str:
-    """The file's text. Each choice takes its first option."""
+    """The file's text. Unless the dialect is for learning, each choice takes its first option."""
+    sequencer = Sequencer(len(dialect.world.actions), dialect.learning)
+    held: dict[StateVariable, Kind] = {}
     with deep_recursion():
-        return _Translator(dialect).file(controller, about)
+        tree = sequencer.sequenced(controller).tree
+        # A variable's kind depends on what is assigned to it, and that on the variables' kinds.
+        while True:
+            dialect.words.clear()
+            translator = _Translator(dialect, sequencer.options, held)
+            code = translator.controller(tree)
+            if translator.assigned == translator.held:
+                break
+            held = translator.assigned
+    if translator.mistake:
+        raise translator.mistake
+    return dialect.file(about, code)
 
 
 class _Translator:
     """`depth` is how deeply the code being written is nested in its statement."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(
+        self, dialect: Dialect, options: list[int], held: dict[StateVariable, Kind]
+    ) -> None:
         self.dialect, self.world = dialect, dialect.world
-        self.names = Names(dialect.reserved)
+        self.options = options
+        self.held, self.assigned = held, dict(held)
+        self.mistake: RgpError | None = None  # which a wider kind of variable may mend
+        self.names = Names([*dialect.reserved, "state", "cells", dialect.own])
+        self.field_names = Names([*dialect.reserved, *_OWN_FIELDS])
+        self.root = Body(state=dialect.own, own_cells=dialect.own)
+        self.fields: dict[StateVariable, str] = {}
+        self.has_clock = False
+        self.ranges: ChainMap[Binding, Range] = ChainMap()
         self.constants: dict[str, tuple[str, str]] = {}
-        self.functions: dict[tuple[str, str], tuple[str, str]] = {}
-        self.versions: dict[tuple[UserFunction, tuple[Kind, ...]], tuple[str, Kind]] = {}
+        self.functions: dict[Hashable, tuple[str, str]] = {}
+        self.versions: dict[tuple[UserFunction, tuple[Kind, ...]], Version] = {}
 
-    def file(self, controller: Node, about: list[str]) -> str:
-        body = Body()
+    def controller(self, controller: Node) -> ControllerCode:
+        body = self.root
         indices = sorted(index for index in controller.effects.free if isinstance(index, int))
         for index in indices:
             self._declare(index, self.dialect.kind_of(index), body)
@@ -78,7 +129,12 @@ class _Translator:
         definitions = [text for _, text in self.functions.values()]
         if self.constants:
             definitions.insert(0, "\n".join(text for _, text in self.constants.values()))
-        return self.dialect.file(about, definitions, observed, lines, controller.effects.returns)
+        variables = [
+            Field(name, self._held_as(self._initial(each), self.held[each]), each.lasts_lifetime)
+            for each, name in self.fields.items()
+        ]
+        memory = variables, _cells_of("", body, controller), self.has_clock, self.options
+        return ControllerCode(definitions, observed, lines, controller.effects.returns, *memory)
 
     def _declare(self, binding: Binding | int, kind: Kind, body: Body) -> Expression:
         named = self.world.observations[binding] if isinstance(binding, int) else binding
@@ -110,13 +166,17 @@ class _Translator:
                 message = f"this program needs over {MAX_VERSIONS:,} functions, which is the limit"
                 raise RgpError(message, function.body.span)
             self.versions[key] = self._define(function, [*function.parameters, *captured], key[1])
-        name, result = self.versions[key]
+        name, result, takes_state, cells = self.versions[key]
         texts = [argument.text for argument in arguments]
+        if cells.fields:
+            texts.insert(0, self._new_cell(identifier(function.name), cells, body).text)
+        if takes_state:
+            texts.insert(0, self._state(body).text)
         return Expression(self.dialect.call(name, texts, function.body.effects.acts), ATOM, result)
 
     def _define(
         self, function: UserFunction, bindings: list[Binding | int], given: Sequence[Kind]
-    ) -> tuple[str, Kind]:
+    ) -> Version:
         body, acting = Body(), function.body.effects.acts
         parameters = [self._declare(b, kind, body) for b, kind in zip(bindings, given, strict=True)]
         self._statements(function.body, body, 0, acting)
@@ -127,35 +187,104 @@ class _Translator:
         unused = [body.variables[binding].text for binding in bindings if binding not in body.used]
         lines = [line for name in unused for line in self.dialect.ignore(name)]
         lines += self._lines(body, result)
+        needs = {body.state: body.uses_state, body.own_cells: body.cells}
+        memory = [name for name, is_needed in needs.items() if is_needed]
         definition = FunctionCode(
-            comment(function.help), parameters, None if acting else result, lines
+            comment(function.help), parameters, None if acting else result, lines, memory
         )
         # Versions for different kinds of argument mostly come out the same.
         key = function.name, self.dialect.function("", definition)
         if key not in self.functions:
             name = self.names.new_global(self.dialect.prefix + identifier(function.name))
             self.functions[key] = name, self.dialect.function(name, definition)
-        return self.functions[key][0], result
+        name = self.functions[key][0]
+        return Version(name, result, body.uses_state, _cells_of(name, body, function.body))
+
+    def _state(self, body: Body) -> Expression:
+        body.uses_state = True
+        return Expression(body.state, ATOM, Kind())
+
+    def _new_cell(self, wanted: str, content: int | Cells, body: Body) -> Expression:
+        name = self.field_names.new_local(wanted, body.field_names)
+        body.cells[name] = content
+        place = self.dialect.member.format(body.own_cells, name)
+        return Expression(self.dialect.reference.format(place), ATOM, Kind())
+
+    def _variable(self, variable: StateVariable, body: Body) -> Expression:
+        if variable not in self.fields:
+            wanted = identifier(variable.name)
+            self.fields[variable] = self.field_names.new_local(wanted, self.root.field_names)
+        if variable not in self.held:
+            is_truth = isinstance(variable.initial, bool)
+            kind = TRUTH if is_truth else kinds.of_number(variable.initial)
+            self.held[variable] = self.assigned[variable] = kind
+        place = self.dialect.member.format(self._state(body).text, self.fields[variable])
+        return Expression(place, ATOM, self.held[variable])
+
+    def _initial(self, variable: StateVariable) -> Expression:
+        code = op.TRUTH if isinstance(variable.initial, bool) else op.CONSTANT
+        return self._constant(Node(code, variable.initial))
+
+    def _assign(self, node: Node, body: Body, indent: int) -> Expression:
+        """Gives the variable, which then has the value."""
+        value, variable = self._value(node.args[0], body, 0), self._variable(node.value, body)
+        kind = kinds.either([self.assigned[node.value], value.kind])
+        # A count would grow for ever. It is a whole number with no known bound.
+        self.assigned[node.value] = kind._replace(top=variable.kind.top or kind.top)
+        self.dialect.check(kind, node.span)
+        parts = [variable, self._held_as(value, variable.kind)]
+        body.add(indent, [self.dialect.apply("set", parts, Kind()).text])
+        return variable
+
+    def _memory(self, node: Node, body: Body, depth: int) -> Expression:
+        name = node.operator.name
+        if node.code == op.CLOCK:
+            self.has_clock = True
+            return self.dialect.apply(name, [self._state(body)], WHOLE)
+        if node.code == op.PREVIOUS:
+            codes = [self._value(node.args[0], body, depth)]
+        elif node.code == op.INTEGRAL and node.args[1:]:  # a limit of nil is none
+            number, limit = self._number(node.args[0], body, depth), node.args[1]
+            codes = [number, self._held_as(self._value(limit, body, depth), REAL)]
+        else:
+            codes = [self._number(part, body, depth) for part in node.args]
+        subject = node.args[-1 if node.code == op.SMOOTH else 0]
+        is_named = subject.code in (op.VARIABLE, op.OBSERVATION)
+        wanted = f"{body.variables[subject.value].text}_{name}" if is_named else name
+        cell, kind = self._new_cell(wanted, node.code, body), REAL
+        if node.code == op.PREVIOUS:
+            kind = codes[0].kind
+        elif node.code == op.DELTA:
+            kind = kinds.of_result(op.SUBTRACT, [codes[0].kind] * 2)
+        self.dialect.check(kind, node.span)
+        return self.dialect.apply(name if kind.is_number else "previous-test", [cell, *codes], kind)
+
+    def _drawn(self, operator: str, number: int, count: int, body: Body) -> Expression:
+        """One of `count` options, which the qtable picks."""
+        parts = [self._state(body), Expression(str(number), ATOM, WHOLE)]
+        return self.dialect.apply(operator, parts, kinds.of_number(count))
 
     def _statements(self, node: Node, body: Body, indent: int, acting: bool) -> None:
-        """Code that takes the node's action, if any; or, if not `acting`, that gives its value."""
+        """Code for the node's effects and its action, if any; or, if not `acting`, its value."""
         dialect, code, parts = self.dialect, node.code, node.args
-        if acting and not node.effects.acts:
+        if acting and not _matters(node):
             return
-        if code in op.CHOICES:
-            self._statements(parts[0], body, indent, acting)
-        elif code == op.LET:
-            value = self._value(parts[0], body, 0)
-            self._declare(node.value, value.kind, body)
-            body.add(indent, [Let(node.value, value)])
+        if code == op.LET:
+            self._let(node, body, indent)
             self._statements(parts[1], body, indent, acting)
         elif code == op.PROGN:
-            for part in parts:
-                self._statements(part, body, indent, acting)
+            for part in parts[:-1]:
+                self._statements(part, body, indent, acting=True)
+            self._statements(parts[-1], body, indent, acting)
+        elif code == op.SET_STATE:
+            variable = self._assign(node, body, indent)
+            body.add(indent, [] if acting else [variable])
         elif code == op.IF and indent < MAX_NESTING:
             self._branches(node, body, indent, acting)
         elif not acting:
             body.add(indent, [self._value(node, body, 0)])
+        elif not node.effects.acts:
+            body.add(indent, [dialect.apply("discard", [self._value(node, body, 0)], Kind()).text])
         elif node.operator.family is Family.ACTION:
             body.add(indent, self._action(node, body))
         else:
@@ -167,6 +296,17 @@ class _Translator:
             else:
                 body.add(indent, [dialect.give.format(call.text)])
 
+    def _let(self, node: Node, body: Body, indent: int) -> None:
+        binding, (form, rest) = node.value, node.args
+        if not form.effects.is_pure and binding not in rest.effects.free:
+            self._statements(form, body, indent, acting=True)
+            return
+        is_assignment = form.code == op.SET_STATE
+        value = self._assign(form, body, indent) if is_assignment else self._value(form, body, 0)
+        self.ranges[binding] = range_of(form, self.ranges)
+        self._declare(binding, value.kind, body)
+        body.add(indent, [Let(binding, value)])
+
     def _branches(self, node: Node, body: Body, indent: int, acting: bool) -> None:
         test, then, otherwise = node.args
 
@@ -174,12 +314,12 @@ class _Translator:
             return not (acting and branch.effects.returns)
 
         is_deep = indent >= COMFORTABLE_INDENT and then.effects.height > otherwise.effects.height
-        if (is_deep and ends(otherwise)) or (acting and not then.effects.acts):
+        if (is_deep and ends(otherwise)) or (acting and not _matters(then)):
             test, then, otherwise = operation(op.NOT, test, span=test.span), otherwise, then
         opening, middle, closing = self.dialect.block
         body.add(indent, [opening.format(self._test(test, body, 0).text)])
         self._block(then, body, indent + 1, acting)
-        if ends(then) or not otherwise.effects.acts:
+        if ends(then) or not _matters(otherwise):
             body.add(indent, closing)
             self._statements(otherwise, body, indent, acting)
         else:
@@ -195,13 +335,18 @@ class _Translator:
 
     def _action(self, node: Node, body: Body) -> list[str]:
         if node.code == op.CONTROL:
-            return self.dialect.control([self._number(part, body, 1) for part in node.args])
+            values = [self._number(part, body, 1) for part in node.args]
+            return self.dialect.control(values, [range_of(part, self.ranges) for part in node.args])
+        count = len(self.world.actions)
+        if node.code == op.RANDMOVE:
+            return [self.dialect.perform(self._drawn("randmove", count, count, body))]
         if node.code != op.ACT_BY_NUMBER:
             return [self.dialect.perform(int(node.value))]
-        if node.args[0].code in (op.CONSTANT, op.TRUTH):
-            last = len(self.world.actions) - 1
-            raise RgpError(f"`act` takes a whole number from 0 to {last}", node.span)
-        return [self.dialect.perform(self._number(node.args[0], body, 1))]
+        index = node.args[0]
+        is_valid = type(index.value) is int and 0 <= index.value < count
+        if index.code == op.TRUTH or (index.code == op.CONSTANT and not is_valid):
+            raise RgpError(f"`act` takes a whole number from 0 to {count - 1}", node.span)
+        return [self.dialect.perform(self._number(index, body, 1))]
 
     def _apart(self, expression: Node, body: Body) -> Expression:
         return self._call(_part(expression), [], body)
@@ -220,29 +365,34 @@ class _Translator:
 
     def _number(self, node: Node, body: Body, depth: int) -> Expression:
         code = self._value(node, body, depth)
-        if not code.kind.is_number:
-            raise RgpError("a number is wanted here, but this gives t or nil", node.span)
-        return code
+        if code.kind.is_number:
+            return code
+        mistake = RgpError("a number is wanted here, but this gives t or nil", node.span)
+        self.mistake = self.mistake or mistake
+        return code._replace(kind=WHOLE)
 
     def _held_as(self, code: Expression, kind: Kind) -> Expression:
         if kind.is_number and not code.kind.is_number:
-            return self.dialect.apply("as-number", [code], kind)
+            is_nil = code.text == self.dialect.truths[0]
+            return self.dialect.apply("nil" if is_nil else "as-number", [code], kind)
         return code
 
     def _value(self, node: Node, body: Body, depth: int) -> Expression:
         code, parts = node.code, node.args
-        if code == op.TRUTH:
-            return Expression(self.dialect.truths[int(node.value)], ATOM, TRUTH)
-        if code == op.CONSTANT:
+        if code in (op.CONSTANT, op.TRUTH):
             return self._constant(node)
         if code in (op.VARIABLE, op.OBSERVATION):
             body.used.add(node.value)
             return body.variables[node.value]
-        if code in op.CHOICES:
-            return self._value(parts[0], body, depth)
-        if code == op.LET or depth >= MAX_NESTING:
+        if code == op.STATE:
+            return self._variable(node.value, body)
+        if code == op.CHOICE:
+            return self._drawn("decide", node.value, self.options[node.value], body)
+        if code in (op.LET, op.PROGN, op.SET_STATE) or depth >= MAX_NESTING:
             return self._apart(node, body)
         depth += 1
+        if node.operator.family is Family.MEMORY:
+            return self._memory(node, body, depth)
         if code == op.CALL:
             return self._call(node.value, [self._value(part, body, depth) for part in parts], body)
         if code == op.IF:
@@ -258,13 +408,20 @@ class _Translator:
 
     def _constant(self, node: Node) -> Expression:
         value, dialect = node.value, self.dialect
-        dialect.check(kinds.of_number(value), node.span)
-        if not node.name or isinstance(value, Fraction):
-            return dialect.number(value)
+        if node.code == op.TRUTH:
+            literal = Expression(dialect.truths[int(value)], ATOM, TRUTH)
+        else:
+            dialect.check_constant(value, node.span)
+            literal = dialect.number(value)
+        if not node.name:
+            return literal
         if node.name not in self.constants:
             name = self.names.new_global((dialect.prefix + identifier(node.name)).upper())
-            self.constants[node.name] = name, dialect.constant(name, value)
-        return dialect.number(value, self.constants[node.name][0])
+            self.constants[node.name] = (
+                name,
+                dialect.constant(name, value if literal.kind.is_number else bool(value)),
+            )
+        return Expression(self.constants[node.name][0], ATOM, literal.kind)
 
     def _conditional(self, test: Expression, then: Expression, otherwise: Expression) -> Expression:
         kind = kinds.either([then.kind, otherwise.kind])
@@ -328,6 +485,19 @@ class _Translator:
             name, kind = "power", kinds.of_power(codes[0].kind, last.value)
         self.dialect.check(kind, node.span)
         return self.dialect.apply(name, codes, kind)
+
+
+def _matters(node: Node) -> bool:
+    return node.effects.acts or not node.effects.is_pure
+
+
+def _cells_of(function: str, body: Body, tree: Node) -> Cells:
+    total = sum(each.total if isinstance(each, Cells) else 1 for each in body.cells.values())
+    if total > MAX_CELLS:
+        raise RgpError(
+            f"this needs over {MAX_CELLS:,} cells of memory, which is the limit", tree.span
+        )
+    return Cells(function, body.cells, total)
 
 
 def _part(tree: Node) -> UserFunction:
