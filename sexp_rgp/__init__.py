@@ -9,6 +9,7 @@ __all__ = [
     "Evolved",
     "Lived",
     "RgpError",
+    "Tuned",
     "diff",
     "evaluate",
     "evolve",
@@ -20,6 +21,7 @@ __all__ = [
     "run",
     "show",
     "simplify",
+    "tune",
 ]
 
 if TYPE_CHECKING:
@@ -36,8 +38,9 @@ if TYPE_CHECKING:
         run,
         show,
         simplify,
+        tune,
     )
-    from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived
+    from sexp_rgp.api.results import Diff, Evaluated, Evolved, Lived, Tuned
     from sexp_rgp.syntax.errors import RgpError
 else:
     # Every command imports this module, and some need nothing of what the API imports.

@@ -27,8 +27,8 @@ def controller_forms(located: Sequence[Located]) -> list[Located]:
         raise RgpError("this is a second `defworld`; a program has one world", worlds[1][1])
     if worlds[0] is located[-1]:
         return []
-    theirs = _used_by(worlds, located)
-    ours = _used_by([pair for pair in located if pair[1].start not in theirs], located)
+    theirs = used_by(worlds, located)
+    ours = used_by([pair for pair in located if pair[1].start not in theirs], located)
     return [pair for pair in located if pair[1].start in ours]
 
 
@@ -42,10 +42,10 @@ def own_world(source: Source) -> OwnWorld | None:
     defworld = located[found[0]]
     # A form such as (setf *dt* 0.1) defines nothing, and yet the world must see it.
     changers = [pair for pair in located[: found[0]] if operator_of(pair[0]) in _ASSIGNMENTS]
-    used = _used_by([defworld], located)
+    used = used_by([defworld], located)
     variables = {defined_name(form) for form, span in located if span.start in used} - {None}
     changers = [pair for pair in changers if variables.intersection(names_in(pair[0]))]
-    used = _used_by([defworld, *changers], located)
+    used = used_by([defworld, *changers], located)
     pieces, done = [], 0
     for _, span in located:
         piece, done = source.text[done : span.end], span.end
@@ -56,7 +56,7 @@ def own_world(source: Source) -> OwnWorld | None:
     return OwnWorld(name, Source(source.name, text, source.first_line), used)
 
 
-def _used_by(roots: Sequence[Located], located: Sequence[Located]) -> set[int]:
+def used_by(roots: Sequence[Located], located: Sequence[Located]) -> set[int]:
     """Where these forms start, and the definitions that they name, however indirectly."""
     definitions: dict[Symbol | None, list[Located]] = {}
     for pair in located:

@@ -10,7 +10,7 @@ from sexp_rgp.agent.program import load_program, parse_program
 from sexp_rgp.api import jobs
 from sexp_rgp.api.controller import Controller
 from sexp_rgp.api.launching import Launch
-from sexp_rgp.api.results import Diff, Evaluated, Evolved, Exported, Lived
+from sexp_rgp.api.results import Diff, Evaluated, Evolved, Exported, Lived, Tuned
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.wording import not_installed
@@ -63,7 +63,7 @@ def show(
     axes: Sequence[str] = (),
     seed: int | None = None,
     **settings: Any,
-) -> "Shown":
+) -> Shown:
     """Draw the signals of one program or several on the same episode, or else one's policy."""
     from sexp_rgp.api import showing
 
@@ -137,6 +137,35 @@ def evolve(
     )
 
 
+def tune(
+    program: Controller | Name,
+    world: WorldLike | None = None,
+    *,
+    only: str | Sequence[str] = (),
+    seed: int | None = None,
+    time_limit: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: Name | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Tuned:
+    """Find better numbers for a program, and keep the rest of its text. Its file is not changed."""
+    from sexp_rgp.api import searches
+
+    controller = _runnable(program, world)
+    return searches.tune(
+        controller.program,
+        controller.open_world(*_where(world, settings)) or controller.require_world(),
+        _changes(settings),
+        only=[only] if isinstance(only, str) else [str(name) for name in only],
+        seed=seed,
+        out=None if out is None else Path(out),
+        time_limit=time_limit,
+        launch=Launch(workers, scheduler, progress),
+    )
+
+
 def resume(
     folder: Name,
     world: WorldLike | None = None,
@@ -149,7 +178,7 @@ def resume(
     from sexp_rgp.api import searches
     from sexp_rgp.runs.folders import read_record
 
-    if (command := read_record(Path(folder)).command) != "evolve":
+    if (command := read_record(Path(folder)).command) not in ("evolve", "tune"):
         raise RgpError(f"{folder} was made by `rgp {command}`, and is not a run of evolution")
     named = [] if world is None else [_world_name(world)]
     return cast(

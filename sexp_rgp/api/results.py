@@ -140,6 +140,21 @@ class Evolved(Report):
         return cycle_view(self.run) if self.run.plan.command == "cycle" else run_view(self.run)
 
 
+class Tuned(Evolved):
+    """`best` is the original's text with new numbers, or as it was if none did clearly better."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        figures = run.plan.figures(run)
+        self.start_fitness: float = figures["start_fitness"]
+        self.kept_original: bool = figures["kept_original"]
+
+    def __rich__(self) -> RenderableType:
+        from sexp_rgp.views.terminal.tuning import tuning_view
+
+        return tuning_view(self.run)
+
+
 class Studied(NamedTuple):
     result: StudyResult
     text: str  # as in summary.txt

@@ -1,4 +1,4 @@
-"""The jobs that search: evolution, Burton's cycle, a study of either, and going on with one."""
+"""The jobs that search: evolution, tuning, Burton's cycle, a study, and going on with one."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ from typing import Any
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.api.launching import Launch
-from sexp_rgp.api.results import Evolved, Studied
+from sexp_rgp.api.results import Evolved, Studied, Tuned
 from sexp_rgp.runs import loop
 from sexp_rgp.runs.evolving import Evolution
 from sexp_rgp.runs.folders import fresh_folder, read_record
@@ -20,6 +20,7 @@ from sexp_rgp.runs.plans import Plan, Progress, Run, RunOptions
 from sexp_rgp.search.catalog import search_name
 from sexp_rgp.search.job import new_job
 from sexp_rgp.settings import choose_seed
+from sexp_rgp.syntax.wording import counted
 from sexp_rgp.views.terminal.cycles import cycle_meter
 from sexp_rgp.views.terminal.progress import RunMeter, StudyMeter
 from sexp_rgp.worlds.world import World
@@ -61,6 +62,25 @@ def cycle(
     return _start(plan, f"Running {plan.method}", world, out, time_limit, launch)
 
 
+def tune(
+    program: Program,
+    world: World,
+    given: Mapping[str, Any],
+    *,
+    only: Sequence[str],
+    seed: int | None,
+    out: Path | None,
+    time_limit: float | None,
+    launch: Launch,
+) -> Tuned:
+    from sexp_rgp.runs.tuning import Tuning
+    from sexp_rgp.search.tuning.job import new_tuning_job
+
+    job = new_tuning_job(program, world, choose_seed(seed), only, given)
+    doing = f"Tuning {counted(len(job.parameters), 'number')}"
+    return Tuned(_start(Tuning(job), doing, world, out, time_limit, launch).run)
+
+
 def study(
     names: Sequence[str],
     changes: Mapping[str, Any],
@@ -89,7 +109,7 @@ def resume(
     with _meter_for(command) as meter:
         run = work(launch.options(meter))
     assert isinstance(run, Run)
-    return Evolved(run)
+    return Tuned(run) if command == "tune" else Evolved(run)
 
 
 def _meter_for(command: str) -> RunMeter:

@@ -74,6 +74,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "run": (programs.run, "figure-8-simplified --world small-maze --episodes 5 --seed 1"),
     "evaluate": (programs.evaluate, "mountain-car-champion --episodes 10000 --seed 1"),
     "evolve": (searches.evolve, "small-maze --seed 1 --out runs/first"),
+    "tune": (searches.tune, "motor-pid --only kp,ki --seed 1"),
     "cycle": (searches.cycle, "racetrack --seed 1 --out runs/race"),
     "resume": (searches.resume, "runs/small-maze-1"),
     "study": (searches.study, "figure-11 --runs 20 --seed 1"),

@@ -72,6 +72,62 @@ def evolve(
     _print(found, json)
 
 
+def tune(
+    program: options.ProgramArgument,
+    world: options.WorldOption = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME,NAME", help="Tune the numbers in just these definitions."),
+    ] = None,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="Also write the new numbers into PROGRAM's own file.")
+    ] = False,
+    population: Annotated[
+        int | None, typer.Option(metavar="N", help="Sets of numbers in a generation.")
+    ] = None,
+    generations: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Generations to run. By default, until it stalls."),
+    ] = None,
+    time_limit: options.TimeLimitOption = None,
+    seed: options.SeedOption = None,
+    workers: options.WorkersOption = None,
+    scheduler: options.SchedulerOption = None,
+    out: options.OutOption = None,
+    assignments: options.SetOption = None,
+    json: options.JsonOption = False,
+) -> None:
+    """Tune a program's numbers, and keep the rest of its text."""
+    from sexp_rgp.agent.program import load_program
+    from sexp_rgp.api import searches
+    from sexp_rgp.syntax.errors import RgpError
+    from sexp_rgp.syntax.files import check_writable, read_source, write_source
+
+    loaded = load_program(program)
+    path = Path(loaded.source.name)
+    if in_place:
+        if not Path(program).exists():
+            raise RgpError(f"--in-place needs a file of your own, and `{program}` is not one")
+        check_writable(path)
+    changes = options.setting_changes(assignments, population=population, generations=generations)
+    found = searches.tune(
+        loaded,
+        loaded.require_world(world, changes),
+        changes,
+        only=only or (),
+        seed=seed,
+        out=out,
+        time_limit=time_limit,
+        launch=options.launch(workers, scheduler),
+    )
+    _print(found, json)
+    if in_place and not found.kept_original:
+        if read_source(path).stored != loaded.source.stored:
+            raise RgpError(f"{path} was edited meanwhile, and so is left as it is")
+        write_source(path, found.best.program.source)
+        print(f"Written to {path}", file=sys.stderr)
+
+
 def cycle(
     world: Annotated[
         str,

@@ -1,10 +1,10 @@
 """The names that a form mentions, and the user's definitions of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.runtime import Runtime
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, names_in, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, lists_in, names_in, operator_of, symbol
 
 # With this in front, a command can be called even when a user's function has taken its name.
 PREFIX = "rgp:"
@@ -14,21 +14,6 @@ def is_script_command(lisp: Interpreter, name: str) -> bool:
     """Whether a file that calls this is a script. Any program may load, or name its world."""
     is_command = bool(lisp.look_up(PREFIX + name.removeprefix(PREFIX)))
     return is_command and name not in ("load", "in-world")
-
-
-def lists_in(form: Form) -> Iterator[Cons]:
-    """The form and each list within it, in order. Safe on a circular one."""
-    waiting, seen = [form], set()
-    while waiting:
-        cell = waiting.pop()
-        if type(cell) is Cons and cell not in seen:
-            yield cell
-            parts = []
-            while type(cell) is Cons and cell not in seen:
-                seen.add(cell)
-                parts.append(cell.car)
-                cell = cell.cdr
-            waiting += reversed(parts)
 
 
 def names_bound_in(form: Form) -> set[Symbol]:

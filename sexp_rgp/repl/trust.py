@@ -10,15 +10,37 @@ from contextlib import contextmanager
 
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.signature import is_keyword
-from sexp_rgp.repl.names import PREFIX, definition_of, lists_in
+from sexp_rgp.repl.names import PREFIX, definition_of
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, call, from_items, names_in, operator_of
+from sexp_rgp.syntax.forms import (
+    Cons,
+    Form,
+    Symbol,
+    T,
+    call,
+    from_items,
+    lists_in,
+    names_in,
+    operator_of,
+)
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.source import Span
 
 # The commands that ask. `load` does so because it decides which file a bare (save) replaces.
 GUARDED = frozenset(
-    ["save", "edit", "export", "plot", "evolve", "in-world", "world", "settings", "run", "load"]
+    [
+        "save",
+        "edit",
+        "export",
+        "plot",
+        "evolve",
+        "tune",
+        "in-world",
+        "world",
+        "settings",
+        "run",
+        "load",
+    ]
 )
 
 

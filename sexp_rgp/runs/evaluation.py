@@ -232,6 +232,20 @@ class ProgramEvaluator:
         return np.concatenate(outcomes), np.concatenate(episodes)
 
 
+def interpreted_fitness(
+    world: World, executor: Executor, programs: Sequence[Program], lifetimes: int, seed: int
+) -> tuple[NDArray[np.float64], int]:
+    """Each program's fitness in the same lifetimes, or minus infinity; and the steps in all."""
+    sent = world if executor.pool.inline else pickle.dumps(world)
+    seeds = [derive(seed, number) for number in range(lifetimes)]
+    fitness, steps = np.full((len(programs), lifetimes), -np.inf), 0
+    tasks = [_Task(program, sent, seeds) for program in programs]
+    for row, part in zip(fitness, executor.pool.map(_interpreted, tasks), strict=True):
+        if not isinstance(part, _Failure):
+            row[:], steps = part[0]["fitness"], steps + int(part[1]["steps"].sum())
+    return fitness, steps
+
+
 class _Task(NamedTuple):
     program: Program
     world: World | bytes  # pickled for a worker, so that failing to open it is the task's error

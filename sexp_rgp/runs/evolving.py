@@ -14,11 +14,31 @@ from sexp_rgp.search.protocol import Generation, Search, SearchResult
 from sexp_rgp.worlds.world import World
 
 
-class Evolution:
+class OfGenerations:
+    """The part of a `Plan` that follows from a history of `Generation`s."""
+
+    columns: tuple[str, ...] = Generation._fields
+
+    def tally(self, rows: Sequence[Generation]) -> dict[str, int]:
+        return {
+            "lifetimes": sum(row.lifetimes for row in rows),
+            "steps": sum(row.steps for row in rows),
+            "nodes": sum(round(row.mean_nodes * row.lifetimes) for row in rows),
+        }
+
+    def figures(self, run: Run) -> dict[str, Any]:
+        lifetimes = run.totals["lifetimes"]
+        return {
+            "lifetimes": lifetimes,
+            "steps": run.totals["steps"],
+            "mean_nodes": run.totals["nodes"] / max(lifetimes, 1),
+        }
+
+
+class Evolution(OfGenerations):
     """A `Job` as a `Plan`."""
 
     command: Command = "evolve"
-    columns: tuple[str, ...] = Generation._fields
 
     def __init__(self, job: Job) -> None:
         self.job, self.seed = job, job.seed
@@ -54,21 +74,6 @@ class Evolution:
         except evaluation.LifetimeFailed as error:  # which must not cost the user the champion
             return search_result._replace(comparison=error.message)
         return search_result._replace(comparison=found)
-
-    def tally(self, rows: Sequence[Generation]) -> dict[str, int]:
-        return {
-            "lifetimes": sum(row.lifetimes for row in rows),
-            "steps": sum(row.steps for row in rows),
-            "nodes": sum(round(row.mean_nodes * row.lifetimes) for row in rows),
-        }
-
-    def figures(self, run: Run) -> dict[str, Any]:
-        lifetimes = run.totals["lifetimes"]
-        return {
-            "lifetimes": lifetimes,
-            "steps": run.totals["steps"],
-            "mean_nodes": run.totals["nodes"] / max(lifetimes, 1),
-        }
 
 
 def read_plan(

@@ -19,7 +19,7 @@ FORMAT = 1
 SETTINGS, LOCK, PARTIAL = "settings.json", ".lock", ".*.partial"
 DEFAULT_PARENT = Path("runs")
 
-Command: TypeAlias = Literal["evolve", "cycle", "study"]
+Command: TypeAlias = Literal["evolve", "cycle", "tune", "study"]
 Shape = TypeVar("Shape")
 
 

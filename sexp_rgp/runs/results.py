@@ -12,7 +12,13 @@ from sexp_rgp.runs.plans import Run
 from sexp_rgp.search.performance import Evaluation
 from sexp_rgp.search.protocol import Finalist, SearchResult
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.files import check_writable, file_errors, read_source, write_atomically
+from sexp_rgp.syntax.files import (
+    check_writable,
+    file_errors,
+    read_source,
+    write_atomically,
+    write_source,
+)
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.world import World
 
@@ -85,7 +91,7 @@ def _within(folder: Path | None, name: Path | str) -> str | None:
 def write_results(run: Run, folder: Path) -> None:
     """Write the programs and `result.json`, none of which depends on the clock or the path."""
     champion = run.search_result.champion
-    write_atomically(folder / BEST, champion.program.text())
+    write_source(folder / BEST, champion.program.file_source())
     write_atomically(folder / EVOLVED, champion.evolved.text())
     front = {folder / front_file(finalist): finalist for finalist in run.search_result.front}
     with file_errors("write in", folder / FRONT):

@@ -1,10 +1,10 @@
-"""Going on with whatever a folder holds: a run of either kind, or a study."""
+"""Going on with whatever a folder holds: a run of any kind, or a study."""
 
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from sexp_rgp.runs import cycling, evolving, loop
+from sexp_rgp.runs import cycling, evolving, loop, tuning
 from sexp_rgp.runs.folders import read_record
 from sexp_rgp.runs.plans import Run, RunOptions
 from sexp_rgp.runs.studies.analysis import StudyResult
@@ -27,4 +27,5 @@ def resume(
         return resume_study(folder, worlds, options, recover)
     if command == "cycle":
         return loop.resume(cycling.read_plan, folder, options, recover)
-    return loop.resume(partial(evolving.read_plan, named=worlds), folder, options, recover)
+    read_plan = tuning.read_plan if command == "tune" else evolving.read_plan
+    return loop.resume(partial(read_plan, named=worlds), folder, options, recover)

@@ -56,6 +56,7 @@ def _check_static_maze(world: World) -> None:
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
 LANE_WORK, TREE_COST = 8 * 10**10, 50
+TUNING_WORK = 2 * 10**10
 
 
 def _route_defaults(world: World) -> dict[str, Any]:
@@ -76,6 +77,12 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000
     return defaults | {"population": 100, "max_total_steps": steps}
+
+
+def _tuning_defaults(world: World) -> dict[str, Any]:
+    steps = round(TUNING_WORK // (world.model.cost + TREE_COST), -6) if world.model else 30_000_000
+    size = (32, max(steps, 10**6)) if world.is_compiled else (16, 2_000_000)
+    return {"generations": None, "population": size[0], "max_total_steps": size[1]}
 
 
 _OF_EVERY_GP = ("algorithm", "population", "generations", "p_lamarck")
@@ -109,7 +116,7 @@ PAPER = SearchSpec(
 # Unless one is named, a job gets the first of these that can take it.
 SEARCHES = {spec.name: spec for spec in (ROUTES, LINEAGES, PAPER)}
 
-# It breeds tables and not trees, so it has a command of its own.
+# These two breed no trees, so each has a command of its own.
 CYCLE = SearchSpec(
     name="cycle",
     about="Burton's genetic algorithm and TD control, in turn. Run it with `rgp cycle`.",
@@ -118,6 +125,14 @@ CYCLE = SearchSpec(
     defaults=recipes.defaults,
     check_world=recipes.check_kind,
 )
+TUNE = SearchSpec(
+    name="tune",
+    about="Changes only the numbers in a program of yours. Run it with `rgp tune`.",
+    entry_point="sexp_rgp.search.tuning.search:TuningSearch",
+    settings=("population", "generations", "max_total_steps"),
+    defaults=_tuning_defaults,
+)
+COMMANDS = {spec.name: spec for spec in (CYCLE, TUNE)}
 
 
 def search_name(search: object, paper: bool = False) -> str | None:
@@ -125,8 +140,8 @@ def search_name(search: object, paper: bool = False) -> str | None:
     if search is None:
         return PAPER.name if paper else None
     name = str(search).strip().lower()
-    if name == CYCLE.name:
-        raise RgpError("the cycle has a command of its own, `rgp cycle`")
+    if name in COMMANDS:
+        raise RgpError(f"the search `{name}` has a command of its own, `rgp {name}`")
     if name not in SEARCHES:
         advice = did_you_mean(name, SEARCHES) or f"; it is {_either(SEARCHES.values())}"
         raise RgpError(f"unknown search `{search}`{advice}")
@@ -151,7 +166,7 @@ def choose_search(world: World, name: str | None, has_vocabulary: bool = False) 
 
 
 def searches_taking(setting: str) -> list[SearchSpec]:
-    return [spec for spec in (*SEARCHES.values(), CYCLE) if setting in spec.settings]
+    return [spec for spec in (SEARCHES | COMMANDS).values() if setting in spec.settings]
 
 
 def check_settings(given: Iterable[str], searches: Iterable[SearchSpec]) -> None:
@@ -161,7 +176,7 @@ def check_settings(given: Iterable[str], searches: Iterable[SearchSpec]) -> None
         takers = searches_taking(name)
         if takers and not any(spec in takers for spec in searches):
             message = f"`{name}` has no effect on the search {_either(searches)}"
-            ways = ["`rgp cycle`" if s is CYCLE else f"`--search {s.name}`" for s in takers]
+            ways = [f"`{'rgp' if s.name in COMMANDS else '--search'} {s.name}`" for s in takers]
             raise RgpError(f"{message}; it is for {' or '.join(ways)}")
 
 

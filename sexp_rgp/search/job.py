@@ -139,10 +139,14 @@ def _checked(job: Job) -> Job:
             or len(stage.observations) < len(job.world.observations)
         ):
             _refuse_swap(job.world, stage, "it is another kind of world")
-        if (steps := stage.settings.episodes * stage.settings.max_steps) > MAX_LIFETIME_STEPS:
-            message = f"episodes times max_steps is {steps:,}, over the limit for a search"
-            raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")
+        check_lifetime(stage)
     return job
+
+
+def check_lifetime(world: World) -> None:
+    if (steps := world.settings.episodes * world.settings.max_steps) > MAX_LIFETIME_STEPS:
+        message = f"episodes times max_steps is {steps:,}, over the limit for a search"
+        raise RgpError(f"{message} of {MAX_LIFETIME_STEPS:,}")
 
 
 def _replacement(world: World, name: str) -> World:

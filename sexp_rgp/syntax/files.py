@@ -32,12 +32,16 @@ def read_source(path: str | Path) -> Source:
     if len(data) > MAX_FILE_BYTES:
         raise RgpError(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MB for a file")
     try:
-        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-        return Source(name, text, stored=data.decode())
+        data.decode("utf-8-sig")  # so that an error's place leaves out the BOM
+        return stored_source(name, data.decode())
     except UnicodeDecodeError as error:
         start = len(error.object[: error.start].decode())
         span = Span(Source(name, error.object.decode(errors="replace")), start, start + 1)
         raise RgpError("this file is not UTF-8 text; save it as UTF-8", span) from None
+
+
+def stored_source(name: str, stored: str) -> Source:
+    return Source(name, _LINE_END.sub("\n", stored.removeprefix(BOM)), stored=stored)
 
 
 def write_source(path: Path, source: Source) -> None:
@@ -61,8 +65,9 @@ def _as_stored(source: Source) -> str:
 
         old_lines = _LINE_END.split(source.stored.removeprefix(BOM))
         matcher = SequenceMatcher(None, old_lines[:-1], lines[:-1])
-        for old, new, size in matcher.get_matching_blocks():
-            ends[new : new + size] = old_ends[old : old + size]
+        for _, old, old_end, new, new_end in matcher.get_opcodes():
+            if old_end - old == new_end - new:  # the same lines, or ones edited in place
+                ends[new:new_end] = old_ends[old:old_end]
     text = "".join(line + end for line, end in zip(lines, [*ends, ""], strict=True))
     return BOM + text if source.stored.startswith(BOM) else text
 

@@ -118,6 +118,21 @@ def names_in(form: Form) -> list[Symbol]:
     return list(found)
 
 
+def lists_in(form: Form) -> Iterator[Cons]:
+    """The form and each list within it, in order. Safe on a circular one."""
+    waiting, seen = [form], set()
+    while waiting:
+        cell = waiting.pop()
+        if type(cell) is Cons and cell not in seen:
+            yield cell
+            parts = []
+            while type(cell) is Cons and cell not in seen:
+                seen.add(cell)
+                parts.append(cell.car)
+                cell = cell.cdr
+            waiting += reversed(parts)
+
+
 def defined_name(form: Form) -> Symbol | None:
     is_definition = (operator_of(form) or "").startswith("def") and form.cdr is not None
     return form.cdr.car if is_definition and type(form.cdr.car) is Symbol else None

@@ -11,10 +11,9 @@ from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of, program_for
 from sexp_rgp.repl.commands.stepping import Description, now
 from sexp_rgp.repl.debugger.world_words import action_form
-from sexp_rgp.repl.names import lists_in
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Form, call, lists_in, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
@@ -249,6 +250,38 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
     rewrite_controller(session, champion)
     session.workspace.file = None
     return copy_of(champion.controller)
+
+
+@GROUP.command("&key only seed time-limit workers out &allow-other-keys")
+def tune(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
+    """Tune the controller's numbers for this world. Gives its fitness, and what that was before.
+
+    :only is a name or a list of names, as in '(*kp* *ki*). Other keywords are settings. (undo)
+    brings back the old numbers, and (save) writes the new ones.
+    """
+    from sexp_rgp.api import searches
+    from sexp_rgp.api.launching import Launch
+    from sexp_rgp.worlds.catalog import with_settings
+
+    if keys.get("out") is not None and not permitted:
+        raise refusal("write a run folder")
+    only = keys.get("only")
+    names = [only] if type(only) in (Symbol, str) else session.lisp.items(only)
+    session.lisp.fresh_line()
+    found = searches.tune(
+        session.workspace.program(),
+        with_settings(session.require_world(), setting_values(others, permitted)),
+        others,
+        only=[str(name) for name in names],
+        seed=_seed(session, keys),
+        out=None if keys.get("out") is None else path_of(keys["out"]),
+        time_limit=_seconds(keys.get("time_limit")),
+        launch=Launch(_count(keys, "workers")),
+    )
+    session.draw(found)
+    if not found.kept_original:
+        rewrite_controller(session, found.best.program)
+    return Values([x if math.isfinite(x) else None for x in (found.fitness, found.start_fitness)])
 
 
 def _starters(session: Session, given: Form) -> tuple[Program, ...]:

@@ -16,11 +16,10 @@ from sexp_rgp.repl.debugger.variables import Variables, is_users
 from sexp_rgp.repl.names import (
     definition_of,
     is_script_command,
-    lists_in,
     names_bound_in,
     setter_of,
 )
-from sexp_rgp.syntax.forms import Form, Symbol, defined_name, names_in, operator_of
+from sexp_rgp.syntax.forms import Form, Symbol, defined_name, lists_in, names_in, operator_of
 from sexp_rgp.syntax.printer import pretty, write
 from sexp_rgp.syntax.reader import read, read_all
 from sexp_rgp.syntax.recursion import deep_recursion

@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.repl.debugger.composing import VARIABLE_DEFINERS, start_with_comments
-from sexp_rgp.repl.names import lists_in
-from sexp_rgp.syntax.forms import Cons, Form, Symbol, defined_name, names_in, operator_of
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, defined_name, lists_in, names_in, operator_of
 from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.syntax.source import Source, Span, spliced
 

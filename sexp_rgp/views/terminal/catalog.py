@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sexp_rgp import settings
-from sexp_rgp.search.catalog import CYCLE, SEARCHES, choose_search, search_name, searches_taking
+from sexp_rgp.search.catalog import COMMANDS, SEARCHES, choose_search, search_name, searches_taking
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.tables import read_table
 from sexp_rgp.syntax.wording import counted
@@ -28,7 +28,7 @@ def catalog() -> dict[str, dict[str, str]]:
         "worlds": {name: _about(path) for name, path in bundled("worlds", ".toml").items()},
         "programs": {name: _caption(p) for name, p in bundled("controllers", ".sexp").items()},
         "studies": {name: _about(path) for name, path in bundled("studies", ".toml").items()},
-        "searches": {spec.name: spec.about for spec in (*SEARCHES.values(), CYCLE)},
+        "searches": {spec.name: spec.about for spec in (SEARCHES | COMMANDS).values()},
         "settings": _described(settings.as_table(settings.Settings())),
     }
 
@@ -40,8 +40,8 @@ def catalog_view(found: dict[str, dict[str, str]]) -> RenderableType:
 
 def world_catalog(world: World, search: str | None) -> dict[str, Any]:
     """The search that this world gets, or else the one named, and its settings there."""
-    if search is not None and search.lower() == CYCLE.name:
-        spec = CYCLE
+    if search is not None and search.lower() in COMMANDS:
+        spec = COMMANDS[search.lower()]
         spec.check_world(world)
     else:
         spec = choose_search(world, search_name(search))

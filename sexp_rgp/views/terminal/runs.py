@@ -40,7 +40,7 @@ FITNESS_APART = (
 
 def run_view(run: Run) -> RenderableType:
     """Print it with `crop=False`, so that code and paths stay whole on a narrow terminal."""
-    return champion_view(run, *_closing(run))
+    return champion_view(run, *closing_lines(run))
 
 
 def champion_view(run: Run, *closing: Text) -> RenderableType:
@@ -52,7 +52,7 @@ def champion_view(run: Run, *closing: Text) -> RenderableType:
         parts.append(Text(f"The champion cannot be compared with its starter: {compared}"))
     elif compared is not None:
         parts.append(comparison_view(compared))
-    notes = map(_unwrapped, ending_notes(run))
+    notes = map(unwrapped, ending_notes(run))
     return spaced([*parts, Group(*closing, *notes)])
 
 
@@ -60,7 +60,7 @@ def _code_view(run: Run) -> RenderableType:
     lines = pretty(run.search_result.champion.program.controller).splitlines()
     if (hidden := len(lines) - SHOWN_LINES) > 1:
         lines[SHOWN_LINES:] = [f"; ... and {hidden:,} more lines"]
-    return _unwrapped("\n".join(lines))
+    return unwrapped("\n".join(lines))
 
 
 def front_view(front: Sequence[FrontEntry]) -> RenderableType:
@@ -90,7 +90,7 @@ def _policy(run: Run) -> list[RenderableType]:
         return [Text(f"Its policy cannot be shown: {error.message}")]
 
 
-def _closing(run: Run) -> list[Text]:
+def closing_lines(run: Run) -> list[Text]:
     _, _, nodes, fitness, error, *_ = run.search_result.champion
     basis = f" (standard error {decimals(error)})" if error > 0 else ""
     basis += " by a hurried estimate" if run.ending == "interrupted" else " on fresh lifetimes"
@@ -114,7 +114,7 @@ def ending_notes(run: Run) -> list[str]:
     return notes
 
 
-def _unwrapped(text: str) -> Text:
+def unwrapped(text: str) -> Text:
     return Text(text, no_wrap=True, overflow="ignore")
 
 

@@ -1,0 +1,1 @@
+"""`rgp tune`: new values for the numbers in a program's own text."""
