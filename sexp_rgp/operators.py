@@ -342,6 +342,9 @@ CLOCK = _memory("clock", "The count of steps taken in this episode.")
 STATE = _declare("<state>", Family.STATE, "A variable that lasts from step to step.")
 SET_STATE = _declare("<set state>", Family.STATE, "Set such a variable, and give the value.",
                      "value", (_N,))
+DECLARE_STATE = _declare("<declare state>", Family.STRUCTURE,
+                         "At the root of a genome: a state variable, with its first value.",
+                         "value body")
 # fmt: on
 
 
@@ -355,6 +358,8 @@ def names_in(*families: Family) -> frozenset[str]:
 
 
 CHOICES = codes_in(Family.CHOICE)
+CHOOSERS = (*CHOICES, PICKMOVE, MONITORED)  # each has a qstate
+WITH_CELL = (PREVIOUS, DELTA, INTEGRAL, SMOOTH)
 COMPARISONS = codes_in(Family.COMPARISON)
 TESTS = codes_in(Family.COMPARISON, Family.RANGE)
 # Where two entries share a name, this has the first.

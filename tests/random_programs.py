@@ -180,6 +180,9 @@ class MemoryWriter(Writer):
         luck = self.random.random()
         if depth > 0 and luck < 0.15 and self.learns:
             return self.call("choice", self.action(depth - 1), self.action(depth - 1))
+        if depth > 0 and luck > 0.6 and not self.world.controls:  # only tests show its numbers
+            test = self.call("<", self.number(2), self.number(1))
+            return self.call("if", test, self.action(depth - 1), self.action(depth - 1))
         if depth > 0 and luck < 0.25:  # the last step follows two branches that do not act
             step = f"(when {self.test(0)} (when {self.test(0)} {self.action(0)}))"
             return self.call("progn", step, self.action(depth - 1))

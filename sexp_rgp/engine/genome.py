@@ -13,7 +13,7 @@ NODE = np.dtype(
         ("arity", np.int16),
         ("depth", np.int16),  # edges from the root
         ("size", np.int16),  # nodes in the subtree that starts here
-        ("value", np.float64),  # a leaf's number, observation or action
+        ("value", np.float64),  # a leaf's number, observation or action; or another node's place
     ],
     align=True,
 )

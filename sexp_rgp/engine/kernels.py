@@ -49,7 +49,8 @@ share(
         genome.measure,
         rollouts.back_code,
         walking.choose_within,
-        walking.pass_inner_choices,
+        walking.number_in_order,
+        walking.pass_through,
         walking.set_controls,
     ],
 )

@@ -31,6 +31,10 @@ LIFE = np.dtype(
     align=True,
 )
 
+TAPED_CELL = np.dtype(
+    [("register", np.int64), ("initial", np.float64), ("lasts_lifetime", np.bool_)], align=True
+)
+
 
 class Policy(NamedTuple):
     """A tree's tape, which is empty if the trees are to be walked."""
@@ -40,6 +44,7 @@ class Policy(NamedTuple):
     registers: NDArray[np.int64]  # and where they go
     # A row for each individual, to use in place of those. With no rows, the genomes have them.
     constants: NDArray[np.float64] = np.zeros((0, 0))
+    memory: NDArray[Any] = np.zeros(0, TAPED_CELL)
 
 
 class LaneBuffers(NamedTuple):
@@ -70,6 +75,7 @@ def agent_at(agents: Agent, row: int) -> Agent:
     return Agent(
         table,
         agents.links[row],
+        agents.cells[row],
         agents.observation[row],
         agents.controls[row],
         agents.control_bounds[row],
@@ -167,13 +173,16 @@ def begin_lifetime(
         if len(policy.constants):
             value = policy.constants[individual, index]
         buffers.lanes.rows[policy.registers[index], lane] = value
-    begin_episode(buffers, lane)
+    begin_episode(buffers, policy, lane)
 
 
-def begin_episode(buffers: LaneBuffers, lane: int) -> None:
+def begin_episode(buffers: LaneBuffers, policy: Policy, lane: int) -> None:
     life = buffers.lives[lane]
     reset_lane(buffers.lanes, lane, life["seed"], life["episodes"])
     buffers.returns[lane] = buffers.steps[lane] = 0.0
+    for cell in policy.memory:
+        if not (cell["lasts_lifetime"] and life["episodes"]):
+            buffers.lanes.rows[cell["register"], lane] = cell["initial"]
 
 
 def end_episode(
@@ -191,6 +200,8 @@ def end_episode(
     agent.failed[0] |= not math.isfinite(total + lanes.rows[lanes.failure, lane])
     for register in range(lanes.variables):
         agent.failed[0] |= not math.isfinite(lanes.rows[register, lane])
+    for cell in policy.memory:
+        agent.failed[0] |= not math.isfinite(lanes.rows[cell["register"], lane])
     most = round_.episodes or buffers.episodes
     if len(policy.tape):
         goes_on = life["episodes"] < most and not buffers.optional_episodes
@@ -200,7 +211,7 @@ def end_episode(
         )
         goes_on = lives_on(agent.qtable, most, buffers.optional_episodes)
     if goes_on and not agent.failed[0]:
-        begin_episode(buffers, lane)
+        begin_episode(buffers, policy, lane)
         return False
     outcome = population.outcomes[individual]
     outcome["fitness"] = life["total"] / life["episodes"]
@@ -218,6 +229,8 @@ def move_lane(buffers: LaneBuffers, policy: Policy, source: int, target: int) ->
         rows[register, target] = rows[register, source]
     for register in policy.registers:
         rows[register, target] = rows[register, source]
+    for cell in policy.memory:
+        rows[cell["register"], target] = rows[cell["register"], source]
     streams[target], buffers.lives[target] = streams[source], buffers.lives[source]
     buffers.returns[target], buffers.steps[target] = buffers.returns[source], buffers.steps[source]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.engine.genome import Genome
-from sexp_rgp.engine.lane_rollouts import LIFE, LaneBuffers, Policy
+from sexp_rgp.engine.lane_rollouts import LIFE, TAPED_CELL, LaneBuffers, Policy
 from sexp_rgp.engine.lanes import LANES, Lanes
 from sexp_rgp.engine.sampling import new_sample
 from sexp_rgp.engine.tape import Assembler, Tape
 from sexp_rgp.engine.translation import from_genome
 from sexp_rgp.engine.walking import Agent, new_agent
-from sexp_rgp.ir.dataflow import Dataflow
+from sexp_rgp.ir.cells import ControllerDataflow
 from sexp_rgp.ir.tree import Binding, Node
 from sexp_rgp.operators import OPERATORS, Family
 from sexp_rgp.worlds.lisp import definition as names
@@ -27,7 +27,7 @@ MAX_AGENT_BYTES = 2**27  # for all of one thread's agents
 IS_TAPED = np.array(
     [
         (entry.is_total and entry.family not in (Family.CHOICE, Family.ACTION, Family.STRUCTURE))
-        or code in (op.ACT, op.CONTROL)
+        or code in (op.ACT, op.CONTROL, op.LET, op.VARIABLE, op.DECLARE_STATE)
         for code, entry in enumerate(OPERATORS)
     ]
 )
@@ -118,7 +118,7 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     """The tape for every tree of this one's shape, if it can have one."""
     if len(genome) > MAX_TAPED_NODES or not IS_TAPED[genome["op"]].all():
         return None
-    model, flow = machine.model, Dataflow(machine.assembler.quick)
+    model, flow = machine.model, ControllerDataflow(machine.assembler.quick)
     nodes = np.flatnonzero(genome["op"] == op.CONSTANT)
     slots = [Binding("constant") for _ in nodes]
     unplaced = iter(slots)
@@ -135,11 +135,16 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     if model.controls:
         pairs = zip(action, model.controls, strict=True)
         action = [flow.apply(op.CLIP, value, bounds.low, bounds.high) for value, bounds in pairs]
-    assembler = machine.assembler.extended(slots)
+    if flow.cells:  # what is fed back from step to step can overflow from ordinary numbers
+        flow.check_overflow()
+    cells = flow.next_values()
+    assembler = machine.assembler.extended([*slots, *cells])
     outputs = dict(
         zip(model.definition.inputs, action if model.controls else [action], strict=True)
     )
-    tape = assembler.assemble(flow.signals, {**outputs, FAILURE: flow.failure})
-    policy = Policy(tape, nodes, np.array([assembler.registers[slot] for slot in slots], np.int64))
+    tape = assembler.assemble(flow.signals, {**outputs, **cells, FAILURE: flow.failure})
+    registers = np.array([assembler.registers[slot] for slot in slots], np.int64)
+    memory = [(assembler.registers[variable], *facts) for variable, *facts in flow.cells.values()]
+    policy = Policy(tape, nodes, registers, memory=np.array(memory, TAPED_CELL))
     own = {n: row for n, row in assembler.constants.items() if n not in machine.assembler.constants}
     return TapedPolicy(policy, own, assembler.count)

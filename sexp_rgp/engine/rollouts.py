@@ -11,6 +11,8 @@ from sexp_rgp.engine.population import Population, genome_of, record_episode
 from sexp_rgp.engine.sampling import Sample, new_sample, remember
 from sexp_rgp.engine.walking import (
     Agent,
+    clear_memory,
+    clock_of,
     descend,
     descend_regions,
     is_settled,
@@ -25,10 +27,10 @@ from sexp_rgp.randomness import AGENT, BACK_CODING, derive, uniform
 from sexp_rgp.settings import Settings
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, Simulator, World
 
-# What the tree offers in a state. Where no choice lies on the way, it is good for a lifetime.
+# What the tree offers in a state. With only pure tests on the way, it is good for a lifetime.
 MEMO = np.dtype([("lifetime", np.int64), ("qstate", np.int32), ("action", np.int32)])
 REACH = 8  # how many cells a memo spreads each way, so that a large map costs no more
-UNSETTLED = -1  # how a rehearsal ends when it meets something left to chance
+UNSETTLED = -1  # how a rehearsal ends when it meets memory, or something left to chance
 
 
 class RolloutBuffers(NamedTuple):
@@ -147,10 +149,11 @@ def run_episode(
     """The return, the steps and how it ended. A rehearsal learns nothing and draws nothing."""
     table = buffers.agent.qtable
     begin_episode(table)
+    clear_memory(buffers.agent)
     total, steps, status = 0.0, 0, RUNNING
     while status == RUNNING and steps < buffers.max_steps:
         memo = current_memo(buffers)
-        if not is_fresh(buffers, memo) and not classify(buffers, genome, memo, rehearsing):
+        if not is_fresh(buffers, memo) and not classify(buffers, genome, memo, steps, rehearsing):
             return total, steps, UNSETTLED
         if rehearsing or memo["qstate"] == NONE:
             reward, status = buffers.simulator.step(memo["action"])
@@ -191,7 +194,9 @@ def is_fresh(buffers: RolloutBuffers, memo: Any) -> bool:
     return bool(memo["lifetime"] == buffers.lifetimes[0])
 
 
-def classify(buffers: RolloutBuffers, genome: Genome, memo: Any, rehearsing: bool) -> bool:
+def classify(
+    buffers: RolloutBuffers, genome: Genome, memo: Any, steps: int, rehearsing: bool
+) -> bool:
     """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     buffers.simulator.observe(buffers.agent.observation)
     remember(buffers.sample, buffers.agent.observation)
@@ -201,6 +206,7 @@ def classify(buffers: RolloutBuffers, genome: Genome, memo: Any, rehearsing: boo
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
         return False
+    clock_of(buffers.agent)["value"] = steps
     memo["qstate"], memo["action"] = open_leaf(genome, buffers.agent, node)
     if settled and buffers.simulator.state_index() != NONE:
         memo["lifetime"] = buffers.lifetimes[0]
@@ -246,3 +252,7 @@ def keep_option(genome: Genome, node: int, option: int) -> None:
     genome[node]["arity"], genome[node]["size"] = 1, 1 + size
     if genome[node]["op"] != op.CHOICE:
         genome[node]["op"] = op.CHOICE_1
+    for later in range(node + 1, genome[0]["size"]):  # a variable's `let` may have moved
+        place = genome[later]["value"]
+        if genome[later]["op"] == op.VARIABLE and place > node:
+            genome[later]["value"] -= kept - node - 1 if place < end else end - node - 1 - size

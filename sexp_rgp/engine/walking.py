@@ -6,6 +6,9 @@ test has two links, to the node that comes next if it fails and if it holds.
 Most of an evolved tree is `if`, `and`, `or`, `not` and empty regions, none of which looks at the
 state. So a link starts out pending, and when it is first followed it is moved past all such nodes.
 Later walks jump from test to test.
+
+A number that is pure is worked out from its last node back, skipping nothing. One that remembers,
+chooses or names a variable is worked out in Lisp's own order, which is slower.
 """
 
 import math
@@ -26,10 +29,15 @@ LINK = np.dtype(
     [("next", np.int16, 2), ("qstate", np.int32), ("value", np.float64)],
     align=True,
 )
+# A cell is clear unless it was set in this episode. Episodes are numbered on through all lifetimes.
+CELL = np.dtype([("value", np.float64), ("episode", np.int64)])
 
 PLAIN_REGION = 5  # the size of an `in-region` with no choice among its numbers
 # Where a walk stops, unless it is at a region of plain numbers.
-STOPS = (op.IN_REGION, *op.codes_in(Family.CHOICE, Family.ACTION))
+STOPS = (op.IN_REGION, op.LET, op.DECLARE_STATE, *op.codes_in(Family.CHOICE, Family.ACTION))
+_ORDERED = (op.LET, op.VARIABLE, *op.codes_in(Family.CHOICE, Family.MEMORY, Family.STATE))
+IS_ORDERED = np.isin(range(len(op.OPERATORS)), _ORDERED)
+NOT_PURE = math.inf  # no value is ever this
 
 Span: TypeAlias = tuple[float, float]  # the first and the last of some whole numbers
 Box: TypeAlias = tuple[Span, Span]  # columns and rows
@@ -40,6 +48,7 @@ class Agent(NamedTuple):
 
     qtable: QTable
     links: NDArray[Any]  # one for each node, and a last that leads to the root
+    cells: NDArray[Any]  # one for each node, and a last with the clock and this episode's number
     observation: NDArray[np.float64]
     controls: NDArray[np.float64]  # the last continuous action
     control_bounds: NDArray[np.float64]
@@ -55,6 +64,7 @@ def new_agent(world: World, max_nodes: int, learns: bool = True) -> Agent:
     return Agent(
         new_qtable(settings, max_nodes, saps, transitions),
         np.zeros(max_nodes + 1, LINK),
+        np.zeros(max_nodes + 1, CELL),
         np.zeros(len(world.observations)),
         np.zeros(len(world.controls)),
         np.array([(control.low, control.high) for control in world.controls], float).reshape(-1, 2),
@@ -68,8 +78,18 @@ def take_up(agent: Agent) -> None:
     link(agent, len(agent.links) - 1, pending(0), pending(0))
 
 
+def clock_of(agent: Agent) -> Any:
+    return agent.cells[len(agent.cells) - 1]
+
+
+def clear_memory(agent: Agent) -> None:
+    """Get ready for another episode."""
+    clock_of(agent)["value"] = 0.0
+    clock_of(agent)["episode"] += 1
+
+
 def descend(genome: Genome, agent: Agent) -> int:
-    """From the root, follow the tests as far as a leaf, a choice, or a test that holds a choice."""
+    """From the root, follow pure tests as far as they lead. Memory and choices lie beyond."""
     return descend_from(genome, agent, len(agent.links) - 1, False)
 
 
@@ -83,7 +103,10 @@ def descend_from(genome: Genome, agent: Agent, test: int, holds: bool) -> int:
         elif genome[node]["op"] in STOPS:
             return int(node)
         else:
-            holds = number(genome, agent, node) != 0.0
+            value = number(genome, agent, node)
+            if value == NOT_PURE:
+                return int(node)
+            holds = value != 0.0
         test = node
 
 
@@ -143,6 +166,11 @@ def skip_ahead(genome: Genome, agent: Agent, node: int) -> int:
             # `and` stops at a false test and `or` at a true one. `progn` goes on either way.
             after_false = if_false if code == op.AND else pending(second)
             link(agent, first, after_false, if_true if code == op.OR else pending(second))
+        elif code == op.LET or code == op.DECLARE_STATE:
+            body = after(genome, first)
+            link(agent, body, if_false, if_true)
+            link(agent, first, pending(body), pending(body))
+            return node
         elif code == op.IN_REGION and is_empty_region(genome, node):
             first = pending_target(if_false)
         else:
@@ -181,7 +209,7 @@ def open_leaf(genome: Genome, agent: Agent, node: int) -> tuple[int, int]:
         if genome[node]["op"] == op.CONTROL:
             set_controls(genome, agent, node)
             return NONE, 0
-        node = pass_inner_choices(genome, agent, node)
+        node = pass_through(genome, agent, node)
     return offer_of(genome, agent, node)
 
 
@@ -198,26 +226,41 @@ def take(agent: Agent, qstate: int, first_action: int) -> int:
     return first_action if qstate == NONE else first_action + decide(agent.qtable, qstate)[0]
 
 
-def pass_inner_choices(genome: Genome, agent: Agent, node: int) -> int:
-    """Go through a choice among subtrees, or an `in-region` that chooses its numbers."""
-    links, holds = agent.links, False
-    if genome[node]["op"] == op.IN_REGION:
+def pass_through(genome: Genome, agent: Agent, node: int) -> int:
+    """Go through a choice among subtrees, a binding, or a test that is not pure."""
+    links, code, holds = agent.links, genome[node]["op"], False
+    if code == op.IN_REGION:
         for position in range(4):
             chosen = choose_within(genome, agent, argument(genome, node, position))
             links[node + position]["value"] = genome[chosen]["value"]
         x1, x2 = links[node]["value"], links[node + 1]["value"]
         holds = in_region(agent, x1, x2, links[node + 2]["value"], links[node + 3]["value"])
-    else:
+    elif code in op.CHOICES:
         links[node]["next"][0] = pending(choose_within(genome, agent, node))
+    elif code == op.DECLARE_STATE:
+        declare_state(genome, agent, node)
+        node += 1
+    else:
+        node += code == op.LET
+        holds = number_in_order(genome, agent, node) != 0.0
     return descend_from(genome, agent, node, holds)
 
 
 def choose_within(genome: Genome, agent: Agent, node: int) -> int:
     """The first node that is no choice, going down through the options that are picked."""
     while genome[node]["op"] in op.CHOICES:
-        qstate = qstate_of(agent, node, genome[node]["arity"])
-        node = argument(genome, node, decide(agent.qtable, qstate)[0])
+        node = chosen_option(genome, agent, node)
     return node
+
+
+def chosen_option(genome: Genome, agent: Agent, node: int) -> int:
+    qstate = qstate_of(agent, owner_of(genome, node), genome[node]["arity"])
+    return argument(genome, node, decide(agent.qtable, qstate)[0])
+
+
+def owner_of(genome: Genome, node: int) -> int:
+    """The node whose qstate or cell this one uses: itself, or the first of its copies."""
+    return int(genome[node]["value"]) if genome[node]["value"] else int(node)
 
 
 def qstate_of(agent: Agent, node: int, options: int) -> int:
@@ -255,21 +298,103 @@ def in_region(agent: Agent, x1: float, x2: float, y1: float, y2: float) -> bool:
 
 
 def number(genome: Genome, agent: Agent, node: int) -> float:
-    """The value of a subtree with no choices, from its last node back. A test gives 1 or 0."""
+    """The value of a pure subtree, or else NOT_PURE. A test gives 1 or 0."""
     links = agent.links
     for part in range(after(genome, node) - 1, node - 1, -1):
-        code, value = genome[part]["op"], genome[part]["value"]
-        if code == op.OBSERVATION:
-            value = agent.observation[int(value)]
-        elif genome[part]["arity"] == 1:
-            value = of_one(code, links[part + 1]["value"])
-        elif genome[part]["arity"] > 1:
-            value = apply(genome, agent, part)
-        links[part]["value"] = value
+        if IS_ORDERED[genome[part]["op"]]:
+            return NOT_PURE
+        links[part]["value"] = pure_value(genome, agent, part)
     result = float(links[node]["value"])
     if math.isnan(result):
         agent.failed[0] = True
     return result
+
+
+def pure_value(genome: Genome, agent: Agent, node: int) -> float:
+    """A node's value, from those of its arguments."""
+    code, value = genome[node]["op"], float(genome[node]["value"])
+    if code == op.OBSERVATION:
+        value = agent.observation[int(value)]
+    elif genome[node]["arity"] == 1:
+        value = of_one(code, agent.links[node + 1]["value"])
+    elif genome[node]["arity"] > 1:
+        value = apply(genome, agent, node)
+    return value
+
+
+def number_in_order(genome: Genome, agent: Agent, root: int) -> float:
+    """The value of any subtree. Below the root, a node's first link leads back to its parent."""
+    links, node, done = agent.links, int(root), NONE
+    while True:
+        due = next_argument(genome, agent, node, done)
+        if due != NONE:
+            links[due]["next"][0] = node
+            node, done = due, NONE
+            continue
+        if IS_ORDERED[genome[node]["op"]]:
+            value = ordered_value(genome, agent, node, done)
+        else:
+            value = pure_value(genome, agent, node)
+        links[node]["value"] = value
+        agent.failed[0] |= not math.isfinite(value)
+        if node == root:
+            return value
+        node, done = link_of(agent, node, False), node
+
+
+def next_argument(genome: Genome, agent: Agent, node: int, done: int) -> int:
+    """The argument that Lisp evaluates after the one that is `done`, if any."""
+    code, first = genome[node]["op"], node + 1
+    if code in op.CHOICES:
+        return chosen_option(genome, agent, node) if done == NONE else NONE
+    due = first if done == NONE else after(genome, done)
+    if done == first and code in (op.SELECT, op.AND, op.OR):
+        skips = (agent.links[first]["value"] != 0.0) == (code == op.OR)
+        due = after(genome, due) if skips else due
+    elif done != NONE and code == op.SELECT:
+        return NONE
+    return due if due < after(genome, node) else NONE
+
+
+def ordered_value(genome: Genome, agent: Agent, node: int, last_argument: int) -> float:
+    code, place = genome[node]["op"], int(genome[node]["value"])
+    if code == op.VARIABLE:
+        return float(agent.links[place + 1]["value"])
+    if code == op.STATE:
+        return float(agent.cells[place]["value"])
+    if code == op.CLOCK:
+        return float(clock_of(agent)["value"])
+    last = float(agent.links[last_argument]["value"])
+    if code == op.SET_STATE:
+        agent.cells[place]["value"] = last
+    return remembered(genome, agent, node, last) if code in op.WITH_CELL else last
+
+
+def remembered(genome: Genome, agent: Agent, node: int, last: float) -> float:
+    """A memory operator's value, given its last argument's. Its cell changes."""
+    code, first = genome[node]["op"], float(agent.links[node + 1]["value"])
+    cell, episode = agent.cells[owner_of(genome, node)], clock_of(agent)["episode"]
+    old = 0.0 if code == op.INTEGRAL else last
+    old = float(cell["value"]) if cell["episode"] == episode else old
+    new = last
+    if code == op.SMOOTH:
+        new = old + first * (last - old)
+    elif code == op.INTEGRAL:
+        new = old + first
+        if genome[node]["arity"] == 2 and math.isfinite(new):
+            new = of_three(op.CLIP, new, -abs(last), abs(last))
+    cell["value"], cell["episode"] = new, episode
+    if code == op.DELTA:
+        return of_two(op.SUBTRACT, new, old)
+    return old if code == op.PREVIOUS else new
+
+
+def declare_state(genome: Genome, agent: Agent, node: int) -> None:
+    """Give a state variable its first value, unless it has had one for as long as it lasts."""
+    cell, episode = agent.cells[node], clock_of(agent)["episode"]
+    earlier_episodes = agent.qtable.status[0]["episodes"] if genome[node]["value"] else 0
+    if cell["episode"] < episode - earlier_episodes:
+        cell["value"], cell["episode"] = genome[node + 1]["value"], episode
 
 
 def apply(genome: Genome, agent: Agent, node: int) -> float:
@@ -292,6 +417,9 @@ def apply(genome: Genome, agent: Agent, node: int) -> float:
 
 def set_controls(genome: Genome, agent: Agent, node: int) -> None:
     for index in range(len(agent.controls)):
-        value = number(genome, agent, argument(genome, node, index))
+        control = argument(genome, node, index)
+        value = number(genome, agent, control)
+        if value == NOT_PURE:
+            value = number_in_order(genome, agent, control)
         low, high = agent.control_bounds[index, 0], agent.control_bounds[index, 1]
         agent.controls[index] = min(value, high) if value > low else low

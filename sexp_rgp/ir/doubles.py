@@ -10,14 +10,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir import kinds
 from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.interface import Interface
 from sexp_rgp.ir.kinds import Kind
-from sexp_rgp.ir.tree import Node, operation
+from sexp_rgp.ir.tree import Binding, Node, StateVariable, operation
 from sexp_rgp.operators import LARGEST_EXACT, Exactness, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.recursion import deep_recursion
@@ -35,6 +35,9 @@ class _Value(NamedTuple):
     has_loose_zero: bool  # the engine may have -0.0 for Lisp's integer 0, or the reverse
 
 
+_Known: TypeAlias = dict[Binding | StateVariable, _Value]
+
+
 def in_doubles(tree: Node, world: Interface) -> Node:
     """A valid tree that means the same in doubles as this one does in Lisp, with no places."""
 
@@ -42,7 +45,7 @@ def in_doubles(tree: Node, world: Interface) -> Node:
         return Node(node.code, node.value, tuple([bare(arg) for arg in node.args]))
 
     with deep_recursion():
-        return bare(_value(tree, world).tree)
+        return bare(_checked(tree, world))
 
 
 def in_lisp_numbers(tree: Node, world: Interface) -> Node:
@@ -50,7 +53,7 @@ def in_lisp_numbers(tree: Node, world: Interface) -> Node:
     with deep_recursion():
         for spell in (_with_integers, _with_floats):
             with suppress(RgpError):
-                _value(inline(spelled := spell(tree), world), world)
+                _checked(inline(spelled := spell(tree), world), world)
                 return spelled
         return _with_conversions(_with_floats(tree), world)
 
@@ -86,27 +89,57 @@ def _converted(node: Node, world: Interface) -> Node:
     return operation(op.FLOAT, node) if kinds.of_tree(inline(node, world), world).exact else node
 
 
-def _value(node: Node, world: Interface) -> _Value:
-    parts, entry = [_value(arg, world) for arg in node.args], node.operator
+def _checked(tree: Node, world: Interface) -> Node:
+    """An assignment bears on the steps that follow, so this goes round until nothing changes."""
+    known: _Known = {}
+    while True:
+        before = {variable: value[1:] for variable, value in known.items()}
+        checked = _value(tree, world, known).tree
+        if before == {variable: value[1:] for variable, value in known.items()}:
+            return checked
+
+
+def _value(node: Node, world: Interface, known: _Known) -> _Value:
+    if node.code == op.LET:
+        given = known[node.value] = _value(node.args[0], world, known)
+        body = _value(node.args[1], world, known)
+        return body._replace(tree=node.with_args([given.tree, body.tree]))
+    if node.code == op.VARIABLE and node.value in known:
+        return known[node.value]._replace(tree=node)
+    parts, entry = [_value(arg, world, known) for arg in node.args], node.operator
+    if entry.family is Family.STATE:
+        return _state(node.with_args([part.tree for part in parts]), parts, known)
     if node.code == op.DIVIDE and len(parts) == 2 and all(map(_is_exact_constant, parts)):
         with suppress(ZeroDivisionError):
             ratio = Fraction(parts[0].tree.value, parts[1].tree.value)
-            return _value(Node(op.CONSTANT, ratio, span=node.span), world)
+            return _value(Node(op.CONSTANT, ratio, span=node.span), world, known)
     if entry.family is Family.COMPARISON or node.code == op.BETWEEN:
         parts = _compared(node, parts)
     node = node.with_args([part.tree for part in parts]) if parts else node
     kind = kinds.of_node(node, [part.kind for part in parts], world)
     if node.code in _NUMBERS:
         return _Value(node, kind, float(node.value) != node.value, False)
+    if node.code == op.DELTA:
+        return _applied(node._replace(code=op.SUBTRACT), parts * 2)._replace(tree=node)
     if entry.family is not Family.ARITHMETIC:
-        numbers = parts[1:] if kind.is_number else []
-        return _joined(node, kind, numbers)
+        numbers = parts if entry.family in (Family.CHOICE, Family.MEMORY) else parts[1:]
+        return _joined(node, kind, numbers if kind.is_number else [])
     if len(parts) in entry.rules:
         return _applied(node, parts)
     total = parts[0]
     for part in parts[1:]:
         total = _applied(node, [total, part])
     return total
+
+
+def _state(node: Node, assigned: list[_Value], known: _Known) -> _Value:
+    held = known.get(node.value) or _Value(node, kinds.of_initial(node.value), False, False)
+    for new in assigned:
+        kind = kinds.of_stored(held.kind, new.kind)
+        held = known[node.value] = _joined(node, kind, [held, new])
+    if held.kind.bottom > 1:
+        raise RgpError(f"`{node.value.name}` may hold an exact ratio; {_ADVICE}", node.span)
+    return (assigned[0] if assigned else held)._replace(tree=node)
 
 
 def _is_exact_constant(value: _Value) -> bool:

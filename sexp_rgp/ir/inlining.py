@@ -1,9 +1,10 @@
 """A tree as one plain tree of tests, arithmetic, choices and actions, with its names written out.
 
 It offers the same options in every state. It may learn differently: a choice in a function becomes
-a choice at each call.
+a choice at each call. A value that remembers keeps its `let`, so that it is evaluated just once.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,11 +26,28 @@ def inline(tree: Node, world: Interface, keep_failures: bool = False) -> Node:
     A value that Lisp computes and may never use then stays, as the first step of a `progn`.
     """
     with deep_recursion(), collector_paused():
-        return _Inliner(tree, world, keep_failures).build(tree, None)
+        return _Inliner(tree, world, keep_failures).plain_tree()
+
+
+def inline_exactly(tree: Node, world: Interface) -> Node:
+    """A plain tree that fails, remembers and learns just as the program does."""
+    with deep_recursion(), collector_paused():
+        inliner = _Inliner(tree, world, keep_failures=True)
+        return inliner.with_sharing(inliner.plain_tree())
+
+
+def learns(tree: Node) -> bool:
+    """Whether a plain tree has a multi-way choice."""
+    return any(
+        part.code == op.PICKMOVE or (part.code in op.CHOICES and len(part.args) > 1)
+        for part in tree.parts()
+    )
 
 
 def after_evaluating(value: Node, body: Node) -> Node:
-    """The body, made to fail wherever the value does."""
+    """The body, made to fail wherever the value does, and to come after any effect of it."""
+    if not value.effects.is_pure:
+        return Node(op.LET, Binding("unused"), (value, body), span=body.span)
     if not value.effects.computes or _always_evaluates(body, value):
         return body
     return operation(op.PROGN, value, body, span=body.span)
@@ -61,6 +79,38 @@ class _Inliner:
         # Nothing is recursive, so a binding has one value at a time.
         self.values: dict[Binding, _Shared] = {}
         self.used: set[Binding] = set()
+        self.equalities: list[Node] = []  # each was an `eql`
+        # By the id of each choice or memory that was built: that, and the choice that it copies.
+        self.origins: dict[int, tuple[Node, Node]] = {}
+
+    def plain_tree(self) -> Node:
+        tree = self.build(self.root, None)
+        known = kinds.of_variables(tree, self.world) if self.equalities else {}
+        for test in self.equalities:
+            if not all(kinds.of_tree(arg, self.world, known).is_whole for arg in test.args):
+                raise RgpError(ONLY_WHOLE, test.span)
+        return tree
+
+    def with_sharing(self, tree: Node) -> Node:
+        """The tree with one Binding as the value of all the copies of a choice or a cell."""
+        codes = (*op.WITH_CELL, *(op.CHOOSERS if learns(tree) else ()))
+        origins = [self.origins[id(part)][1] for part in tree.parts() if part.code in codes]
+        choices = {id(each): each.span for each in origins if each.code in op.CHOOSERS}
+        if len({span and span.start for span in choices.values()}) < len(choices):
+            message = "the engine cannot tell which of a macro's choices learn together"
+            raise RgpError(message, self.root.span)
+        counts = Counter(map(id, origins))
+        keys = {origin: Binding("shared") for origin, count in counts.items() if count > 1}
+
+        def marked(node: Node) -> Node:
+            key = keys.get(id(self.origins[id(node)][1])) if node.code in codes else None
+            args = [marked(arg) for arg in node.args]
+            if key and node.code in (op.PICKMOVE, op.MONITORED):  # their values are taken
+                moves = range(len(self.world.actions)) if node.code == op.PICKMOVE else [node.value]
+                return Node(op.CHOICE, key, tuple([Node(op.ACT, move) for move in moves]))
+            return node.with_args(args)._replace(value=key or node.value)
+
+        return marked(tree) if keys else tree
 
     def build(self, node: Node, after: _Shared | None) -> Node:
         """`after` is what follows if the node finishes without acting."""
@@ -79,13 +129,16 @@ class _Inliner:
             for step in reversed(args[1:]):
                 after = self._share(step, after)
             return self.build(args[0], after)
-        if not args:
-            return node
         first_branch = {Family.CHOICE: 0, Family.BRANCH: 1}.get(node.operator.family, len(args))
-        built = node.with_args(
-            [self.build(arg, after if i >= first_branch else None) for i, arg in enumerate(args)]
-        )
-        return self._as_equality(built) if code == op.EQL else built
+        parts = [
+            self.build(arg, after if i >= first_branch else None) for i, arg in enumerate(args)
+        ]
+        built = node.with_args(parts) if args else node
+        if code in op.CHOOSERS or code in op.WITH_CELL:
+            self.origins[id(built)] = built, (node if code in op.CHOOSERS else built)
+        if code == op.EQL:
+            self.equalities.append(built := built._replace(code=op.EQUAL))
+        return built
 
     def _count(self, nodes: int) -> None:
         self.nodes += nodes
@@ -98,22 +151,36 @@ class _Inliner:
         return _Shared(self.build(node, after), self.nodes - before)
 
     def _kept(self, value: Node, body: Node) -> Node:
-        if not self.keep_failures:
-            return body
-        if value.effects.chooses:
-            raise RgpError("the engine cannot make a choice apart from its use", value.span)
-        return after_evaluating(value, body)
+        return (
+            after_evaluating(value, body) if self.keep_failures or value.effects.remembers else body
+        )
 
     def _bound(
         self, bindings: Sequence[Binding], given: Sequence[Node], body: Node, after: _Shared | None
     ) -> Node:
         values = [self._share(value, None) for value in given]
+        # A function may be called within its own argument, so each `let` gets a new variable.
+        kept = {
+            binding: Binding(binding.name)
+            for binding, value in zip(bindings, values, strict=True)
+            if self._stays_bound(binding, value.tree, body)
+        }
         self.values.update(zip(bindings, values, strict=True))
+        self.values.update({old: _Shared(Node(op.VARIABLE, new), 1) for old, new in kept.items()})
         self.used.difference_update(bindings)
         built = self.build(body, after)
-        for value in reversed(values):
-            built = self._kept(value.tree, built)
+        for binding, value in zip(reversed(bindings), reversed(values), strict=True):
+            if binding in kept:
+                built = Node(op.LET, kept[binding], (value.tree, built), span=value.tree.span)
+            else:
+                built = self._kept(value.tree, built)
         return built
+
+    def _stays_bound(self, binding: Binding, value: Node, body: Node) -> bool:
+        if value.effects.remembers or not value.effects.chooses:
+            return value.effects.remembers
+        uses = (part.code == op.VARIABLE and part.value is binding for part in body.parts())
+        return self.keep_failures or bool(self.world.controls) or sum(uses) > 1
 
     def _value(self, use: Node) -> Node:
         tree, nodes = self.values[use.value]
@@ -124,11 +191,6 @@ class _Inliner:
                 raise RgpError(message, use.span)
         self.used.add(use.value)
         return tree
-
-    def _as_equality(self, test: Node) -> Node:
-        if not all(kinds.of_tree(arg, self.world).is_whole for arg in test.args):
-            raise RgpError(ONLY_WHOLE, test.span)
-        return test._replace(code=op.EQUAL)
 
 
 ONLY_WHOLE = "outside the interpreter, `case`, `eql` and `evenp` take only whole numbers; use `=`"

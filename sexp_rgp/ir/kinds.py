@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir.interface import Interface, Variable
-from sexp_rgp.ir.tree import Node
+from sexp_rgp.ir.tree import Binding, Node, StateVariable
 from sexp_rgp.operators import OPERATORS, Exactness, Family, Type
 from sexp_rgp.syntax.forms import Form
 
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
         return self.bottom == 1 and not self.real
 
 
+Known: TypeAlias = dict[Binding | StateVariable, Kind]
 TRUTH, REAL = Kind(nil=True), Kind(real=True)
 # An integer of which no bound is known, such as a float's floor. It is taken to be a small one.
 WHOLE = Kind(top=1, bottom=1)
@@ -54,9 +55,45 @@ def of_observation(variable: Variable) -> Kind:
     return _exact(False, math.ceil(largest), 1) if math.isfinite(largest) else WHOLE
 
 
-def of_tree(tree: Node, world: Interface) -> Kind:
-    """For a tree with no calls or `let`s. A free variable counts as a float."""
-    return of_node(tree, [of_tree(arg, world) for arg in tree.args], world)
+def of_tree(tree: Node, world: Interface, known: Known | None = None) -> Kind:
+    """For a tree with no calls. A free variable counts as a float.
+
+    `known` has the kinds of variables, and gains what this tree binds or assigns.
+    """
+    known = {} if known is None else known
+    if tree.code == op.LET:
+        known[tree.value] = of_tree(tree.args[0], world, known)
+        return of_tree(tree.args[1], world, known)
+    if tree.code in (op.VARIABLE, op.STATE) and tree.value in known:
+        return known[tree.value]
+    kind = of_node(tree, [of_tree(arg, world, known) for arg in tree.args], world)
+    if tree.code == op.SET_STATE:
+        known[tree.value] = of_stored(known.get(tree.value) or of_initial(tree.value), kind)
+    return kind
+
+
+def of_variables(tree: Node, world: Interface) -> Known:
+    """What each variable of a tree with no calls can hold, at any step."""
+    known: Known = {}
+    while True:
+        before = dict(known)
+        of_tree(tree, world, known)
+        if known == before:
+            return known
+
+
+def of_initial(state: StateVariable) -> Kind:
+    return TRUTH if type(state.initial) is bool else of_number(state.initial)
+
+
+def of_stored(old: Kind, new: Kind) -> Kind:
+    """For a state variable, whose numbers may grow from step to step."""
+    kind = either([old, new])
+    return (
+        kind._replace(top=_HUGE, bottom=_HUGE)
+        if kind.bottom > 1
+        else kind._replace(top=kind.bottom)
+    )
 
 
 def of_node(node: Node, arguments: Sequence[Kind], world: Interface) -> Kind:
@@ -67,6 +104,14 @@ def of_node(node: Node, arguments: Sequence[Kind], world: Interface) -> Kind:
         return of_observation(world.observations[int(node.value)])
     if node.code == op.VARIABLE:
         return TRUTH if node.value.type == Type.TEST else REAL
+    if node.code == op.STATE:
+        return of_initial(node.value)
+    if node.code in (op.PREVIOUS, op.SET_STATE, op.LET):
+        return arguments[-1]
+    if node.code == op.DELTA:
+        return of_result(op.SUBTRACT, [*arguments, *arguments])
+    if family is Family.MEMORY:
+        return WHOLE if node.code == op.CLOCK else REAL
     if family is Family.BRANCH or node.code == op.PROGN:
         return either(arguments[1:])
     if family is Family.CHOICE:

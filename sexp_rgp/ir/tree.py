@@ -81,6 +81,7 @@ class Node(_Fields):
     ACT, MONITORED        the action's index
     VARIABLE, LET         a Binding
     CALL                  a UserFunction
+    a choice, or memory   0; or a Binding that copies of one node have, to share a qstate or cell
     STATE, SET_STATE      a StateVariable
     SEQUENCE              the name of the Lisp function
     """
@@ -133,6 +134,11 @@ class Node(_Fields):
 
     def count_tests(self) -> int:
         return sum(part.code in op.TESTS for part in self.parts())
+
+    def state_variables(self) -> list[StateVariable]:
+        """Those of a tree with no calls."""
+        codes = op.STATE, op.SET_STATE
+        return list(dict.fromkeys(part.value for part in self.parts() if part.code in codes))
 
     def constants(self) -> list[Node]:
         if self.code == op.CONSTANT:
@@ -197,8 +203,7 @@ def _effects(node: Node) -> Effects:
     returns = any(ending.returns for ending in endings) if endings else not acts
     is_nil = code == op.TRUTH and not node.value
     holds = any(ending.holds for ending in endings) if endings else returns and not is_nil
-    is_choice = family is Family.CHOICE or code in (op.PICKMOVE, op.MONITORED)
-    chooses = is_choice or any(part.chooses for part in parts + endings)
+    chooses = code in op.CHOOSERS or any(part.chooses for part in parts + endings)
     computes = family in (Family.ARITHMETIC, Family.EFFECT, Family.MEMORY) or code == op.SET_STATE
     computes = computes or any(part.computes for part in parts + endings)
     remembers = family in (Family.MEMORY, Family.STATE)

@@ -9,13 +9,21 @@ from typing import Annotated, Any, NoReturn
 import msgspec
 from msgspec import Meta
 
+from sexp_rgp import operators as op
 from sexp_rgp.agent.binding import check_names
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program, parse_program
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.translation import seed_tree
 from sexp_rgp.ir.tree import Node
-from sexp_rgp.search.catalog import PAPER, SEARCHES, check_settings, choose_search, search_name
+from sexp_rgp.search.catalog import (
+    LINEAGES,
+    PAPER,
+    SEARCHES,
+    check_settings,
+    choose_search,
+    search_name,
+)
 from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
 from sexp_rgp.search.protocol import Search
@@ -52,6 +60,11 @@ class Job:
         for program in self.seed_programs:
             Phenotype(program.unshared(), self.world)  # for its errors, which are the clearest
             trees.append(seed_tree(program, self.world))
+            bound = [part for part in trees[-1].parts() if part.code == op.LET]
+            if self.search != LINEAGES.name and (bound or trees[-1].effects.remembers):
+                what = "has memory" if trees[-1].effects.remembers else "names a choice in a `let`"
+                message = f"this controller {what}, which the search `{self.search}` cannot vary"
+                raise RgpError(f"{message}; use `--search lineages`", program.span)
             if (nodes := trees[-1].count_nodes()) > max_nodes:
                 message = f"this controller has {nodes:,} nodes; `max_nodes` is {max_nodes:,}"
                 raise RgpError(message, program.span)
@@ -75,9 +88,9 @@ def new_job(
     """The settings `given` for this very search must bear on it. A world's file may hold others."""
     spec = choose_search(world, search_name(search), vocabulary is not None)
     check_settings(given, [spec])
-    if world.controls and world.settings.algorithm != "gp" and "algorithm" in world.chosen:
-        message = f"{world.settings.algorithm} chooses among discrete actions"
-        raise RgpError(f"{message}, and {world.name} has continuous ones; use gp")
+    if world.controls and world.settings.algorithm == "gp-random":
+        message = "gp-random draws among discrete actions"
+        raise RgpError(f"{message}, and {world.name} has continuous ones; use gp, rgp or lamarck")
     check_names(world)
     constraints_of(world)  # for its errors
     if len(world.controls) > MAX_ARGUMENTS:

@@ -85,7 +85,8 @@ def action_primitives(world: World) -> list[Primitive]:
     if world.controls:
         if len(world.controls) >= settings.max_nodes:
             raise RgpError(f"`max_nodes` must be more than the {len(world.controls)} controls")
-        return [primitive(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))]
+        act = primitive(op.CONTROL)._replace(arguments=(Type.NUMBER,) * len(world.controls))
+        return [act] if settings.algorithm == "gp" else [act, primitive(op.CHOICE_2)]
     moves = [primitive(op.ACT, action) for action in actions]
     if settings.algorithm == "gp":
         return moves

@@ -52,7 +52,7 @@ def test_plain_trees(text, plain):
         ("(defvar *n* (random 4)) (act *n*)", "random numbers", 30),
         ("(defvar *n* 0) (let ((*n* 1)) (act *n*))", "rebinding the global `\\*n\\*`", 16),
         ("(let ((x 1)) (defun f () x)) (act (f))", "`f` .* top level", 35),
-        ("(let ((a (picknum2 0 1))) (act (+ a a)))", "`a` holds a choice", 37),
+        ("(let ((a (choice 0 1))) (flet ((f () a)) (act (+ (f) (f)))))", "`a` holds a", 38),
         ("(act (+ 1 (mvn)))", "action where a value is wanted", 11),
         ("(mvnn)", "did you mean `mvn`", 1),
         ("(if (between 1 x) (mvn))", "takes 3 arguments", 5),

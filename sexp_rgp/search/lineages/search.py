@@ -12,6 +12,7 @@ from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.population import OUTCOME
 from sexp_rgp.engine.translation import written
 from sexp_rgp.estimates import Estimate
+from sexp_rgp.ir.printing import state_definitions
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.job import Job
@@ -146,7 +147,8 @@ class LineageSearch:
         if not learns(learned) and not self.world.monitored:
             tree = _unmonitored(tree)
         form, evolved = written(tree, self.world), written(evolved_tree, self.world)
-        return Candidate(learned, form, evolved, score, primitives.definitions_for(evolved))
+        definitions = *primitives.definitions_for(evolved), *state_definitions(tree, evolved_tree)
+        return Candidate(learned, form, evolved, score, definitions)
 
 
 def _unmonitored(node: Node) -> Node:

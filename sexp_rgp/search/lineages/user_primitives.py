@@ -14,11 +14,11 @@ from sexp_rgp import operators as op
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.program import Program
 from sexp_rgp.engine.genome import MAX_NODES, NODE, Genome
-from sexp_rgp.engine.translation import from_genome, learns
+from sexp_rgp.engine.translation import from_genome, to_genome
 from sexp_rgp.ir.doubles import in_doubles
-from sexp_rgp.ir.inlining import inline
+from sexp_rgp.ir.inlining import inline, learns
 from sexp_rgp.ir.lowering import lower_function
-from sexp_rgp.ir.tree import Node, UserFunction
+from sexp_rgp.ir.tree import NO_SLOT, Node, UserFunction
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Family, Type
 from sexp_rgp.syntax.errors import RgpError
@@ -27,6 +27,7 @@ from sexp_rgp.worlds.world import World
 
 MAX_PARAMETERS = 4
 MAX_BODY_NODES = 200
+_NAMING = frozenset([op.LET, op.STATE, op.SET_STATE])
 
 
 class UserPrimitive(NamedTuple):
@@ -74,10 +75,13 @@ class UserPrimitives:
                     emit(arg)
                 rows[row] = (node.code, 0, len(node.args), 0, len(rows) - row, node.value)
 
-        emit(self.expanded(tree))
+        emit(plain := self.expanded(tree))
         if len(rows) > MAX_NODES:
             message = f"with the vocabulary written out, a tree passed the limit of {MAX_NODES:,}"
             raise RgpError(f"{message} nodes; use smaller functions, or lower `max_tests`")
+        if not _NAMING.isdisjoint([row[0] for row in rows]):
+            genome = to_genome(plain)  # which begins with any state variables
+            return Flat(genome, np.array([NO_SLOT] * (len(genome) - len(slots)) + slots))
         return Flat(np.array(rows, NODE), np.array(slots))
 
     def back_coded(self, tree: Node, genome: Genome) -> Node:
@@ -161,6 +165,8 @@ def _primitive(definition: Cons, library: Program, world: World) -> UserPrimitiv
 
 
 def _typed(function: UserFunction, world: World) -> UserPrimitive:
+    if function.body.effects.remembers:
+        raise RgpError("it has memory")
     errors = []
     for types in product((Type.NUMBER, Type.TEST), repeat=len(function.parameters)):
         for parameter, type_ in zip(function.parameters, types, strict=True):
