@@ -57,6 +57,7 @@ class Phenotype:
         interpreter.on_expand = None
         assigned = map(interpreter.variable, interpreter.assigned)
         self._first_values = {variable: variable.value for variable in assigned}
+        self.begin_episode()
         self.choices = sorted(self.learner.by_qstate, key=lambda c: c.span.start if c.span else 0)
         for index, choice in enumerate(self.choices):
             choice.index = index

@@ -23,15 +23,17 @@ from sexp_rgp.worlds.world import World
 
 MAX_TAPED_NODES = 1000  # a tape evaluates every branch, so a larger tree is quicker walked
 MAX_AGENT_BYTES = 2**27  # for all of one thread's agents
-# What a tree's tape can hold: nothing that learns, draws, or fails on ordinary numbers.
+MAY_FAIL = np.array([not entry.is_total for entry in OPERATORS])
+# What a tree's tape can hold: nothing that learns or draws, or that needs a whole number's last
+# digit, since only a walk notices when that outgrows a double.
 IS_TAPED = np.array(
     [
-        (entry.is_total and entry.family not in (Family.CHOICE, Family.ACTION, Family.STRUCTURE))
-        or code in (op.ACT, op.CONTROL, op.LET, op.VARIABLE, op.DECLARE_STATE)
-        for code, entry in enumerate(OPERATORS)
+        entry.family not in (Family.CHOICE, Family.ACTION, Family.STRUCTURE) and not entry.rounding
+        for entry in OPERATORS
     ]
 )
-IS_TAPED[op.IN_REGION] = False
+IS_TAPED[[op.ACT, op.CONTROL, op.LET, op.VARIABLE, op.DECLARE_STATE]] = True
+IS_TAPED[[op.IN_REGION, op.EXPT]] = False
 WALKED = Policy(np.zeros((0, 5), np.int32), np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
@@ -135,7 +137,7 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     if model.controls:
         pairs = zip(action, model.controls, strict=True)
         action = [flow.apply(op.CLIP, value, bounds.low, bounds.high) for value, bounds in pairs]
-    if flow.cells:  # what is fed back from step to step can overflow from ordinary numbers
+    if flow.cells or MAY_FAIL[genome["op"]].any():  # else ordinary numbers cannot overflow
         flow.check_overflow()
     cells = flow.next_values()
     assembler = machine.assembler.extended([*slots, *cells])

@@ -149,6 +149,9 @@ class DynamicsLowerer(Lowerer):
             raise RgpError(message, span and _narrowed(span, name))
         return super()._variable(name, span, scope)
 
+    def _state_variable(self, name: Symbol, span: Span | None) -> NoReturn:
+        self._refuse(f"`{brief(name)}`", span, "`defstate` is for controllers; use `:state`")
+
     def _hint(self, name: Symbol, scope: Scope) -> str:
         if name.name in self.advice:
             return f"; {self.advice[name.name]}"

@@ -6,7 +6,7 @@ a choice at each call. A value that remembers keeps its `let`, so that it is eva
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir import kinds
@@ -32,8 +32,30 @@ def inline(tree: Node, world: Interface, keep_failures: bool = False) -> Node:
 def inline_exactly(tree: Node, world: Interface) -> Node:
     """A plain tree that fails, remembers and learns just as the program does."""
     with deep_recursion(), collector_paused():
-        inliner = _Inliner(tree, world, keep_failures=True)
-        return inliner.with_sharing(inliner.plain_tree())
+        return _with_sharing(_Inliner(tree, world, keep_failures=True).plain_tree(), world)
+
+
+def _with_sharing(tree: Node, world: Interface) -> Node:
+    """The tree with one Binding as the value of all the copies of a choice or of a cell's form."""
+    choosers = op.CHOOSERS if learns(tree) else ()
+
+    def origin(node: Node) -> tuple[str, int] | None:
+        """Each call has its own copy of a cell's form, but a step may follow several branches."""
+        if node.code in op.WITH_CELL:
+            return "cell", id(node)
+        return ("choice", node.slot) if node.code in choosers else None
+
+    counts = Counter(filter(None, map(origin, tree.parts())))
+    keys: dict[Any, Binding] = {one: Binding("shared") for one in counts if counts[one] > 1}
+
+    def marked(node: Node) -> Node:
+        key = keys.get(origin(node))
+        if key and node.code in (op.PICKMOVE, op.MONITORED):  # these have a value already
+            moves = range(len(world.actions)) if node.code == op.PICKMOVE else [node.value]
+            return Node(op.CHOICE, key, tuple([Node(op.ACT, move) for move in moves]))
+        return node.with_args([marked(arg) for arg in node.args])._replace(value=key or node.value)
+
+    return marked(tree) if keys else tree
 
 
 def learns(tree: Node) -> bool:
@@ -80,8 +102,6 @@ class _Inliner:
         self.values: dict[Binding, _Shared] = {}
         self.used: set[Binding] = set()
         self.equalities: list[Node] = []  # each was an `eql`
-        # By the id of each choice or memory that was built: that, and the choice that it copies.
-        self.origins: dict[int, tuple[Node, Node]] = {}
 
     def plain_tree(self) -> Node:
         tree = self.build(self.root, None)
@@ -90,27 +110,6 @@ class _Inliner:
             if not all(kinds.of_tree(arg, self.world, known).is_whole for arg in test.args):
                 raise RgpError(ONLY_WHOLE, test.span)
         return tree
-
-    def with_sharing(self, tree: Node) -> Node:
-        """The tree with one Binding as the value of all the copies of a choice or a cell."""
-        codes = (*op.WITH_CELL, *(op.CHOOSERS if learns(tree) else ()))
-        origins = [self.origins[id(part)][1] for part in tree.parts() if part.code in codes]
-        choices = {id(each): each.span for each in origins if each.code in op.CHOOSERS}
-        if len({span and span.start for span in choices.values()}) < len(choices):
-            message = "the engine cannot tell which of a macro's choices learn together"
-            raise RgpError(message, self.root.span)
-        counts = Counter(map(id, origins))
-        keys = {origin: Binding("shared") for origin, count in counts.items() if count > 1}
-
-        def marked(node: Node) -> Node:
-            key = keys.get(id(self.origins[id(node)][1])) if node.code in codes else None
-            args = [marked(arg) for arg in node.args]
-            if key and node.code in (op.PICKMOVE, op.MONITORED):  # their values are taken
-                moves = range(len(self.world.actions)) if node.code == op.PICKMOVE else [node.value]
-                return Node(op.CHOICE, key, tuple([Node(op.ACT, move) for move in moves]))
-            return node.with_args(args)._replace(value=key or node.value)
-
-        return marked(tree) if keys else tree
 
     def build(self, node: Node, after: _Shared | None) -> Node:
         """`after` is what follows if the node finishes without acting."""
@@ -134,8 +133,6 @@ class _Inliner:
             self.build(arg, after if i >= first_branch else None) for i, arg in enumerate(args)
         ]
         built = node.with_args(parts) if args else node
-        if code in op.CHOOSERS or code in op.WITH_CELL:
-            self.origins[id(built)] = built, (node if code in op.CHOOSERS else built)
         if code == op.EQL:
             self.equalities.append(built := built._replace(code=op.EQUAL))
         return built

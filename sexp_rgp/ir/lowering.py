@@ -36,7 +36,6 @@ _SYNONYMS = {"null": "not", "eq": "eql", "equal": "eql"}
 # These can pick a number out of a constant list or vector, as from a table of weights.
 ACCESSORS = frozenset(["nth", "elt", "aref", "svref", "car", "first", "second", "third", "length"])
 OUTSIDE = "outside the interpreter"
-_CHOOSERS = (*op.CHOICES, op.PICKMOVE, op.MONITORED)
 _MOST_DISTINCT = 16  # `/=` compares every pair
 _PURE = op.names_in(Family.BRANCH, Family.LOGIC, Family.COMPARISON, Family.ARITHMETIC)
 _PURE |= {"progn", *_WITH_CONSTANT, *_REMAINDERS, *_SYNONYMS}
@@ -180,7 +179,7 @@ class Lowerer:
             return self._over_data(form, span, scope)
         self._check_call(form, span)
         made = self._operation(name, self._each(form.cdr, span, scope), span, scope)
-        if made.code in _CHOOSERS and made.slot == NO_SLOT:
+        if made.code in op.CHOOSERS and made.slot == NO_SLOT:
             return made._replace(slot=self.choices.setdefault(form, len(self.choices)))
         return made
 

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from sexp_rgp.lisp.errors import FAILURES, LispError, located
+from sexp_rgp.lisp.memory import Site
 from sexp_rgp.lisp.runtime import MAX_DEPTH, FunctionCell, Runtime, ValueCell, Watcher
 from sexp_rgp.lisp.scope import Closure, Frame, Locals, outer_frame
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Values, primary
-from sexp_rgp.syntax.forms import Cons, Form
+from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 
 
@@ -244,7 +245,7 @@ def function_maker(lisp: Runtime, header: Header, body: Closure, work: float) ->
 
 
 def global_call(
-    lisp: Runtime, operator: FunctionCell, arguments: list[Closure], site: Cons, single: bool
+    lisp: Runtime, operator: FunctionCell, arguments: list[Closure], site: Site, single: bool
 ) -> Closure:
     """A call by a global name. With `single`, only the first value is wanted."""
     several: Any = Values if single else None
@@ -287,7 +288,7 @@ def _refuse(operator: FunctionCell, span: Span | None) -> None:
 
 
 def local_call(
-    lisp: Runtime, function: Closure, arguments: list[Closure], site: Cons, single: bool
+    lisp: Runtime, function: Closure, arguments: list[Closure], site: Site, single: bool
 ) -> Closure:
     def run(frame: Frame) -> Form:
         try:

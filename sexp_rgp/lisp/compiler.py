@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sexp_rgp.lisp import closures, inline, tracing
 from sexp_rgp.lisp.errors import LispError
+from sexp_rgp.lisp.memory import Site
 from sexp_rgp.lisp.runtime import CONS_WORK, Runtime, ValueCell
 from sexp_rgp.lisp.scope import Address, Closure, Frame, Scope, reader, writer
 from sexp_rgp.lisp.signature import MISSING, is_self_evaluating
@@ -79,13 +80,12 @@ class _Compiler:
     def call(self, form: Cons, span: Span | None, single: bool) -> Closure:
         first = len(self.references)  # a check should meet an unknown name before its arguments
         name, arguments = form.car, self.each(form.cdr, span)
-        site = Cons(name, None, span)  # one of its own, even if the form is compiled twice
         self.work += _CALL_WORK
         if self.local_headers.get(name):
             header = self.local_headers[name][-1]
             self.references.append(Reference("call", name, span, form, header))
             return closures.local_call(
-                self.lisp, self.local_function(name), arguments, site, single
+                self.lisp, self.local_function(name), arguments, self.site(name, span), single
             )
         operator = self.lisp.operator(name)
         if self.inlinable(form):
@@ -101,7 +101,11 @@ class _Compiler:
                 return quick
         place = len(self.references) if operator.function else first
         self.references.insert(place, Reference("call", name, span, form))
-        return closures.global_call(self.lisp, operator, arguments, site, single)
+        return closures.global_call(self.lisp, operator, arguments, self.site(name, span), single)
+
+    def site(self, name: Symbol, span: Span | None) -> Site:
+        self.lisp.site_count += 1
+        return Site(self.lisp.site_count, name.name, span)
 
     def inlinable(self, form: Form) -> bool:
         if operator_of(form) not in inline.NAMES:

@@ -1,18 +1,28 @@
 """What a controller remembers within an episode: its cells, its clock and its `defstate`s.
 
-The compiler makes each call into a closure that notes its own site before it calls. The sites of
-the calls under way are then the index of a cell.
+The compiler makes each call into an indexed closure, which notes its site before it calls. A cell
+belongs to the sites of all the calls under way.
 """
 
 from collections import Counter
 from copy import copy
 from typing import NamedTuple, TypeAlias
 
-from sexp_rgp.syntax.forms import Cons, Form, operator_of
-from sexp_rgp.syntax.printer import brief
+from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.source import Span
 
-Chain: TypeAlias = tuple[Cons | None, ...]  # calls, from the outermost to the form itself
 _LABEL_WIDTH = 40
+
+
+class Site(NamedTuple):
+    """One call in the expanded code. Two loads of one program give equal sites."""
+
+    number: int
+    name: str
+    span: Span | None
+
+
+Chain: TypeAlias = tuple[Site, ...]  # from the outermost call to the form itself
 
 
 class Cell(NamedTuple):
@@ -43,9 +53,9 @@ class Memory:
     def _label(self, chain: Chain) -> str:
         if chain not in self._labels:
             *callers, own = chain
-            text = " ".join(own.span.text.split()) if own and own.span else brief(own)
+            text = " ".join(own.span.text.split()) if own.span else f"({own.name})"
             text = text if len(text) <= _LABEL_WIDTH else text[: _LABEL_WIDTH - 3] + "..."
-            label = text + "".join(f" in {operator_of(each)}" for each in callers[-1:] if each)
+            label = text + (f" in {callers[-1].name}" if callers else "")
             self._namesakes[label] += 1
             number = self._namesakes[label]
             self._labels[chain] = f"{label} #{number}" if number > 1 else label

@@ -7,7 +7,7 @@ from random import Random
 from typing import NoReturn, Protocol, TextIO
 
 from sexp_rgp.lisp.errors import LimitError, LispError, WrongType
-from sexp_rgp.lisp.memory import Memory
+from sexp_rgp.lisp.memory import Memory, Site
 from sexp_rgp.lisp.scope import Frame, Locals
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function, Header, Stream, Values
@@ -145,7 +145,8 @@ class Runtime:
         self.random: Callable[[], float] = Random(0).random
         self.work_left = math.inf
         self.depth = 0
-        self.call_sites: dict[int, Cons] = {}  # by depth, the latest call that was made there
+        self.call_sites: dict[int, Site] = {}  # by depth, the latest call that was made there
+        self.site_count = 0
         self.memory = Memory()
         self.gensym_count = 0
         self.operators: dict[Symbol, FunctionCell] = {}

@@ -86,7 +86,7 @@ class PreludeEntry:
 
     def instantiate(self, lisp: Runtime) -> Function:
         # A replay must not be able to tell whether an earlier interpreter did this work.
-        before = lisp.work_left, lisp.gensym_count, lisp.depth
+        before = lisp.work_left, lisp.gensym_count, lisp.site_count, lisp.depth
         sites = dict(lisp.call_sites)
         lisp.work_left, lisp.depth = math.inf, 0
         try:
@@ -94,7 +94,7 @@ class PreludeEntry:
                 _, _, self._core = Expander(lisp, in_prelude=True).expand(self._form, None)
             function: Function = compile_core(lisp, self._core, None).run(None)
         finally:
-            lisp.work_left, lisp.gensym_count, lisp.depth = before
+            lisp.work_left, lisp.gensym_count, lisp.site_count, lisp.depth = before
             lisp.call_sites.update(sites)
         return function
 

@@ -21,6 +21,7 @@ WRITES = 4  # may change a variable
 OWNS = 8  # has a qstate of its own, which a copy of it would not share
 LEARNS = 16  # makes a multi-way choice
 DRAWS = 32  # draws random numbers other than for a choice among equal options
+REMEMBERS = 64  # has a memory cell of its own, or calls a function that has
 UNKNOWN = FAILS | ACTS | WRITES | LEARNS | DRAWS
 
 
@@ -39,6 +40,7 @@ TESTS_OF_ONE = frozenset(_SHORTHANDS.keys() - ARITHMETIC | {"evenp", "oddp"})
 PREDICATES = COMPARISONS | TESTS_OF_ONE | {"not", "null"}
 CONTROL = _names("if and or progn when unless cond")
 CHOICES = names_in(Family.CHOICE)
+MEMORY = names_in(Family.MEMORY)
 BINDERS = _names("let let* lambda defun")
 SETTERS = _names("setq defvar defparameter defconstant defstate")
 ASSIGNERS = _names("setq setf psetq psetf set incf decf push pushnew pop rotatef shiftf")
@@ -89,6 +91,10 @@ class Meanings:
         self.redefines = not self._arities.keys().isdisjoint(self.defined)
         self._macros = {term.args[0].name for term in defined if term.head == "defmacro"}
         self.called = {term.head for term in lists}
+        mentioned = {term.name for term in subterms(*definitions, *forms)}
+        self._memory = MEMORY.intersection(mentioned).difference(self.defined)
+        # The effects of a call that cannot be looked into.
+        self._unknown = UNKNOWN | (REMEMBERS if self._memory or "load" in self.called else 0)
         self._catches = not self.called.isdisjoint(_HANDLERS)
         self._operators: dict[Term, str | None] = {}
         self._effects: dict[Term, int] = {}
@@ -128,7 +134,7 @@ class Meanings:
             simple = not any(parameter.items for parameter in term.args[1].items)
             simple &= term.args[0] not in self.assigned  # as by (setf (symbol-function 'f) ...)
             effects = self.effects_of(term.args[2:]) & ~OWNS
-            self._calls[term.args[0].name] = effects if simple else UNKNOWN
+            self._calls[term.args[0].name] = effects if simple else self._unknown
 
     def operator(self, term: Term) -> str | None:
         """The known operator that a list calls properly, else FUNCTION or OPAQUE."""
@@ -198,7 +204,9 @@ class Meanings:
         return not self.effects(term) & ~FAILS
 
     def may_remember(self, term: Term) -> bool:
-        """Whether the term may hold data that the program changes, which a copy would not share."""
+        """Whether the term may have a cell, or data that changes, which a copy would not share."""
+        if self.effects(term) & REMEMBERS:
+            return True
         if not self.program_effects & WRITES:
             return False
         known = self._holds_data
@@ -215,7 +223,7 @@ class Meanings:
     def _own_effects(self, term: Term) -> int:
         operator, parts = self.operator(term), term.args
         if operator == OPAQUE:
-            return 0 if term.head == "quote" and len(parts) == 1 else UNKNOWN | OWNS
+            return 0 if term.head == "quote" and len(parts) == 1 else self._unknown | OWNS
         if operator == "cond":
             parts = tuple(item for clause in parts for item in clause.items)
         elif operator in ("let", "let*"):
@@ -228,11 +236,17 @@ class Meanings:
         """The effects of a call itself, apart from those of its arguments."""
         operator = self.operator(term)
         if operator == OPAQUE:
-            return UNKNOWN
+            return self._unknown
         if operator in PREDICATES or operator in CONTROL:
             return 0
+        if (
+            operator == FUNCTION
+            and term.head in self._memory
+            and term.items[0] not in self.assigned
+        ):
+            return FAILS | ACTS | (REMEMBERS if term.args else 0)
         if operator == FUNCTION:
-            return self._calls.get(term.head, UNKNOWN)
+            return self._calls.get(term.head, self._unknown)
         if operator in CHOICES:
             draws = DRAWS if len(set(term.args)) > 1 else 0
             return ACTS | OWNS | draws | (LEARNS if len(term.args) > 1 else 0)

@@ -1,16 +1,21 @@
 """What the memory operators and `defstate` mean in the interpreter, and how they lower."""
 
+import os
+from contextlib import suppress
+
 import pytest
 from random_programs import MemoryWriter
 from small_worlds import Drift, Thrust
 from support import program
 
+import sexp_rgp
 from sexp_rgp.agent.lifetime import Lifetime, live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.trees.simplify import simplify
 
 
 class Wire(Thrust):
@@ -117,3 +122,44 @@ def test_lowering_tells_what_remembers(text, remembers):
 def test_random_programs_with_memory_lower():
     for seed in range(50):
         lower(program(MemoryWriter(Thrust(), seed).program()), Thrust())
+
+
+@pytest.mark.parametrize("minimal", [False, True])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(if (< u 0) (act (integral v)) (act (integral v)))",
+        "(defun f () (delta v)) (if (< u 0) (act (f)) (if (< u 1) (act 0) (act (f))))",
+        "(defun g () (f)) (defun f () (delta v)) (if (< u 0) (act (g)) (act (g)))",
+        "(if (< u 0) (act (funcall #'delta v)) (act (funcall #'delta v)))",
+        "(act (- (previous v) (min (integral u) (integral u))))",
+    ],
+)
+def test_simplify_keeps_cells_apart(text, minimal):
+    simplified = simplify(program(text), Wire(), minimal=minimal)
+    assert simplified.after == simplified.before
+
+
+@pytest.mark.parametrize("world", [Drift(), Thrust()])
+def test_simplify_keeps_the_lifetime_of_random_programs(world):
+    def moves(controller):
+        found = []
+        with suppress(RgpError):
+            found.extend(move.action for move in Lifetime(controller, world, 0).moves())
+        return found
+
+    saved = 0
+    for seed in range(int(os.environ.get("RGP_CASES", 400)) // 16):
+        controller = program(MemoryWriter(world, seed).program())
+        simplified = simplify(controller, world)
+        saved += simplified.before - simplified.after
+        assert moves(simplified.program)[: len(moves(controller))] == moves(controller)
+    assert saved
+
+
+def test_a_controller_remembers_until_it_is_reset():
+    text = "(defvar *calls* 0) (act (+ (* 0.001 (incf *calls*)) (integral tacho)))"
+    controller = sexp_rgp.parse(text, "motor")
+    first = [controller([0.0, 2.0])[0] for _ in range(2)]
+    controller.reset()
+    assert [*first, controller.act([0.0, 2.0])[0]] == pytest.approx([2.001, 4.002, 2.003])

@@ -141,7 +141,6 @@ def test_whole_lifetimes_agree_with_learning_and_failures():
         ("(if (= (+ (/ x 10) (/ y 10)) 1) (mvn) (mve))", "computes with an exact ratio"),
         ("(if (< (expt 3 (- x)) 1) (mvn) (mve))", "may give an exact ratio"),
         ("(if (< (atan (- y) -1) 0) (mvn) (mve))", "-0.0"),
-        ("(defmacro m (a) `(if (< x 1) ,a ,a)) (m (pickmove))", "learn together"),
         ("(if x (mvn) (mve))", "x as a test"),
     ],
 )

@@ -24,6 +24,7 @@ from sexp_rgp.ir.printing import state_definitions
 from sexp_rgp.ir.tree import Binding, Node, constant, operation
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.randomness import derive
+from sexp_rgp.search.job import new_job
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -149,3 +150,19 @@ def test_a_starter_keeps_the_name_of_its_global():
 def test_what_the_engine_cannot_match_is_refused(text, cause):
     with pytest.raises(RgpError, match=cause):
         engine_genome(program(text), open_world("motor"))
+
+
+@pytest.mark.parametrize("search", ["routes", "paper"])
+def test_only_the_lineage_search_takes_a_starter_with_memory(search):
+    starter = program("(if (< (clock) 3) (mve) (mvn))")
+    with pytest.raises(RgpError, match=f"has memory, which the search `{search}`"):
+        new_job(world_named("maze"), 0, search, (starter,)).seed_trees(100)
+
+
+def test_a_function_with_a_choice_learns_once_for_all_its_calls():
+    world = world_named("maze")
+    text = """(defun f (&optional (n 0)) (if (< n 1) (pickmove) (mvn)))
+    (defmacro either (a) `(if (< y 1) ,a ,a))
+    (if (< x 1) (f) (if (< x 2) (f 0) (either (choice (mve) (f 1)))))"""
+    genome = engine_genome(program(text), world)
+    assert all(runs_alike(program(text), [genome], world, seed, 100) for seed in range(5))

@@ -204,3 +204,14 @@ def test_the_debugger_works_in_every_kind_of_world(piped, world, controller):
     (list (now) (qtable)) (policy) (what-if) (hits) (break-on :bump) (continue) (run) (back-code)"""
     values = piped(text).values
     assert values[5] == values[9]
+
+
+def test_going_back_restores_memory_and_what_if_asks_with_it(piped):
+    text = """(in-world "motor") (defstate n 0)
+    (defun sum (a) (integral a))
+    (defcontroller (act (+ (sum 1) (sum 0.25) (* 0 (incf n)))))
+    (step 5) (back 3) n (what-if) (getf (step) :action)
+    (setf n 50) (reset-episode) n (what-if) (defun sum (a) (integral a 9)) (step) n"""
+    values = piped(text).values
+    assert values[-10:-7] == ["2", "((act 3.75))", "(act 3.75)"]
+    assert (values[-5:-3], values[-1]) == (["0", "((act 1.25))"], "1")

@@ -35,7 +35,23 @@ def test_counters(definitions, count, world, usual, other):
     assert (change.region, change.a, change.b) == ("episode 1, step 5", {2}, {0})
     assert behaviour(switching(10**9), usual, world).verdict == "unknown"
     # One behaviour, with the count kept in two ways.
-    assert behaviour(switching(5), switching(5, *COUNTERS[0]), world).verdict == "unknown"
+    expected = "proven" if (definitions, count) == COUNTERS[0] else "unknown"
+    assert behaviour(switching(5), switching(5, *COUNTERS[0]), world).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        ("(defun f () (integral (* 1 u))) (if (> (f) 100) (left) (right))", "proven"),
+        ("(if (> (integral u 1e6) 100) (left) (right))", "unknown"),
+        ("(if (> (integral u) 40) (left) (right))", "different"),  # though not in its lifetime
+    ],
+)
+def test_memory(other, verdict):
+    same = "(let ((total (integral u))) (if (> total 100) (left) (right)))"
+    plain = "(if (> (integral u) 100) (left) (right))"
+    assert behaviour(same, same.replace("total", "sum"), Drift()).verdict == "proven"
+    assert behaviour(plain, other, Drift()).verdict == verdict
 
 
 @pytest.mark.parametrize(("world", "usual", "other"), WORLDS)

@@ -22,7 +22,8 @@ _CELL_WORK = 10
 def _with_cell(lisp: Runtime, first: Form, step: Callable[[Form], Cell]) -> Form:
     """Put this call's cell through `step`. A cell that is clear counts as holding `first`."""
     lisp.spend(_CELL_WORK + 2 * lisp.depth)
-    chain, cells = tuple(map(lisp.call_sites.get, range(lisp.depth + 1))), lisp.memory.cells
+    chain = tuple(filter(None, map(lisp.call_sites.get, range(lisp.depth + 1))))
+    cells = lisp.memory.cells
     old = cells.get(chain)
     if old is None and len(cells) >= MAX_CELLS:
         raise LimitError(f"this program is over the limit of {MAX_CELLS:,} memory cells")

@@ -162,7 +162,8 @@ class _Composer:
         if definition in self.included:
             return
         if definition in self.own:
-            if (value := self.definitions.variables.assigned(name)) is not None:
+            value = self.definitions.variables.assigned(name)
+            if value is not None and operator_of(definition) != "defstate":
                 self.late.append(self._assignment("setq", name, value))
         elif not self._replaces_a_form(name, definition) and (text := self._variable(name)):
             self.needed.append(text)
@@ -193,6 +194,8 @@ class _Composer:
         variable = self.lisp.variable(name)
         value = self.definitions.variables.assigned(name)
         source = variable.source
+        if operator_of(source) == "defstate":  # no value that it has since had outlasts an episode
+            return self._definition(source, comments=name not in self.own_names)
         if value is None and source is not None:
             if not is_users(variable) or not any(map(self._varies, names_in(source.cdr.cdr))):
                 return self._definition(source, comments=name not in self.own_names)

@@ -158,6 +158,7 @@ class Debugger:
         )
         double.learner.table = living.learner.table  # asking only reads it
         copy_variables(living.interpreter, double.interpreter)
+        double.interpreter.memory = living.interpreter.memory.copy()
         return double, recorder
 
     def _begin(self, needs_controller: bool) -> None:

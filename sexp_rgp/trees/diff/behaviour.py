@@ -26,6 +26,8 @@ from sexp_rgp.worlds.world import State, World
 PROBES = 100
 # States in which to load a program afresh, to see that a difference there is no accident.
 RELOADS = 200
+# Made-up episodes to try on programs that may remember.
+HISTORIES = 20
 
 Agreement: TypeAlias = Literal["proven", "sampled", "different", "unknown"]
 
@@ -50,7 +52,7 @@ class Behaviour:
     changes: list[ChangedState]
     complete: bool  # it is proven that the options are equal outside the changes
     states_tried: int
-    reason: str | None = None  # why one of the two cannot be lowered
+    reason: str | None = None  # why memory or luck may sway one of the two
     other_names: bool = False  # B has names other than those of `world`, which are A's
 
     @property
@@ -64,8 +66,16 @@ def compare_behaviour(
     """The two worlds are one, under each program's names."""
     left, right = sides = Side(programs[0], worlds[0], seed), Side(programs[1], worlds[1], seed)
     world, learns, reason = left.world, left.learns or right.learns, _reason(sides)
-    if reason:
-        changes, complete, tried = _by_running(sides), False, left.states_tried
+    changes: list[ChangedState]
+    outlines = [side.outline() if reason else None for side in sides]
+    if all(outlines) and outlines[0] == outlines[1]:
+        changes, complete, reason = [], True, None
+        tried = len(world.states()) if world.is_finite else 0
+    elif reason:
+        changes = _by_running(sides)
+        if not changes and all(outlines) and not learns:
+            changes = list(islice(_after_histories(sides), 1))
+        complete, tried = False, left.states_tried
     elif world.is_finite:
         states = world.states()
         reached = {state for side in sides for state in reachable(world, side.options)}
@@ -137,6 +147,19 @@ def _by_running(sides: tuple[Side, Side]) -> list[ChangedState]:
             if not world.is_finite:
                 break
     return changes
+
+
+def _after_histories(sides: tuple[Side, Side]) -> Iterator[ChangedState]:
+    """Differences in made-up episodes, for programs whose memory is known and that do not learn."""
+    left = sides[0]
+    luck, states = Random(left.seed), _visited(sides)
+    states += random_states(left.world, states, luck)
+    for _ in range(HISTORIES):
+        history = [state for _ in range(4) for state in [luck.choice(states)] * luck.randint(1, 8)]
+        runs = zip(history, *(side.options_along(history) for side in sides), strict=False)
+        for earlier, (state, a, b) in enumerate(runs):
+            if a != b:
+                yield ChangedState(state, a, b, False, f"step {earlier + 1} of a made-up episode")
 
 
 def _parting(sides: tuple[Side, Side]) -> Iterator[ChangedState]:
