@@ -15,7 +15,7 @@ from sexp_rgp.syntax.forms import Form
 from sexp_rgp.worlds.maze import Maze
 
 
-class _NoWorld(NamedTuple):
+class NoWorld(NamedTuple):
     """Any variable is taken for an observation, and the moves are a maze's."""
 
     observations: tuple[Variable, ...] = ()
@@ -29,7 +29,7 @@ def plain_form(program: Program, world: Interface | None, names: Interface | Non
 
     `names` is the same world under other names, in which the tree is then written.
     """
-    world = world or _NoWorld()
+    world = world or NoWorld()
     return to_form(inline(_stateless(program, world), world), names or world)
 
 

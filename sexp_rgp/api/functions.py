@@ -14,7 +14,7 @@ from sexp_rgp.api.results import Diff, Evaluated, Evolved, Exported, Lived, Tune
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.wording import not_installed
-from sexp_rgp.trees.export import Language, Options, language_for
+from sexp_rgp.trees.export import FOR_READING, Language, Options, language_for
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.gym.given import given_name
 
@@ -233,7 +233,7 @@ def export(
     """
     options, path = Options(name, float, learning), None if out is None else Path(out)
     to = to or language_for(options, path)
-    controller = load(program) if to == "dot" else _runnable(program, world)
+    controller = load(program) if to in FOR_READING else _runnable(program, world)
     asked: dict[str, Any] = {"seed": seed, "force": force, "out": path, "overwrite": overwrite}
     exported = jobs.export(controller, *_where(world, settings), to=to, options=options, **asked)
     text = Exported(exported.text)

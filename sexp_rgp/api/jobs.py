@@ -18,7 +18,7 @@ from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import operator_of
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import Language, Options
+from sexp_rgp.trees.export import FOR_READING, Language, Options
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -144,6 +144,15 @@ def diff(
     return Diff(found)
 
 
+def _world_for(
+    to: Language, controller: Controller, world: str | None, changes: Changes
+) -> World | None:
+    """Mathematics names the controls if it can. A drawing opens only a world that is asked for."""
+    if to not in FOR_READING:
+        return _require_world(controller, world, changes)
+    return None if to == "dot" and world is None else controller.open_world(world, changes)
+
+
 def export(
     controller: Controller,
     world: str | None = None,
@@ -161,8 +170,7 @@ def export(
     from sexp_rgp.trees.export.names import identifier
     from sexp_rgp.trees.export.writing import write_export
 
-    needs_world = to != "dot" or world is not None
-    opened = _require_world(controller, world, changes) if needs_world else None
+    opened = _world_for(to, controller, world, changes)
     if out and to == "c" and options.name is None:
         options = options._replace(name=identifier(out.stem))
     exported = export(controller.program, opened, to, choose_seed(seed), force, options)

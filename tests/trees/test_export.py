@@ -314,7 +314,7 @@ def drawn(text):
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 def test_dot_shows_choices_and_odd_names_as_they_stand():
     texts, edges = drawn(rgp("export", "figure-8-simplified", "--to", "dot").stdout)
-    assert (texts.count("(pickmove)"), len(texts), edges) == (1, 11, 10)
+    assert (texts.count("choice(any action)"), len(texts), edges) == (1, 11, 10)
     source = program(r'(cond ((|A"B| "\\N &lt; <b>") (randmove)) (t (choice-2 (if a b c) d)))')
     texts, edges = drawn(export(source, None, "dot").text)
     assert r'(|A"B| "\\N &lt; <b>")' in texts

@@ -22,7 +22,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import Language, Options, language_for
+from sexp_rgp.trees.export import FOR_READING, Language, Options, language_for
 
 if TYPE_CHECKING:
     pass
@@ -101,7 +101,7 @@ def _without_world(program: Program) -> Source:
 
 @GROUP.command("&optional program &key to file name float learning force overwrite")
 def export(session: Session, program: Form = None, *, permitted: bool, **keys: Form) -> Form:
-    """Print the controller, or PROGRAM, :to :python, :c or :dot, or write that to a :file.
+    """Print the controller, or PROGRAM, :to :python, :c, :infix, :latex or :dot, or write a :file.
 
     Its choices are learned and fixed first, unless :learning is t. :force t accepts a loss of
     score from that. C takes a :name for its prefix, and :float t for single precision.
@@ -119,7 +119,7 @@ def export(session: Session, program: Form = None, *, permitted: bool, **keys: F
     language: Any = (
         language_for(options, path) if to is None else word(to, ":to", get_args(Language))
     )
-    if language != "dot" and given.world is None:
+    if language not in FOR_READING and given.world is None:
         session.require_world()
     exported = jobs.export(
         given, to=language, seed=session.seed, force=is_on["force"], options=options

@@ -1,9 +1,10 @@
-"""A controller as a file that needs nothing of ours: Python, C99 or Graphviz DOT."""
+"""A controller as a file that needs nothing of ours: Python, C99, Graphviz DOT or mathematics."""
 
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-Language: TypeAlias = Literal["python", "c", "dot"]
+Language: TypeAlias = Literal["python", "c", "dot", "infix", "latex"]
+FOR_READING = ("dot", "infix", "latex")  # these need no world, and keep the choices
 
 
 class Options(NamedTuple):
@@ -20,4 +21,6 @@ def language_for(options: Options, out: Path | None) -> Language:
     suffix = out.suffix.lower() if out else ""
     if options.name is not None or options.single or suffix in (".c", ".cc", ".cpp"):
         return "c"
+    if suffix == ".tex":
+        return "latex"
     return "dot" if suffix in (".dot", ".gv") else "python"

@@ -1,12 +1,21 @@
-"""Graphviz DOT: the controller as a decision tree, just as it is written."""
+"""Graphviz DOT: the controller as a decision tree, in the notation of the infix export."""
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
+from pathlib import Path
 
 from sexp_rgp.agent.program import Program
+from sexp_rgp.ir.interface import Interface
 from sexp_rgp.operators import Family, names_in
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, T, call, operator_of
 from sexp_rgp.syntax.printer import brief, pretty
+from sexp_rgp.syntax.recursion import deep_recursion
+from sexp_rgp.syntax.wording import printable
+from sexp_rgp.trees.export.equations import Layout
+from sexp_rgp.trees.export.formulas import BRANCHES, Formula, Shape, formula_of
+from sexp_rgp.trees.export.notation import Infix
+from sexp_rgp.trees.export.writing import MARK
 
 LABEL_WIDTH, MOST_LABEL_LINES = 44, 24
 
@@ -20,33 +29,94 @@ _STYLES = {
 }
 
 
-def to_dot(program: Program) -> str:
+def to_dot(program: Program, world: Interface | None) -> str:
+    """A program that needs the interpreter has no formulas, and is drawn in its own Lisp."""
+    try:
+        with deep_recursion():
+            boxes = list(_formula_boxes(formula_of(program, world), world))
+    except RgpError:
+        boxes = list(_lisp_boxes(program))
     lines = [
-        "digraph controller {",
-        f"  graph [label={_quoted([program.source.name[-200:]])}, labelloc=t, ordering=out];",
+        f"digraph controller {{  // {MARK}",
+        f"  graph [label={_quoted([_title(program)])}, labelloc=t, ordering=out];",
         '  node [fontname="Courier", fontsize=11];',
         '  edge [fontname="Helvetica", fontsize=10];',
-        *_tree(program.controller),
-        *(
-            f"  d{index} [label={_label(form)}, {_STYLES['definition']}];"
-            for index, form in enumerate(program.definitions)
-        ),
+        *boxes,
         "}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _tree(controller: Form) -> Iterator[str]:
+def _title(program: Program) -> str:
+    """A run's champion goes by its folder's name."""
+    path = Path(program.source.name)
+    return (program.folder.name if path.name == "best.sexp" else path.stem.strip("<>"))[-200:]
+
+
+def _box(name: str, label: str, style: str) -> str:
+    return f"  {name} [label={label}, {_STYLES[style]}];"
+
+
+def _edge(parent: int, child: int, label: str) -> str:
+    return f'  n{parent} -> n{child} [label=" {label}"];'
+
+
+def _formula_boxes(action: Formula, world: Interface | None) -> Iterator[str]:
+    """A decision that several paths lead to is drawn once."""
+    shown, numbers = [action], {action: 0}
+    for number, formula in enumerate(shown):
+        for place, part in enumerate(formula.args[1:] if _is_decision(formula) else ()):
+            if part not in numbers or not _is_decision(part):
+                numbers[part] = len(shown)
+                shown.append(part)
+            is_test = formula.shape is Shape.CASES
+            yield _edge(number, numbers[part], ("yes", "no")[place] if is_test else str(place + 1))
+    roots = [part for formula in dict.fromkeys(shown) for part in _said(formula)]
+    layout = Layout(roots, Infix(), world)
+    terms = {term.left: layout.notation.lines(term) for term in layout.equations()}
+    names = [f"{control.name} = " for control in world.controls] if world else []
+    for number, formula in enumerate(shown):
+        prefixes = names if formula.shape is Shape.CONTROLS else [""]
+        lines = []
+        for prefix, part in zip(prefixes, _said(formula), strict=True):
+            said = layout.use(part)
+            first, *rest = terms.pop(said.text, None) or layout.wrapped(said, LABEL_WIDTH)
+            lines += [prefix + first, *(" " * len(prefix) + line for line in rest)]
+        is_choice = formula.shape is Shape.CHOICE or formula.text == "choice"
+        style = "test" if formula.shape is Shape.CASES else "choice" if is_choice else "action"
+        yield _box(f"n{number}", _quoted(lines), style)
+    if terms:
+        yield _box("terms", _quoted(list(chain(*terms.values()))), "definition")
+        yield "  { rank=sink; terms; }"
+
+
+def _is_decision(formula: Formula) -> bool:
+    """A choice among bare actions fits in one box."""
+    options = formula.args[1:]
+    is_deep = any(option.shape in (*BRANCHES, Shape.CONTROLS) for option in options)
+    return formula.shape is Shape.CASES or (formula.shape is Shape.CHOICE and is_deep)
+
+
+def _said(formula: Formula) -> Sequence[Formula]:
+    """What its box holds."""
+    if _is_decision(formula):
+        return formula.args[:1]
+    return formula.args if formula.shape is Shape.CONTROLS else [formula]
+
+
+def _lisp_boxes(program: Program) -> Iterator[str]:
     numbers = count(1)
-    waiting = [(0, controller)]
+    waiting = [(0, program.controller)]
     while waiting:
         number, form = waiting.pop()
         shown, style, branches = _node(form)
-        yield f"  n{number} [label={_label(shown)}, {_STYLES[style]}];"
+        yield _box(f"n{number}", _label(shown), style)
         children = [(next(numbers), branch) for _, branch in branches]
         for (child, _), (edge, _) in zip(children, branches, strict=True):
-            yield f'  n{number} -> n{child} [label=" {edge}"];'
+            yield _edge(number, child, edge)
         waiting.extend(reversed(children))
+    for index, form in enumerate(program.definitions):
+        yield _box(f"d{index}", _label(form), "definition")
 
 
 def _node(form: Form) -> tuple[Form, str, list[tuple[str, Form]]]:
@@ -90,6 +160,7 @@ def _label(form: Form) -> str:
 def _quoted(lines: list[str]) -> str:
     """A DOT string that shows these lines as they are, flush left if there are several."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    shown = ["".join(c if c.isprintable() else "?" for c in line) for line in lines]
     ending = "\\l" if lines[1:] else ""
-    return '"' + "".join(line.translate(escapes) + ending for line in shown) + '"'
+    text = [printable(line).translate(escapes) + ending for line in lines]
+    # Graphviz reads no string of over 16 KB, but joins them.
+    return " + ".join(f'"{"".join(text[at : at + 20])}"' for at in range(0, len(text), 20))

@@ -15,8 +15,9 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
-from sexp_rgp.trees.export import PLAIN, Language, Options
+from sexp_rgp.trees.export import FOR_READING, PLAIN, Language, Options
 from sexp_rgp.trees.export.dot import to_dot
+from sexp_rgp.trees.export.equations import to_infix, to_latex
 from sexp_rgp.trees.export.names import MAX_COMMENT, comment
 from sexp_rgp.trees.export.writing import MARK
 
@@ -65,8 +66,9 @@ def export(
 ) -> Export:
     """The program in another language. `force` accepts a clear loss of score from back-coding."""
     _check_options(language, options)
-    if language == "dot":
-        return Export(to_dot(program), program)
+    if language in FOR_READING:
+        write = {"dot": to_dot, "infix": to_infix, "latex": to_latex}[language]
+        return Export(write(program, world), program)
     world = world or program.require_world()
     # Whatever cannot be exported is refused before any time goes into learning.
     exported = Export(to_code(program, world, language, options), program)

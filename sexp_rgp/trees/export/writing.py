@@ -6,7 +6,7 @@ from pathlib import Path
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import check_writable, file_errors, write_atomically
 
-MARK = "exported by sexp-rgp."  # ends the first line of each Python and C file
+MARK = "exported by sexp-rgp."  # ends the first line of each file but plain mathematics
 _DECLARATIONS = re.compile(r"^#ifndef (RGP_\w+_H)$.*?^#endif /\* \1 \*/$", re.MULTILINE | re.DOTALL)
 
 
