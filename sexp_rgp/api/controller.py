@@ -16,6 +16,8 @@ from sexp_rgp.syntax.files import is_same_file, write_source
 from sexp_rgp.syntax.forms import size
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from sexp_rgp.agent.phenotype import Phenotype
     from sexp_rgp.worlds.world import State, World
 
@@ -95,10 +97,28 @@ class Controller:
 
     __repr__ = __str__
 
-    def _repr_html_(self) -> str:
-        from sexp_rgp.views.terminal.console import as_html, code_view
+    def _code_view(self) -> RenderableType:
+        from sexp_rgp.views.terminal.console import code_view
 
-        return as_html(code_view(self.text + "".join(f"\n; {note}" for note in self.notes)))
+        return code_view(self.text + "".join(f"\n; {note}" for note in self.notes))
+
+    def _repr_html_(self) -> str:
+        from sexp_rgp.views.terminal.console import as_html
+
+        return as_html(self._code_view())
+
+    def _repr_latex_(self) -> str | None:
+        from sexp_rgp.views.notebooks import latex_of
+
+        try:
+            return latex_of(self.program, self.world)
+        except RgpError:  # it needs the interpreter, or its world is not to be had here
+            return None
+
+    def _ipython_display_(self) -> None:
+        from sexp_rgp.views.notebooks import display
+
+        display(self._code_view(), self._repr_latex_())
 
     @cached_property
     def _policy(self) -> Phenotype:

@@ -77,6 +77,13 @@ class Lived(Report):
 
         return lifetime_view(self._lifetime)
 
+    def _ipython_display_(self) -> None:
+        from sexp_rgp.api.showing import notebook_picture
+        from sexp_rgp.views.notebooks import display
+
+        lived = Controller(self._lifetime.phenotype.program.unshared(), self._lifetime.world)
+        display(self.__rich__(), png=notebook_picture(lived, self.seed))
+
 
 class Evaluated(Report):
     """Some programs' scores on the same lifetimes."""
@@ -138,6 +145,14 @@ class Evolved(Report):
         from sexp_rgp.views.terminal.runs import run_view
 
         return cycle_view(self.run) if self.run.plan.command == "cycle" else run_view(self.run)
+
+    def _ipython_display_(self) -> None:
+        from sexp_rgp.api.showing import notebook_picture
+        from sexp_rgp.views.notebooks import display
+        from sexp_rgp.views.terminal.runs import curves_of
+
+        png = notebook_picture(self.best, self.seed, curves_of(self.run))
+        display(self.__rich__(), self.best._repr_latex_(), png)
 
 
 class Tuned(Evolved):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rich.console import Group, RenderableType
 
@@ -15,21 +16,19 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
 from sexp_rgp.views.planes import axis_indices
 from sexp_rgp.views.rollouts import Rollout, watch_together
-from sexp_rgp.views.terminal.console import as_text
+from sexp_rgp.views.terminal.console import as_text, spaced
+from sexp_rgp.views.terminal.runs import Curves, curves_in, is_quick
 from sexp_rgp.views.terminal.signal_charts import SignalCharts, signal_charts
 from sexp_rgp.worlds import MAP_SUFFIXES
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.world import World
-
-if TYPE_CHECKING:
-    from sexp_rgp.api.jobs import Changes
 
 FORMATS = ("png", "svg", "pdf", "gif")
 
 
 @dataclass(repr=False)
 class Shown:
-    """What there is to draw: a world alone; or rollouts, a run folder's curves, or both.
+    """What there is to draw: a world alone; or rollouts, a run's curves, or both.
 
     Rollouts are drawn as `charts` if there are any, and else as a policy.
     """
@@ -38,7 +37,7 @@ class Shown:
     rollouts: Mapping[str, Rollout] = field(default_factory=dict)
     charts: SignalCharts | None = None
     axes: Sequence[str] = ()
-    folder: Path | None = None
+    curves: Curves | None = None
     world: World | None = None
 
     @property
@@ -47,17 +46,12 @@ class Shown:
 
     def __rich__(self) -> RenderableType:
         from sexp_rgp.views.terminal.catalog import interface_view
-        from sexp_rgp.views.terminal.console import spaced
         from sexp_rgp.views.terminal.maps import MapView
         from sexp_rgp.views.terminal.scenes import world_policy_view
 
         if self.world:
             return MapView(self.world.grid) if self.world.grid else interface_view(self.world)
-        parts: list[RenderableType] = []
-        if self.folder:
-            from sexp_rgp.views.terminal.runs import curves_view
-
-            parts.append(curves_view(self.folder))
+        parts: list[RenderableType] = [self.curves] if self.curves else []
         if self.charts:
             parts.append(self.charts)
         elif rollout := self.rollout:
@@ -94,7 +88,7 @@ class Shown:
             if self.world:
                 raise self._needs_controller("a picture of this world")
             title = f"{self.name} in {self.rollout.world.name}" if self.rollout else ""
-            return picture(self.charts or self.rollout, title, self.axes, self.folder, format)
+            return picture(self.charts or self.rollout, title, self.axes, self.curves, format)
 
     def _needs_controller(self, what: str) -> RgpError:
         return RgpError(f"{what} needs a controller, as in: rgp show PROGRAM --world {self.name}")
@@ -115,7 +109,7 @@ def names_in(given: str | Sequence[str]) -> list[str]:
 def show(
     named: Sequence[tuple[str, Controller]],
     world: str | None = None,
-    changes: "Changes" = None,
+    changes: Mapping[str, Any] | None = None,
     *,
     signals: Sequence[str] | None = None,
     axes: Sequence[str] = (),
@@ -145,10 +139,24 @@ def show(
     return shown
 
 
+def notebook_picture(
+    controller: Controller, seed: int, curves: Curves | None = None
+) -> bytes | None:
+    """Its last episode, if that is quick to live again: on a map, or else as signals."""
+    world, shown = controller.require_world(), Shown("")
+    if is_quick(world):
+        with suppress(RgpError):  # a world that fails now must not hide the result
+            shown = show(
+                [("controller", controller)], signals=None if world.grid else (), seed=seed
+            )
+    shown.curves = curves
+    return shown.image("png") if shown.rollouts or curves else None
+
+
 def show_file(
     name: str,
     world: str | None,
-    changes: "Changes",
+    changes: Mapping[str, Any],
     *,
     signals: Sequence[str] | None,
     axes: Sequence[str],
@@ -163,7 +171,7 @@ def show_file(
         return Shown(name, world=open_world(name, changes))
     folder = Path(name) if Path(name).is_dir() and signals is None else None
     if folder and on_failure and not (folder / "best.sexp").exists():
-        return Shown(name, folder=folder)
+        return Shown(name, curves=curves_in(folder))
     program = load_program(name)
     try:
         controller = Controller(program, program.require_world(world, changes))
@@ -171,7 +179,7 @@ def show_file(
         if not folder or on_failure is None or world or changes:
             raise
         on_failure(error)
-        return Shown(name, folder=folder)
+        return Shown(name, curves=curves_in(folder))
     shown = show([(name, controller)], signals=signals, axes=axes, seed=seed)
-    shown.folder = folder
+    shown.curves = curves_in(folder) if folder else None
     return shown

@@ -24,7 +24,7 @@ from sexp_rgp.runs.resuming import resume
 from sexp_rgp.search.job import new_job
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.terminal.charts import Chart, Line
-from sexp_rgp.views.terminal.runs import curves_view
+from sexp_rgp.views.terminal.runs import curves_in
 from sexp_rgp.worlds.catalog import open_world
 
 FIXTURE = Path(__file__).with_name("run-format-1")
@@ -124,7 +124,7 @@ def test_spoilt_results_can_be_shown_or_are_refused(data, junk):
         result.write_text(spoilt(json.loads(result.read_text()), data))
         place = data.draw(st.integers(0, len(history)))
         (folder / "history.csv").write_bytes(history[:place] + junk + history[place + 1 :])
-        Console(file=io.StringIO()).print(curves_view(folder))
+        Console(file=io.StringIO()).print(curves_in(folder))
 
 
 class Trap:

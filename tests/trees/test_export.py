@@ -319,7 +319,8 @@ def test_dot_shows_choices_and_odd_names_as_they_stand():
     texts, edges = drawn(export(source, None, "dot").text)
     assert r'(|A"B| "\\N &lt; <b>")' in texts
     assert edges == 6
-    assert drawn(export(odd_program(), None, "dot").text)[1] == 0
+    texts, edges = drawn(export(odd_program(), None, "dot").text)
+    assert edges == 0 and "nan_1 = 1" in texts
 
 
 @pytest.mark.parametrize("language", ["python", "c"])

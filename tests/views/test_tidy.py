@@ -11,7 +11,7 @@ import sexp_rgp
 from sexp_rgp.search.protocol import Generation
 from sexp_rgp.views.terminal import progress
 from sexp_rgp.views.terminal.console import FittedTable
-from sexp_rgp.views.terminal.runs import run_charts
+from sexp_rgp.views.terminal.runs import curves_in
 
 STORED = Path(__file__).parent.parent / "evolution"
 
@@ -21,7 +21,7 @@ def charts_for(*rows):
     Path("settings.json").write_bytes(settings.read_bytes())
     lines = [Generation._fields, *(Generation(n, *row, 9.0, 1, 1) for n, row in enumerate(rows, 1))]
     Path("history.csv").write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
-    return {chart.title: len(chart.lines) for chart in run_charts(Path())}
+    return {chart.title: len(chart.lines) for chart in curves_in(Path()).charts}
 
 
 def test_a_run_s_curves_have_no_empty_chart_and_no_mean_above_the_best():

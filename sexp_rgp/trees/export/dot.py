@@ -87,7 +87,6 @@ def _formula_boxes(action: Formula, world: Interface | None) -> Iterator[str]:
         yield _box(f"n{number}", _quoted(lines), style)
     if terms:
         yield _box("terms", _quoted(list(chain(*terms.values()))), "definition")
-        yield "  { rank=sink; terms; }"
 
 
 def _is_decision(formula: Formula) -> bool:

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -19,6 +18,7 @@ from sexp_rgp.views.plots.maps import draw_arrows, draw_drives, draw_map, draw_r
 from sexp_rgp.views.plots.runs import COLOURS, draw_run
 from sexp_rgp.views.plots.signals import draw_signals, inches_for
 from sexp_rgp.views.rollouts import Rollout
+from sexp_rgp.views.terminal.runs import Curves
 from sexp_rgp.views.terminal.signal_charts import SignalCharts
 from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.maze import Maze
@@ -36,13 +36,13 @@ def picture(
     subject: Rollout | SignalCharts | None,
     title: str,
     axes: Sequence[str],
-    run_folder: Path | None,
+    curves: Curves | None,
     format: str,
 ) -> bytes:
     """A rollout's policy, or signals, beside the run that made them. Either may be missing."""
     width, height = inches_for(subject) if isinstance(subject, SignalCharts) else POLICY_INCHES
-    widths = [w for w, shown in [(width, subject), (RUN_INCHES, run_folder)] if shown]
-    height = max(height, POLICY_INCHES[1]) if run_folder else height
+    widths = [w for w, shown in [(width, subject), (RUN_INCHES, curves)] if shown]
+    height = max(height, POLICY_INCHES[1]) if curves else height
     figure = Figure((sum(widths), height), dpi=DOTS_AN_INCH, layout="constrained")
     panels = figure.subfigures(1, len(widths), width_ratios=widths, squeeze=False)[0]
     if isinstance(subject, SignalCharts):
@@ -50,8 +50,8 @@ def picture(
         _entitle(panels[0], [title, *subject.notes])
     elif subject:
         _draw_rollout(panels[0], subject, title, axes)
-    if run_folder:
-        draw_run(panels[-1], run_folder)
+    if curves:
+        draw_run(panels[-1], curves)
     return saved(figure, format)
 
 

@@ -1,23 +1,20 @@
-"""A run folder's curves and front, as a picture. Importing this imports matplotlib."""
-
-from pathlib import Path
+"""A run's curves and front, as a picture. Importing this imports matplotlib."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 
-from sexp_rgp.runs.results import FrontEntry, read_front
+from sexp_rgp.runs.results import FrontEntry
 from sexp_rgp.views.terminal.charts import Chart
-from sexp_rgp.views.terminal.runs import run_charts
+from sexp_rgp.views.terminal.runs import Curves
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")
 
 
-def draw_run(figure: FigureBase, folder: Path) -> None:
+def draw_run(figure: FigureBase, curves: Curves) -> None:
     """Fill a figure or a subfigure, which suits about 9 by 6 inches and a constrained layout."""
-    charts = run_charts(folder)
-    front = [entry for entry in read_front(folder) if entry.fitness is not None]
+    charts, front = curves.charts, [entry for entry in curves.front if entry.fitness is not None]
     count = len(charts) + bool(front)
     panels = [figure.add_subplot(-(-count // 2), min(2, count), n + 1) for n in range(count)]
     for axes, chart in zip(panels, charts, strict=False):

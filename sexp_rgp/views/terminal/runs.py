@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from operator import lt
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from sexp_rgp.runs.folders import Damaged, read_record, resume_command
-from sexp_rgp.runs.history import HISTORY, read_history
+from sexp_rgp.runs.history import HISTORY, Columns, read_history
 from sexp_rgp.runs.plans import Run, names_to_repeat
 from sexp_rgp.runs.results import BEST, FrontEntry, front_entries, read_front
 from sexp_rgp.syntax.errors import RgpError
@@ -21,6 +22,7 @@ from sexp_rgp.views.terminal.evaluations import comparison_view
 from sexp_rgp.views.terminal.progress import duration
 from sexp_rgp.views.terminal.scenes import world_policy_view
 from sexp_rgp.views.terminal.signal_charts import signal_charts
+from sexp_rgp.worlds.world import World
 
 SHOWN_LINES = 60  # of the champion's code
 SHOWN_STEPS, HURRIED_STEPS = 100_000, 2000  # in a lifetime, which the slower interpreter lives
@@ -74,11 +76,17 @@ def front_view(front: Sequence[FrontEntry]) -> RenderableType:
     return table(["nodes", "fitness", "std. error", where], rows, words=3)
 
 
+def is_quick(world: World, most_steps: int = SHOWN_STEPS) -> bool:
+    """Whether a lifetime is short enough to be lived just to show it."""
+    return world.settings.episodes * world.settings.max_steps <= most_steps
+
+
 def _policy(run: Run) -> list[RenderableType]:
     """The champion's last episode, if that is quick: on its map, or else as signals."""
     world, hurried = run.search_result.world, run.ending == "interrupted"
-    steps = world.settings.episodes * world.settings.max_steps
-    if steps > (HURRIED_STEPS if hurried else SHOWN_STEPS) or (hurried and not world.grid):
+    if not is_quick(world, HURRIED_STEPS if hurried else SHOWN_STEPS) or (
+        hurried and not world.grid
+    ):
         return []
     try:
         rollout = watch(run.search_result.champion.program, world, run.plan.seed)
@@ -118,21 +126,39 @@ def unwrapped(text: str) -> Text:
     return Text(text, no_wrap=True, overflow="ignore")
 
 
-def run_charts(folder: Path) -> list[Chart]:
+class Curves(NamedTuple):
+    """How a run went."""
+
+    charts: list[Chart]
+    front: list[FrontEntry]
+
+    def __rich__(self) -> RenderableType:
+        return spaced([*self.charts, *([front_view(self.front)] if self.front else [])])
+
+
+def curves_of(run: Run) -> Curves:
+    front = front_entries(run.search_result.front, run.folder)
+    return Curves(_charts(run.history(MOST_POINTS), Path(HISTORY)), front)
+
+
+def curves_in(folder: Path) -> Curves:
     """The history so far, even of a run that is still going."""
     if read_record(folder).command == "study":
         if not (folder / "summary.txt").exists():
             raise RgpError(f"{folder} is a study that has not ended; see `rgp resume --help`")
         raise RgpError(f"{folder} is a study; see its summary.txt and its .png files")
     history = read_history(folder / HISTORY, MOST_POINTS)
-    x_label = next(iter(history), "")
-    if not history.get(x_label):
+    if not next(iter(history.values()), None):
         raise RgpError(f"the run in {folder} has not finished a generation yet")
-    charts = []
+    return Curves(_charts(history, folder / HISTORY), read_front(folder))
+
+
+def _charts(history: Columns, path: Path) -> list[Chart]:
+    x_label, charts = next(iter(history)), []
     for title, labels in CHARTS.items():
         names = [name for name in labels if name in history]
         if any(isinstance(history[name][0], str) for name in (x_label, *names)):
-            raise Damaged(folder / HISTORY, "it has words where numbers belong")
+            raise Damaged(path, "it has words where numbers belong")
         lines = [Line(labels[name], history[x_label], history[name]) for name in names]
         if title == "Learning effort" and not any(any(line.y) for line in lines):
             continue
@@ -143,10 +169,3 @@ def run_charts(folder: Path) -> list[Chart]:
         elif lines:
             charts.append(Chart(title, x_label, lines))
     return charts
-
-
-def curves_view(folder: Path) -> RenderableType:
-    parts: list[RenderableType] = [*run_charts(folder)]
-    if front := read_front(folder):
-        parts.append(front_view(front))
-    return spaced(parts)

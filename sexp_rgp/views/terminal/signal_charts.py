@@ -19,7 +19,7 @@ ALL, Q_VALUES = "all", "q-values"
 USUAL_CHARTS, BRIEF_CHARTS, MOST_CHARTS = 8, 4, 40
 USUAL_CHOICES, MOST_CHOICES, MOST_OPTIONS = 2, 8, 7
 MOST_POINTS, MOST_NAMED = 4000, 12
-WIDEST, ROWS, LEAST_HEIGHT, MOST_HEIGHT = 160, 24, 3, 10  # in a terminal
+WIDEST, ROWS, BRIEF_ROWS, LEAST_HEIGHT, MOST_HEIGHT = 160, 24, 12, 3, 10  # in a terminal
 NUMBER_WIDTH = len("-1.234e-05")
 _OUTPUTS = (Role.ACTION, Role.CONTROL)
 
@@ -28,11 +28,12 @@ class SignalCharts(NamedTuple):
     signals: list[Chart]  # over one episode
     q_values: list[Chart]  # over the whole lifetime
     notes: list[str]
+    rows: int  # that the charts should share in a terminal
 
     def __rich__(self) -> RenderableType:
         """Charts that share an x axis have one ruler, under the last."""
         count = len(self.signals) + len(self.q_values)
-        height = min(max(ROWS // max(count, 1) - 1, LEAST_HEIGHT), MOST_HEIGHT)
+        height = min(max(self.rows // max(count, 1) - 1, LEAST_HEIGHT), MOST_HEIGHT)
         names = [name for chart in self.signals for name in chart.levels.values()]
         margin = max([NUMBER_WIDTH, *map(len, names)])
         charts = [
@@ -79,7 +80,8 @@ def signal_charts(
         for name, rollout in rollouts.items()
     ]
     notes = [printable(note) for note in notes + captions]
-    return SignalCharts([episode.chart(group) for group in groups], q_values, notes)
+    signals = [episode.chart(group) for group in groups]
+    return SignalCharts(signals, q_values, notes, BRIEF_ROWS if brief else ROWS)
 
 
 class _SameEpisode:
