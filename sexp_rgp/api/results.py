@@ -130,6 +130,7 @@ class Evolved(Report):
         self.ending, self.folder = run.ending, run.folder
         compared = found.comparison
         self.comparison = Evaluated(compared) if isinstance(compared, tuple) else None
+        self.teacher_fitness: float | None = run.plan.figures(run).get("teacher_fitness")
 
     def history(self) -> dict[str, list[Any]]:
         """Each column of history.csv, by name."""

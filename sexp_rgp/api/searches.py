@@ -15,11 +15,12 @@ from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Evolved, Studied, Tuned
 from sexp_rgp.runs import loop
 from sexp_rgp.runs.evolving import Evolution
-from sexp_rgp.runs.folders import fresh_folder, read_record
+from sexp_rgp.runs.folders import check_holds_no_run, fresh_folder, read_record
 from sexp_rgp.runs.plans import Plan, Progress, Run, RunOptions
-from sexp_rgp.search.catalog import search_name
-from sexp_rgp.search.job import new_job
+from sexp_rgp.search.catalog import LINEAGES, search_name
+from sexp_rgp.search.job import Job, new_job
 from sexp_rgp.settings import choose_seed
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
 from sexp_rgp.views.terminal.cycles import cycle_meter
 from sexp_rgp.views.terminal.progress import RunMeter, StudyMeter
@@ -38,11 +39,38 @@ def evolve(
     out: Path | None,
     time_limit: float | None,
     launch: Launch,
+    teacher: Any = None,
 ) -> Evolved:
     """`given` are those of the world's settings that the user gave for this search."""
     search = search_name(search, paper)
+    if teacher is not None:
+        if search not in (None, LINEAGES.name):
+            raise RgpError(f"a teacher is for the search `{LINEAGES.name}`, not `{search}`")
+        search = LINEAGES.name
     job = new_job(world, choose_seed(seed), search, tuple(starters), vocabulary, given)
-    return _start(Evolution(job), "Evolving", world, out, time_limit, launch)
+    seconds = 0.0
+    if teacher is not None:
+        job, seconds = _taught(job, teacher, out, time_limit, launch)
+    return _start(Evolution(job), "Evolving", world, out, time_limit, launch, seconds)
+
+
+def _taught(
+    job: Job, teacher: Any, out: Path | None, time_limit: float | None, launch: Launch
+) -> tuple[Job, float]:
+    """The job with its students, and the seconds that they took. What can be refused is, first."""
+    from sexp_rgp.engine.compiler import announcing
+    from sexp_rgp.engine.genome import MAX_NODES
+    from sexp_rgp.search.teaching.dagger import teach
+
+    loop.check_time_limit(time_limit)
+    job.seed_trees(MAX_NODES)
+    if out:
+        check_holds_no_run(out)
+    with RunMeter() as meter:
+        options = launch.options(meter)
+        with announcing(options.on_compile):
+            lesson, seconds = teach(job, teacher, time_limit, options.on_note)
+    return replace(job, lesson=lesson), seconds
 
 
 def cycle(
@@ -117,14 +145,20 @@ def _meter_for(command: str) -> RunMeter:
 
 
 def _start(
-    plan: Plan, doing: str, world: World, out: Path | None, time_limit: float | None, launch: Launch
+    plan: Plan,
+    doing: str,
+    world: World,
+    out: Path | None,
+    time_limit: float | None,
+    launch: Launch,
+    seconds: float = 0.0,
 ) -> Evolved:
     loop.check_time_limit(time_limit)  # before a folder is made
     with _meter_for(plan.command) as meter:
         if launch.is_command:
             out = out or fresh_folder(world.name)
             meter.say(f"{doing} in {world.name} with seed {plan.seed}, into {out}")
-        return Evolved(loop.start(plan, out, time_limit, launch.options(meter)))
+        return Evolved(loop.start(plan, out, time_limit, launch.options(meter), seconds))
 
 
 def _follow_study(work: Callable[[RunOptions], Any], launch: Launch) -> Studied:

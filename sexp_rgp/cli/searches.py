@@ -45,6 +45,12 @@ def evolve(
         str | None,
         typer.Option(metavar="FILE", help="Lisp functions to use as features, tests and actions."),
     ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SOURCE", help="Imitate first: FILE.onnx, FILE.csv or python:MODULE:NAME."
+        ),
+    ] = None,
     out: options.OutOption = None,
     assignments: options.SetOption = None,
     json: options.JsonOption = False,
@@ -65,6 +71,7 @@ def evolve(
         paper=paper,
         starters=[load_program(name) for name in starters or ()],
         vocabulary=None if vocabulary is None else load_program(vocabulary),
+        teacher=teacher,
         out=out,
         time_limit=time_limit,
         launch=options.launch(workers, scheduler),

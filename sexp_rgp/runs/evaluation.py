@@ -21,7 +21,7 @@ from sexp_rgp.engine.workers import Stopped, stop_event
 from sexp_rgp.estimates import estimate, paired_difference
 from sexp_rgp.randomness import derive
 from sexp_rgp.search.job import MAX_LIFETIME_STEPS
-from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance
+from sexp_rgp.search.performance import QUANTILES, Evaluation, Performance, Samples
 from sexp_rgp.settings import LIFETIME_NAMES, TABLES, as_table
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.world import World, mean_of
@@ -142,12 +142,16 @@ def evaluate(
     seed: int,
     executor: Executor,
     observer: Observer | None = None,
+    teacher: Samples[list[float]] | None = None,
 ) -> Evaluation:
-    """Lifetime n has the seed `derive(seed, n)` for every program, on any count of workers."""
+    """Lifetime n has the seed `derive(seed, n)` for every program, on any count of workers.
+
+    A `teacher` has lived those lifetimes already, and comes first.
+    """
     for candidate in candidates:
         check_loads(candidate, derive(seed, 0))
-    performances: list[Performance] = []
-    first: _Samples | None = None
+    first: Samples[Any] | None = teacher
+    performances = [_performance("teacher", teacher, None, False)] if teacher else []
     for candidate in candidates:
         evaluator = ProgramEvaluator(candidate, seed, executor, observer or Observer())
         samples = _samples(evaluator.batches(lifetimes), candidate.world)
@@ -274,15 +278,7 @@ def _interpreted(task: _Task) -> Results | _Failure:
     return outcomes, records
 
 
-class _Samples(NamedTuple):
-    mean_returns: NDArray[np.float64]  # one for each lifetime
-    fitness: NDArray[np.float64]
-    returns: NDArray[np.float64]  # one for each episode
-    terminated: int
-    steps: int
-
-
-def _samples(batches: Iterator[Results], world: World) -> _Samples:
+def _samples(batches: Iterator[Results], world: World) -> Samples[Any]:
     def rounded(totals: NDArray[np.float64]) -> NDArray[np.float64]:
         return totals if world.cost_digits is None else totals.round(world.cost_digits)
 
@@ -299,10 +295,12 @@ def _samples(batches: Iterator[Results], world: World) -> _Samples:
         terminated += int(episodes["terminated"].sum())
         steps += int(episodes["steps"].sum())
     joined = np.concatenate(means), np.concatenate(fitness), np.concatenate(returns)
-    return _Samples(*joined, terminated, steps)
+    return Samples(*joined, terminated, steps)
 
 
-def _performance(name: str, own: _Samples, first: _Samples | None, compiled: bool) -> Performance:
+def _performance(
+    name: str, own: Samples[Any], first: Samples[Any] | None, compiled: bool
+) -> Performance:
     return Performance(
         name,
         mean_return=estimate(own.mean_returns),

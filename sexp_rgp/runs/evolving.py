@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from sexp_rgp.engine.executor import Executor
+from sexp_rgp.estimates import estimate
 from sexp_rgp.runs import evaluation, loop
 from sexp_rgp.runs.folders import Command
 from sexp_rgp.runs.plans import Run, RunOptions
 from sexp_rgp.search.job import Job, job_from_table, job_to_table, open_search
+from sexp_rgp.search.performance import Evaluation
 from sexp_rgp.search.protocol import Generation, Search, SearchResult
 from sexp_rgp.worlds.world import World
 
@@ -57,23 +59,32 @@ class Evolution(OfGenerations):
 
     def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:
         """The lifetimes are those of `rgp evaluate` with the run's seed, which no search sees."""
-        starters = self.job.seed_programs
-        if not starters:
+        starters, teacher = self.job.seed_programs, self.job.lesson and self.job.lesson.scores
+        if not (starters or teacher):
             return search_result
         names = [f"starter {number}" for number in range(1, len(starters) + 1)]
-        names = [*(names if len(starters) > 1 else ["starter"]), "champion"]
+        names = [*(["starter"] if len(starters) == 1 else names), "champion"]
         programs = zip(names, (*starters, search_result.champion.program), strict=True)
         rivals = [
             evaluation.NamedProgram(name, program, search_result.world)
             for name, program in programs
         ]
+        lifetimes = len(teacher.fitness) if teacher else evaluation.brief_lifetimes(rivals)
         try:
-            found = evaluation.evaluate(
-                rivals, evaluation.brief_lifetimes(rivals), self.seed, executor
-            )
+            found = evaluation.evaluate(rivals, lifetimes, self.seed, executor, teacher=teacher)
         except evaluation.LifetimeFailed as error:  # which must not cost the user the champion
             return search_result._replace(comparison=error.message)
         return search_result._replace(comparison=found)
+
+    def figures(self, run: Run) -> dict[str, Any]:
+        figures, lesson = super().figures(run), self.job.lesson
+        if lesson:
+            figures |= {"teacher": lesson.teacher, "imitation_steps": lesson.steps}
+        if lesson and lesson.scores:
+            figures["teacher_fitness"] = estimate(lesson.scores.fitness).mean
+            if isinstance(compared := run.search_result.comparison, Evaluation):
+                figures["student_fitness"] = compared.programs[-1].fitness.mean
+        return figures
 
 
 def read_plan(

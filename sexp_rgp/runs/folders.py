@@ -146,15 +146,19 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def check_holds_no_run(folder: Path) -> None:
+    if (folder / SETTINGS).exists():
+        advice = f"name another folder, or go on with `{resume_command(folder)}`"
+        raise RgpError(f"{folder} already holds a run, which is never overwritten; {advice}")
+
+
 @contextmanager
 def claimed(folder: Path, record: Record, patterns: Sequence[str]) -> Iterator[None]:
     """Lock a folder for new work that will write such files, and save its settings."""
     with file_errors("make the folder", folder):
         folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        if (folder / SETTINGS).exists():
-            advice = f"name another folder, or go on with `{resume_command(folder)}`"
-            raise RgpError(f"{folder} already holds a run, which is never overwritten; {advice}")
+        check_holds_no_run(folder)
         if clashes := _our_paths(folder, patterns):
             _refuse_links(clashes)
             raise RgpError(f"{clashes[0]} already exists; name another folder")

@@ -44,8 +44,9 @@ def start(
     folder: Path | None = None,
     time_limit: float | None = None,
     options: RunOptions | None = None,
+    seconds: float = 0.0,
 ) -> Run:
-    """Run a search, and write its folder if it has one.
+    """Run a search, and write its folder if it has one. So many `seconds` are already spent.
 
     Ctrl-C gives the best so far, with `ending` "interrupted", or raises if there is none yet.
     """
@@ -58,7 +59,8 @@ def start(
         with folders.abandoned_on_error(folder):
             executor = stack.enter_context(Executor(options.workers, scheduler=options.scheduler))
             search = plan.open(executor, options.on_compile)
-        journal = Journal(plan, record, folder, RunState(job=checkpoints.job_digest(record)))
+        state = RunState(job=checkpoints.job_digest(record), seconds=seconds)
+        journal = Journal(plan, record, folder, state)
         return _Runner(search, executor, journal, options).run()
 
 

@@ -25,6 +25,7 @@ from sexp_rgp.search.catalog import (
     search_name,
 )
 from sexp_rgp.search.constraints import constraints_of
+from sexp_rgp.search.performance import Lesson
 from sexp_rgp.search.primitive_set import MAX_ARGUMENTS
 from sexp_rgp.search.protocol import Search
 from sexp_rgp.settings import MAX_SEED, as_table
@@ -44,6 +45,7 @@ class Job:
     search: str  # its name in `SEARCHES`
     seed_programs: tuple[Program, ...] = ()  # the user's, to put in the first generation
     vocabulary: Program | None = None  # functions for the search to use
+    lesson: Lesson | None = None  # whose students join the seed programs
 
     @property
     def world(self) -> World:
@@ -57,7 +59,9 @@ class Job:
 
     def seed_trees(self, max_nodes: int) -> list[Node]:
         trees = []
-        for program in self.seed_programs:
+        texts = self.lesson.students if self.lesson else ()
+        students = [parse_program(Source("<student>", text)) for text in texts]
+        for program in (*self.seed_programs, *students):
             Phenotype(program.unshared(), self.world)  # for its errors, which are the clearest
             trees.append(seed_tree(program, self.world))
             bound = [part for part in trees[-1].parts() if part.code == op.LET]
@@ -178,6 +182,7 @@ def job_to_table(job: Job) -> dict[str, Any]:
         "worlds": [{"generation": start, **world_to_table(world)} for start, world in job.stages],
         "starters": [program.text() for program in job.seed_programs],
         "vocabulary": job.vocabulary and job.vocabulary.text(),
+        **({"lesson": msgspec.json.decode(msgspec.json.encode(job.lesson))} if job.lesson else {}),
     }
 
 
@@ -202,6 +207,7 @@ class _SavedJob(msgspec.Struct):
     starters: list[str]
     vocabulary: str | None = None
     search: str | None = None  # a job that names none has the default for its world
+    lesson: Lesson | None = None
 
 
 def job_from_table(
@@ -214,6 +220,10 @@ def job_from_table(
         raise RgpError(f"the saved job is damaged: {error}") from None
     if saved.worlds[0].generation != 1:
         raise RgpError("the saved job is damaged: it has no world for generation 1")
+    if (scores := saved.lesson and saved.lesson.scores) and not (
+        0 < len(scores.mean_returns) == len(scores.fitness) <= len(scores.returns)
+    ):
+        raise RgpError("the saved job is damaged: its teacher's scores do not fit together")
     stages = tuple(
         (stage["generation"], world_from_table(stage, trusted=trusted, named=named))
         for stage in table["worlds"]
@@ -223,4 +233,4 @@ def job_from_table(
     vocabulary = None if text is None else parse_program(Source("<vocabulary>", text))
     name = search_name(saved.search, saved.paper)
     spec = choose_search(stages[0][1], name, vocabulary is not None)
-    return _checked(Job(stages, saved.seed, spec.name, seed_programs, vocabulary))
+    return _checked(Job(stages, saved.seed, spec.name, seed_programs, vocabulary, saved.lesson))

@@ -1,10 +1,30 @@
 """What an evaluation found: how each program performed, and how it compares with the first."""
 
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from sexp_rgp.estimates import Estimate
 
 QUANTILES = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
+
+
+Column = TypeVar("Column")  # an array, or a list where it is to be stored
+
+
+class Samples(NamedTuple, Generic[Column]):
+    mean_returns: Column  # one for each lifetime
+    fitness: Column
+    returns: Column  # one for each episode
+    terminated: int
+    steps: int
+
+
+class Lesson(NamedTuple):
+    """What a run keeps of its teacher, so that it never needs that again."""
+
+    teacher: str  # its name, which is never opened
+    students: tuple[str, ...]  # each a program's text
+    steps: int  # that imitation took
+    scores: Samples[list[float]] | None  # the teacher's, if it can act
 
 
 class Performance(NamedTuple):

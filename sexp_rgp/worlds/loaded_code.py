@@ -6,7 +6,7 @@ import re
 import struct
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
@@ -71,6 +71,14 @@ def running_unedited(module: str) -> Iterator[None]:
         raise RgpError(f"{cause}; {START_AGAIN}")
     with noting_imports(module):
         yield
+
+
+def import_users_module(module: str, folders: Iterable[str]) -> ModuleType:
+    # Last, so that no file in these folders stands in for a library.
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    with noting_imports(module):
+        importlib.invalidate_caches()
+        return importlib.import_module(module)
 
 
 @contextmanager

@@ -116,6 +116,7 @@ class World(ABC):
     first_action = 0
     action_shape: tuple[int, ...] = ()
     action_dtype = "int64"
+    control_paths: Sequence[Subscripts] = ()  # where each control is found in an action
     action_layout: Any = None  # how its controls make an action; see `gym/actions.py`
 
     # Filled in by `catalog.open_world`.

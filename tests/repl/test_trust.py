@@ -55,6 +55,14 @@ def test_a_files_code_is_refused(piped, deed, held, typed):
     assert "code from a file cannot" in answer.messages or "unknown function" in answer.messages
 
 
+def test_a_files_code_cannot_name_a_teacher_in_python(piped):
+    Path("stranger.sexp").write_text('(defun helper () (evolve :teacher "python:harmful:act"))')
+    answer = piped('(in-world "cartpole") (load "stranger.sexp") (helper)', failing=True)
+    assert "cannot import a teacher" in answer.messages and not Path("harm").exists()
+    answer = piped('(in-world "cartpole") (evolve :teacher "python:harmful:act")', failing=True)
+    assert "has no `act`" in answer.messages
+
+
 def test_a_files_own_world_cannot_import(piped):
     Path("stranger.sexp").write_text('(in-world "gym:harmful:Any-v0") (act 0)')
     answer = piped('(diff "stranger.sexp" "stranger.sexp")', "stranger.sexp", failing=True)

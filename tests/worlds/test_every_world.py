@@ -21,7 +21,17 @@ from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED
 OUTSIDE = ["gym:CartPole-v1", "gym:FrozenLake-v1"]
 
 
-@pytest.fixture(params=[*bundled_worlds(), *OUTSIDE], scope="module")
+# These differ from `hopper` and `lunar-lander` only in their names.
+ALIKE = {
+    "half-cheetah",
+    "inverted-double-pendulum",
+    "lunar-lander-continuous",
+    "swimmer",
+    "walker-2d",
+}
+
+
+@pytest.fixture(params=[*sorted(bundled_worlds().keys() - ALIKE), *OUTSIDE], scope="module")
 def world(request):
     return open_world(request.param, {"episodes": 2, "max_steps": 30})
 

@@ -1,7 +1,12 @@
 """Composite action spaces, action masks, and environments that are given from Python."""
 
+import ctypes
+import shutil
+import subprocess
 import threading
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -70,10 +75,35 @@ def test_the_same_action_is_sent_at_every_speed(space, mask, numbers, expected):
     assert rgp.evaluate(controller, episodes=1, workers=1).programs[0].compiled
     sent.append(controller(np.zeros(1), mask))
     assert [plain(action) for action in sent] == [expected] * 3
-    if mask is None:
-        exec(rgp.export(controller), exported := {})
-        action = exported["act"]([0.0])
-        assert plain(action) == expected and space.contains(action)
+    for learning in False, True:
+        exec(rgp.export(controller, learning=learning), exported := {})
+        for act in exported["Controller"]().act, exported.get("act"):
+            action = act([0.0], *([] if mask is None else [mask])) if act else sent[0]
+            assert plain(action) == expected and space.contains(action)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.parametrize("name", [None, "pump"])
+@pytest.mark.parametrize("counts", [[4], [4, 2]])
+def test_c_makes_the_same_actions_legal(counts, name):
+    space = (
+        spaces.MultiDiscrete(counts, start=[-1, 3]) if counts[1:] else spaces.Discrete(4, start=-1)
+    )
+    flags = sum(counts)
+    controller = rgp.parse(f"(act{' 1' * len(counts)})", Recorder(space, [1] * flags))
+    Path("c.c").write_text(rgp.export(controller, to="c", name=name))
+    path = Path(f"c{flags}{name}.so").resolve()
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    subprocess.run(["cc", *strict, "c.c", "-o", path, "-lm"], check=True)
+    legal = getattr(ctypes.CDLL(str(path)), f"{name}_legal" if name else "legal")
+    for *mask, first in product(*[(0, 1)] * flags, range(4)):
+        if not any(mask[:4]) or (counts[1:] and not any(mask[4:])):
+            continue
+        if counts[1:]:
+            legal(action := (ctypes.c_double * 2)(first - 1, 4), bytes(mask))
+            assert tuple(action) == controller.world.legal_action((first - 1, 4), mask)
+        else:
+            assert legal(first - 1, bytes(mask)) == controller.world.legal_action(first, mask) - 1
 
 
 def test_keys_name_the_controls():
@@ -111,9 +141,9 @@ def test_learning_and_chance_keep_to_the_mask(own_envs, text):
     assert rgp.evaluate(controller, episodes=6, seed=1, workers=1).programs[0].compiled
 
 
-@pytest.mark.parametrize("name", ["Pump", "Masked"])
-def test_a_search_finds_a_good_controller_with_no_registering(own_envs, name):
-    assert rgp.evolve(f"gym:own_envs:{name}", **QUICK | {"population": 60}).fitness > -8
+def test_a_search_finds_a_good_controller_with_no_registering(own_envs):
+    settings = QUICK | {"population": 40, "generations": 1, "max_steps": 15}
+    assert rgp.evolve("gym:own_envs:Pump", **settings).fitness > -5  # doing nothing earns -7.5
 
 
 def thermostat(target):

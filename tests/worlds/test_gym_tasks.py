@@ -46,6 +46,12 @@ def test_a_robots_names_are_its_joints(name):
     assert not list(Path().iterdir())  # such as MuJoCo's log
 
 
+@pytest.mark.parametrize("name", ["inverted-double-pendulum", "lunar-lander-continuous"])
+def test_the_names_fit_in_count(name):
+    world = open_world(name)
+    assert not {"obs-0", "control-0"} & {each.name for each in world.observations + world.controls}
+
+
 def test_taxi_is_unravelled_as_gymnasium_decodes_it():
     world, env = open_world("taxi"), gymnasium.make("Taxi-v4").unwrapped
     assert all(world.unravelled(state) == list(env.decode(state)) for state in range(500))

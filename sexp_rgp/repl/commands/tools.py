@@ -216,13 +216,16 @@ def _count(keys: dict[str, Form], key: str) -> int | None:
     return None if keys.get(key) is None else whole(keys[key], f":{key}", 1)
 
 
-@GROUP.command("&key from seed time-limit search paper workers vocabulary out &allow-other-keys")
+@GROUP.command(
+    "&key from seed time-limit search paper workers vocabulary teacher out &allow-other-keys"
+)
 def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: Form) -> Form:
     """Evolve a controller for this world. The champion is the value, and becomes the controller.
 
     :from is t for the current controller, a form or a file's name. :vocabulary is a file, or a
-    list of your functions' names. Other keywords are settings, such as :generations. Ctrl-C
-    keeps the best so far. Only :out writes a run folder.
+    list of your functions' names. :teacher is an .onnx or .csv file, or "python:MODULE:NAME".
+    Other keywords are settings, such as :generations. Ctrl-C keeps the best so far. Only :out
+    writes a run folder.
     """
     from sexp_rgp.api import searches
     from sexp_rgp.api.launching import Launch
@@ -231,6 +234,9 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
 
     if keys.get("out") is not None and not permitted:
         raise refusal("write a run folder")
+    teacher = None if keys.get("teacher") is None else string(keys["teacher"], ":teacher")
+    if teacher and teacher.lower().startswith("python:") and not permitted:
+        raise refusal("import a teacher")
     search = None if keys.get("search") is None else word(keys["search"], ":search", (*SEARCHES,))
     session.lisp.fresh_line()
     found = searches.evolve(
@@ -241,6 +247,7 @@ def evolve(session: Session, others: dict[str, Form], permitted: bool, **keys: F
         paper=keys.get("paper") is not None,
         starters=_starters(session, keys.get("from")),
         vocabulary=_vocabulary(session, keys.get("vocabulary")),
+        teacher=teacher,
         out=None if keys.get("out") is None else path_of(keys["out"]),
         time_limit=_seconds(keys.get("time_limit")),
         launch=Launch(_count(keys, "workers")),

@@ -13,6 +13,7 @@ from sexp_rgp.search.lineages.mutation import MAX_TERMS, Mutator
 from sexp_rgp.search.lineages.probing import FAR, FEW_STATES, States
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, sum_of
 from sexp_rgp.search.racing import Floats
+from sexp_rgp.search.regression import Scaling, logistic
 
 Rows = NDArray[np.intp]  # some of the states
 
@@ -96,21 +97,10 @@ class Imitator:
         known = self.mutator.features
         features = [known[index] for index in self.random.permutation(len(known))[:MAX_TERMS]]
         columns = np.column_stack([self.probe.values(f, self.states[rows]) for f in features])
-        centres, spreads = columns.mean(axis=0), columns.std(axis=0)
-        spreads[np.ptp(columns, axis=0) == 0] = np.inf
-        inputs = np.column_stack([(columns - centres) / spreads, np.ones(len(rows))])
-        weights = gain * _logistic(inputs, targets, ridge=10 ** self.random.uniform(-2, 0))
-        slopes = weights[:-1] / spreads
+        scaling, ridge = Scaling.of(columns), 10 ** self.random.uniform(-2, 0)
+        weights, _ = logistic(scaling.inputs(columns), targets, ridge, NEWTON_STEPS)
+        slopes, bias = scaling.folded(gain * weights)
         terms = [
             WeightedTerm(constant(slope), f) for slope, f in zip(slopes, features, strict=True)
         ]
-        return terms, float(weights[-1] - slopes @ centres)
-
-
-def _logistic(inputs: Floats, targets: Floats, ridge: float) -> Floats:
-    weights = np.zeros(inputs.shape[1])
-    for _ in range(NEWTON_STEPS):
-        guesses = (1 + np.tanh(inputs @ weights / 2)) / 2
-        curvature = (inputs.T * guesses * (1 - guesses)) @ inputs + ridge * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, inputs.T @ (targets - guesses) - ridge * weights)
-    return weights
+        return terms, bias

@@ -26,7 +26,7 @@ from sexp_rgp.operators import (
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
-from sexp_rgp.trees.export import Options, c_learning, c_library
+from sexp_rgp.trees.export import Options, c_learning, c_library, masks
 from sexp_rgp.trees.export.c_interface import Interface, definition
 from sexp_rgp.trees.export.clipping import Range
 from sexp_rgp.trees.export.dialect import (
@@ -256,6 +256,8 @@ class C(Dialect):
         else:
             declarations = []
             entries = [definition(help, f"int act({', '.join(parameters)})", lines)]
+            if self.world.gives_masks:
+                entries.append(definition(*masks.c_entry(self.world, "legal", self.real)))
         helpers = self.used_helpers()
         head = "\n".join([f"/* {about[0]}", " *", *(f" * {line}" for line in about[1:]), " */"])
         parts = [head, *declarations, *self._preamble(), *helpers, *code.definitions, *entries]
@@ -276,6 +278,8 @@ class C(Dialect):
             helpers |= c_learning.constants(interface.qtable, code.options, settings, define)
             helpers |= {name: self.own_text(text) for name, text in c_learning.FUNCTIONS.items()}
         entries = interface.entries(code, help, parameters, acting)
+        if self.world.gives_masks:
+            entries.append(masks.c_entry(self.world, f"{interface.name}_legal", self.real))
         self.words |= interface.words
         return [interface.header(code, entries)], [
             definition("", entry.head, entry.lines) for entry in entries

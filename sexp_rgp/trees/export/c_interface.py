@@ -10,7 +10,7 @@ from sexp_rgp.trees.export.c_library import NUMBER_TYPE
 from sexp_rgp.trees.export.dialect import INDENT, Cells, ControllerCode
 
 DEFAULT_NAME = "controller"
-_SUFFIXES = "state", "number", "init", "reset", "act", "reward"
+_SUFFIXES = "state", "number", "init", "reset", "act", "reward", "legal"
 
 
 class Entry(NamedTuple):

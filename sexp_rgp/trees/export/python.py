@@ -25,7 +25,7 @@ from sexp_rgp.operators import (
 from sexp_rgp.syntax.atoms import spell_atom
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.wording import counted
-from sexp_rgp.trees.export import python_learning
+from sexp_rgp.trees.export import masks, python_learning
 from sexp_rgp.trees.export.clipping import Range
 from sexp_rgp.trees.export.dialect import (
     INDENT,
@@ -174,6 +174,9 @@ class Python(Dialect):
         if learning:
             self.helpers = {**self.helpers, **python_learning.functions()}
             self.reserved |= {*self.helpers, "defaultdict"}
+        if world.gives_masks:
+            self.helpers = {**self.helpers, "nearest_legal": masks.python_helper()}
+            self.reserved |= {"nearest_legal", "propose"}
 
     def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         if operator == "/" and all(code.kind.exact for code in arguments):
@@ -219,7 +222,7 @@ class Python(Dialect):
 
     def packed(self, numbers: list[str]) -> str:
         """The controls, as the world takes them."""
-        if not self.world.is_external:
+        if not self.world.is_external or self.world.gives_masks:
             return f"[{', '.join(numbers)}]"
         return self._assembled(self.world.action_layout, numbers)
 
@@ -264,14 +267,30 @@ class Python(Dialect):
             lines.append('raise ValueError(f"the controller takes no action at {observation}")')
         definitions = list(code.definitions)
         if not (code.remembers or self.learning):
-            definitions.append("\n".join(_suite("def act(observation):", _ACT_HELP, lines)))
-            lines = ["return act(observation)"]
+            definitions += ["\n".join(suite) for suite in self._acting("", lines)]
+            lines = [f"return {'propose' if self.world.gives_masks else 'act'}(observation)"]
         definitions.append(self._class(code, lines))
         helpers = self.used_helpers()
         header = "\n".join(['"""' + about[0], "", *about[1:], '"""'])
         if imports := [line for word, line in _IMPORTS.items() if word in self.words]:
             header += "\n\n" + "\n".join(imports)
         return "\n\n\n".join([header, *definitions, *helpers]) + "\n"
+
+    def _acting(self, owner: str, lines: list[str]) -> list[list[str]]:
+        """The function `act`, or with an `owner` the method, and any that it needs."""
+        first = f"{owner}, observation" if owner else "observation"
+        if not self.world.gives_masks:
+            return [_suite(f"def act({first}):", _ACT_HELP, lines)]
+        self.words.add("nearest_legal")
+        call = f"{owner}.propose(observation)" if owner else "propose(observation)"
+        numbers = [f"numbers[{index}]" for index in range(len(self.world.controls) or 1)]
+        result = f"return {self._assembled(self.world.action_layout, numbers)}"
+        help = f'{_ACT_HELP} Give it `info["action_mask"]`.'
+        masking = [*masks.python_lines(self.world, call), result]
+        return [
+            _suite(f"def propose({first}):", "What the controller wants, legal or not.", lines),
+            _suite(f"def act({first}, action_mask=None):", help, masking),
+        ]
 
     def _class(self, code: ControllerCode, acting: list[str]) -> str:
         starting: list[str] = []
@@ -296,7 +315,7 @@ class Python(Dialect):
         methods = [
             _suite(start, "", [*starting, "self.reset()"]) if starting or resetting else [],
             _suite("def reset(self):", "Begin an episode.", resetting),
-            _suite("def act(self, observation):", _ACT_HELP, acting),
+            *self._acting("self", acting),
             rewarding,
         ]
         lines = [line for method in methods if method for line in ["", *method]]

@@ -37,6 +37,15 @@ def below(stream, count):
 }
 
 
+def unannotated(code: ast.AST) -> str:
+    for function in ast.walk(code):
+        if isinstance(function, ast.FunctionDef):
+            function.returns = None
+            for parameter in function.args.args:
+                parameter.annotation = None
+    return ast.unparse(code)
+
+
 @cache
 def functions() -> dict[str, str]:
     """The text of each function and constant that the rule may need, by name."""
@@ -44,10 +53,7 @@ def functions() -> dict[str, str]:
     for module in q_lambda, qtable, backups:
         for statement in ast.parse(inspect.getsource(module)).body:
             if isinstance(statement, ast.FunctionDef):
-                statement.returns = None
-                for parameter in statement.args.args:
-                    parameter.annotation = None
-                found[statement.name] = ast.unparse(statement).replace("np.inf", "math.inf")
+                found[statement.name] = unannotated(statement).replace("np.inf", "math.inf")
     for name, value in vars(q_lambda).items():
         if type(value) is int:
             found[name] = f"{name} = {value}"

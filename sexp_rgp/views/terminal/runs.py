@@ -51,7 +51,7 @@ def champion_view(run: Run, *closing: Text) -> RenderableType:
     if len(run.search_result.front) > 1:
         parts.append(front_view(front_entries(run.search_result.front, run.folder)))
     if isinstance(compared := run.search_result.comparison, str):
-        parts.append(Text(f"The champion cannot be compared with its starter: {compared}"))
+        parts.append(Text(f"The champion cannot be compared: {compared}"))
     elif compared is not None:
         parts.append(comparison_view(compared))
     notes = map(unwrapped, ending_notes(run))

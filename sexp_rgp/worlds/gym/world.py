@@ -1,7 +1,6 @@
 """Opens a Gymnasium environment, and describes it as a world."""
 
 import dataclasses
-import importlib
 import math
 import pickle
 import random
@@ -37,7 +36,7 @@ from sexp_rgp.worlds.gym.simulator import (
     layers_of,
 )
 from sexp_rgp.worlds.lisp.bundled import mirror_of
-from sexp_rgp.worlds.loaded_code import noting_imports
+from sexp_rgp.worlds.loaded_code import import_users_module
 from sexp_rgp.worlds.names import count_of, named, names_from, rename
 from sexp_rgp.worlds.world import Action, State, Subscripts, World
 
@@ -141,7 +140,10 @@ class GymWorld(World):
 
     @cached_property
     def gives_masks(self) -> bool:
-        chance = random.Random(0)
+        chance, takes_mask = random.Random(0), list[bool]()
+        map_parts(lambda part: takes_mask.append(part.takes_mask), self.action_layout)
+        if not (self.settings.action_mask and any(takes_mask)):
+            return False
         with closing(self.simulator()) as simulator:
             masks = []
 
@@ -203,11 +205,7 @@ class GymWorld(World):
 
     def _import_module(self) -> None:
         if self._module:
-            # Last, so that no file in these folders stands in for a library.
-            sys.path += [folder for folder in self._folders if folder not in sys.path]
-            with noting_imports(self._module):
-                importlib.invalidate_caches()
-                importlib.import_module(self._module)
+            import_users_module(self._module, self._folders)
 
     def _describe(self, env: Any) -> None:
         from sexp_rgp.worlds.gym.spaces import action_layout, observation_parts
@@ -218,7 +216,7 @@ class GymWorld(World):
         self.observations = named(sure, names_from(self.paths))
         self.stated_bounds = tuple((variable.low, variable.high) for variable in stated)
 
-        self.action_layout, controls, paths = action_layout(env.action_space)
+        self.action_layout, controls, self.control_paths = action_layout(env.action_space)
         self._choices = map_parts(lambda part: part.choices, self.action_layout)
         if isinstance(whole := self.action_layout, ActionPart):
             self.action_shape, self.action_dtype = whole.shape, whole.dtype or "int64"
@@ -226,7 +224,7 @@ class GymWorld(World):
             [(_, self.first_action, count)] = whole.choices
             self.actions = tuple(f"act-{index}" for index in range(count))
         else:
-            self.controls = named(controls, names_from(paths, "control"))
+            self.controls = named(controls, names_from(self.control_paths, "control"))
 
         limits = [limit._max_episode_steps for limit in _time_limits(env)]
         self.defaults = {"max_steps": int(min(limits, default=STEPS_WITHOUT_A_LIMIT))}
