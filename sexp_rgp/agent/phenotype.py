@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NoReturn, TextIO
+from typing import NamedTuple, NoReturn, TextIO
 
 from sexp_rgp.agent.binding import bind_world
 from sexp_rgp.agent.choices import Choice, Learner
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter, LimitError, Watcher
+from sexp_rgp.lisp.memory import Memory
+from sexp_rgp.lisp.runtime import ValueCell
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.randomness import LISP, derive, new_stream, uniform
 from sexp_rgp.syntax.errors import RgpError
@@ -24,6 +26,11 @@ class Acted(Exception):
 
     def __init__(self, action: Action) -> None:
         self.action = action
+
+
+class _Remembered(NamedTuple):
+    memory: Memory
+    values: list[tuple[ValueCell, Form]]
 
 
 class Phenotype:
@@ -43,6 +50,9 @@ class Phenotype:
         self.expansions: dict[int, list[tuple[Cons, Form]]] = defaultdict(list)
         self._origins: dict[int, Span] = {}
         self._state: State | None = None
+        # For maps. While this is a dictionary, it keeps what was remembered on last coming to each
+        # state, and the options there are found with that.
+        self.memory_at: dict[State, _Remembered] | None = None
 
         self.interpreter = interpreter = Interpreter(output, watcher)
         stream = new_stream(derive(seed, LISP))
@@ -90,6 +100,8 @@ class Phenotype:
     def act(self, state: State) -> Action:
         """Run the controller once. Its choices learn as they go."""
         self._state = state
+        if self.memory_at is not None and self.learner.script is None:
+            self.memory_at[state] = self._remembered()
         try:
             with self.interpreter.limit(DEFAULT_WORK):
                 self._run()
@@ -122,15 +134,25 @@ class Phenotype:
 
     def rehearse(self, state: State, script: Callable[[Choice | int], int]) -> Action:
         """Run the controller with `script` picking its options, then undo what it remembered."""
-        lisp, memory = self.interpreter, self.interpreter.memory
-        values = [(variable, variable.value) for variable in lisp.variables.values()]
-        self.learner.script, lisp.memory = script, memory.copy()
+        before = self._remembered()
+        if self.memory_at and state in self.memory_at:
+            self._recall(self.memory_at[state])
+        self.learner.script = script
         try:
             return self.act(state)
         finally:
-            self.learner.script, lisp.memory = None, memory
-            for variable, value in values:
-                variable.value = value
+            self.learner.script = None
+            self._recall(before)
+
+    def _remembered(self) -> _Remembered:
+        lisp = self.interpreter
+        values = [(variable, variable.value) for variable in lisp.variables.values()]
+        return _Remembered(lisp.memory.copy(), values)
+
+    def _recall(self, remembered: _Remembered) -> None:
+        self.interpreter.memory = remembered.memory.copy()
+        for variable, value in remembered.values:
+            variable.value = value
 
     def _explore(
         self, state: State, options: Callable[[Choice], Sequence[int]]

@@ -56,7 +56,7 @@ class Shown:
             parts.append(self.charts)
         elif rollout := self.rollout:
             policy = world_policy_view(rollout.lifetime.phenotype, rollout.states, self.axes)
-            parts.append(Group(policy, rollout.caption()))
+            parts.append(Group(policy, rollout.policy_caption()))
         return spaced(parts)
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ from sexp_rgp.lisp.inline import ARITHMETIC, COMPARISONS
 from sexp_rgp.lisp.runtime import Runtime
 from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.lisp.values import Header, Reference
+from sexp_rgp.operators import Family, names_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Symbol, symbol
 from sexp_rgp.syntax.source import Span
@@ -16,12 +17,13 @@ _THREE_ATOMS = re.compile(r"\(\s*+([^\s()]++)\s++([^\s()]++)\s++([^\s()]++)\s*+\
 _INFIX = {name: name for name in [*ARITHMETIC, *COMPARISONS, "/", "and", "or"]}
 _INFIX |= {"==": "=", "!=": "/="}
 _REACH = 200
+_MEMORY = names_in(Family.MEMORY)
 
 
-def check_references(lisp: Runtime, references: list[Reference]) -> set[Symbol]:
+def check_references(lisp: Runtime, references: list[Reference]) -> tuple[set[Symbol], bool]:
     """Raise the first error that these uses, or those in any function they reach, would meet.
 
-    Gives the global variables that they assign to.
+    Gives the global variables that they assign to, and whether they call a memory operator.
     """
     checker = _Checker(lisp)
     waiting = references[::-1]
@@ -31,13 +33,14 @@ def check_references(lisp: Runtime, references: list[Reference]) -> set[Symbol]:
             waiting += checker.follow(reference)[::-1]
         except FAILURES as error:
             raise located(error, reference.span) from None
-    return checker.assigned
+    return checker.assigned, checker.remembers
 
 
 class _Checker:
     def __init__(self, lisp: Runtime) -> None:
         self.lisp = lisp
         self.assigned: set[Symbol] = set()
+        self.remembers = False
         self.defined: dict[Symbol, Header | None] = {}
         self.reached: set[Header] = set()
 
@@ -63,6 +66,7 @@ class _Checker:
         header = reference.header or self.defined.get(name) or self.lisp.function(name).header
         if reference.call is not None:
             _check_arguments(header, reference.call)
+        self.remembers |= header.origin == "builtin" and header.name in _MEMORY
         if header in self.reached or header.origin != "user":
             return []
         self.reached.add(header)

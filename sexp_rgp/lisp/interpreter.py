@@ -56,6 +56,7 @@ class Interpreter(Runtime):
         super().__init__(_standard_operators(), output, watcher)
         self._entries = 0
         self.assigned: set[Symbol] = set()  # the globals that checked forms may set
+        self.remembers = False  # whether they set any, or use a memory operator
 
     def expand(self, form: Form, span: Span | None = None) -> Form:
         """The form with each macro use expanded once, from left to right, to core forms."""
@@ -73,7 +74,9 @@ class Interpreter(Runtime):
         self.work_left += extra
         action = partial(toplevel.compile_form, self, form, span, work=DEFAULT_WORK + extra)
         compiled = self._enter(partial(_with_room, action), span)
-        self.assigned |= self._enter(lambda: check_references(self, compiled.references), span)
+        assigned, remembers = self._enter(lambda: check_references(self, compiled.references), span)
+        self.assigned |= assigned
+        self.remembers |= remembers or bool(assigned)
         closure = compiled.run
 
         def run() -> Form:

@@ -4,8 +4,6 @@ The compiler makes each call into an indexed closure, which notes its site befor
 belongs to the sites of all the calls under way.
 """
 
-from collections import Counter
-from copy import copy
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.syntax.forms import Form
@@ -31,16 +29,16 @@ class Cell(NamedTuple):
 
 
 class Memory:
-    def __init__(self) -> None:
+    def __init__(self, labels: dict[Chain, tuple[str, int]] | None = None) -> None:
         self.cells: dict[Chain, Cell] = {}
         self.steps = 0
-        self._labels: dict[Chain, str] = {}
-        self._namesakes: Counter[str] = Counter()
+        # Each cell's text, and its number among those with that text.
+        self._labels = {} if labels is None else labels
 
     def copy(self) -> "Memory":
         """One with cells and a clock of its own, and the same labels."""
-        other = copy(self)
-        other.cells = dict(self.cells)
+        other = Memory(self._labels)
+        other.cells, other.steps = dict(self.cells), self.steps
         return other
 
     def clear(self) -> None:
@@ -56,7 +54,7 @@ class Memory:
             text = " ".join(own.span.text.split()) if own.span else f"({own.name})"
             text = text if len(text) <= _LABEL_WIDTH else text[: _LABEL_WIDTH - 3] + "..."
             label = text + (f" in {callers[-1].name}" if callers else "")
-            self._namesakes[label] += 1
-            number = self._namesakes[label]
-            self._labels[chain] = f"{label} #{number}" if number > 1 else label
-        return self._labels[chain]
+            namesakes = sum(other == label for other, _ in self._labels.values())
+            self._labels[chain] = label, namesakes + 1
+        label, number = self._labels[chain]
+        return f"{label} #{number}" if number > 1 else label

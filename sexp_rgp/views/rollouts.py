@@ -75,6 +75,14 @@ class Rollout(NamedTuple):
         cost = "" if self.lifetime.cost is None else f" The total cost is {self.lifetime.cost}."
         return f"Episode {count} of {count} {outcome} (seed {self.lifetime.seed}).{cost}"
 
+    def policy_caption(self) -> str:
+        if not self.lifetime.phenotype.interpreter.remembers:
+            return self.caption()
+        when = (
+            "on its last visit there, or else at the end" if self.world.is_finite else "at the end"
+        )
+        return f"{self.caption()}\nIt has memory: each action is for what it remembered {when}."
+
 
 class _Silence(io.StringIO):
     """A controller that prints would do so at every point where its policy is probed."""
@@ -86,6 +94,8 @@ class _Silence(io.StringIO):
 def watch(program: Program, world: World, seed: int) -> Rollout:
     lifetime = Lifetime(program, world, seed, output=_Silence())
     rollout = Rollout(lifetime, [], [], {}, QValueLog(lifetime.phenotype))
+    if world.is_finite and lifetime.phenotype.interpreter.remembers:
+        lifetime.phenotype.memory_at = {}
     reader = SignalReader(lifetime)
     rollout.q_values.note(0)
     for step, move in enumerate(lifetime.moves(), 1):

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from random_programs import MemoryWriter
 from small_worlds import Drift, Thrust
-from support import program
+from support import maze, program
 
 import sexp_rgp
 from sexp_rgp.agent.lifetime import Lifetime, live
@@ -16,6 +16,7 @@ from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.simplify import simplify
+from sexp_rgp.views.rollouts import watch
 
 
 class Wire(Thrust):
@@ -163,3 +164,12 @@ def test_a_controller_remembers_until_it_is_reset():
     first = [controller([0.0, 2.0])[0] for _ in range(2)]
     controller.reset()
     assert [*first, controller.act([0.0, 2.0])[0]] == pytest.approx([2.001, 4.002, 2.003])
+
+
+def test_a_map_shows_the_moves_that_were_made_with_memory():
+    world = maze("..G ... S..")
+    rollout = watch(program("(if (evenp (clock)) (mve) (mvn))"), world, 0)
+    shown = [rollout.lifetime.phenotype.greedy_options_at(state) for state in rollout.states[:-1]]
+    assert shown == [{action} for action in rollout.actions] == [{0}, {2}, {0}, {2}]
+    assert "It has memory" in rollout.policy_caption()
+    assert "memory" not in watch(program("(mve)"), world, 0).policy_caption()

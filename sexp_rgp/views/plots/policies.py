@@ -63,7 +63,7 @@ def map_picture(grid: Grid, format: str) -> bytes:
 
 def _draw_rollout(figure: FigureBase, rollout: Rollout, title: str, axes: Sequence[str]) -> None:
     world, phenotype = rollout.world, rollout.lifetime.phenotype
-    lines = [title, rollout.caption()]
+    lines = [title, rollout.policy_caption()]
     if (grid := world.grid) and not axes:
         panel = figure.add_subplot()
         draw_map(panel, grid)

@@ -93,7 +93,7 @@ def _policy(run: Run) -> list[RenderableType]:
         if not world.grid:
             return [signal_charts({"champion": rollout}, brief=True)]
         policy = world_policy_view(rollout.lifetime.phenotype, rollout.states)
-        return [Group(policy, rollout.caption())]
+        return [Group(policy, rollout.policy_caption())]
     except RgpError as error:  # a world that fails now must not hide the result
         return [Text(f"Its policy cannot be shown: {error.message}")]
 
