@@ -15,7 +15,8 @@ from sexp_rgp.search.tuning.job import TuningJob, tuning_job_from_table
 from sexp_rgp.worlds.world import World
 
 ORIGINAL, TUNED = "original", "tuned"
-MORE_LIFETIMES = (1, 4, 16)  # multiples of a brief evaluation, while the gain is in doubt
+# While the gain is in doubt, a comparison that took under so many steps is made four times as long.
+COMPILED_STEPS, PYTHON_STEPS = 5_000_000, 100_000
 
 
 class Tuning(OfGenerations):
@@ -65,13 +66,15 @@ class Tuning(OfGenerations):
 
     def _evaluated(self, rivals: list[evaluation.NamedProgram], executor: Executor) -> Evaluation:
         """On the lifetimes of `rgp evaluate` with the run's seed, which the search never sees."""
-        for multiple in MORE_LIFETIMES:
-            lifetimes = multiple * evaluation.brief_lifetimes(rivals)
+        lifetimes = evaluation.brief_lifetimes(rivals)
+        most = PYTHON_STEPS if any(map(evaluation.needs_python, rivals)) else COMPILED_STEPS
+        while True:
             found = evaluation.evaluate(rivals, lifetimes, self.seed, executor)
-            gap = found.programs[-1].fitness_difference
-            if gap is None or not gap.low < 0 < gap.high or executor.is_out_of_time:
-                break
-        return found
+            gap, steps = found.programs[-1].fitness_difference, found.programs[0].steps
+            is_in_doubt = gap is not None and gap.low < 0 < gap.high
+            if not is_in_doubt or steps >= most or executor.is_out_of_time:
+                return found
+            lifetimes *= 4
 
     def is_kept(self, run: Run) -> bool:
         """Whether the run ended with the original."""

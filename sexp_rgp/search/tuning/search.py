@@ -264,6 +264,8 @@ def _effort(job: TuningJob, scorer: Scorer) -> Effort:
     episodes, validation, sample = (12, 300, 32) if is_compiled else (3, 30, 6)
     if is_compiled and not scorer.template:
         episodes, sample = 48, 8
+    if world.is_whole and not is_compiled and scorer.evaluator:
+        episodes, validation = 24, 600  # such worlds tend to have short episodes and rare rewards
     if scorer.evaluator is None and "max_total_steps" not in world.chosen:
         steps = INTERPRETED_STEPS
     each = world.settings.episodes
