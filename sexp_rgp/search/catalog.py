@@ -56,7 +56,7 @@ def _check_static_maze(world: World) -> None:
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
 LANE_WORK, TREE_COST = 8 * 10**10, 50
-TUNING_WORK = 2 * 10**10
+TUNING_WORK = 3 * 10**10
 
 
 def _route_defaults(world: World) -> dict[str, Any]:

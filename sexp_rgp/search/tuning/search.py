@@ -31,7 +31,10 @@ LINEAR_PART, ZERO_SCALE = 0.3, 0.01
 DECADES = 3  # that the sample goes each way
 LARGEST = 1e100
 VALIDATE_EVERY = 4  # generations, and more with many numbers
-STALLS, PATIENCE = 6, 4  # validations with no gain that end a round, and rounds that end it all
+# The validations with no gain that end a round: one that leads, and one that does not.
+STALLS, STALLS_BEHIND = 5, 2
+PATIENCE = 6  # rounds with no gain
+OVERTIME = 3  # the multiple of the default steps that a round may take while it leads and climbs
 NEGLIGIBLE, NEGLIGIBLE_GAIN = 0.0005, 0.02  # parts of the score's size, and of the whole gain
 FEW_DIGITS, DIGITS = (2, 3, 4), 6
 MOST_RESTORED = 40  # numbers, since each needs a validation of its own
@@ -44,6 +47,7 @@ class Effort(NamedTuple):
     lifetimes: int  # for each candidate, until its round stalls
     validation_lifetimes: int
     total_steps: int
+    may_overrun: bool
 
 
 class Round(msgspec.Struct):
@@ -54,6 +58,7 @@ class Round(msgspec.Struct):
     age: int = 0
     stalls: int = 0
     record: float = -math.inf
+    is_rising: bool = False  # at its latest validation
 
 
 class State(msgspec.Struct):
@@ -87,7 +92,11 @@ class TuningSearch:
     def finished(self) -> bool:
         if self.planned is not None:
             return self.generation >= self.planned
-        return self.state.steps >= self.effort.total_steps or self.state.idle_rounds >= PATIENCE
+        state, steps = self.state, self.effort.total_steps
+        is_climbing = state.round and state.round.is_rising and state.round.record == state.score
+        if is_climbing and self.effort.may_overrun:
+            steps *= OVERTIME
+        return state.steps >= steps or state.idle_rounds >= PATIENCE
 
     def advance(self) -> Generation:
         """The first generation scores the program as it is."""
@@ -180,9 +189,11 @@ class TuningSearch:
         )
         if round_.age % (VALIDATE_EVERY + len(self.start) // 4) == 0:
             score = self._validate(state, self._values(round_, round_.mean))
-            round_.stalls += not _gains(score, round_.record)
+            round_.is_rising = _gains(score, round_.record)
+            round_.stalls += not round_.is_rising
             round_.record = max(round_.record, score)
-        if round_.stalls >= STALLS:
+        is_behind = _gains(state.score, round_.record)
+        if round_.stalls >= (STALLS_BEHIND if is_behind else STALLS):
             has_gained = _gains(state.score, state.score_before_round)
             state.idle_rounds = 0 if has_gained else state.idle_rounds + 1
             state.round, state.rounds = None, state.rounds + 1
@@ -271,6 +282,6 @@ def _effort(job: TuningJob, scorer: Scorer) -> Effort:
     each = world.settings.episodes
     lifetimes = max(2 if is_compiled else 1, episodes // each)
     pairs = max(2, population // 2)
-    return Effort(
-        pairs, sample * 2 * pairs, lifetimes, max(8 * lifetimes, validation // each), steps
-    )
+    validation = max(8 * lifetimes, validation // each)
+    may_overrun = is_compiled and "max_total_steps" not in world.chosen
+    return Effort(pairs, sample * 2 * pairs, lifetimes, validation, steps, may_overrun)
