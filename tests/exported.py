@@ -1,9 +1,12 @@
 """Exported Python and C as objects with `reset`, `act` and `reward`, and a lifetime's check."""
 
 import ctypes
+import shutil
 import subprocess
 from itertools import count
 from pathlib import Path
+
+import pytest
 
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.syntax.errors import RgpError
@@ -20,6 +23,8 @@ def python_module(text):
 
 
 def c_library(text, compiler=C99):
+    if not shutil.which(compiler[0]):
+        pytest.skip(f"needs {compiler[0]}")
     # A name is used once, since the loader would hand back the library that it already has.
     library = Path(f"exported{next(_libraries)}.so").resolve()
     Path("exported.c").write_text(text)

@@ -304,13 +304,24 @@ class Lowerer:
             slots = signature.match(form.car.name, list(form)[1:])
         except RgpError as error:
             raise RgpError(error.message, span) from None
-        arguments = [self._lower(slot, span, scope) for slot in slots if slot is not MISSING]
+        given = [slot for slot in slots if slot is not MISSING]
+        arguments = [self._lower(slot, span, scope) for slot in given]
         if signature.takes_keys and self.assigned:
             self._check_order(form, slots, arguments, span)
         key = local.code, tuple(slot is not MISSING for slot in slots)
         if key not in self.functions:
             self.functions[key] = self._function(local, key[1], span)
-        return building.function_call(self.functions[key], arguments, span)
+        function = self.functions[key]
+        if not (signature.takes_keys and sum(arg.effects.chooses for arg in arguments) > 1):
+            return building.function_call(function, arguments, span)
+        # Choices are made in the order that they are written, which need not be the parameters'.
+        order = sorted(range(len(given)), key=lambda index: list(form).index(given[index]))
+
+        def called(values: list[Node]) -> Node:
+            in_place = [values[order.index(index)] for index in range(len(order))]
+            return building.function_call(function, in_place, span)
+
+        return building.evaluated_once([arguments[index] for index in order], called, span)
 
     def _check_order(
         self, form: Cons, slots: list[Form], arguments: list[Node], span: Span | None

@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 from importlib import import_module
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
+from exported import C99, CPP, c_library, python_module
 from small_worlds import Drift, Thrust
 from support import maze, program, rgp
 
@@ -28,25 +29,15 @@ from sexp_rgp.worlds.catalog import open_world
 
 pytestmark = pytest.mark.filterwarnings("error::SyntaxWarning")
 
-STRICT = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shared", "-fPIC"]
 MAZE = maze(".....G ...... ...... S.....")
-_libraries = count()
 
 
 def python_policy(text):
-    namespace = {}
-    exec(compile(text.encode(), "exported.py", "exec"), namespace)
-    return namespace["act"]
+    return python_module(text)["act"]
 
 
 def c_policy(text, world, flags=()):
-    # A name is used once, since the loader would hand back the library that it already has.
-    library = Path(f"exported{next(_libraries)}.so").resolve()
-    Path("exported.c").write_text(text)
-    command = [*STRICT, *flags, "exported.c", "-o", library, "-lm"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr + text
-    act = ctypes.CDLL(str(library)).act
+    act = c_library(text, [*C99, *flags]).act
 
     def policy(state):
         action = (ctypes.c_double * len(world.controls))()
@@ -137,6 +128,40 @@ def test_random_arithmetic_gives_the_same_bits(seed):
         numbers = [random_number(random, 3, ratios=seed % 2) for _ in world.controls]
         compared += check(f"(act {' '.join(numbers)})", world)
     assert compared > 50
+
+
+def test_the_remainder_of_a_negative_float_rounds_as_in_lisp():
+    world = Thrust()
+    world.controls = tuple(Variable(f"c{n}", -np.inf, np.inf) for n in range(2))
+    assert check("(act (mod (* 7 u) 0.3) (mod (* 7 v) -0.7))", world) == 76
+    assert check("(act (mod (* 7 u) 3/10) (rem (* 7 v) 7/10))", world) == 76
+
+
+@pytest.mark.parametrize(
+    ("number", "is_clipped"),
+    [
+        ("(clip u (- *most*) *most*)", True),
+        ("(clamp u -2 1.5)", True),
+        ("(if (< v 0) 2 (max -1 (min u 1)))", True),
+        ("(clip u -3 2)", False),
+        ("(clip u -2 v)", False),
+        ("(clamp u 3 2)", False),
+        ("(if (< v 0) 3 (clip u -2 2))", False),
+    ],
+)
+def test_an_action_is_clipped_once(number, is_clipped):
+    clamp = "(defvar *most* 2.0) (defun clamp (x low high) (max low (min high x)))"
+    text = f"{clamp} (let ((push {number})) (act push 1))"
+    assert check(text, Thrust()) == 76
+    assert ("lisp_clip" not in to_code(program(text), Thrust(), "c")) == is_clipped
+
+
+def test_named_constants_keep_their_names():
+    text = "(defvar *dt* 1/50) (defvar +on+ t) (defvar *kp* 0.5) (act (if +on+ (* *dt* k) 0) *kp*)"
+    assert check(text, Thrust()) == 76
+    for language in "python", "c":
+        code = to_code(program(text), Thrust(), language)
+        assert all(f"{name} = " in code for name in ("DT", "ON", "KP"))
 
 
 def test_an_optimising_compiler_fuses_no_multiply_and_add():
@@ -285,6 +310,7 @@ def test_deep_trees(shape):
 
 ODD = ["a-b", "a_b", "|a b|", "class", "int", "|*/|", '|"""|', "|x\ny|", "\u00e9t\u00e9", "\u03bb"]
 ODD += ["y1", "isnan", "math", "observation", "|1st|", "main", "found", "none", "|??/|", "lisp-min"]
+ODD += ["self", "state", "cells", "new", "this", "xor", "sinf"]
 
 
 def odd_program():
@@ -300,6 +326,7 @@ def odd_program():
 
 def test_odd_names_break_no_code():
     assert check(odd_program(), MAZE) == len(MAZE.states())
+    c_library(to_code(odd_program(), MAZE, "c"), CPP)
 
 
 def drawn(text):

@@ -10,7 +10,7 @@ from sexp_rgp.trees.export.c_library import NUMBER_TYPE
 from sexp_rgp.trees.export.dialect import INDENT, Cells, ControllerCode
 
 DEFAULT_NAME = "controller"
-_SUFFIXES = "state", "number", "init", "reset", "act", "reward", "legal"
+_SUFFIXES = "state", "ratio_or_float", "init", "reset", "act", "reward", "legal"
 
 
 class Entry(NamedTuple):
@@ -36,7 +36,7 @@ class Interface:
         self.learning, self.real = options.learning, real
         self.state, self.qtable = f"{name}_state", f"{name}_qtable"
         self.last = f"struct {name}_last"
-        self.number = real if number_type == real else f"{name}_number"
+        self.number = real if number_type == real else f"{name}_ratio_or_float"
         self.guard = f"RGP_{name.upper()}_H"
         self.names = {self.guard, *(f"{name}_{suffix}" for suffix in _SUFFIXES)}
         self.words: set[str] = set()  # of the library, which the entries use
@@ -55,7 +55,7 @@ class Interface:
         resetting += [self._cleared(path, cell) for path, cell in code.cells.paths()]
         if code.has_clock:
             acting = ["state->clock++;", *acting]
-        elif not (code.remembers or any("(state" in line or "state->" in line for line in acting)):
+        elif not (code.uses_state or code.remembers):
             acting = ["(void) state;", *acting]
         if self.learning:
             resetting.append("q_begin_episode(&state->qtable);")

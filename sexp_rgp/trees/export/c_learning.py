@@ -100,7 +100,7 @@ static int q_pick(q_table *table, int qstate)
         table->qstates[qstate].visits++;
         return q_below(table, options);
     }
-    if (Q_EPSILON != 0 && (q_next_bits(table) >> 11) < Q_EPSILON) {
+    if (Q_EPSILON != 0 && (int64_t) (q_next_bits(table) >> 11) < Q_EPSILON) {
         return q_below(table, options);
     }
     const double highest = q_best_value(table, qstate);
@@ -166,7 +166,7 @@ struct {tag} {{
     {real} values[{sum(options)}]; /* Q(s, a): the options of each choice in turn */
     struct {{
         {real} eligibility;
-        uint32_t visits; /* as far as the last free trial */
+        int32_t visits; /* as far as the last free trial */
         int sap; /* the place among `values` of the option with a trace, if there is one */
     }} qstates[{len(options)}];
     {real} reward, discount, decay; /* since the last decision */
@@ -195,9 +195,9 @@ def constants(
         define("Q_LAMBDA", settings.lambda_),
     ]
     # As a whole number, epsilon explores on the same draws in any precision.
-    epsilon = f"{math.ceil(settings.epsilon * 2**53)}ULL; /* {settings.epsilon} * 2^53 */"
+    epsilon = f"{math.ceil(settings.epsilon * 2**53)}LL; /* {settings.epsilon} * 2^53 */"
     picking = [
-        f"static const uint32_t Q_FREE_TRIALS = {settings.free_trials}UL;",
-        f"static const uint64_t Q_EPSILON = {epsilon}",
+        f"static const int32_t Q_FREE_TRIALS = {settings.free_trials};",
+        f"static const int64_t Q_EPSILON = {epsilon}",
     ]
     return {"q_table": "\n".join(learning), "Q_EPSILON": "\n".join(picking)}

@@ -235,7 +235,7 @@ _TAKEN = """
     concept const_cast consteval constinit decltype delete dynamic_cast explicit export friend
     mutable namespace new noexcept not not_eq operator or or_eq private protected public
     reinterpret_cast requires static_cast template this throw try typeid typename using virtual
-    wchar_t xor xor_eq int64_t uint32_t uint64_t"""
+    wchar_t xor xor_eq int64_t int32_t uint64_t"""
 RESERVED = frozenset(
     [
         *_TAKEN.split(),

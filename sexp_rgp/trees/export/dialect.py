@@ -10,6 +10,7 @@ from sexp_rgp.operators import OPERATORS, Family, Operator, Rule, Template
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.source import Span
 from sexp_rgp.trees.export.clipping import Range
+from sexp_rgp.trees.export.wrapping import wrapped
 from sexp_rgp.worlds.world import World
 
 INDENT = "    "
@@ -66,6 +67,7 @@ class ControllerCode(NamedTuple):
     variables: list[Field]
     cells: Cells
     has_clock: bool
+    uses_state: bool
     options: list[int]  # the count for each qstate
 
     @property
@@ -131,6 +133,11 @@ class Dialect(ABC):
             self.words |= words
             due += words.intersection(self.helpers)
         return [text.strip() for name, text in self.helpers.items() if name in self.words]
+
+    def statement(self, text: str) -> list[str]:
+        """Its lines, which are several if it is long."""
+        first, *others = wrapped(text)
+        return [first, *(INDENT + line for line in others)]
 
     def kind_of(self, observation: int) -> Kind:
         return of_observation(self.world.observations[observation])

@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import math
+import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar
@@ -37,6 +38,7 @@ from sexp_rgp.trees.export.dialect import (
     arithmetic_templates,
 )
 from sexp_rgp.trees.export.names import comment
+from sexp_rgp.trees.export.wrapping import wrapped
 from sexp_rgp.worlds.world import HUGE, World
 
 # Python's own operators agree with Lisp's for exact numbers, though not always for floats.
@@ -173,7 +175,7 @@ class Python(Dialect):
         super().__init__(world, learning)
         if learning:
             self.helpers = {**self.helpers, **python_learning.functions()}
-            self.reserved |= {*self.helpers, "defaultdict"}
+            self.reserved |= {*self.helpers, "blank_qtable", "defaultdict"}
         if world.gives_masks:
             self.helpers = {**self.helpers, "nearest_legal": masks.python_helper()}
             self.reserved |= {"nearest_legal", "propose"}
@@ -184,6 +186,13 @@ class Python(Dialect):
         if len(arguments) == 2 and not any(code.kind.real for code in arguments):
             return _OF_EXACT.get(operator) or super().template(operator, arguments)
         return super().template(operator, arguments)
+
+    def statement(self, text: str) -> list[str]:
+        parts = re.fullmatch(r"(return |if |[\w.]+ = |)(.*?)(:?)", text)
+        if not parts or len(wrapped(text)) == 1:
+            return [text]
+        opening, expression, closing = parts.groups()
+        return [f"{opening}(", *(INDENT + line for line in wrapped(expression)), f"){closing}"]
 
     def number(self, value: Form) -> Expression:
         kind = kinds.of_number(value)

@@ -133,7 +133,13 @@ class _Translator:
             Field(name, self._held_as(self._initial(each), self.held[each]), each.lasts_lifetime)
             for each, name in self.fields.items()
         ]
-        memory = variables, _cells_of("", body, controller), self.has_clock, self.options
+        memory = (
+            variables,
+            _cells_of("", body, controller),
+            self.has_clock,
+            body.uses_state,
+            self.options,
+        )
         return ControllerCode(definitions, observed, lines, controller.effects.returns, *memory)
 
     def _declare(self, binding: Binding | int, kind: Kind, body: Body) -> Expression:
@@ -152,7 +158,9 @@ class _Translator:
                 texts = [self.dialect.give.format(self._held_as(line, result).text)]
             else:
                 texts = [line]
-            lines += [INDENT * indent + text for text in texts]
+            lines += [
+                INDENT * indent + text for each in texts for text in self.dialect.statement(each)
+            ]
         return lines
 
     def _call(self, function: UserFunction, arguments: list[Expression], body: Body) -> Expression:
@@ -217,7 +225,7 @@ class _Translator:
         if variable not in self.held:
             is_truth = isinstance(variable.initial, bool)
             kind = TRUTH if is_truth else kinds.of_number(variable.initial)
-            self.held[variable] = self.assigned[variable] = kind
+            self.held[variable] = self.assigned[variable] = _unbounded(kind)
         place = self.dialect.member.format(self._state(body).text, self.fields[variable])
         return Expression(place, ATOM, self.held[variable])
 
@@ -229,8 +237,7 @@ class _Translator:
         """Gives the variable, which then has the value."""
         value, variable = self._value(node.args[0], body, 0), self._variable(node.value, body)
         kind = kinds.either([self.assigned[node.value], value.kind])
-        # A count would grow for ever. It is a whole number with no known bound.
-        self.assigned[node.value] = kind._replace(top=variable.kind.top or kind.top)
+        self.assigned[node.value] = _unbounded(kind)
         self.dialect.check(kind, node.span)
         parts = [variable, self._held_as(value, variable.kind)]
         body.add(indent, [self.dialect.apply("set", parts, Kind()).text])
@@ -240,12 +247,9 @@ class _Translator:
         name = node.operator.name
         if node.code == op.CLOCK:
             self.has_clock = True
-            return self.dialect.apply(name, [self._state(body)], WHOLE)
+            return self.dialect.apply(name, [self._state(body)], _unbounded(WHOLE))
         if node.code == op.PREVIOUS:
             codes = [self._value(node.args[0], body, depth)]
-        elif node.code == op.INTEGRAL and node.args[1:]:  # a limit of nil is none
-            number, limit = self._number(node.args[0], body, depth), node.args[1]
-            codes = [number, self._held_as(self._value(limit, body, depth), REAL)]
         else:
             codes = [self._number(part, body, depth) for part in node.args]
         subject = node.args[-1 if node.code == op.SMOOTH else 0]
@@ -409,19 +413,21 @@ class _Translator:
     def _constant(self, node: Node) -> Expression:
         value, dialect = node.value, self.dialect
         if node.code == op.TRUTH:
-            literal = Expression(dialect.truths[int(value)], ATOM, TRUTH)
+            value = bool(value)
         else:
             dialect.check_constant(value, node.span)
-            literal = dialect.number(value)
+        kind = TRUTH if isinstance(value, bool) else kinds.of_number(value)
         if not node.name:
-            return literal
+            is_number = kind.is_number
+            return (
+                dialect.number(value)
+                if is_number
+                else Expression(dialect.truths[value], ATOM, kind)
+            )
         if node.name not in self.constants:
             name = self.names.new_global((dialect.prefix + identifier(node.name)).upper())
-            self.constants[node.name] = (
-                name,
-                dialect.constant(name, value if literal.kind.is_number else bool(value)),
-            )
-        return Expression(self.constants[node.name][0], ATOM, literal.kind)
+            self.constants[node.name] = name, dialect.constant(name, value)
+        return Expression(self.constants[node.name][0], ATOM, kind)
 
     def _conditional(self, test: Expression, then: Expression, otherwise: Expression) -> Expression:
         kind = kinds.either([then.kind, otherwise.kind])
@@ -485,6 +491,11 @@ class _Translator:
             name, kind = "power", kinds.of_power(codes[0].kind, last.value)
         self.dialect.check(kind, node.span)
         return self.dialect.apply(name, codes, kind)
+
+
+def _unbounded(kind: Kind) -> Kind:
+    """A count has no known bound, so it is taken to be small, though it may divide into ratios."""
+    return kind._replace(top=2) if kind.exact else kind
 
 
 def _matters(node: Node) -> bool:
