@@ -192,7 +192,9 @@ class Python(Dialect):
         if not parts or len(wrapped(text)) == 1:
             return [text]
         opening, expression, closing = parts.groups()
-        return [f"{opening}(", *(INDENT + line for line in wrapped(expression)), f"){closing}"]
+        whole = expression if expression.startswith("[") else f"({expression})"
+        inner = [INDENT + line for line in wrapped(whole[1:-1])]
+        return [opening + whole[0], *inner, whole[-1] + closing]
 
     def number(self, value: Form) -> Expression:
         kind = kinds.of_number(value)

@@ -41,7 +41,8 @@ class Sequencer:
     def sequenced(self, node: Node) -> Sequenced:
         if node.effects.is_pure:
             return Sequenced(node, Use.NONE)
-        if node.code in (op.PICKMOVE, op.MONITORED) or (node.code in op.CHOICES and node.args):
+        is_decision = node.code == op.CHOICE and not node.args
+        if node.code in op.CHOOSERS and not is_decision:
             return self.sequenced(self._chosen(node))
         parts, use = [self.sequenced(arg) for arg in node.args], _own_use(node)
         if node.code == op.CALL:

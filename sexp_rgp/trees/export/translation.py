@@ -16,7 +16,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.ir import kinds
 from sexp_rgp.ir.building import function_call
 from sexp_rgp.ir.inlining import ONLY_WHOLE
-from sexp_rgp.ir.kinds import REAL, TRUTH, WHOLE, Kind
+from sexp_rgp.ir.kinds import TRUTH, WHOLE, Kind
 from sexp_rgp.ir.tree import Binding, Node, StateVariable, UserFunction, operation
 from sexp_rgp.operators import ATOM, LOGIC, NEGATION, OPERATORS, Family
 from sexp_rgp.syntax.errors import RgpError
@@ -223,8 +223,7 @@ class _Translator:
             wanted = identifier(variable.name)
             self.fields[variable] = self.field_names.new_local(wanted, self.root.field_names)
         if variable not in self.held:
-            is_truth = isinstance(variable.initial, bool)
-            kind = TRUTH if is_truth else kinds.of_number(variable.initial)
+            kind = kinds.of_initial(variable)
             self.held[variable] = self.assigned[variable] = _unbounded(kind)
         place = self.dialect.member.format(self._state(body).text, self.fields[variable])
         return Expression(place, ATOM, self.held[variable])
@@ -255,11 +254,8 @@ class _Translator:
         subject = node.args[-1 if node.code == op.SMOOTH else 0]
         is_named = subject.code in (op.VARIABLE, op.OBSERVATION)
         wanted = f"{body.variables[subject.value].text}_{name}" if is_named else name
-        cell, kind = self._new_cell(wanted, node.code, body), REAL
-        if node.code == op.PREVIOUS:
-            kind = codes[0].kind
-        elif node.code == op.DELTA:
-            kind = kinds.of_result(op.SUBTRACT, [codes[0].kind] * 2)
+        cell = self._new_cell(wanted, node.code, body)
+        kind = kinds.of_node(node, [code.kind for code in codes], self.world)
         self.dialect.check(kind, node.span)
         return self.dialect.apply(name if kind.is_number else "previous-test", [cell, *codes], kind)
 
