@@ -80,6 +80,9 @@ def test_the_same_action_is_sent_at_every_speed(space, mask, numbers, expected):
         for act in exported["Controller"]().act, exported.get("act"):
             action = act([0.0], *([] if mask is None else [mask])) if act else sent[0]
             assert plain(action) == expected and space.contains(action)
+    sent.clear()
+    rgp.export(controller, float=True)
+    assert plain(sent[-1]) == expected
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

@@ -176,9 +176,13 @@ class Python(Dialect):
         if learning:
             self.helpers = {**self.helpers, **python_learning.functions()}
             self.reserved |= {*self.helpers, "blank_qtable", "defaultdict"}
-        if world.gives_masks:
+        if self.takes_masks:
             self.helpers = {**self.helpers, "nearest_legal": masks.python_helper()}
             self.reserved |= {"nearest_legal", "propose"}
+
+    @property
+    def takes_masks(self) -> bool:
+        return self.world.gives_masks
 
     def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         if operator == "/" and all(code.kind.exact for code in arguments):
@@ -233,7 +237,7 @@ class Python(Dialect):
 
     def packed(self, numbers: list[str]) -> str:
         """The controls, as the world takes them."""
-        if not self.world.is_external or self.world.gives_masks:
+        if not self.world.is_external or self.takes_masks:
             return f"[{', '.join(numbers)}]"
         return self._assembled(self.world.action_layout, numbers)
 
@@ -279,7 +283,7 @@ class Python(Dialect):
         definitions = list(code.definitions)
         if not (code.remembers or self.learning):
             definitions += ["\n".join(suite) for suite in self._acting("", lines)]
-            lines = [f"return {'propose' if self.world.gives_masks else 'act'}(observation)"]
+            lines = [f"return {'propose' if self.takes_masks else 'act'}(observation)"]
         definitions.append(self._class(code, lines))
         helpers = self.used_helpers()
         header = "\n".join(['"""' + about[0], "", *about[1:], '"""'])
@@ -290,7 +294,7 @@ class Python(Dialect):
     def _acting(self, owner: str, lines: list[str]) -> list[list[str]]:
         """The function `act`, or with an `owner` the method, and any that it needs."""
         first = f"{owner}, observation" if owner else "observation"
-        if not self.world.gives_masks:
+        if not self.takes_masks:
             return [_suite(f"def act({first}):", _ACT_HELP, lines)]
         self.words.add("nearest_legal")
         call = f"{owner}.propose(observation)" if owner else "propose(observation)"

@@ -65,6 +65,8 @@ class _Single(Python):
         "clock": Template("float({0}.clock)"),
     }
 
+    takes_masks = False  # the world's simulator applies them
+
     def template(self, operator: str, arguments: Sequence[Expression]) -> Template:
         return Dialect.template(self, operator, arguments)
 
