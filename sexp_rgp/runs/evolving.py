@@ -11,7 +11,7 @@ from sexp_rgp.runs import evaluation, loop
 from sexp_rgp.runs.folders import Command
 from sexp_rgp.runs.plans import Run, RunOptions
 from sexp_rgp.search.job import Job, job_from_table, job_to_table, open_search
-from sexp_rgp.search.performance import Evaluation
+from sexp_rgp.search.performance import Evaluation, Samples, joined
 from sexp_rgp.search.protocol import Generation, Search, SearchResult
 from sexp_rgp.worlds.world import World
 
@@ -59,8 +59,8 @@ class Evolution(OfGenerations):
 
     def compared(self, search_result: SearchResult, executor: Executor) -> SearchResult:
         """The lifetimes are those of `rgp evaluate` with the run's seed, which no search sees."""
-        starters, teacher = self.job.seed_programs, self.job.lesson and self.job.lesson.scores
-        if not (starters or teacher):
+        starters, scores = self.job.seed_programs, self.job.lesson.scores if self.job.lesson else []
+        if not (starters or scores):
             return search_result
         names = [f"starter {number}" for number in range(1, len(starters) + 1)]
         names = [*(["starter"] if len(starters) == 1 else names), "champion"]
@@ -69,21 +69,34 @@ class Evolution(OfGenerations):
             evaluation.NamedProgram(name, program, search_result.world)
             for name, program in programs
         ]
-        lifetimes = len(teacher.fitness) if teacher else evaluation.brief_lifetimes(rivals)
         try:
+            teacher = self._affordable(scores, rivals[-1], executor) if scores else None
+            lifetimes = len(teacher.fitness) if teacher else evaluation.brief_lifetimes(rivals)
             found = evaluation.evaluate(rivals, lifetimes, self.seed, executor, teacher=teacher)
         except evaluation.LifetimeFailed as error:  # which must not cost the user the champion
             return search_result._replace(comparison=error.message)
         return search_result._replace(comparison=found)
+
+    def _affordable(
+        self,
+        scores: list[Samples[list[float]]],
+        champion: evaluation.NamedProgram,
+        executor: Executor,
+    ) -> Samples[list[float]]:
+        """The teacher's first lifetimes. A champion that lasts far longer cannot live them all."""
+        [trial] = evaluation.evaluate([champion], 1, self.seed, executor).programs
+        steps = joined(scores).steps * (100 if champion.world.is_compiled else 3)
+        return joined(scores[: max(evaluation.BRIEF_LEAST_LIFETIMES, steps // trial.steps)])
 
     def figures(self, run: Run) -> dict[str, Any]:
         figures, lesson = super().figures(run), self.job.lesson
         if lesson:
             figures |= {"teacher": lesson.teacher, "imitation_steps": lesson.steps}
         if lesson and lesson.scores:
-            figures["teacher_fitness"] = estimate(lesson.scores.fitness).mean
+            figures["teacher_fitness"] = estimate(joined(lesson.scores).fitness).mean
             if isinstance(compared := run.search_result.comparison, Evaluation):
-                figures["student_fitness"] = compared.programs[-1].fitness.mean
+                teacher, *_, student = (one.fitness.mean for one in compared.programs)
+                figures |= {"teacher_fitness": teacher, "student_fitness": student}
         return figures
 
 

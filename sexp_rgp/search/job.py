@@ -220,10 +220,9 @@ def job_from_table(
         raise RgpError(f"the saved job is damaged: {error}") from None
     if saved.worlds[0].generation != 1:
         raise RgpError("the saved job is damaged: it has no world for generation 1")
-    if (scores := saved.lesson and saved.lesson.scores) and not (
-        0 < len(scores.mean_returns) == len(scores.fitness) <= len(scores.returns)
-    ):
-        raise RgpError("the saved job is damaged: its teacher's scores do not fit together")
+    for score in saved.lesson.scores if saved.lesson else ():
+        if not 1 == len(score.mean_returns) == len(score.fitness) <= len(score.returns):
+            raise RgpError("the saved job is damaged: its teacher's scores do not fit together")
     stages = tuple(
         (stage["generation"], world_from_table(stage, trusted=trusted, named=named))
         for stage in table["worlds"]

@@ -1,5 +1,7 @@
 """What an evaluation found: how each program performed, and how it compares with the first."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sexp_rgp.estimates import Estimate
@@ -18,13 +20,19 @@ class Samples(NamedTuple, Generic[Column]):
     steps: int
 
 
+def joined(parts: Sequence[Samples[list[float]]]) -> Samples[list[float]]:
+    means, fitness, returns, terminated, steps = zip(*parts, strict=True)
+    lists = ([*chain(*means)], [*chain(*fitness)], [*chain(*returns)])
+    return Samples(*lists, sum(terminated), sum(steps))
+
+
 class Lesson(NamedTuple):
     """What a run keeps of its teacher, so that it never needs that again."""
 
     teacher: str  # its name, which is never opened
     students: tuple[str, ...]  # each a program's text
     steps: int  # that imitation took
-    scores: Samples[list[float]] | None  # the teacher's, if it can act
+    scores: list[Samples[list[float]]]  # the teacher's in each lifetime, if it can act
 
 
 class Performance(NamedTuple):

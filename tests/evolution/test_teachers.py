@@ -82,10 +82,20 @@ def test_the_teachers_lifetimes_are_those_of_evaluate_and_resume_imports_nothing
     assert rgp.resume("run", workers=1).fitness == found.fitness
     assert "mentor" not in sys.modules
     record = json.loads(Path("run/settings.json").read_text())
-    record["job"]["lesson"][3][0].pop()
+    record["job"]["lesson"][3][0][0].pop()
     Path("run/settings.json").write_text(json.dumps(record))
     with pytest.raises(rgp.RgpError, match="damaged"):
         rgp.resume("run")
+
+
+def test_a_student_that_far_outlasts_its_teacher_lives_only_some_of_its_lifetimes(monkeypatch):
+    monkeypatch.setattr(dagger, "SCORING_STEPS", 600)
+    starter = "(if (> (+ angle spin) 0) (push-right) (push-left))"
+    options = {"starters": rgp.parse(starter), "max_steps": 60, **QUICK}
+    found = rgp.evolve("gym:CartPole-v1", teacher=lambda _: 0, **options)
+    teacher, _, student = found.comparison.programs
+    assert teacher.episodes == student.episodes < 40  # of the teacher's 60 or more
+    assert found.teacher_fitness == teacher.fitness.mean < 12 < student.fitness.mean
 
 
 def test_an_oblique_switch_between_sparse_sums_is_recovered():

@@ -7,7 +7,6 @@ the teacher says what it would have done there, and the student is fitted again 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -28,7 +27,7 @@ from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.probing import Probe
 from sexp_rgp.search.lineages.q_initialisation import COMPRESSION_BUDGET, MAX_STATES
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
-from sexp_rgp.search.performance import Lesson, Samples
+from sexp_rgp.search.performance import Lesson, Samples, joined
 from sexp_rgp.search.teaching.logs import read_log
 from sexp_rgp.search.teaching.students import Examples, Size, StudentFitter
 from sexp_rgp.search.teaching.teachers import PYTHON, Teacher, name_of
@@ -50,8 +49,8 @@ from sexp_rgp.worlds.world import (
 ROUNDS, FINALISTS = 10, 3  # for each size of student
 # Each kind of play goes on for at least so many episodes, and then until so many steps.
 DEMONSTRATION, PRACTICE, FINAL = (4, 4000), (2, 1000), (6, 2000)
-SCORING_LIFETIMES, SCORING_STEPS = 4, 30_000
 MOST_EPISODES = 1000  # of any of them, where episodes are short
+SCORING_LIFETIMES, SCORING_STEPS, SCORING_EPISODES = 4, 30_000, 5000
 STEPS_SHARE, TIME_SHARE = 1 / 8, 1 / 4  # of the search's, that imitation may take
 FITTED_ROWS, LOGGED_ROWS, TIDIED_ROWS = 6000, 30_000, 256
 # Unless the user sets a limit, the largest student has the constants of two full leaves.
@@ -64,7 +63,7 @@ def teach(
     job: Job, source: Any, time_limit: float | None, note: Callable[[str], None]
 ) -> tuple[Lesson, float]:
     """All that a search needs of its teacher, and the seconds that took, but for loading."""
-    name, scores = name_of(source), None
+    name, scores = name_of(source), list[Samples[list[float]]]()
     is_path = isinstance(source, str | Path) and not name.lower().startswith(PYTHON)
     if is_path and name.lower().endswith((".csv", ".tsv")):
         log = read_log(Path(source), job.world)
@@ -77,7 +76,7 @@ def teach(
             teacher = Teacher(source, job.world)
             imitation = _Imitation(job, time_limit)
             scores = imitation.score(teacher)
-            note(f"Imitating {name}, whose fitness is {mean_of(scores.fitness):.5g}")
+            note(f"Imitating {name}, whose fitness is {mean_of(joined(scores).fitness):.5g}")
             trees = imitation.dagger(teacher)
     lesson = Lesson(name, imitation.texts(trees), imitation.steps, scores)
     return lesson, perf_counter() - imitation.began
@@ -101,24 +100,23 @@ class _Imitation:
     def is_over(self) -> bool:
         return self.steps >= self.most_steps or perf_counter() >= self.began + self.seconds
 
-    def score(self, teacher: Teacher) -> Samples[list[float]]:
+    def score(self, teacher: Teacher) -> list[Samples[list[float]]]:
         """On the lifetimes of `rgp evaluate` with the run's seed, which no student learns from."""
-        found: Samples[list[float]] = Samples([], [], [], 0, 0)
-        world, deadline = self.world, self.began + self.seconds / 3
-        for number in count():
+        lifetimes: list[Samples[list[float]]] = []
+        world, deadline, all_steps = self.world, self.began + self.seconds / 3, 0
+        most = SCORING_EPISODES // world.settings.episodes
+        while len(lifetimes) < SCORING_LIFETIMES or (
+            all_steps < SCORING_STEPS and len(lifetimes) < most and perf_counter() < deadline
+        ):
+            seed, episodes = derive(self.job.seed, len(lifetimes)), range(world.settings.episodes)
             with world.opened() as simulator:
-                seed, episodes = derive(self.job.seed, number), range(world.settings.episodes)
                 played = [self._episode(simulator, teacher, None, seed, n) for n in episodes]
-                returns, steps = [each[0] for each in played], sum(len(e[2]) for e in played)
-                found.fitness.append(fitness_of(simulator, returns, steps))
-            found.mean_returns.append(mean_of(returns))
-            found.returns.extend(returns)
-            terminated = found.terminated + sum(each[1] for each in played)
-            found = found._replace(terminated=terminated, steps=found.steps + steps)
-            is_enough = found.steps >= SCORING_STEPS or len(found.returns) >= MOST_EPISODES
-            if number + 1 >= SCORING_LIFETIMES and (is_enough or perf_counter() >= deadline):
-                break
-        return found
+                returns, ends, labelled = map(list, zip(*played, strict=True))
+                steps = sum(map(len, labelled))
+                fitness = fitness_of(simulator, returns, steps)
+            lifetimes.append(Samples([mean_of(returns)], [fitness], returns, sum(ends), steps))
+            all_steps += steps
+        return lifetimes
 
     def dagger(self, teacher: Teacher) -> list[Node]:
         """The best student of each size."""
@@ -133,7 +131,7 @@ class _Imitation:
             for round_ in range(1, ROUNDS + 1):
                 for size, own in examples.items():
                     if round_ == 1 or not self.is_over:
-                        student = self.student(_joined(own), size, FITTED_ROWS)
+                        student = self.student(_pooled(own), size, FITTED_ROWS)
                         if student not in scores[size]:
                             scores[size][student], visited = play(student, PRACTICE, round_)
                             own.append(visited)
@@ -153,7 +151,7 @@ class _Imitation:
 
     def tabulated(self, parts: list[Examples]) -> list[Node]:
         """Where states are few and whole, a tree that does what the teacher most did in each."""
-        world, (states, actions) = self.world, _joined(parts)
+        world, (states, actions) = self.world, _pooled(parts)
         if world.controls or not world.is_whole:
             return []
         taken: dict[State, Counter[int]] = defaultdict(Counter)
@@ -225,7 +223,7 @@ class _Imitation:
         return act
 
 
-def _joined(parts: list[Examples]) -> Examples:
+def _pooled(parts: list[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
