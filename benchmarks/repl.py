@@ -1,7 +1,8 @@
 """The REPL's waits: a piped one-liner, the first prompt, a step's redraw, and going back.
 
-Run it with `python benchmarks/repl.py`. Each time is the least of several, in CPU seconds
-except for the prompt's. Bytecode is cached, as it is in an installed package.
+Run it with `python benchmarks/repl.py`. Each time but those of going back is the least of several,
+in CPU seconds except for the prompt's.
+ Bytecode is cached, as it is in an installed package.
 """
 
 import io
@@ -26,6 +27,10 @@ from sexp_rgp.syntax.source import Source
 
 RGP = str(Path(sys.executable).with_name("rgp"))
 REPEATS = 9
+PLANTS = {
+    "motor": "(let ((e (- setpoint tacho))) (act (+ (* 0.5 e) (* 0.02 (integral e)))))",
+    "gym:CartPole-v1": "(if (> (+ angle (* 0.1 spin)) 0) (push-right) (pickmove))",
+}
 
 
 def children_seconds() -> float:
@@ -75,7 +80,9 @@ def chain(tests: int) -> str:
     return "(if (> x 99) (mve) " * tests + "(pickmove)" + ")" * tests
 
 
-def sitting(controller: str, columns: int, lines: int) -> Callable[[str], None]:
+def sitting(
+    controller: str, columns: int, lines: int, world: str = "large-maze"
+) -> Callable[[str], None]:
     session = new_session(on_terminal=True)
     session.console = Console(file=io.StringIO(), width=columns, height=lines, force_terminal=True)
 
@@ -83,7 +90,7 @@ def sitting(controller: str, columns: int, lines: int) -> Callable[[str], None]:
         for form, span in read_all(Source("<benchmark>", text)):
             assert answer(session, form, span, lambda values: None)
 
-    enter(f'(seed 1) (in-world "large-maze" :episodes 1000) (defcontroller {controller})')
+    enter(f'(seed 1) (in-world "{world}" :episodes 10000) (defcontroller {controller})')
     return enter
 
 
@@ -97,10 +104,14 @@ def redraws() -> None:
 
 
 def going_back() -> None:
-    enter = sitting(tree(143), 80, 24)
-    for step in (100, 1000, 10_000):
-        enter(f"(jump {step})")
-        print(f"(back) from step {step:,}: {least(partial(enter, '(back)')) * 1000:.0f} ms")
+    """The slowest of twenty, since a move that is just after a snapshot is the quickest."""
+    for world, controller in {"large-maze": tree(143), **PLANTS}.items():
+        enter = sitting(controller, 200, 50, world)
+        for step in (100, 100_000):
+            enter(f"(jump {step})")
+            for command in ("(back)", "(step)"):
+                most = max(seconds(partial(enter, command), time.process_time) for _ in range(20))
+                print(f"{command} and redraw at step {step:,}, {world}: {most * 1000:.0f} ms")
 
 
 def main() -> None:

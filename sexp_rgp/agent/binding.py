@@ -15,6 +15,12 @@ from sexp_rgp.worlds.world import Action, State, World
 NUMBERS = (int, float, Fraction)
 
 
+class Clipped(tuple[float, ...]):
+    """Controls of which some were beyond their bounds."""
+
+    wanted: tuple[Form, ...]
+
+
 def bind_world(
     interpreter: Interpreter,
     world: World,
@@ -112,4 +118,9 @@ def _checked_index(index: Form, count: int) -> int:
 def _clipped(world: World, values: tuple[Form, ...]) -> Action:
     _check_numbers("act", values)
     pairs = zip(values, world.controls, strict=True)
-    return tuple(float(min(max(value, control.low), control.high)) for value, control in pairs)
+    bounded = [min(max(value, control.low), control.high) for value, control in pairs]
+    if tuple(bounded) == values:
+        return tuple(map(float, bounded))
+    action = Clipped(map(float, bounded))
+    action.wanted = values
+    return action

@@ -69,6 +69,7 @@ class Lifetime:
         self.simulator = simulator or world.simulator()
         self.episodes: list[Episode] = []
         self.on_act: Callable[[], None] | None = None  # called just before the world moves
+        self.on_end: Callable[[], None] | None = None  # and as an episode ends
         self._observation = np.zeros(len(world.observations))
         try:
             self.begin_episode()
@@ -157,6 +158,10 @@ class Lifetime:
         begin_episode(self.phenotype.learner.table)
         self.phenotype.begin_episode()
         self.episodes.append(Episode())
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Take the state from the world, which has been moved by other means than a step."""
         self.state = self._observe()
 
     def step(self, action: Action | None = None) -> Move:
@@ -183,6 +188,8 @@ class Lifetime:
                 learner.end_episode(episode.terminated)
         number, events = len(self.episodes) - 1, tuple(learner.events or ())
         move = Move(number, episode.steps, state, action, float(reward), self.state, events)
+        if episode.over and self.on_end:
+            self.on_end()
         if episode.over and self._lives_on():
             self.begin_episode()
         return move

@@ -11,9 +11,9 @@ PREFIX = "rgp:"
 
 
 def is_script_command(lisp: Interpreter, name: str) -> bool:
-    """Whether a file that calls this is a script. Any program may load, or name its world."""
+    """Whether a file that calls this is a script. Any program may load, break, or name a world."""
     is_command = bool(lisp.look_up(PREFIX + name.removeprefix(PREFIX)))
-    return is_command and name not in ("load", "in-world")
+    return is_command and name not in ("load", "in-world", "break")
 
 
 def names_bound_in(form: Form) -> set[Symbol]:

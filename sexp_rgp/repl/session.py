@@ -20,12 +20,15 @@ from sexp_rgp.repl.defined_world import DefinedWorld
 from sexp_rgp.repl.trust import Trust
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, operator_of
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.source import Span
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
     from sexp_rgp.worlds.world import World
+
+PROMPT = "rgp> "
 
 
 class Session:
@@ -152,15 +155,17 @@ class Session:
             self.console.print(view, crop=self.console.is_terminal)
             self.has_drawn = True
 
-    def draw_screen(self) -> None:
+    def draw_screen(self, shows_all: bool = False) -> None:
         """Draw where the agent is, if it has moved. A form that steps in a loop draws only once."""
         debugger = self.debugger
         if debugger.wants_screen:
             from sexp_rgp.repl.debugger.screen import StepScreen
 
             debugger.wants_screen = False
-            timeline = debugger.timeline(needs_controller=False)
-            self.draw(StepScreen(timeline, debugger.has_controller, debugger.stop_reason))
+            # Or what a redraw builds would soon call for a full collection, of some 50 ms.
+            with collector_paused(), debugger.looking() as history:
+                state = debugger.has_controller, debugger.stop_reason
+                self.draw(StepScreen(history.timeline, *state, history, shows_all))
 
     def note(self, message: str) -> None:
         self.say(f"; {message}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from sexp_rgp.repl.answering import load_files
 from sexp_rgp.repl.commands.catalog import Quit, new_session
+from sexp_rgp.repl.conversation import converse
 from sexp_rgp.repl.piped import PipedRepl
 
 
@@ -28,8 +29,6 @@ def start(
         session.enter_world(open_world(world, changes))
         session.fixed_world = world
     if on_terminal:
-        from sexp_rgp.repl.editor.prompt import converse
-
         with suppress(Quit):
             converse(session, files)
         return True

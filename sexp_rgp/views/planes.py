@@ -51,7 +51,7 @@ def policy_plane(
     phenotype: Phenotype, trail: Sequence[State], axes: Sequence[str], size: tuple[int, int]
 ) -> Plane:
     """On at most `size` cells, across and up. Without `axes`, the two most often named."""
-    world, mentions = phenotype.world, _mentions(phenotype)
+    world, mentions = phenotype.world, mentions_of(phenotype)
     shown = axis_indices(world, axes) or sorted(index for index, _ in mentions.most_common(2))
     across, *others = (_axis(world, i, trail, most) for i, most in zip(shown, size, strict=False))
     up = others[0] if others else PlaneAxis("step", [0], list(range(len(trail))), True)
@@ -118,7 +118,7 @@ def _typical(world: World, index: int, trail: Sequence[State]) -> float:
     return (int if integer else float)(min(max(0, low), high))
 
 
-def _mentions(phenotype: Phenotype) -> Counter[int]:
+def mentions_of(phenotype: Phenotype) -> Counter[int]:
     """How often the program's code names each observation, in the world's order."""
     source = phenotype.program.source
     words = Counter(source.text[t.span.start : t.span.end].lower() for t in tokens(source))

@@ -18,6 +18,7 @@ class Role(StrEnum):
     REWARD = "reward"
     WORLD = "world"  # a variable of the world that the controller cannot observe
     CONTROLLER = "controller"  # a variable or a memory cell
+    WATCH = "watch"  # an expression that the debugger was asked to show
 
 
 class Channel(NamedTuple):
@@ -64,12 +65,12 @@ class SignalReader:
 def variables_of(lifetime: Lifetime) -> Readings:
     """The world's hidden variables and the controller's own, as they stand now."""
     hidden = lifetime.world.hidden_state(lifetime.simulator)
-    readings = dict(_flattened(hidden.items(), Role.WORLD))
-    readings.update(_flattened(lifetime.phenotype.memory(), Role.CONTROLLER))
+    readings = dict(flattened(hidden.items(), Role.WORLD))
+    readings.update(flattened(lifetime.phenotype.memory(), Role.CONTROLLER))
     return readings
 
 
-def _flattened(
+def flattened(
     named: Iterable[tuple[str, Form]], role: Role, depth: int = 0
 ) -> Iterator[tuple[Channel, float | str]]:
     """Each element of a list, a vector or a matrix is a signal, named as in `heat[2]`."""
@@ -85,7 +86,7 @@ def _flattened(
             yield Channel(name, role), str(value)
         elif (kind is Cons or kind is list) and depth < 2:
             elements = zip(range(MOST_ELEMENTS), _elements(value), strict=False)
-            yield from _flattened(((f"{name}[{i}]", one) for i, one in elements), role, depth + 1)
+            yield from flattened(((f"{name}[{i}]", one) for i, one in elements), role, depth + 1)
 
 
 def _elements(sequence: Form) -> Iterator[Form]:

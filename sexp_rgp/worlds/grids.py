@@ -1,6 +1,6 @@
 """Maps drawn as text, one character a cell."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source, Span
@@ -27,6 +27,12 @@ class Grid(NamedTuple):
         """The (x, y) of each cell that holds one of these, in reading order."""
         rows = reversed(list(enumerate(self.rows)))
         return [(x, y) for y, row in rows for x, cell in enumerate(row) if cell in characters]
+
+    def require(self, x: object, y: object, characters: str) -> None:
+        """Refuse a place that is not a cell with one of these."""
+        is_cell = type(x) is type(y) is int and x in range(self.width) and y in range(self.height)
+        if not is_cell or self.rows[cast(int, y)][cast(int, x)] not in characters:
+            raise RgpError(f"({x}, {y}) is not a cell from which the agent can move")
 
     def error(self, message: str, cell: tuple[int, int] | None = None) -> RgpError:
         """An error that points at a cell, or else at the map's top left corner."""

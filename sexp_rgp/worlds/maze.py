@@ -1,6 +1,7 @@
 """Downing's mazes (sections 4.1 and 4.4): walls, subgoals, doors, and a penalty for loops."""
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -137,6 +138,19 @@ class Maze(World):
     def period(self) -> int:
         doors_move = len(self._doors) > 0 and 0 < self.settings.p_o < 1
         return int(len(self._start_cells) == 1 and not doors_move)
+
+    def moving_parts(self, simulator: MazeSimulator) -> Sequence[object]:
+        cells = simulator.cells
+        return cells["occupied_at"], cells["kind"], simulator.walker, simulator.stream
+
+    def full_state(self, simulator: MazeSimulator) -> dict[str, Any]:
+        y, x = divmod(simulator.state_index(), self.grid.width)
+        return {each.name: value for each, value in zip(self.observations, (x, y), strict=True)}
+
+    def set_state(self, simulator: MazeSimulator, values: Mapping[str, Any]) -> None:
+        x, y = {**self.full_state(simulator), **values}.values()
+        self.grid.require(x, y, ".S*D")
+        simulator.walker[0]["cell"] = self._index((x, y))
 
     def shut_doors(self, simulator: MazeSimulator) -> list[tuple[int, int]]:
         doors = simulator.cells[simulator.doors]

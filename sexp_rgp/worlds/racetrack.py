@@ -1,5 +1,6 @@
 """Burton's racetrack, from Sutton and Barto: a car that turns right by small changes of speed."""
 
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.ir.interface import Variable
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.grids import Grid, read_grid
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
@@ -113,6 +115,21 @@ class Racetrack(World):
 
     def bumped(self, state: State, reward: float, next_state: State) -> bool:
         return reward == -CRASH_COST  # a car that crashes is pushed on
+
+    def moving_parts(self, simulator: RacetrackSimulator) -> Sequence[object]:
+        return [simulator.car]
+
+    def full_state(self, simulator: RacetrackSimulator) -> dict[str, Any]:
+        cell, velocity = simulator.car[0].item()
+        state = (*self._layout.places[cell].tolist(), *VELOCITIES[velocity])
+        return {each.name: value for each, value in zip(self.observations, state, strict=True)}
+
+    def set_state(self, simulator: RacetrackSimulator, values: Mapping[str, Any]) -> None:
+        x, y, vx, vy = {**self.full_state(simulator), **values}.values()
+        self.grid.require(x, y, ".S")
+        if (vx, vy) not in VELOCITIES:
+            raise RgpError(f"a car's speeds are whole numbers from 0 to {TOP_SPEED}")
+        simulator.car[0] = self._layout.numbers[x, y], VELOCITIES.index((vx, vy))
 
     def states(self) -> list[State]:
         return [(*cell, *velocity) for cell in self.grid.find(".S") for velocity in VELOCITIES]

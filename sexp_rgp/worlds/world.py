@@ -92,7 +92,7 @@ class World(ABC):
     is_finite = False  # whether its states can be listed
     fitness_is_return = True  # whether a lifetime's fitness is its mean return
     cycle_recipe = ""  # its settings in Burton's cycle, by name; without one the cycle refuses it
-    drawing = ""  # "maze", "track" or the name of a sketch; without one it is shown as gauges
+    drawing = ""  # "maze", "track" or the name of a sketch; without one only its signals show
     grid: Grid | None = None  # its map, whose cell the first two observations then give
 
     # The settings that this kind of world prefers to Table 1's.
@@ -224,6 +224,18 @@ class World(ABC):
     def hidden_state(self, simulator: Any) -> dict[str, Any]:
         """By name, the variables in one of this world's simulators that are not observations."""
         return {}
+
+    def moving_parts(self, simulator: Any) -> Sequence[object]:
+        """The arrays and dicts that hold all that changes in a simulator, unless `is_external`."""
+        return ()
+
+    def full_state(self, simulator: Any) -> dict[str, Any]:
+        """By name, the variables that `set_state` can change."""
+        return {}
+
+    def set_state(self, simulator: Any, values: Mapping[str, Any]) -> None:
+        """Give some of the variables of `full_state` these values."""
+        raise NotImplementedError
 
     def shut_doors(self, simulator: Any) -> list[tuple[int, int]]:
         """The cells of `grid` that are shut for now in one of this world's simulators."""

@@ -95,7 +95,11 @@ def test_dead_branches_are_marked_by_characters(piped):
     (defcontroller (let ((high (> y 0))) (if (> x 3) (never) (if high (mvw) (mvn)))))
     (step 3) (hits)"""
     answer = piped(text)
-    assert answer.values[-1] == "((3 (> y 0)) (3 (> x 3)) (2 (mvw)) (1 (mvn)))"
+    given = [list(each) for each in read(answer.values[-1])]
+    assert [(count, str(form.car)) for count, form in given] == [
+        *((0, "defun"), (0, "mvs"), (3, "let"), (3, "if"), (0, "never"), (3, "if")),
+        *((2, "mvw"), (1, "mvn")),
+    ]
     assert answer.messages.splitlines()[-8:] == [
         "0 \u00d7(defun never ()",
         "0    (mvs))",

@@ -1,8 +1,12 @@
 """The real REPL, in a pseudo-terminal."""
 
+import io
+import os
 from pathlib import Path
 
+import pexpect
 import pytest
+from support import RGP
 
 from sexp_rgp.repl.editor.cursor import indentation
 
@@ -89,3 +93,26 @@ def test_ctrl_c_keeps_the_best_so_far_and_the_lifetime(terminal):
     repl.type(CTRL_C, then="; interrupted")
     repl.wait_for_prompt()
     repl.enter("(= (getf (now) :step) (getf (car (qtable)) :visits))", then="\nt\n")
+
+
+def test_a_dumb_terminal_gets_a_prompt_and_no_escape_codes():
+    env = {**os.environ, "TERM": "dumb", "COLUMNS": "40", "PYTHONUTF8": "1"}
+    child = pexpect.spawn(RGP, env=env, encoding="utf-8", echo=False, timeout=60)
+    child.logfile_read = everything = io.StringIO()
+
+    def answer(keys):
+        child.send(keys)
+        child.expect_exact("rgp> ")
+        return child.before.replace("\r", "")
+
+    answer("")
+    assert answer("(floor 7\n 2)\n") == "3\n1\n"
+    assert "saw" in answer('(in-world "motor") (defcontroller (act 1)) (step 2)\n')
+    assert "\n :reward " in answer("(now)\n")
+    assert "^^^" in answer("(car 1)\n")
+    answer(CTRL_C)
+    assert answer("(+ 1 2)\n") == "3\n"
+    child.sendeof()
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.exitstatus == 0 and "\x1b" not in everything.getvalue()

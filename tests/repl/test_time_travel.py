@@ -1,6 +1,8 @@
 import os
 import signal
+from itertools import count
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,10 @@ from hypothesis import strategies as st
 from support import maze, maze_rows, maze_trees, program
 
 from sexp_rgp.agent.lifetime import Lifetime, live
+from sexp_rgp.repl.debugger import timeline as timeline_module
 from sexp_rgp.repl.debugger.timeline import Timeline
+from sexp_rgp.syntax.printer import write
+from sexp_rgp.worlds.catalog import open_world
 
 COUNTING = """
 (in-world "door-maze" :episodes 4)
@@ -155,11 +160,81 @@ def test_breaking_on_the_goal(piped):
     assert piped(text).values[-3:] == ["11", "nil", "nil"]
 
 
-def test_reverse_continue_replays_at_most_twice(piped, monkeypatch):
+@pytest.fixture
+def snapshot_every(monkeypatch):
+    """Make each move seem to take the time that leads to a snapshot after this many."""
+
+    def set_spacing(moves):
+        seconds = timeline_module.REPLAY_SECONDS / (moves - 0.5)
+        monkeypatch.setattr(timeline_module, "perf_counter", count(0, seconds).__next__)
+        monkeypatch.setattr(timeline_module, "LEAST_WORK_RATIO", 0)
+
+    return set_spacing
+
+
+@pytest.mark.parametrize(
+    ("world", "controller"),
+    [
+        ('"large-maze" :episodes 100', "(pickmove)"),
+        ('"motor" :max-steps 5000', "(act (integral (- setpoint tacho) 5))"),
+        ('"gym:CartPole-v1" :episodes 500', "(pickmove)"),
+    ],
+)
+def test_going_back_replays_only_a_little(piped, monkeypatch, snapshot_every, world, controller):
+    snapshot_every(10)
     step, moves = Lifetime.step, []
     monkeypatch.setattr(Lifetime, "step", lambda *given: moves.append(1) or step(*given))
-    piped('(load "section-3") (step 200) (break-at 1 0) (reverse-continue)')
-    assert 400 - 1 <= len(moves) <= 600
+    text = f"(in-world {world}) (defcontroller {controller}) (jump 800)"
+    piped(text)
+    before = len(moves)
+    text += " (back) (back 20) (back-expr) (break-when (= (getf (now) :step) 760))"
+    assert piped(text + " (getf (reverse-continue) :step)").values[-1] == "760"
+    assert len(moves) - 2 * before < 300
+
+
+STATEFUL = """
+(defvar *seen* (list 0 0)) (defvar *same* *seen*) (defvar *table* (make-hash-table))
+(defstate window (vector 0 0))
+(let ((calls 0)) (defun calls () (incf calls)))
+(defun literal () (incf (car '(0))))
+(defun noise ()
+  (incf (car *same*) (random 10))
+  (incf (gethash (random 3) *table* 0))
+  (incf (aref window 1) (get 'a 'b 1))
+  (setf (get 'a 'b) (random 5))
+  (+ (calls) (literal) (car *seen*) (gethash 0 *table* 0) (aref window 1) (clock)
+     (round (integral obs-0)) (round (* 9 (delta obs-0))) (random 100)))
+"""
+
+
+@pytest.mark.parametrize("world", ["door-maze", "racetrack", "cartpole", "gym:FrozenLake-v1"])
+def test_snapshots_hold_every_kind_of_state(monkeypatch, snapshot_every, world):
+    snapshot_every(3)
+    monkeypatch.setattr("sexp_rgp.repl.debugger.snapshots.MAX_BYTES", 200_000)
+    code = program(STATEFUL + "(if (evenp (noise)) (pickmove) (choice (act 0) (randmove)))")
+    world = open_world(world, {"episodes": 12, "max_steps": 9, "free_trials": 2, "epsilon": 0.2})
+
+    def facts(lifetime):
+        phenotype = lifetime.phenotype
+        memory = [(label, write(value)) for label, value in phenotype.memory()]
+        return lifetime.state, lifetime.returns, memory, [c.values for c in phenotype.choices]
+
+    plain = Lifetime(code.unshared(), world, 3)
+    expected = [facts(plain), *(facts(plain) for _ in plain.moves())]
+    timeline, positions = Timeline(code, world, 3, print), list(range(len(expected)))
+    for position in [positions[-1], *Random(1).sample(positions, 30)]:
+        timeline.go_to(position)
+        assert facts(timeline.lifetime) == expected[position]
+        assert timeline.recorder.hits[code.span.start] == position
+    timeline.release()
+
+
+def test_a_new_future_leaves_no_snapshot_of_the_old(piped, snapshot_every):
+    snapshot_every(2)
+    start = '(in-world "cartpole" :max-steps 8 :episodes 9) (defcontroller (pickmove))'
+    change = "(set-state :angle 0.15) (jump 40) (back 25) (jump 30) (list (now) (episodes))"
+    direct = piped(f"{start} (jump 10) {change}").values[-1]
+    assert piped(f"{start} (run) (jump 10) {change}").values[-1] == direct
 
 
 def test_a_breakpoint_cannot_move_the_lifetime(piped):
@@ -182,10 +257,17 @@ class Drifting(gymnasium.Env):
 gymnasium.register("Drifting-v0", entry_point=Drifting)
 """)
     monkeypatch.syspath_prepend(Path.cwd())
-    text = '(in-world "gym:drifting:Drifting-v0") (defcontroller (act 0)) (step 5) (back) (step)'
-    answer = piped(text, failing=True)
-    assert "the replay diverged at step 3" in answer.messages
-    assert answer.values[-1].startswith("(:step 4 ")
+    text = '(in-world "gym:drifting:Drifting-v0") (defcontroller (act 0))'
+    answer = piped(text + " (step 5) (back 4) (step 6) (back 3) (act 1) (now)", failing=True)
+    assert "the replay diverged at step 1" in answer.messages
+    assert [value.split()[1] for value in answer.values[2:]] == ["5", "1", "7", "4", "4"]
+
+
+def test_the_past_of_an_outside_environment_can_be_changed(piped):
+    start = '(in-world "gym:CartPole-v1") (defcontroller (if (> spin 0) (act 1) (act 0)))'
+    change = "(act 0) (act 0) (step 5)"
+    direct = piped(f"{start} (step 4) {change}").values[-1]
+    assert piped(f"{start} (step 9) (back 5) {change}").values[-1] == direct
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ for _code, _meaning in _MEANINGS.items():
 def _defstate(lisp: Runtime, name: Form, value: Form, source: Form, help: Form) -> Form:
     variable = lisp.variable(variable_name(name))
     variable.check_assignable()
-    variable.initial, variable.value, variable.source = value, _copied(lisp, value), source
+    variable.initial, variable.value, variable.source = value, copied(lisp, value), source
     variable.help = help if type(help) is str else ""
     return name
 
@@ -92,10 +92,10 @@ def begin_episode(lisp: Runtime) -> None:
     lisp.memory.clear()
     for variable in lisp.variables.values():
         if variable.initial is not MISSING:
-            variable.value = _copied(lisp, variable.initial)
+            variable.value = copied(lisp, variable.initial)
 
 
-def _copied(lisp: Runtime, value: Form) -> Form:
+def copied(lisp: Runtime, value: Form) -> Form:
     """A copy of the lists, vectors and tables in a value, which an episode may change in place."""
     copies: dict[int, Form] = {}
     waiting: list[Form] = []

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from sexp_rgp.lisp.signature import is_keyword
 from sexp_rgp.repl.trust import refusal
-from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.forms import Form, Symbol, from_items
 from sexp_rgp.syntax.printer import brief
 
@@ -44,6 +46,19 @@ def state_of(world: World, values: tuple[Form, ...], partial: bool = False) -> S
         raise RgpError(f"a state here is the numbers {names}, not {brief(from_items(values))}")
     pairs = zip(world.observations, values, strict=False)
     return tuple(v if each.integer and type(v) is int else float(v) for each, v in pairs)
+
+
+def named_values(pairs: Sequence[Form], known: Sequence[str], lack: str) -> dict[str, Form]:
+    """The values of keywords with these names. `lack` begins the message for any other."""
+    if len(pairs) % 2 or not all(map(is_keyword, pairs[::2])):
+        given = brief(from_items(pairs))
+        raise RgpError(f"give names and values in pairs, as in :{known[0]} 1, not {given}")
+    values = {key.name[1:]: value for key, value in zip(pairs[::2], pairs[1::2], strict=True)}
+    for name in values:
+        if name not in known:
+            advice = did_you_mean(name, known) or f"; it has {', '.join(known[:12])}"
+            raise RgpError(f"{lack} `{name}`{advice}")
+    return values
 
 
 def setting_values(given: dict[str, Form], permitted: bool) -> dict[str, Any]:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from sexp_rgp.lisp.interpreter import DEFAULT_WORK
+from sexp_rgp.lisp.interpreter import DEFAULT_WORK, Interpreter
+from sexp_rgp.lisp.library.remembering import copied
 from sexp_rgp.lisp.values import Function
 from sexp_rgp.repl.commands.arguments import state_of, whole, word
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.stepping import Description, is_over
+from sexp_rgp.repl.debugger.variables import overlaid
 from sexp_rgp.repl.debugger.world_words import describe_position
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, call, operator_of, symbol
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
 from sexp_rgp.syntax.printer import brief
 
 if TYPE_CHECKING:
@@ -69,7 +71,8 @@ def _chose(timeline: Timeline, index: int | None) -> bool:
 def break_when(session: Session, form: Cons) -> Form:
     """Break after a move that makes TEST true, as in (break-when (> x 3)).
 
-    TEST may read the observations, the controller's variables and (now).
+    TEST may read the observations, controls and `reward`, the controller's variables, the
+    world's hidden ones, and (now).
     """
     test = form.cdr.car
     test = test.cdr.car if operator_of(test) == "quote" and type(test.cdr) is Cons else test
@@ -84,7 +87,8 @@ def break_if(session: Session, function: Form) -> int:
 
     def holds(timeline: Timeline) -> bool:
         session.debugger.mirror(timeline)
-        with session.trust.withheld(), session.muted(), lisp.limit(DEFAULT_WORK):
+        signals = overlaid(lisp, _unseen_signals(lisp, timeline))
+        with signals, session.trust.withheld(), session.muted(), lisp.limit(DEFAULT_WORK):
             value = lisp.call(predicate)
             return (lisp.call(value) if type(value) is Function else value) is not None
 
@@ -92,6 +96,26 @@ def break_if(session: Session, function: Form) -> int:
     is_plain = operator_of(source) == "lambda" and source.cdr.car is None
     form = Cons(symbol("break-when"), source.cdr.cdr) if is_plain else call("break-if", function)
     return session.debugger.breakpoints.add(form, holds)
+
+
+def _unseen_signals(lisp: Interpreter, timeline: Timeline) -> dict[Symbol, Form]:
+    """The last move's signals that have no variable at the prompt."""
+    from sexp_rgp.repl.debugger.watches import outcome_of
+
+    assert timeline.move is not None
+    signals = outcome_of(timeline.world, timeline.move) | timeline.hidden_state
+    names = (name for name in map(symbol, signals) if not lisp.variable(name).is_bound)
+    return {name: copied(lisp, signals[name.name]) for name in names}
+
+
+@GROUP.command("&optional format &rest arguments")
+def break_(session: Session, *arguments: Form) -> NoReturn:
+    """In a controller, pause the move here, as `step-expr` would. Elsewhere it is an error.
+
+    The arguments are those of `format`, for a message: (when (> e 5) (break "e is ~a" e)).
+    """
+    message = f": {session.lisp.call(symbol('format'), None, *arguments)}" if arguments else ""
+    raise RgpError(f"break{message}; only within a controller's move can it pause and go on")
 
 
 @GROUP.command()
@@ -120,7 +144,7 @@ def continue_(session: Session) -> Description | None:
         while hit is None and not timeline.lifetime.over:
             timeline.advance(explain=bool(points.by_number))
             hit = points.hit(timeline)
-    return _stop(session, timeline, hit)
+    return describe_position(timeline) if timeline.paused else _stop(session, timeline, hit)
 
 
 @GROUP.command()
@@ -128,13 +152,16 @@ def reverse_continue(session: Session) -> Description | None:
     """Go back to the last breakpoint before here, or else to the start, giving nil."""
     points, hit, found = session.debugger.breakpoints, None, 0
     with session.debugger.moving(needs_controller=False) as timeline:
-        # One replay finds the place, and a second stops there.
-        limit = timeline.position - (not timeline.paused)
-        timeline.go_to(0)
-        while points.by_number and timeline.position < limit:
-            timeline.advance(muted=True)
-            if (number := points.hit(timeline)) is not None:
-                hit, found = number, timeline.position
+        # Each stretch between two snapshots is replayed, the latest first, until one has a hit.
+        end = timeline.position - (not timeline.paused)
+        while points.by_number and hit is None and end > 0:
+            timeline.rewind(end)
+            start = timeline.position
+            while timeline.position < end:
+                timeline.replay(explain=True)
+                if (number := points.hit(timeline)) is not None:
+                    hit, found = number, timeline.position
+            end = start
         timeline.go_to(found)
     return _stop(session, timeline, hit)
 

@@ -5,7 +5,16 @@ from functools import partial
 from typing import NoReturn
 
 from sexp_rgp.lisp.values import Function, Values
-from sexp_rgp.repl.commands import breaking, controllers, files, inspecting, stepping, tools, worlds
+from sexp_rgp.repl.commands import (
+    breaking,
+    controllers,
+    files,
+    inspecting,
+    stepping,
+    tools,
+    values,
+    worlds,
+)
 from sexp_rgp.repl.commands.binding import Group, install
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
@@ -14,7 +23,10 @@ from sexp_rgp.syntax.printer import brief
 
 GROUP = Group("Help")
 GROUPS = [
-    *(each.GROUP for each in (worlds, controllers, files, stepping, breaking, inspecting, tools)),
+    *(
+        each.GROUP
+        for each in (worlds, controllers, files, stepping, breaking, inspecting, values, tools)
+    ),
     GROUP,
 ]
 WIDTH = 79

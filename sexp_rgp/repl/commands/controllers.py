@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sexp_rgp.agent.program import Program, parse_program
-from sexp_rgp.lisp.values import Values
+from sexp_rgp.lisp.values import Function, Values
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.loading import adopt, read_file
-from sexp_rgp.repl.debugger.composing import NAME
+from sexp_rgp.repl.debugger.composing import NAME, start_with_comments
 from sexp_rgp.repl.debugger.debugger import Replaced
 from sexp_rgp.repl.session import Session
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Cons, Form, call, size
+from sexp_rgp.syntax.errors import RgpError, did_you_mean
+from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, size, symbol
 from sexp_rgp.syntax.printer import brief, pretty
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.source import Source
@@ -99,12 +99,42 @@ def controller(session: Session) -> Form:
     return copy_of(base.controller) if base else None
 
 
-@GROUP.command()
-def source(session: Session) -> Values:
-    """Print the controller with its definitions and comments, as `save` would write it."""
+@GROUP.command("&optional name")
+def source(session: Session, name: Form = None) -> Values:
+    """Print the controller with its definitions and comments, as `save` would write it.
+
+    Given a function, or the name of a function, macro, variable or world, print its definition.
+    """
+    text = as_saved(session).text() if name is None else _definition_text(session, name)
     session.lisp.fresh_line()
-    session.lisp.terminal.put(as_saved(session).text())
+    session.lisp.terminal.put(text)
     return Values([])
+
+
+def _definition_text(session: Session, subject: Form) -> str:
+    lisp, world = session.lisp, session.world
+    if type(subject) not in (Function, Symbol, str):
+        raise RgpError(f"`source` takes a function or a name, as in 'pid, not {brief(subject)}")
+    if type(subject) is Function:
+        name, is_known = subject.header.name, True
+        forms = [subject.header.source if subject.header.origin == "user" else None]
+    else:
+        name = str(subject).lower()
+        forms, is_known = [*session.definitions.of(symbol(name))], bool(lisp.look_up(name))
+    texts = [_with_comments(session.definitions.enclosure(form)) for form in forms if form]
+    if world and world.model and name in (world.name, world.model.definition.name):
+        texts.append(world.model.source.text.rstrip())
+    if not texts and is_known:
+        raise RgpError(f"`{name}` has no source of yours; (help {name}) explains it")
+    if not texts:
+        own = [each.name for each in lisp.definitions() if each.source]
+        raise RgpError(f"nothing is called `{name}`{did_you_mean(name, own)}")
+    return "\n\n".join(texts) + "\n"
+
+
+def _with_comments(form: Cons) -> str:
+    span = form.span
+    return span._replace(start=start_with_comments(span)).text if span else pretty(form)
 
 
 def as_saved(session: Session) -> Program:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from sexp_rgp.repl.commands.arguments import whole
+from sexp_rgp.lisp.library.remembering import copied
+from sexp_rgp.repl.commands.arguments import named_values, whole
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of
 from sexp_rgp.repl.commands.worlds import change_settings
-from sexp_rgp.repl.debugger.world_words import describe_position
+from sexp_rgp.repl.debugger.world_words import describe_position, property_list
 from sexp_rgp.repl.session import Session
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 
 if TYPE_CHECKING:
@@ -68,7 +70,7 @@ def step_episode(session: Session, count: Form = 1) -> Description | None:
         episodes = timeline.lifetime.episodes
         last = len(episodes) + count - 1
         while not timeline.lifetime.over and len(episodes) <= last:
-            timeline.advance(explain=len(episodes) == last)
+            timeline.advance(explain=False)
     return _describe_episode(timeline, timeline.episode)
 
 
@@ -83,23 +85,37 @@ def _describe_episode(timeline: Timeline, index: int) -> Description:
     }
 
 
-@GROUP.command("&key seed &allow-other-keys")
-def run(session: Session, others: dict[str, Form], permitted: bool, seed: Form = None) -> float:
-    """Finish the lifetime, and give its fitness.
+@GROUP.command("&key seed quiet &allow-other-keys")
+def run(
+    session: Session,
+    others: dict[str, Form],
+    permitted: bool,
+    seed: Form = None,
+    quiet: Form = None,
+) -> float | None:
+    """Finish the lifetime, and give its fitness. With :quiet t it draws nothing, for sweeps.
 
-    With a seed or settings, as in (run :episodes 20), live a new one with those.
+    With a seed or settings, as in (run :episodes 20), live a new one with those. So too if a
+    variable has been set since the lifetime ended.
     """
     from sexp_rgp.views.terminal.learning import lifetime_view
 
+    debugger = session.debugger
     if others:
         change_settings(session, others, permitted)
     if seed is not None:
         session.seed = whole(seed, "a seed")
-    with session.debugger.moving() as timeline:
+    timeline = debugger.timeline(quiet=quiet is not None)
+    if timeline.lifetime.over and timeline.was_changed_here:
+        debugger.discard()
+    with debugger.moving() as timeline:
         while not timeline.lifetime.over:
             timeline.advance(explain=False)
-    session.debugger.wants_screen = False
-    session.draw(lifetime_view(timeline.lifetime))
+    if timeline.paused:  # by a `break`
+        return None
+    debugger.wants_screen = False
+    if quiet is None:
+        session.draw(lifetime_view(timeline.lifetime))
     return timeline.lifetime.fitness
 
 
@@ -149,6 +165,25 @@ def reset_episode(session: Session) -> Description:
     with session.debugger.moving(needs_controller=False) as timeline:
         timeline.reset_episode()
     return describe_position(timeline)
+
+
+@GROUP.command("&rest names-and-values")
+def set_state(session: Session, *pairs: Form) -> Form:
+    """Move the world, as in (set-state :angle 0.1). Gives its whole state, as (set-state) does.
+
+    It can set a Lisp world's :state and :lifetime variables, and the place on a map.
+    """
+    timeline = session.debugger.timeline(needs_controller=False)
+    world, simulator = timeline.world, timeline.lifetime.simulator
+    if not (names := list(world.full_state(simulator))):
+        advice = "(what-if) asks the controller about any observations"
+        raise RgpError(f"{world.name} keeps its state to itself, so it cannot be set; {advice}")
+    if pairs:
+        given = named_values(pairs, names, f"{world.name} has no state variable")
+        values = {name: copied(session.lisp, value) for name, value in given.items()}
+        with session.debugger.moving(needs_controller=False):
+            timeline.set_state(values)
+    return copied(session.lisp, property_list(world.full_state(simulator)))
 
 
 @GROUP.command()

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp import tracing
-from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.repl.debugger.composing import Composition
 from sexp_rgp.repl.debugger.saving import File
-from sexp_rgp.repl.debugger.variables import copy_variables
+from sexp_rgp.repl.debugger.variables import overlaid
 from sexp_rgp.repl.debugger.workspace import Workspace
 from sexp_rgp.repl.debugger.world_words import describe_position, to_lisp
 from sexp_rgp.repl.names import definition_of
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.forms import Form, call
 from sexp_rgp.syntax.printer import write
 
 if TYPE_CHECKING:  # these import numpy, which waits until there is a world
-    from sexp_rgp.agent.phenotype import Phenotype
+    from sexp_rgp.repl.debugger.history import History
     from sexp_rgp.repl.debugger.timeline import Timeline
+    from sexp_rgp.repl.debugger.watches import Watch
     from sexp_rgp.worlds.world import Action, State, World
 
 
@@ -73,28 +72,33 @@ class Debugger:
         self._world_and_seed, self._note = world_and_seed, note
         self.wants_screen = False  # whether the agent has moved since it was last drawn
         self.breakpoints = Breakpoints()
+        self.watches: list[Watch] = []
         self.undo_stack: list[Replaced] = []
         self.current: Timeline | None = None
         self.stop_reason = ""
         # None while the timeline has no controller, and serves only for moves by hand.
         self._composition: Composition | None = None
+        self._history: History | None = None
+        self._locals = ExitStack()  # of a paused move, which the prompt sees for as long
         self._is_moving = False
         self._unreleased: set[Timeline] = set()
 
     def discard(self) -> None:
         """Have the next command begin a new lifetime."""
         self._refuse_while_moving()
+        self._locals.close()
         if self.current is not None:
             self.current.close()
-        self.current = self._composition = None
+        self.current = self._composition = self._history = None
         self.wants_screen = False
 
-    def timeline(self, needs_controller: bool = True) -> Timeline:
+    def timeline(self, needs_controller: bool = True, quiet: bool = False) -> Timeline:
         """The current lifetime, or a new one if the controller is no longer what it was."""
         if self._is_moving and self.current is not None:
             return self.current
+        self._locals.close()
         if self._is_outdated():
-            if self.current is not None and self.current.length:
+            if self.current is not None and self.current.length and not quiet:
                 self._note("a definition has changed, so this is a new lifetime")
             self.discard()
         if self.current is None or (needs_controller and self._composition is None):
@@ -102,6 +106,7 @@ class Debugger:
         assert self.current is not None
         self.current.recover()
         self._pass_on_assignments(self.current)
+        self._show_locals(self.current)
         return self.current
 
     def resume(self, timeline: Timeline) -> None:
@@ -114,24 +119,56 @@ class Debugger:
     @contextmanager
     def moving(self, needs_controller: bool = True) -> Iterator[Timeline]:
         """The timeline, to be moved. Afterwards the prompt sees where it got to, come what may."""
+        from sexp_rgp.repl.debugger.timeline import Break
         from sexp_rgp.runs.interrupts import on_interrupt
 
         self._refuse_while_moving()
         timeline = self.timeline(needs_controller)
         self._pass_on_traces(timeline)
+        self._locals.close()
         self._is_moving, self.stop_reason = True, ""
         try:
             with on_interrupt(timeline.interrupt):
                 yield timeline
             timeline.heed_interrupt()
             self.wants_screen = True
+        except Break as stop:
+            self.wants_screen = True
+            self.stop_reason = f"break: {stop.message}" if stop.message else "break"
         finally:
             self._is_moving = False
             timeline.recover()
+            timeline.explain()
             self.mirror(timeline)
 
+    @contextmanager
+    def looking(self) -> Iterator[History]:
+        """The lifetime's history, which goes back and comes again to find its signals."""
+        from sexp_rgp.repl.debugger.history import History
+
+        timeline = self.timeline(needs_controller=False)
+        self._locals.close()
+        try:
+            if self._history is None or self._history.timeline is not timeline:
+                self._history = History(timeline)
+            self._history.watch(self.watches, self.program_of(self.watches))
+            yield self._history
+        finally:
+            self.mirror(timeline)
+
+    def program_of(self, watches: list[Watch]) -> Program | None:
+        """A call of `list` on their forms, with the definitions that those need."""
+        forms = [watch.form for watch in watches]
+        return self._workspace.program_of(call("list", *forms)) if forms else None
+
     def mirror(self, timeline: Timeline) -> None:
+        self._locals.close()
         self._definitions.variables.mirror(timeline.lifetime.phenotype.interpreter)
+        self._show_locals(timeline)
+
+    def _show_locals(self, timeline: Timeline) -> None:
+        if timeline.paused:
+            self._locals.enter_context(overlaid(self._definitions.lisp, timeline.locals()))
 
     def observe(self) -> State:
         return (self.current or self.timeline(needs_controller=False)).state
@@ -145,21 +182,16 @@ class Debugger:
     def has_controller(self) -> bool:
         return self._composition is not None
 
-    def double(self) -> tuple[Phenotype, Recorder]:
-        """A copy of the controller as it now is, to be asked questions that leave no mark."""
-        from sexp_rgp.agent.phenotype import Phenotype
-
+    @contextmanager
+    def trial(self) -> Iterator[Timeline]:
+        """The timeline between moves, for questions to its controller that leave no mark."""
         timeline = self.timeline()
-        living = timeline.lifetime.phenotype
-        program = timeline.program.unshared()
-        recorder = Recorder(program.source)
-        double = Phenotype(
-            program, timeline.world, recorder, seed=timeline.seed, output=io.StringIO()
-        )
-        double.learner.table = living.learner.table  # asking only reads it
-        copy_variables(living.interpreter, double.interpreter)
-        double.interpreter.memory = living.interpreter.memory.copy()
-        return double, recorder
+        self._locals.close()
+        try:
+            with timeline.trial():
+                yield timeline
+        finally:
+            self.mirror(timeline)
 
     def _begin(self, needs_controller: bool) -> None:
         from sexp_rgp.repl.debugger.timeline import Timeline

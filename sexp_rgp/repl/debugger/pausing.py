@@ -22,13 +22,18 @@ class Pausable(Generic[Result]):
         self._abandoned = False
         self._result: Result | None = None
         self._error: BaseException | None = None
-        Thread(target=self._run, daemon=True).start()
+        self._thread = Thread(target=self._run, daemon=True)
+        self._thread.start()
 
     def resume(self, pauses: float) -> Result | None:
         """Go on for this many pauses. Gives the job's result, if it ends before the last."""
         self._stop_at = self.pauses + pauses
         self._job_turn.release()
-        self._caller_turn.acquire()
+        try:
+            self._caller_turn.acquire()
+        except KeyboardInterrupt:  # the job must not run on beside its caller
+            self.abandon()
+            raise
         if self._error is not None:
             raise self._error
         return self._result
@@ -36,17 +41,17 @@ class Pausable(Generic[Result]):
     def pause(self) -> None:
         """The job calls this wherever it may be stopped."""
         self.pauses += 1
-        if self.pauses == self._stop_at:
+        if self.pauses == self._stop_at and not self._abandoned:
             self._caller_turn.release()
             self._job_turn.acquire()
         if self._abandoned:
             raise _Abandoned
 
     def abandon(self) -> None:
-        """Unwind a job that is paused."""
+        """Unwind the job, from its present or its next pause."""
         self._abandoned = True
         self._job_turn.release()
-        self._caller_turn.acquire()
+        self._thread.join()
 
     def _run(self) -> None:
         self._job_turn.acquire()

@@ -1,27 +1,37 @@
-"""A lifetime that can go backwards, by being lived again from its seed.
+"""A lifetime that can go backwards, by restoring a snapshot and replaying the moves since then.
 
-An outside environment cannot be copied, so there are no snapshots. What is kept is all that the
-user did by hand, and the outcome of each move, by which a replay is checked.
+All that the user did by hand is kept, and done again at the same point of each replay.
 """
 
 import io
 import math
+from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import perf_counter
+
+import numpy as np
 
 from sexp_rgp.agent.lifetime import Lifetime, Move
 from sexp_rgp.agent.program import Program
 from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.repl.debugger.pausing import Pausable
-from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.repl.debugger.playback import Playback
+from sexp_rgp.repl.debugger.snapshots import Snapshot, Snapshots
+from sexp_rgp.syntax.forms import Form, Symbol, symbol
 from sexp_rgp.syntax.reader import read
 from sexp_rgp.worlds.world import Action, State, World
 
-Outcome = tuple[State, Action, float, State]
+REPLAY_SECONDS = 0.003  # of moves between snapshots
+LEAST_WORK_RATIO = 5  # of those moves to the snapshot, for a controller with large tables
+MOST_TRAIL = 2000
 
 
-class Divergence(RgpError):
-    """A move came out differently the second time."""
+class Break(BaseException):
+    """The controller called `break`, in the expression that was its `count`th."""
+
+    def __init__(self, count: int, message: str) -> None:
+        self.count, self.message = count, message
 
 
 class _Output(io.StringIO):
@@ -42,21 +52,35 @@ class Timeline:
         self, program: Program, world: World, seed: int, sink: Callable[[str], object]
     ) -> None:
         self.program, self.world, self.seed = program, world, seed
-        self._sink = sink
-        self._output = _Output()
-        self._outcomes: list[Outcome] = []
+        self._sink, self._output = sink, _Output()
+        program = program.unshared()
+        self.recorder = Recorder(program.source)
+        self.lifetime = Lifetime(
+            program,
+            world,
+            seed,
+            watcher=self.recorder,
+            output=self._output,
+            simulator=Playback(world, seed) if world.is_external else None,
+        )
+        self.lifetime.phenotype.on_break, self.lifetime.on_end = self._break, self._end_episode
+        self.on_end: Callable[[], None] | None = None
+        self._ending: dict[str, Form] = {}
+        self.recorder.hits.clear()  # of making the definitions
+        self.recorder.begin_run()
+        self.position = self.length = 0  # the length is the furthest position reached
+        self.move: Move | None = None  # the last, unless the world has been changed since
+        self.paused: Pausable[Move] | None = None
+        # Told the position, when what came after it is replaced.
+        self.on_branch: Callable[[int], None] = lambda position: None
         # By position: the move made from there by hand, and the changes made on arriving there.
         self._by_hand: dict[int, Action] = {}
         self._changes: dict[int, list[Callable[[], None]]] = {}
-        self._is_interrupted = False
-        self.move: Move | None = None  # the last, unless its episode has been reset
-        self.paused: Pausable[Move] | None = None
-        self._begin()
-
-    @property
-    def length(self) -> int:
-        """The furthest position reached."""
-        return len(self._outcomes)
+        self._states = array("d")  # where each move began
+        self._snapshots = Snapshots(self.lifetime, self.recorder)
+        self._until_snapshot = self._between_snapshots = REPLAY_SECONDS
+        self._breaks_after = math.inf
+        self._is_interrupted = self._is_torn = False
 
     @property
     def state(self) -> State:
@@ -71,18 +95,49 @@ class Timeline:
 
     @property
     def trail(self) -> list[State]:
-        """The states that this episode has left behind."""
-        steps = self.lifetime.episodes[self.episode].steps
-        return [outcome[0] for outcome in self._outcomes[self.position - steps : self.position]]
+        """The latest states that this episode has left behind."""
+        steps = min(self.lifetime.episodes[self.episode].steps, MOST_TRAIL)
+        width = len(self.world.observations)
+        numbers = self._states[(self.position - steps) * width : self.position * width]
+        return list(map(self.world.state_of, np.reshape(numbers, (steps, width))))
+
+    @property
+    def hidden_state(self) -> dict[str, Form]:
+        """The world's, where the last move led, even if it ended its episode."""
+        if self.lifetime.episodes[self.episode].over:
+            return self._ending
+        return self.world.hidden_state(self.lifetime.simulator)
 
     @property
     def was_by_hand(self) -> bool:
         return self.move is not None and self.position - 1 in self._by_hand
 
-    def advance(self, explain: bool = True, muted: bool = False) -> None:
-        """Make the next move, or finish the one that is paused."""
-        with self._changing(muted):
-            self._arrive(self.paused.resume(math.inf) if self.paused else self._step(explain))
+    @property
+    def was_changed_here(self) -> bool:
+        return self.position in self._changes
+
+    def locals(self) -> dict[Symbol, Form]:
+        """The local variables that the next expression of a paused move can see."""
+        names, frame = self.lifetime.phenotype.interpreter.in_view
+        return names.values_in(frame) if self.paused else {}
+
+    def advance(self, explain: bool = True) -> None:
+        """Make the next move, or finish the one that is paused. A `break` pauses it, and raises."""
+        self._breaks_after = self.paused.pauses if self.paused else 0
+        try:
+            self._advance(explain, muted=False)
+        except Break as stop:
+            # A move can only be paused in a thread, which would slow all those that never break.
+            self._breaks_after = math.inf
+            self.recover()
+            self.advance_expressions(stop.count, muted=True)
+            raise
+        finally:
+            self._breaks_after = math.inf
+
+    def replay(self, explain: bool = False) -> Move:
+        """Make the next move again, in silence."""
+        return self._advance(explain, muted=True)
 
     def advance_expressions(self, count: int, muted: bool = False) -> None:
         """Go on until just before a later expression of this move, or else to its end."""
@@ -90,14 +145,20 @@ class Timeline:
             if self.paused is None:
                 self.paused = Pausable(lambda: self._step(explain=True))
                 self.recorder.on_enter = self.paused.pause
-            self._arrive(self.paused.resume(count))
+            if move := self.paused.resume(count):
+                self._arrive(move)
 
     def move_by_hand(self, action: Action) -> None:
         if self.lifetime.over:
             self.reset_episode()
-        self._branch()
+        self._unpause()
+        self._forget_future()
         self._by_hand[self.position] = action
-        self.advance()
+        try:
+            self.advance()
+        except BaseException:
+            self._by_hand.pop(self.position, None)
+            raise
 
     def reset_episode(self) -> None:
         """Begin the episode again or, after the last, another. What was learned stays."""
@@ -106,10 +167,20 @@ class Timeline:
             if not self.lifetime.over:
                 self.lifetime.episodes.pop()
             self.lifetime.begin_episode()
-            self.move = None
-            self.recorder.begin_run()
+            self._forget_move()
 
         self._change(reset)
+
+    def set_state(self, values: dict[str, Form]) -> None:
+        """Move the world. After the last episode, that begins another."""
+
+        def move() -> None:
+            if self.lifetime.over:
+                self.lifetime.begin_episode()
+            self.world.set_state(self.lifetime.simulator, values)
+            self._forget_move()
+
+        self._change(move)
 
     def evaluate(self, text: str) -> None:
         """Evaluate a form in the controller's Lisp, now and at this point of every replay."""
@@ -117,19 +188,54 @@ class Timeline:
 
     def go_to(self, position: int) -> None:
         """Go to a position, or as near as the lifetime lasts."""
-        if position < self.position or self.paused:
-            self.release()
-            self._begin()
+        snapshot = self._snapshots.before(min(position, self.length))
+        if self.paused or not snapshot.position <= self.position <= position:
+            self._restore(snapshot)
         while self.position < position and not self.lifetime.over:
-            self.advance(explain=self.position + 1 == position, muted=self.position < self.length)
+            self._advance(self.position + 1 == position, muted=self.position < self.length)
+
+    def explain(self) -> None:
+        """Have the last move say what it decided and learned, which is too slow to ask of all."""
+        lifetime, position = self.lifetime, self.position
+        if self.move and not self.paused and not lifetime.explain and lifetime.phenotype.choices:
+            self.rewind(position)
+            self.go_to(position)
+
+    def rewind(self, position: int) -> None:
+        """Go to a little before this position, or to the start: wherever costs no replay."""
+        self._restore(self._snapshots.before(position))
+
+    @contextmanager
+    def excursion(self) -> Iterator[None]:
+        """Come back here after the block, and to the same expression."""
+        position, pauses = self.position, self.paused.pauses if self.paused else 0
+        try:
+            yield
+        finally:
+            if self._is_torn:
+                self.rewind(position)
+            self.go_to(position)
+            if pauses:
+                self.advance_expressions(pauses, muted=True)
+            self.explain()
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Undo whatever the block does to the controller, which meanwhile prints nothing."""
+        with self.excursion():
+            self._unpause()
+            self._output.sink = None
+            try:
+                yield
+            finally:
+                self._is_torn = True
 
     def recover(self) -> None:
         """If a move was cut short, undo the part of it that was made."""
         self._is_interrupted = False
         if self._is_torn:
             position = self.position
-            self.release()
-            self._begin()
+            self.rewind(position)
             self.go_to(position)
 
     def interrupt(self) -> None:
@@ -142,85 +248,103 @@ class Timeline:
             raise KeyboardInterrupt
 
     def close(self) -> None:
-        if self.paused is not None:
-            self._output.sink = None
-            self.paused.abandon()
-            self.paused, self._is_torn = None, True
+        """Put it aside, with only a few snapshots. It can still be taken up again."""
+        self._abandon_move()
+        self._snapshots.thin(self.position, 8)
 
     def release(self) -> None:
-        """Close the world's simulator too. To go on after this takes a replay."""
+        """Close the world's simulator too."""
         self.close()
         self.lifetime.close()
-        self._is_torn = True
 
-    def _begin(self) -> None:
-        self._is_torn = True
-        self._output.sink = None
-        program = self.program.unshared()
-        self.recorder = Recorder(program.source)
-        self.lifetime = Lifetime(
-            program, self.world, self.seed, watcher=self.recorder, output=self._output
-        )
-        self.recorder.hits.clear()  # of making the definitions
-        self.recorder.begin_run()
-        self.position = 0
-        self.move = None
+    def _abandon_move(self) -> None:
+        if self.paused is not None:
+            self._output.sink, self._is_torn = None, True
+            self.paused.abandon()
+        self.paused = self.recorder.on_enter = None
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self._abandon_move()
+        self._output.sink, self._is_torn = None, True
+        self._snapshots.restore(snapshot)
+        self.position, self._until_snapshot = snapshot.position, self._between_snapshots
+        self._forget_move()
         self._repeat_changes()
         self._is_torn = False
 
+    def _forget_move(self) -> None:
+        self.move = None
+        self.lifetime.look_again()
+        self.recorder.begin_run()
+
+    def _advance(self, explain: bool, muted: bool) -> Move:
+        with self._changing(muted):
+            began = perf_counter()
+            move = self.paused.resume(math.inf) if self.paused else self._step(explain)
+            assert move is not None
+            self._until_snapshot -= perf_counter() - began
+            self._arrive(move)
+        return move
+
     def _step(self, explain: bool) -> Move:
         self.recorder.begin_run()
-        # Explaining is slow, so it is spared for moves that cannot be where the user stops.
-        settings = self.world.settings
-        may_end = len(self.lifetime.episodes) >= settings.episodes
-        self.lifetime.explain = explain or may_end or settings.multiple_episodes == "optional"
+        self.lifetime.explain = explain
         return self.lifetime.step(self._by_hand.get(self.position))
 
-    def _arrive(self, move: Move | None) -> None:
-        if move is None:
-            return
+    def _end_episode(self) -> None:
+        self._ending = self.world.hidden_state(self.lifetime.simulator)
+        if self.on_end:
+            self.on_end()
+
+    def _break(self, arguments: list[Form]) -> None:
+        recorder, lisp = self.recorder, self.lifetime.phenotype.interpreter
+        count = recorder.entered[recorder.stack[-1][1].start] if recorder.stack else 0
+        if count > self._breaks_after:
+            raise Break(count, lisp.call(symbol("format"), None, *arguments) if arguments else "")
+
+    def _arrive(self, move: Move) -> None:
         self.paused = self.recorder.on_enter = None
-        outcome = (move.state, move.action, move.reward, move.next_state)
-        before = self._outcomes[self.position] if self.position < self.length else outcome
+        if self.position == self.length:
+            self._states.extend(move.state)
+            self.length += 1
         self.move, self.position = move, self.position + 1
-        if before != outcome:
-            self._forget_future()
-            self._changes.pop(self.position, None)
-            self._outcomes[-1] = outcome
-            raise Divergence(
-                f"the replay diverged at step {self.position}, so later steps are forgotten;"
-                f" this world does not repeat from its seed\n  before: {self._describe(before)}"
-                f"\n  now:    {self._describe(outcome)}"
-            )
-        if self.position > self.length:
-            self._outcomes.append(outcome)
+        if self._until_snapshot < 0:
+            self._take_snapshot()
         self._repeat_changes()
 
-    def _describe(self, outcome: Outcome) -> str:
-        state, action, reward, next_state = outcome
-        return f"from {state}, action {action} gave reward {reward!r} and led to {next_state}"
+    def _take_snapshot(self) -> None:
+        if not self._snapshots.has(self.position):
+            began = perf_counter()
+            self._snapshots.take(self.position)
+            work = LEAST_WORK_RATIO * (perf_counter() - began)
+            # One that was held up says little of the next.
+            self._between_snapshots = max(REPLAY_SECONDS, min(work, 2 * self._between_snapshots))
+        self._until_snapshot = self._between_snapshots
 
     def _repeat_changes(self) -> None:
         for change in self._changes.get(self.position, ()):
             change()
 
     def _change(self, change: Callable[[], None]) -> None:
-        self._branch()
+        self._unpause()
         with self._changing(muted=True):
             change()
+            self._forget_future()
             self._changes.setdefault(self.position, []).append(change)
 
-    def _branch(self) -> None:
-        """Get ready for the user to do something that did not happen before."""
+    def _unpause(self) -> None:
         if self.paused:
             self.go_to(self.position)
-        self._forget_future()
 
     def _forget_future(self) -> None:
-        for position in range(self.position, self.length + 1):
-            self._by_hand.pop(position, None)
-            self._changes.pop(position + 1, None)
-        del self._outcomes[self.position :]
+        """Get ready for something that did not happen before."""
+        if (position := self.position) < self.length:
+            self._by_hand = {at: each for at, each in self._by_hand.items() if at < position}
+            self._changes = {at: each for at, each in self._changes.items() if at <= position}
+            del self._states[position * len(self.world.observations) :]
+            self.length = position
+            self.on_branch(position)
+        self._snapshots.forget_after(position)
 
     @contextmanager
     def _changing(self, muted: bool) -> Iterator[None]:
@@ -228,7 +352,6 @@ class Timeline:
         self.heed_interrupt()
         try:
             yield
-        except BaseException as error:
-            self._is_torn = not isinstance(error, Divergence)
-            self.paused = None
+        except BaseException:
+            self._is_torn, self.paused = True, None
             raise

@@ -1,16 +1,16 @@
 """Global variables, which the prompt and a living controller each have their own copies of."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
-from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.lisp.runtime import Runtime, ValueCell
 from sexp_rgp.lisp.signature import MISSING, is_keyword
 from sexp_rgp.lisp.values import Function, HashTable, Stream
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, T, operator_of
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.recursion import deep_recursion
 
 
@@ -108,9 +108,14 @@ def _try_expression(variable: ValueCell) -> str | None:
         return None
 
 
-def copy_variables(source: Runtime, target: Interpreter) -> None:
-    """Give each of the target's variables a copy of its value in the source."""
-    for name, variable in source.variables.items():
-        is_data = is_users(variable) and type(variable.value) is not Function
-        if is_data and (text := _try_expression(variable)) is not None:
-            target.variable(name).value = target.evaluate(read(text))
+@contextmanager
+def overlaid(lisp: Runtime, values: Mapping[Symbol, Form]) -> Iterator[None]:
+    """Within this, these names are read-only variables, whatever they were."""
+    before = [(each, each.value, each.read) for each in map(lisp.variable, values)]
+    for variable, _, _ in before:
+        variable.value, variable.read = MISSING, partial(values.get, variable.name)
+    try:
+        yield
+    finally:
+        for variable, value, reader in before:
+            variable.value, variable.read = value, reader

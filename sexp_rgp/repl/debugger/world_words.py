@@ -65,11 +65,18 @@ def to_lisp(value: Any) -> Form:
     if type(value) is dict:
         pairs = ((symbol(f":{key.replace('_', '-')}"), item) for key, item in value.items())
         value = [part for pair in pairs for part in pair]
-    if type(value) in (list, tuple):
+    if type(value) is list or isinstance(value, tuple):
         return from_items(map(to_lisp, value))
     if isinstance(value, float):
         return float(value)
     return truth(value) if type(value) is bool else value
+
+
+def property_list(values: dict[str, Form]) -> Form:
+    """Of values that are Lisp's already, under names that are the user's."""
+    return from_items(
+        part for name, value in values.items() for part in (symbol(f":{name}"), value)
+    )
 
 
 def action_form(world: World, action: Action) -> Form:

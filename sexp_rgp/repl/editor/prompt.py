@@ -1,10 +1,8 @@
-"""The REPL on a terminal: the prompt, its toolbar and history, and the values that it prints."""
+"""The REPL on a terminal: the prompt, with its toolbar and history."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,58 +12,24 @@ from prompt_toolkit.formatted_text import FormattedText, StyleAndTextTuples
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.layout.processors import HighlightMatchingBracketProcessor
 
-from sexp_rgp.repl.answering import answer, attempt, load_files
 from sexp_rgp.repl.editor.completer import LispCompleter
 from sexp_rgp.repl.editor.cursor import open_lists
 from sexp_rgp.repl.editor.keys import key_bindings
 from sexp_rgp.repl.editor.lexer import STYLE, LispLexer
-from sexp_rgp.repl.session import Session
-from sexp_rgp.syntax.forms import Form
-from sexp_rgp.syntax.printer import brief, pretty
-from sexp_rgp.syntax.reader import read_all
-from sexp_rgp.syntax.source import Source, Span
-from sexp_rgp.syntax.wording import counted
+from sexp_rgp.repl.session import PROMPT, Session
 
-PROMPT = "rgp> "
-BANNER = 'sexp-rgp. (help) lists the commands; try (load "section-3") and then (step).'
 MAX_BRACKET_DISTANCE = 20_000
-MAX_LINES, MAX_RECALLED = 500, 10_000  # of one value, and of the history
+MAX_RECALLED = 10_000
 SEPARATOR = " | "
 
 
-def converse(session: Session, files: Sequence[str]) -> None:
-    """Read, evaluate and print until Ctrl-D."""
-    prompt = _new_prompt(session)
-    print(BANNER if not files else BANNER.partition(";")[0] + ".", flush=True)
-    _interruptibly(session, partial(load_files, session, files))
-    while True:
-        try:
-            text = prompt.prompt()
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            return
-        _interruptibly(session, partial(_respond, session, text))
+def line_editor(session: Session) -> tuple[Callable[[], str], Callable[[str], None]]:
+    """A function that asks for whole forms, and one that prints a value's text in colour."""
 
+    def show(text: str) -> None:
+        print_formatted_text(FormattedText(LispLexer(session.lisp).highlight(text)), style=STYLE)
 
-def _interruptibly(session: Session, action: Callable[[], object]) -> None:
-    try:
-        action()
-    except KeyboardInterrupt:
-        session.lisp.terminal.put("\n")  # after the terminal's own ^C
-        session.debugger.wants_screen = False
-        session.note("interrupted")
-
-
-def _respond(session: Session, text: str) -> None:
-    """Answer each form in turn. Those after an error may depend on it, so they are not run."""
-    forms: list[tuple[Form, Span]] = []
-    attempt(session, lambda: forms.extend(read_all(Source("<prompt>", text))))
-    for count, (form, span) in enumerate(forms, 1):
-        if not answer(session, form, span, partial(_show_values, session)):
-            if skipped := len(forms) - count:
-                session.note(f"{counted(skipped, 'later form was', 'later forms were')} not run")
-            return
+    return _new_prompt(session).prompt, show
 
 
 def _new_prompt(session: Session) -> PromptSession[str]:
@@ -90,18 +54,6 @@ def _new_prompt(session: Session) -> PromptSession[str]:
         session, buffer.document.text_before_cursor, prompt.output.get_size().columns
     )
     return prompt
-
-
-def _show_values(session: Session, values: list[Form]) -> None:
-    width = max(shutil.get_terminal_size().columns - 1, 20)
-    for value in values:
-        # After a drawing, the value only repeats it; `*` has the whole.
-        text = brief(value, width) if session.has_drawn else pretty(value, min(width, 100))
-        lines = text.split("\n")
-        if (hidden := len(lines) - MAX_LINES) > 0:
-            lines[MAX_LINES:] = [f"; ... and {hidden:,} more lines, which (pprint *) shows"]
-        fragments = LispLexer(session.lisp).highlight("\n".join(lines))
-        print_formatted_text(FormattedText(fragments), style=STYLE)
 
 
 def _toolbar(session: Session, before_cursor: str, width: int) -> StyleAndTextTuples:

@@ -69,13 +69,20 @@ def _first_pieces(
     return pieces
 
 
-def hit_lines(program: Program, recorder: Recorder, width: int, fold: bool) -> list[Text]:
-    """All the code, with how often each line was evaluated. Dead branches are marked."""
+def hit_lines(
+    program: Program, recorder: Recorder, width: int, fold: bool
+) -> tuple[list[Text], list[Form]]:
+    """All the code, with how often each line was evaluated, and the forms that those count.
+
+    Dead branches are marked.
+    """
     functions = [form for form in program.definitions if operator_of(form) == "defun"]
     marker, limit = HitMarker(recorder), _FOLDS[2] if fold else _FOLDS[0]
     forms = [*functions, program.controller]
     pieces = [piece for form in forms for piece in marker.pieces(form, limit)]
-    return _styled(_rows(pieces, width), pieces)
+    rows = _rows(pieces, width)
+    marked = map(_marked, _placed(rows, pieces))
+    return _styled(rows, pieces), [piece.form for piece in marked if piece]
 
 
 def _holds(outer: Form, inner: Form) -> bool:
@@ -90,21 +97,43 @@ def _rows(pieces: list[Piece], width: int) -> list[str]:
     outline, room = Outline(), max(width - _margin(pieces) - 1, 20)
     for piece in pieces:
         outline.add(piece.kind, piece.text)
-    text = "\n".join(lay_out(box, room) for box in outline.forms)
-    return [row.rstrip() for row in text.split("\n") if row.strip()]
+    text = "".join((" " if box.is_comment else "\n") + lay_out(box, room) for box in outline.forms)
+    remarks = {piece.text for piece in pieces if piece.kind == "LINE_COMMENT"}
+    rows = []
+    for row in filter(None, map(str.rstrip, text.split("\n"))):
+        code, mark, remark = row.rpartition(" ; ")
+        if len(row) > room and code.strip() and f"; {remark}" in remarks:  # it would be cut off
+            indent = min(len(code) - len(code.lstrip()) + 3, room - len(mark + remark))
+            rows += [code, " " * indent + mark + remark]
+        else:
+            rows.append(row)
+    return rows
 
 
-def _styled(rows: list[str], pieces: list[Piece]) -> list[Text]:
-    """The rows, each beside its gutter. Their words are the pieces, in order."""
-    lines, margin, shown = [], _margin(pieces), (piece for piece in pieces if piece.text)
+def _placed(rows: list[str], pieces: list[Piece]) -> Iterator[list[Piece]]:
+    """Each row as its pieces and the spaces between them. Their words are the pieces, in order."""
+    shown = (piece for piece in pieces if piece.text)
     for row in rows:
-        line, done, gutter = Text(), 0, ""
+        parts, done = [], 0
         while done < len(row):
             piece = next(shown)
             start = row.find(piece.text, done)
-            line.append(row[done:start])
-            line.append(piece.text, piece.style)
-            done, gutter = start + len(piece.text), gutter or piece.gutter
+            parts += [Piece("SPACE", row[done:start]), piece]
+            done = start + len(piece.text)
+        yield parts
+
+
+def _marked(line: list[Piece]) -> Piece | None:
+    """The piece whose gutter is the line's."""
+    return next((piece for piece in line if piece.gutter), None)
+
+
+def _styled(rows: list[str], pieces: list[Piece]) -> list[Text]:
+    """The rows, each beside its gutter."""
+    lines, margin = [], _margin(pieces)
+    for parts in _placed(rows, pieces):
+        line = Text.assemble(*((piece.text, piece.style) for piece in parts))
+        gutter = marked.gutter if (marked := _marked(parts)) else ""
         heading = (gutter.rjust(margin) + " ", "dim" if gutter == "0" else "bold yellow")
         lines.append(Text.assemble(heading, line, no_wrap=True, overflow="ellipsis"))
     return lines

@@ -2,12 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from fractions import Fraction
+from itertools import chain, islice
 from typing import NamedTuple
 
 from sexp_rgp.lisp.recording import Recorder
+from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import brief
+from sexp_rgp.views.terminal.learning import number
+from sexp_rgp.worlds.lisp.definition import cells
 
 HERE, DEAD, FOLDED, OMITTED = "\u00bb", "\u00d7", "\u2026", "\u22ee"
 _LONGEST_ATOM = 200
@@ -19,6 +23,10 @@ _FIRST_BRANCH = {
     **dict.fromkeys(["dolist", "dotimes"], 2),
     "defun": 3,
 }
+_NUMBERS = (int, float, Fraction)
+# Each test of numbers, with what is written between them.
+_COMPARISONS = {name: name for name in ("<", ">", "<=", ">=", "=", "/=")} | {"between": "<="}
+_AGAINST_ZERO = {"plusp": ">", "minusp": "<", "zerop": "="}
 _NOT_CODE = (*PREFIXES.values(), "defmacro")
 
 
@@ -29,6 +37,7 @@ class Piece(NamedTuple):
     text: str
     style: str = ""
     gutter: str = ""
+    form: Form = None  # the list that it opens
 
 
 class Look(NamedTuple):
@@ -46,6 +55,11 @@ class _Part(NamedTuple):
     outer: Look
 
 
+def value_text(value: Form, digits: int = 4) -> str:
+    is_rounded = type(value) in _NUMBERS and abs(value) < 1e300
+    return number(float(value), digits) if is_rounded else brief(value, 16)
+
+
 class Marker:
     """Turns forms into pieces. A subclass says how each list looks."""
 
@@ -59,6 +73,10 @@ class Marker:
         """A comment to end the line with, after one element of a list."""
         raise NotImplementedError
 
+    def own_remark(self, form: Cons) -> Piece | None:
+        """The same, after a whole list."""
+        return None
+
     def was_reached(self, form: Form) -> bool:
         """Whether the form, or anything in it, was evaluated."""
         if type(form) is not Cons or form.span is None:
@@ -67,6 +85,19 @@ class Marker:
         return index < len(self.starts) and self.starts[index] < form.span.end
 
     def pieces(self, root: Form, fold: int) -> Iterator[Piece]:
+        """Remarks wait for the parentheses that close their line, and then make one comment."""
+        remarks: list[str] | None = None
+        for piece in chain(self._in_order(root, fold), [None]):
+            if piece and piece.kind == "LINE_COMMENT":
+                remarks = [*(remarks or ()), *filter(None, [piece.text])]
+                continue
+            if remarks is not None and not (piece and piece.kind == "CLOSE"):
+                yield Piece("LINE_COMMENT", f"; {', '.join(remarks)}" if remarks else "", "cyan")
+                remarks = None
+            if piece:
+                yield piece
+
+    def _in_order(self, root: Form, fold: int) -> Iterator[Piece]:
         waiting = [self._element(_Part(root, True, Look("")), fold)]
         while waiting:
             for item in waiting[-1]:
@@ -87,9 +118,9 @@ class Marker:
         look = self.look(form, is_branch, outer)
         if look.is_skipped and _is_larger(form, fold):
             text = f"{look.mark}({operator or ''} {FOLDED})"
-            yield Piece("ATOM", text, look.style, look.gutter)
+            yield Piece("ATOM", text, look.style, look.gutter, form)
             return
-        yield Piece("OPEN", look.mark + "(", look.style, look.gutter)
+        yield Piece("OPEN", look.mark + "(", look.style, look.gutter, form)
         first_branch = _FIRST_BRANCH.get(operator or "", 10**9)
         first_branch = 1 if operator in (None, "t") and is_branch else first_branch  # a clause
         cell, position = form, 0
@@ -98,18 +129,21 @@ class Marker:
                 yield Piece("ATOM", "()", look.style)
             else:
                 yield _Part(cell.car, position >= first_branch, look)
-            if cell.cdr is not None and (remark := self.remark(form, position, cell)):
+            if remark := self.remark(form, position, cell):
                 yield remark
             cell, position = cell.cdr, position + 1
         if cell is not None:
             yield Piece("ATOM", f". {brief(cell, _LONGEST_ATOM)}", look.style)
         yield Piece("CLOSE", ")", look.style)
+        if remark := self.own_remark(form):
+            yield remark
 
 
 class PathMarker(Marker):
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(list(recorder.entered))
         self.recorder = recorder
+        self._bindings: set[Cons] = set()  # of each `let` that has been met
         self.here = recorder.stack[-1][1].start if recorder.stack else None
 
     def look(self, form: Cons, is_branch: bool, outer: Look) -> Look:
@@ -127,11 +161,49 @@ class PathMarker(Marker):
 
     def remark(self, parent: Cons, position: int, cell: Cons) -> Piece | None:
         operator = operator_of(parent)
+        if operator in ("let", "let*") and position == 0 and type(cell.cdr) is Cons:
+            self._bindings.update(
+                each.car for each in cells(cell.cdr.car) if type(each.car) is Cons
+            )
+        value = self._value(cell)
+        if value is MISSING or type(cell.car) in _NUMBERS or self._sides(cell.car):
+            return None
+        text = value_text(value)
+        if parent in self._bindings:
+            return Piece("LINE_COMMENT", f"{parent.car} = {text}")
         is_test = position == (operator is not None) and operator in ("if", "when", "unless", None)
-        if is_test and cell.car_span and cell.car_span.start in self.recorder.values:
-            value = brief(self.recorder.values[cell.car_span.start], 16)
-            return Piece("LINE_COMMENT", f"; {value}", "cyan")
+        if is_test and cell.cdr is not None:
+            return Piece("LINE_COMMENT", f"so {text}" if self._compares(cell.car) else text)
         return None
+
+    def own_remark(self, form: Cons) -> Piece | None:
+        return Piece("LINE_COMMENT", sides) if (sides := self._sides(form)) else None
+
+    def _value(self, cell: Cons) -> Form:
+        """What an element last came to, or MISSING."""
+        if type(cell.car) in _NUMBERS:
+            return cell.car
+        return self.recorder.values.get(cell.car_span.start, MISSING) if cell.car_span else MISSING
+
+    def _compares(self, test: Form) -> bool:
+        """Whether a comparison in the test has a remark, which may not be the test's value."""
+        if operator_of(test) in ("and", "or", "not"):
+            return any(self._compares(part) for part in test)
+        return bool(self._sides(test))
+
+    def _sides(self, form: Form) -> str:
+        """A comparison's value and the numbers that it compared, if it was made."""
+        operator = operator_of(form) or ""
+        sign = _COMPARISONS.get(operator) or _AGAINST_ZERO.get(operator)
+        if not sign or not form.span or form.span.start not in self.recorder.values:
+            return ""
+        values = [*map(self._value, cells(form.cdr)), *([0] if operator in _AGAINST_ZERO else [])]
+        if not all(type(value) in _NUMBERS for value in values):
+            return ""
+        for digits in range(4, 18):  # as many as it takes to tell them apart
+            if len(set(texts := [value_text(each, digits) for each in values])) == len(set(values)):
+                break
+        return f"{brief(self.recorder.values[form.span.start])}: {f' {sign} '.join(texts)}"
 
 
 class HitMarker(Marker):
@@ -151,7 +223,7 @@ class HitMarker(Marker):
         """Each branch has a line of its own, and so a count of its own."""
         operator = operator_of(parent)
         if operator in _CHOICES or (position and operator in ("if", "when", "unless")):
-            return Piece("LINE_COMMENT", "") if self.was_reached(parent) else None
+            return Piece("LINE_COMMENT", "") if cell.cdr and self.was_reached(parent) else None
         return None
 
 

@@ -18,7 +18,9 @@ GAP, NOTEBOOK_WIDTH = 3, 100
 FRAME = '<pre style="line-height: 1.3; font-family: monospace">{code}</pre>'
 _LITERAL: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 _TO_ASCII = str.maketrans(
-    "\u2192\u2190\u2191\u2193\u2588\u00b7\u00bb\u00d7\u2026\u22ee", "><^v#.>!~:"
+    "\u2192\u2190\u2191\u2193\u2588\u00b7\u00bb\u00d7\u2026\u22ee"
+    "\u2581\u2582\u2583\u2584\u2585\u2586\u2587",
+    "><^v#.>!~:_.,-=+*",
 )
 
 

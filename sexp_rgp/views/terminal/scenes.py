@@ -16,7 +16,6 @@ from rich.text import Text
 from sexp_rgp.agent.choices import Choice
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.syntax.wording import counted
-from sexp_rgp.views.planes import range_of
 from sexp_rgp.views.sketches import SKETCHES, Sketch, paint
 from sexp_rgp.views.terminal.charts import BRAILLE, DOTS
 from sexp_rgp.views.terminal.console import GAP, Lines, beside, lines_of, width_of
@@ -29,21 +28,19 @@ from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State, World
 
 AGENT, TRAIL = ("@", "bold green"), ("o", "green")
-SCENE_WIDTH, SKETCH_HEIGHT, MOST_GAUGES = 34, 8, 12
+SCENE_WIDTH, SKETCH_HEIGHT = 34, 8
 _COLOURS = ("cyan", "yellow", "magenta", "green", "blue", "red")
-RECENT = 500  # states of the trail that set a gauge's range
 
 
 def scene_view(world: World, state: State, trail: Sequence[State] = ()) -> RenderableType:
-    """The agent in `state`. `trail` is the episode's earlier states."""
+    """The agent in `state`. `trail` is the episode's earlier states. A world may have no look."""
     if world.drawing == "track":
         return car_view(cast(Racetrack, world), state, trail)
     if grid := world.grid:
         return MapView(grid, {**dict.fromkeys(map(cell_of, trail), TRAIL), cell_of(state): AGENT})
-    gauges = _gauges(world, state, trail[-RECENT:])
     if world.drawing in SKETCHES:
-        return Group(SketchView(SKETCHES[world.drawing](world, state)), *gauges)
-    return Group(*gauges)
+        return SketchView(SKETCHES[world.drawing](world, state))
+    return Group()
 
 
 def world_policy_view(
@@ -76,22 +73,6 @@ class SketchView:
             marks = ("#" if options.ascii_only else chr(BRAILLE + dots) for dots in row)
             line = "".join(mark if dots else " " for mark, dots in zip(marks, row, strict=True))
             yield Text(line, "cyan", no_wrap=True, overflow="crop")
-
-
-def _gauges(world: World, state: State, trail: Sequence[State]) -> list[Text]:
-    shown = world.observations[:MOST_GAUGES]
-    margin = min(14, max(len(variable.name) for variable in shown))
-    length, visited, lines = SCENE_WIDTH - margin - 13, [*trail, state], []
-    for index, variable in enumerate(shown):
-        low, high = range_of(world, index, visited)
-        before = round((state[index] - low) / ((high - low) or 1) * (length - 1))
-        value = f"{state[index]}" if variable.integer else f"{state[index]:.4g}"
-        label = f"{variable.name[:margin]:{margin}} {value:>10}  "
-        bar = ("-" * before, "dim"), ("|", AGENT[1]), ("-" * (length - 1 - before), "dim")
-        lines.append(Text.assemble(label, *bar, no_wrap=True, overflow="crop"))
-    if hidden := len(world.observations) - len(shown):
-        lines.append(Text(f"... and {hidden:,} more", "dim"))
-    return lines
 
 
 @dataclass

@@ -23,11 +23,7 @@ class WorldCode(NamedTuple):
 
 def code_of(definition: WorldDefinition) -> WorldCode:
     clauses = definition.clauses
-    observe = [
-        _assignment(name, _bounded(*entry.forms) if entry.forms[1:] else entry.forms[0], entry.span)
-        for name, entry in zip(definition.observed, definition.observations, strict=True)
-        if entry.forms
-    ]
+    observe = observing(definition)
     zeros = dict.fromkeys(definition.inputs, 0.0 if definition.controls else 0)
     zeros |= {STEPS: 0, REWARD: 0.0, DONE: 0}
     start = [_assignment(name, zero, definition.span) for name, zero in zeros.items()]
@@ -45,6 +41,15 @@ def code_of(definition: WorldDefinition) -> WorldCode:
         call("progn", *start, *_assignments(definition.state), *observe),
         call("progn", *step, *observe),
     )
+
+
+def observing(definition: WorldDefinition) -> list[Form]:
+    """The forms that work out the observations from the state."""
+    return [
+        _assignment(name, _bounded(*entry.forms) if entry.forms[1:] else entry.forms[0], entry.span)
+        for name, entry in zip(definition.observed, definition.observations, strict=True)
+        if entry.forms
+    ]
 
 
 def _sequence(clause: Cons) -> Form:

@@ -19,7 +19,7 @@ from sexp_rgp.syntax.forms import Cons, Form, Symbol, call, operator_of, symbol
 from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.syntax.recursion import deep_recursion
 from sexp_rgp.syntax.source import Source, Span
-from sexp_rgp.worlds.lisp.code import code_of
+from sexp_rgp.worlds.lisp.code import code_of, observing
 from sexp_rgp.worlds.lisp.definition import Entry, rate_variable, read_definition
 from sexp_rgp.worlds.lisp.dialect import new_lisp, prelude
 from sexp_rgp.worlds.lisp.sections import Element, Flattener
@@ -66,6 +66,11 @@ class Model:
         """About how many of the engine's simplest operations a step takes as long as."""
         signals = self.sections(quick=True).step.signals
         return sum(8 if OPERATORS[one.code].exactness is Exactness.REAL else 1 for one in signals)
+
+    @cached_property
+    def run_observe(self) -> Callable[[], Form]:
+        with self.lock, self.lisp.limit(DEFAULT_WORK):
+            return self.lisp.check(call("progn", *observing(self.definition)), self.definition.span)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.source, self.changes)

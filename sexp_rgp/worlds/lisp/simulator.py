@@ -1,18 +1,22 @@
 """A world as the interpreter steps it. This is what its text means, and the engine follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sexp_rgp.ir.signals import Sort
 from sexp_rgp.lisp.errors import LispError
 from sexp_rgp.randomness import new_stream, seed_episode
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.forms import Form
+from sexp_rgp.syntax.forms import Cons, Form, T, from_items
+from sexp_rgp.syntax.printer import brief
 from sexp_rgp.worlds.lisp.definition import DONE, LIFETIME_EPISODE, REWARD, STEPS
 from sexp_rgp.worlds.lisp.model import Model
-from sexp_rgp.worlds.world import RUNNING, TERMINATED
+from sexp_rgp.worlds.lisp.sections import Element
+from sexp_rgp.worlds.world import HUGE, RUNNING, TERMINATED
 
 
 class LispSimulator:
@@ -21,6 +25,7 @@ class LispSimulator:
     def __init__(self, model: Model) -> None:
         self.model, self.stream = model, new_stream()
         self.values: dict[str, Form] = dict.fromkeys(model.definition.variables, 0)
+        self.held: dict[str, Form] = {}  # `:lifetime` values that were set by hand
         self._observed = model.definition.observed
         self._action = model.definition.inputs[0]
 
@@ -28,6 +33,7 @@ class LispSimulator:
         if self.model.definition.lifetime:
             seed_episode(self.stream, seed, LIFETIME_EPISODE)
             self._run(self.model.run_lifetime, 0)
+            self._assign(self.held)
         seed_episode(self.stream, seed, episode)
         self._run(self.model.run_reset, 0)
 
@@ -45,6 +51,44 @@ class LispSimulator:
             values[self._action] = int(action)
         self._run(self.model.run_step, values[STEPS] + 1)
         return float(values[REWARD]), TERMINATED if values[DONE] else RUNNING
+
+    def set_state(self, given: Mapping[str, Form]) -> None:
+        self._assign(given)
+        lasting = {entry.name for entry in self.model.definition.lifetime}
+        self.held.update((name, value) for name, value in given.items() if name in lasting)
+        luck = self.stream.copy()  # a noisy sensor's draw must not change all the later ones
+        self._run(self.model.run_observe, self.values[STEPS])
+        self.stream[:] = luck
+
+    def _assign(self, given: Mapping[str, Form]) -> None:
+        for name, value in given.items():
+            self.values[name] = self._conforming(value, self.values[name], Element(name))
+
+    def _conforming(self, value: Form, old: Form, element: Element) -> Form:
+        """A copy of the value, if it is of the kind and shape that the world's code expects."""
+        sort = self.model.sorts.get(element)
+        if type(old) in (Cons, list):
+            length = len(list(old))
+            if type(value) in (Cons, list) and len(list(value)) == length:
+                items = [
+                    self._conforming(new, was, Element(element.variable, (*element.indices, index)))
+                    for index, (new, was) in enumerate(zip(value, old, strict=True))
+                ]
+                return items if type(old) is list else from_items(items)
+            wanted = f"a sequence of length {length}"
+        elif sort == Sort.TEST:
+            if value is None or value is T:
+                return value
+            wanted = "t or nil"
+        elif type(value) in (int, float, Fraction) and abs(value) < HUGE:
+            if sort != Sort.WHOLE:
+                return float(value)
+            if value == int(value):
+                return int(value)
+            wanted = "a whole number"
+        else:
+            wanted = f"a number within {HUGE:g} of zero"
+        raise RgpError(f"`{element}` is {wanted}, not {brief(value)}")
 
     def state_index(self) -> int:
         return -1

@@ -1,6 +1,6 @@
 """A world from its `defworld`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from sexp_rgp.syntax.forms import Form, symbol
@@ -26,7 +26,13 @@ class LispWorld(World):
         self.action_shape = (len(self.controls),) if self.controls else ()
         self.action_dtype = "float64" if self.controls else "int64"
         own = (*model.definition.state, *model.definition.lifetime)
-        self._hidden = [entry.name for entry in own if entry.name not in model.definition.observed]
+        # An observation may be a variable under its own name, only with bounds.
+        seen = {
+            name
+            for name, forms, _ in model.definition.observations
+            if not forms or forms[0] is symbol(name)
+        }
+        self._hidden = [entry.name for entry in own if entry.name not in seen]
 
     @property
     def model(self) -> Model:
@@ -37,6 +43,16 @@ class LispWorld(World):
 
     def hidden_state(self, simulator: LispSimulator) -> dict[str, Form]:
         return {name: simulator.values[name] for name in self._hidden}
+
+    def moving_parts(self, simulator: LispSimulator) -> Sequence[object]:
+        return simulator.values, simulator.held, simulator.stream
+
+    def full_state(self, simulator: LispSimulator) -> dict[str, Form]:
+        own = (*self.model.definition.state, *self.model.definition.lifetime)
+        return {entry.name: simulator.values[entry.name] for entry in own}
+
+    def set_state(self, simulator: LispSimulator, values: Mapping[str, Form]) -> None:
+        simulator.set_state(values)
 
     def constant(self, name: str) -> float:
         return float(self.model.lisp.variable(symbol(name)).value)
