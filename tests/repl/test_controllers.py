@@ -234,3 +234,14 @@ def test_a_result_may_be_kept_under_the_name_of_a_controllers_parameter(piped):
         world="small-maze",
     )
     assert answer.values[-1] == "6"
+
+
+def test_plot_overlays_programs_and_replaces_no_file(piped):
+    answer = piped(
+        """(in-world "motor" :max-steps 20) (defcontroller (act (integral 0.1)))
+        (plot t '(act 1) 'volts) (plot :file "t.csv") (plot :file "t.csv")""",
+        failing=True,
+    )
+    assert "volts  * controller  . (act 1)" in answer.messages
+    assert "t.csv already exists" in answer.messages
+    assert len(Path("t.csv").read_text().splitlines()) == 1 + 3 * 20

@@ -9,6 +9,7 @@ import pytest
 DEEDS = [
     '(save "harm")',
     '(export :to :dot :file "harm")',
+    '(plot :file "harm.svg")',
     '(evolve :out "harm" :population 2 :generations 1)',
     "(edit)",
     '(in-world "gym:harmful:Any-v0")',

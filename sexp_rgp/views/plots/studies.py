@@ -57,11 +57,13 @@ def _draw_fitness(figure: Figure, analysis: CaseAnalysis) -> dict[str, Line2D]:
     maps = {w.base: w.grid for _, w in job.stages if w.grid and w.drawing == "maze"}
     mazes = list(maps.values())[:MOST_MAZES]
     figure.set_size_inches(11 if mazes else 9, 4)
-    widths = [2, 5, 3.5] if mazes else [5, 3.5]
+    learns = any(arm.curves["learning_effort"].mean.any() for arm in analysis.arms.values())
+    panels = list(FITNESS_PANELS.items())[: 2 if learns else 1]
+    widths = [*([2] if mazes else []), *(5, 3.5)[: len(panels)]]
     grid = figure.add_gridspec(max(1, len(mazes)), len(widths), width_ratios=widths)
     for row, maze in enumerate(mazes):
         draw_map(figure.add_subplot(grid[row, 0]), maze)
-    for column, (name, title) in enumerate(FITNESS_PANELS.items(), 1 if mazes else 0):
+    for column, (name, title) in enumerate(panels, 1 if mazes else 0):
         axes = figure.add_subplot(grid[:, column])
         looks = cycle(product(("-", "--", ":", "-."), COLOURS))
         for arm, (dashes, colour) in zip(analysis.arms.values(), looks, strict=False):
