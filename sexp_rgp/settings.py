@@ -115,6 +115,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     operators: Annotated[
         tuple[str, ...], Meta(description="the only arithmetic, logic and memory that it may use")
     ] = ()
+    memory: Annotated[bool, Meta(description="let evolved trees have memory")] = False
     max_total_steps: Annotated[
         int, _whole(0, 10**15, "steps after which it stops; 0: to suit the world")
     ] = 0

@@ -28,6 +28,9 @@ def evolve(
         int | None,
         typer.Option(metavar="N", help="Generations to run. By default, until it stalls."),
     ] = None,
+    memory: Annotated[
+        bool, typer.Option("--memory", help="Let trees have memory, such as integrals and latches.")
+    ] = False,
     time_limit: options.TimeLimitOption = None,
     seed: options.SeedOption = None,
     workers: options.WorkersOption = None,
@@ -61,7 +64,11 @@ def evolve(
     from sexp_rgp.worlds.catalog import open_world
 
     changes = options.setting_changes(
-        assignments, algorithm=algorithm, population=population, generations=generations
+        assignments,
+        algorithm=algorithm,
+        population=population,
+        generations=generations,
+        memory=memory or None,
     )
     found = searches.evolve(
         open_world(world, changes),

@@ -62,8 +62,10 @@ class Evaluator(ABC):
         """Fill in the outcomes. `prepare` is called on each individual just before its turn."""
 
     @abstractmethod
-    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
-        """For each tree, a sample of the states that it meets."""
+    def visit(
+        self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
+    ) -> list[NDArray[Any]]:
+        """For each tree, a sample of the states that it meets, and of its first `lets` values."""
 
     def compare(
         self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int, fresh: bool = False
@@ -95,16 +97,8 @@ class Evaluator(ABC):
         return genomes(population)
 
     def random_rollouts(self, seed: int) -> NDArray[np.float64]:
-        """States met while acting with no plan: at random, and the same way all the time."""
-        world = self.world
-        if world.controls:
-            lows, highs = np.clip([(c.low, c.high) for c in world.controls], -1e3, 1e3).T
-            actions = [(lows + t * (highs - lows)).tolist() for t in (0, 0.3, 0.7, 1)]
-            leaves = [operation(op.CONTROL, *map(constant, action)) for action in actions]
-        else:
-            moves = [Node(op.ACT, action) for action in range(min(8, len(world.actions)))]
-            leaves = [Node(op.RANDMOVE)] * 2 + moves
-        trees = [to_genome(leaf) for leaf in leaves]
+        """States met while acting with no plan."""
+        trees = [to_genome(leaf) for leaf in aimless_trees(self.world)]
         return np.concatenate(self.visit(trees, derive(seed, WORLD), 2))
 
 
@@ -125,11 +119,14 @@ class CompiledEvaluator(Evaluator):
 
         self.executor.run(live_lifetimes, len(population.starts))
 
-    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
-        buffers, samples = new_buffers(self.world, max(map(len, trees)), SAMPLE_SIZE), []
+    def visit(
+        self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
+    ) -> list[NDArray[Any]]:
+        sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations), lets), []
+        buffers = new_buffers(self.world, max(map(len, trees)), sample)
         for tree in trees:
             kernels.score(buffers, Round(seed), packed([tree], [lifetimes]), 0, lifetimes)
-            samples.append(drain(buffers.sample))
+            samples.append(drain(sample))
         return samples
 
 
@@ -191,8 +188,10 @@ class LaneEvaluator(Evaluator):
         live_in_lanes.__name__ += f" {quick} {all(taped for _, taped in runs)}"
         self.executor.run(live_in_lanes, ends[-1], least=LANES)
 
-    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
-        sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations)), []
+    def visit(
+        self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
+    ) -> list[NDArray[Any]]:
+        sample, samples = new_sample(SAMPLE_SIZE, len(self.world.observations), lets), []
         buffers = self._buffers_for(True, max(map(len, trees)), 0)._replace(sample=sample)
         for tree in trees:
             population = packed([tree], [lifetimes])
@@ -268,12 +267,28 @@ class GymEvaluator(Evaluator):
                 for individual, tree in zip(hand.tolist(), genomes(done), strict=True):
                     genome_of(population, individual)[: len(tree)] = tree
 
-    def visit(self, trees: Sequence[Genome], seed: int, lifetimes: int) -> list[NDArray[Any]]:
-        tasks = [self._task(Round(seed), packed([t], [lifetimes]), SAMPLE_SIZE) for t in trees]
+    def visit(
+        self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
+    ) -> list[NDArray[Any]]:
+        tasks = [
+            self._task(Round(seed), packed([t], [lifetimes]), SAMPLE_SIZE, lets) for t in trees
+        ]
         return [states for _, states in self.executor.pool.map(run_task, tasks)]
 
-    def _task(self, round_: Round, population: Population, sample_size: int = 0) -> EvaluationTask:
-        return EvaluationTask(self._pickled, self.max_nodes, round_, population, sample_size)
+    def _task(
+        self, round_: Round, population: Population, sample_size: int = 0, lets: int = 0
+    ) -> EvaluationTask:
+        return EvaluationTask(self._pickled, self.max_nodes, round_, population, sample_size, lets)
+
+
+def aimless_trees(world: World) -> list[Node]:
+    """Trees that act at random, or the same way all the time."""
+    if world.controls:
+        lows, highs = np.clip([(c.low, c.high) for c in world.controls], -1e3, 1e3).T
+        actions = [(lows + t * (highs - lows)).tolist() for t in (0, 0.3, 0.7, 1)]
+        return [operation(op.CONTROL, *map(constant, action)) for action in actions]
+    moves = [Node(op.ACT, action) for action in range(min(8, len(world.actions)))]
+    return [Node(op.RANDMOVE)] * 2 + moves
 
 
 def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Population:

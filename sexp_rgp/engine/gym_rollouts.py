@@ -49,6 +49,7 @@ class EvaluationTask(NamedTuple):
     round: Round
     population: Population
     sample_size: int
+    sampled_lets: int = 0
 
 
 class RolloutWorker:
@@ -94,7 +95,7 @@ class RolloutWorker:
             observe(observation)
             action = respond(genome, agent, reward, status)
             if sampling and steps % SAMPLE_EVERY == 1:
-                remember(sample, observation)
+                remember(sample, genome, agent)
             reward, status = step(action if controls is None else controls)
             total += reward
             if status != RUNNING:
@@ -139,7 +140,7 @@ def _carry_out(task: EvaluationTask, worker: RolloutWorker, shared: Simulator | 
     """Live the lifetimes in the `shared` simulator, or else each in a new one."""
     # Arrays can arrive read-only, and a task that is run twice must start from the same trees.
     population = Population(*(array.copy() for array in task.population))
-    sample = new_sample(task.sample_size, len(worker.agent.observation))
+    sample = new_sample(task.sample_size, len(worker.agent.observation), task.sampled_lets)
     episodes = task.round.episodes or worker.settings.episodes
     for individual, lifetime in enumerate(population.lifetimes.tolist()):
         if stop_event().is_set():

@@ -55,6 +55,7 @@ class LaneBuffers(NamedTuple):
     lives: NDArray[Any]  # for each lane, the lifetime that it is in
     returns: NDArray[np.float64]  # and its episode's return and steps so far
     steps: NDArray[np.float64]
+    are_over: NDArray[np.int64]
     sample: Sample
     episodes: int
     max_steps: int
@@ -107,8 +108,12 @@ def score_in_lanes(
             walk_trees(buffers, population, busy)
         play(lanes, lanes.step_tape, 0, width)
         # From the back, so that a lane that is moved into a gap has had its turn.
-        for lane in range(busy - 1 if count_step(buffers, busy) else -1, -1, -1):
-            if is_over(buffers, lane) and end_episode(buffers, policy, round_, population, lane):
+        lane = busy
+        for _ in range(count_step(buffers, busy)):
+            lane -= 1
+            while not buffers.are_over[lane]:
+                lane -= 1
+            if end_episode(buffers, policy, round_, population, lane):
                 if waiting < end:
                     begin_lifetime(buffers, policy, round_, population, lane, waiting)
                     waiting += 1
@@ -123,32 +128,28 @@ def walk_trees(buffers: LaneBuffers, population: Population, busy: int) -> None:
         life = buffers.lives[lane]
         agent = agent_at(buffers.agents, life["agent"])
         observe_lane(lanes, lane, agent.observation)
-        remember(buffers.sample, agent.observation)
         status = RUNNING if buffers.steps[lane] else STARTING
         genome = genome_of(population, life["individual"])
         lanes.rows[lanes.inputs[0], lane] = respond(
             genome, agent, lanes.rows[lanes.reward, lane], status
         )
+        remember(buffers.sample, genome, agent)
         for index in range(len(agent.controls)):
             lanes.rows[lanes.inputs[index], lane] = agent.controls[index]
 
 
-def count_step(buffers: LaneBuffers, busy: int) -> bool:
-    """Add up the rewards. Says whether any episode is over."""
-    lanes, over = buffers.lanes, 0
+def count_step(buffers: LaneBuffers, busy: int) -> int:
+    """Add up the rewards, and count the episodes that are over."""
+    lanes, rows, over = buffers.lanes, buffers.lanes.rows, 0
     for lane in range(busy):
-        buffers.returns[lane] += lanes.rows[lanes.reward, lane]
+        buffers.returns[lane] += rows[lanes.reward, lane]
         buffers.steps[lane] += 1.0
     for lane in range(busy):
-        over += is_over(buffers, lane)
-    return over > 0
-
-
-def is_over(buffers: LaneBuffers, lane: int) -> bool:
-    """A failure is NaN, and so makes the sum differ from zero as being done does."""
-    rows, lanes = buffers.lanes.rows, buffers.lanes
-    has_ended = rows[lanes.done, lane] + rows[lanes.failure, lane] != 0.0
-    return bool(has_ended | (buffers.steps[lane] >= buffers.max_steps))
+        # A failure is NaN, and so makes the sum differ from zero as being done does.
+        has_ended = rows[lanes.done, lane] + rows[lanes.failure, lane] != 0.0
+        buffers.are_over[lane] = has_ended | (buffers.steps[lane] >= buffers.max_steps)
+        over += buffers.are_over[lane]
+    return over
 
 
 def begin_lifetime(

@@ -91,7 +91,7 @@ def load_constants(lanes: Lanes, constants: dict[str, int]) -> None:
         lanes.rows[register] = float(number)
 
 
-def lane_buffers(world: World, lanes: Lanes, max_nodes: int, sample_size: int = 0) -> LaneBuffers:
+def lane_buffers(world: World, lanes: Lanes, max_nodes: int) -> LaneBuffers:
     settings, agent = world.settings, new_agent(world, max_nodes)
     arrays = [part for part in (*agent.qtable, *agent) if isinstance(part, np.ndarray)]
     count = max(1, min(LANES, MAX_AGENT_BYTES // sum(array.nbytes for array in arrays)))
@@ -109,7 +109,8 @@ def lane_buffers(world: World, lanes: Lanes, max_nodes: int, sample_size: int = 
         np.zeros(count, LIFE),
         returns=np.zeros(count),
         steps=np.zeros(count),
-        sample=new_sample(sample_size, len(world.observations)),
+        are_over=np.zeros(count, np.int64),
+        sample=new_sample(0, 0),
         episodes=settings.episodes,
         max_steps=settings.max_steps,
         optional_episodes=settings.multiple_episodes == "optional",
@@ -128,7 +129,10 @@ def taped_policy(machine: Machine, genome: Genome) -> TapedPolicy | None:
     def with_variables(node: Node) -> Node:
         if node.code == op.CONSTANT:
             return Node(op.VARIABLE, next(unplaced))
-        return node.with_args([with_variables(arg) for arg in node.args])
+        args = [with_variables(arg) for arg in node.args]
+        # With the weight last, terms share their products, and the weight joins the sum.
+        is_term = flow.quick and node.code == op.MULTIPLY and node.args[0].code == op.CONSTANT
+        return node.with_args(args[1:] + args[:1] if is_term else args)
 
     flow.values = {slot: flow.input(slot) for slot in slots}
     flow.values |= {index: flow.input(name) for index, name in enumerate(model.definition.observed)}

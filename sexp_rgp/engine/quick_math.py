@@ -1,14 +1,15 @@
 """Stand-ins that a processor can work out for several lanes at once. Only a search uses them.
 
-A call to the library's `sin` would be made for one lane at a time. These are within 1e-9 of it.
+A call to the library's `sin` would be made for one lane at a time. These are within 1e-8 of it.
 """
 
 import math
 
 import numpy as np
 
-# Taylor's series, as far as it matters within a quarter turn of zero.
-S3, S5, S7, S9, S11, S13 = (math.pow(-1, n) / math.factorial(2 * n + 1) for n in range(1, 7))
+# The sine of up to a quarter of a turn, with the least relative error that never passes 1.
+S1, S3, S5 = 6.283185269629175, -41.34167506607467, 81.60201524660108
+S7, S9 = -76.56887542416659, 39.65734361896712
 
 
 def floor(number: float) -> float:
@@ -20,15 +21,20 @@ def mod(number: float, divisor: float) -> float:
 
 
 def sin(angle: float) -> float:
-    half_turns = floor(angle * (1 / math.pi) + 0.5)
-    x = angle - half_turns * math.pi
-    x = x if floor(half_turns * 0.5) * 2 == half_turns else -x
-    # Two short chains of multiplications overlap, where one long one would wait on itself.
-    square = x * x
-    fourth = square * square
-    low, high = S3 + square * S5, (S7 + square * S9) + fourth * (S11 + square * S13)
-    return x + x * square * (low + fourth * high)
+    turns = _turns(angle)
+    turns = 0.5 - turns if 0.5 - turns < turns else turns
+    return _sine(-0.5 - turns if -0.5 - turns > turns else turns)
 
 
 def cos(angle: float) -> float:
-    return sin(angle + math.pi / 2)
+    return _sine(0.25 - abs(_turns(angle)))
+
+
+def _turns(angle: float) -> float:
+    turns = angle * (1 / math.tau)
+    return float(turns - np.rint(turns))
+
+
+def _sine(turns: float) -> float:
+    square = turns * turns
+    return turns * (S1 + square * (S3 + square * (S5 + square * (S7 + square * S9))))

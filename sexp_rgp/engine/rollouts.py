@@ -49,16 +49,16 @@ class RolloutBuffers(NamedTuple):
     rows: int
 
 
-def new_buffers(world: World, max_nodes: int, sample_size: int = 0) -> RolloutBuffers:
+def new_buffers(world: World, max_nodes: int, sample: Sample | None = None) -> RolloutBuffers:
     settings = world.settings
     # A sample is drawn from the states in which the tree is run, so then it must run in each.
-    grid = world.grid if world.states_are_cells and not sample_size else None
+    grid = world.grid if world.states_are_cells and not sample else None
     return RolloutBuffers(
         world.simulator(),
         new_agent(world, max_nodes),
         np.zeros(world.state_count + 1, MEMO),
         np.zeros(1, np.int64),
-        new_sample(sample_size, len(world.observations)),
+        sample or new_sample(0, 0),
         settings.episodes,
         settings.max_steps,
         settings.multiple_episodes == "optional",
@@ -199,7 +199,6 @@ def classify(
 ) -> bool:
     """Run the tree in the current state, and fill in the memo. False if a rehearsal must stop."""
     buffers.simulator.observe(buffers.agent.observation)
-    remember(buffers.sample, buffers.agent.observation)
     if buffers.columns and classify_box(buffers, genome, rehearsing):
         return True
     node = descend(genome, buffers.agent)
@@ -208,6 +207,7 @@ def classify(
         return False
     clock_of(buffers.agent)["value"] = steps
     memo["qstate"], memo["action"] = open_leaf(genome, buffers.agent, node)
+    remember(buffers.sample, genome, buffers.agent)
     if settled and buffers.simulator.state_index() != NONE:
         memo["lifetime"] = buffers.lifetimes[0]
     return True

@@ -131,6 +131,8 @@ class SignalBuilder:
             self.failure = self.signal(op.ADD, (self.failure, zero), Sort.REAL)
 
     def _cheaper(self, code: int, numbers: Sequence[Operand]) -> Operand | None:
+        if code == op.CLIP and _is_within(*numbers):
+            return numbers[0]
         if len(numbers) != 2 or isinstance(last := numbers[1], Signal):
             return None
         first = numbers[0]
@@ -153,6 +155,15 @@ def _result_sort(code: int, numbers: Sequence[Operand]) -> Sort:
     if entry.exactness in (Exactness.KEEPS, Exactness.PICKS):
         return max(map(sort_of, numbers))
     return Sort.WHOLE if entry.exactness is Exactness.WHOLE else Sort.REAL
+
+
+def _is_within(number: Operand, low: Operand, high: Operand) -> bool:
+    """Whether this is a sine, a cosine or a clipped number that cannot leave these bounds."""
+    if not isinstance(number, Signal) or number.code not in (op.SIN, op.COS, op.CLIP):
+        return False
+    least, most = number.args[1:] or (-1.0, 1.0)
+    bounds = [bound for bound in (low, least, most, high) if not isinstance(bound, Signal)]
+    return len(bounds) == 4 and bounds == sorted(bounds)
 
 
 def _is_safe(code: int, numbers: Sequence[Operand]) -> bool:

@@ -69,8 +69,11 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     defaults: dict[str, Any] = {"generations": None, "max_tests": 24 if world.is_whole else 4}
     if not world.repeats:  # where measurements favour these over the paper's `rgp`
         defaults["algorithm"] = "lamarck" if world.actions and world.is_whole else "gp"
+    if world.model and world.model.definition.lifetime:  # there is something to learn
+        defaults["algorithm"] = "rgp"
     if world.model:  # about the same work in any such world
         steps = LANE_WORK // (world.model.cost + TREE_COST)
+        defaults["max_tests"] = max(defaults["max_tests"], 6)
         return defaults | {"population": 200, "max_total_steps": round(steps, -6) or steps}
     if world.is_compiled:
         return defaults | {"population": 200, "max_total_steps": 100_000_000}
@@ -102,7 +105,7 @@ LINEAGES = SearchSpec(
     name="lineages",
     about="Mutates a few trees and tunes their constants, in any world.",
     entry_point="sexp_rgp.search.lineages.search:LineageSearch",
-    settings=(*_OF_EVERY_GP, "max_tests", "max_total_steps", *_CONSTRAINTS),
+    settings=(*_OF_EVERY_GP, "max_tests", "max_total_steps", "memory", *_CONSTRAINTS),
     defaults=_lineage_defaults,
     takes_vocabulary=True,
 )

@@ -21,6 +21,7 @@ class Constraints(NamedTuple):
     observations: tuple[int, ...]  # the indices of those allowed, in order
     operators: frozenset[int]  # the codes of all that are allowed
     max_constants: float  # infinite if there is no limit
+    are_narrow: bool  # some observation or operator is ruled out
 
     def allows(self, tree: Node) -> bool:
         return self.fault_in(tree) is None
@@ -37,10 +38,13 @@ class Constraints(NamedTuple):
             return f"reads `{name}`, which is not in `allowed_observations`"
         if codes := {part.code for part in parts} - self.operators:
             return f"uses `{OPERATORS[min(codes)].name}`, which is not in `operators`"
-        count = sum(part.code in (op.CONSTANT, op.COORDINATE) for part in parts)
-        if count > self.max_constants:
+        if (count := count_constants(tree)) > self.max_constants:
             return f"has {counted(count, 'constant')}; `max_constants` is {self.max_constants}"
         return None
+
+
+def count_constants(tree: Node) -> int:
+    return sum(part.code in (op.CONSTANT, op.COORDINATE) for part in tree.parts())
 
 
 def constraints_of(world: World) -> Constraints:
@@ -53,6 +57,7 @@ def constraints_of(world: World) -> Constraints:
         tuple(sorted(indices) or range(len(world.observations))),
         frozenset(range(len(OPERATORS))) - barred,
         settings.max_constants or math.inf,
+        are_narrow=bool(barred or indices),
     )
 
 

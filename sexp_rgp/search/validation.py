@@ -45,6 +45,7 @@ CHOOSING_SHARE, REPORTING_SHARE = 1 / 8, 1 / 15
 LATE_SHARE = 1 / 30  # for each, once a time limit has passed
 SHORT_COMPILED, SHORT_OUTSIDE = 5_000_000, 250_000
 REPLAYED_STEPS, CHAMPIONS_REPLAYED_STEPS = 200, 1000
+REPLAYED_COST = 30  # operations in a step, past which fewer steps are replayed
 BACK_CODINGS = 8  # lifetimes from which a candidate is back-coded
 MAX_FRONT, HURRIED_FRONT = 12, 3
 BACK_CODING, VERSIONS, CHOOSING, REPORTING = range(4)  # each has lifetimes of its own
@@ -290,6 +291,8 @@ def _reported(
     world = _world_as_saved(front[0].program, evaluator.world)
     lengths = [REPLAYED_STEPS] * len(front)
     lengths[-1] = REPLAYED_STEPS if evaluator.executor.hurried else CHAMPIONS_REPLAYED_STEPS
+    if world.model:  # whose every operation the interpreter must carry out too
+        lengths = [min(steps, steps * REPLAYED_COST // world.model.cost + 10) for steps in lengths]
     return [
         score
         if score.mean > -math.inf

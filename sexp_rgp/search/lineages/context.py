@@ -15,7 +15,7 @@ from sexp_rgp.randomness import BREEDING, FRESH, RUN, derive
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe, States
 from sexp_rgp.search.lineages.state import SearchSettings
-from sexp_rgp.search.lineages.user_primitives import Flat
+from sexp_rgp.search.lineages.user_primitives import Flat, UserPrimitives
 from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
@@ -29,11 +29,19 @@ class GenerationContext:
         self.random = np.random.default_rng(derive(seed, BREEDING))
         self.mutator = Mutator(probe, self.random, settings.max_tests)
         self.outcomes: list[NDArray[Any]] = []
+        self.lengths: list[float] = []  # of an episode, in each batch of copies
         self._seed = seed
 
     @property
     def steps(self) -> int:
-        return sum(int(lived["steps_taken"].sum()) for lived in self.outcomes)
+        """What counts towards the budget."""
+        steps = sum(int(lived["steps_taken"].sum()) for lived in self.outcomes)
+        if extra := self.settings.learning_cost - 1:
+            learners = (
+                lived["steps_taken"][lived["active_choices"] > 0] for lived in self.outcomes
+            )
+            steps += extra * sum(int(own.sum()) for own in learners)
+        return steps
 
     def next_seed(self) -> int:
         self._seed = derive(self._seed, FRESH)
@@ -72,14 +80,12 @@ class GenerationContext:
             Round(self.next_seed(), episodes=episodes),
         )
         self.outcomes.append(outcomes)
+        self.lengths.append(float(outcomes["steps_taken"].mean()) / episodes)
         return _with_failures_last(outcomes["fitness"]).reshape(starts, copies)
 
     def visit(self, trees: Sequence[Node]) -> list[States]:
-        if not trees:
-            return []
-        return self.evaluator.visit(
-            self.genomes(trees), self.next_seed(), 2 * self.settings.lifetimes
-        )
+        lifetimes = 2 * self.settings.lifetimes
+        return visit(self.evaluator, self.primitives, trees, self.next_seed(), lifetimes)
 
     def inherit(self, trees: Sequence[Node]) -> list[Node]:
         """The trees, with some of those that learn replaced by what they learn in a lifetime."""
@@ -121,6 +127,21 @@ class GenerationContext:
             return self.live(entrants, [lifetimes] * len(entrants), own)
 
         return race(len(genomes), lifetimes, play, judge)
+
+
+def visit(
+    evaluator: Evaluator,
+    primitives: UserPrimitives,
+    trees: Sequence[Node],
+    seed: int,
+    lifetimes: int,
+) -> list[States]:
+    """For each tree, a sample of the states that it meets, with every memory term's value."""
+    memory = primitives.memory
+    plain = [memory.watched(primitives.expanded(memory.bound(tree))) for tree in trees]
+    genomes = [primitives.flatten_plain(tree).genome for tree in plain]
+    samples = evaluator.visit(genomes, seed, lifetimes, len(memory.terms)) if trees else []
+    return [np.nan_to_num(sample, posinf=0.0, neginf=0.0) for sample in samples]
 
 
 def _with_failures_last(fitness: Floats) -> Floats:

@@ -6,6 +6,7 @@ it goes on with finer steps and more episodes or, if it is far behind, gives way
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -15,17 +16,12 @@ from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.search.lineages.restarts import restart_lineages
-from sexp_rgp.search.lineages.selection import CYCLE, climb, with_tree
+from sexp_rgp.search.lineages.selection import CYCLE, climb
 from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
+from sexp_rgp.search.lineages.tuning import with_tree
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
-# These are in spreads: standard deviations of one episode's score, for the best tree so far.
-GAIN = 0.02  # less than this is no progress
-# By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
-# the leader alone: polishing its near relatives too would starve the search for other kinds.
-LEEWAY = (0.7, 0.01, 0.0)
-CATCH_UP = 0.05  # the part of its lag that a lineage must make up between validations
 P_WIDEN = 0.5  # that a lineage gets every term to tune when it first stalls
 SHARED_STATES = 16  # from each validated lineage, for new trees to be aimed by
 
@@ -65,14 +61,17 @@ def next_generation(
     steps = before.steps + context.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])
     best_before = max(map(hall.penalised_fitness, before.hall.members), default=-math.inf)
-    has_gained = hall.penalised_fitness(hall.ranked()[0]) > best_before + GAIN * hall.spread
+    has_gained = (
+        hall.penalised_fitness(hall.ranked()[0]) > best_before + context.settings.gain * hall.spread
+    )
     retired = len(due) - len(survivors)
-    return SearchState(
+    return before._replace(
         generation=before.generation + 1,
         lineages=(*resting, *survivors),
         hall=hall,
         states=context.random.permutation(states)[: len(before.states)],
         steps=steps,
+        episode_steps=fmean(context.lengths) if context.lengths else before.episode_steps,
         steps_at_gain=steps if has_gained else before.steps_at_gain,
         retired_since_gain=0 if has_gained else before.retired_since_gain + retired,
     )
@@ -90,7 +89,7 @@ def _validate(
             return [], 0
         judged.extend(map(estimate, results))
         best = max([*(score.mean for score in judged), *(one.score for one in hall.members)])
-        cut = best - LEEWAY[0] * hall.spread
+        cut = best - context.settings.leeway[0] * hall.spread
         going_on = [
             i for i, score in enumerate(judged) if score.mean + 3 * score.standard_error >= cut
         ]
@@ -102,7 +101,9 @@ def _validate(
     for tree, fitness in zip(trees, results, strict=True):
         mean, error, _ = estimate(fitness)
         spread = error * math.sqrt(len(fitness) * context.world.settings.episodes)
-        members.append(Member(tree, tree.count_nodes(), mean, error, spread))
+        if not context.mutator.constraints.allows(context.primitives.memory.bound(tree)):
+            mean = -math.inf
+        members.append(Member(tree, context.primitives.count_nodes(tree), mean, error, spread))
     return members
 
 
@@ -115,17 +116,16 @@ def _judge(
     if lineage.level == POLISHING:
         return lineage._replace(record=member.score)
     fitness, best = hall.penalised_fitness(member), hall.penalised_fitness(hall.ranked()[0])
-    if fitness - lineage.record > GAIN * hall.spread + CATCH_UP * (best - fitness):
+    if (
+        fitness - lineage.record
+        > context.settings.gain * hall.spread + context.settings.catch_up * (best - fitness)
+    ):
         return lineage._replace(record=fitness)
     behind = best - max(fitness, lineage.record)
-    if lineage.level == LEVELS - 1 or behind > LEEWAY[lineage.level] * hall.spread:
+    if lineage.level == LEVELS - 1 or behind > context.settings.leeway[lineage.level] * hall.spread:
         return None
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(NARROWING), level=lineage.level + 1)
-    if (
-        lineage.level == 1
-        and not context.settings.max_constants
-        and context.mutator.chance(P_WIDEN)
-    ):
+    if lineage.level == 1 and not context.settings.widens and context.mutator.chance(P_WIDEN):
         tree = context.mutator.with_every_term(lineage.tree, lineage.states)
         return with_tree(context, lineage, tree)
     return lineage

@@ -8,6 +8,7 @@ import numpy as np
 from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Node, Path, UserFunction, constant, fixed, operation
 from sexp_rgp.operators import Type
+from sexp_rgp.search.constraints import constraints_of, count_constants
 from sexp_rgp.search.lineages.probing import FAR, Probe, Site, States, controls_at, tests_at
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
 from sexp_rgp.search.primitive_set import action_primitives
@@ -16,9 +17,11 @@ from sexp_rgp.worlds.world import World
 Item = TypeVar("Item")
 Mutation = Callable[[Node, list[Site]], Node | None]
 
-MAX_TERMS = 10
-PRODUCT_DEGREES = (1, 2, 2, 2, 3)
+MAX_TERMS = 64
+FIRST_TERMS = (1, 1, 2, 2, 3, 10)
+PRODUCT_DEGREES, MAX_NEW_TERMS = (1, 2, 2, 2, 3, 3), 20
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
+P_MEMORY, P_OSCILLATOR, P_LIMIT = 0.4, 0.8, 0.6  # that it is a memory term, and of which kind
 P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
 P_USER_PRIMITIVE = 0.4  # that a new test, number or action is one of the user's, if there is one
 
@@ -29,9 +32,16 @@ class Mutator:
     def __init__(self, probe: Probe, random: np.random.Generator, max_tests: int) -> None:
         self.probe, self.random, self.max_tests = probe, random, max_tests
         self.world = world = probe.primitives.world
+        self.constraints = constraints_of(world)
+        self.can_sum = self.constraints.operators >= {op.ADD, op.MULTIPLY}
         actions = [] if world.controls else action_primitives(world)
         self.leaves = [Node(one.code, one.value) for one in actions if one.result == Type.ACTION]
-        self.features = [Node(op.OBSERVATION, index) for index in range(len(world.observations))]
+        if adds_choices(world) and not world.controls:
+            self.leaves = [Node(op.ACT, action) for action in range(len(world.actions))]
+        self.features = [Node(op.OBSERVATION, index) for index in self.constraints.observations]
+        self.memory = memory = probe.primitives.memory
+        self.features += memory.features(op.DELTA)
+        self.memory_terms = memory.features(op.CLOCK, op.INTEGRAL, op.SMOOTH)
         self.user_primitives: dict[Type, list[UserFunction]] = {type_: [] for type_ in Type}
         for function, result in probe.primitives.members:
             if result == Type.NUMBER and not function.parameters:
@@ -69,8 +79,13 @@ class Mutator:
 
     def is_allowed(self, tree: Node, parent: Node) -> bool:
         """A user's program may be over the limit on tests, but it cannot grow further."""
-        tests = self.probe.primitives.count_tests(tree)
-        return tests <= self.max_tests or tests <= self.probe.primitives.count_tests(parent)
+        # Tuning trims a sum that has too many constants, so only tests count towards that limit.
+        tests, constraints = self.probe.primitives.count_tests(tree), self.constraints
+        unlimited = constraints._replace(max_constants=np.inf)
+        if constraints.are_narrow and not unlimited.allows(self.memory.bound(tree)):
+            return False
+        most = min(self.max_tests, constraints.max_constants)
+        return tests <= most or tests <= self.probe.primitives.count_tests(parent)
 
     def new_tree(self, states: States, tests: int) -> Node:
         tree = self.new_leaf(states)
@@ -86,7 +101,7 @@ class Mutator:
         numbers = []
         for control in self.world.controls:
             low, high = np.clip([control.low, control.high], -FAR, FAR)
-            if self.chance(0.3):
+            if self.chance(0.3) or not self.can_sum:
                 numbers.append(constant(self.pick((low, high, self.random.uniform(low, high)))))
             else:
                 terms = self.new_terms(states, (high - low) * 2 ** self.random.uniform(-2, 1))
@@ -96,18 +111,32 @@ class Mutator:
     def new_feature(self, states: States) -> Node:
         if feature := self.user_primitive(Type.NUMBER, states):
             return feature
+        if self.memory_terms and self.chance(P_MEMORY):
+            return self.new_memory_term(states)
         feature = self.pick(self.features)
         if self.chance(P_ARITHMETIC) and not is_whole(feature, self.world):
-            is_product = self.chance(0.5)
-            return (
-                operation(op.MULTIPLY, feature, self.pick(self.features))
-                if is_product
-                else operation(op.ABS, feature)
-            )
+            code = self.pick((op.MULTIPLY, op.ABS))
+            if code in self.constraints.operators:
+                is_product = code == op.MULTIPLY
+                return self._product(self.features, 2) if is_product else operation(code, feature)
         return feature
 
+    def new_memory_term(self, states: States) -> Node:
+        term = self.pick(self.memory_terms)
+        tree, values = self.memory.tree_of(term), self.probe.values(term, states)
+        if tree.code == op.CLOCK and self.can_sum and op.SIN in self.constraints.operators:
+            period = np.exp(self.random.uniform(*np.log([4, max(values.max(), 4)])))
+            turning = operation(op.MULTIPLY, constant(2 * np.pi / period), term)
+            phase = constant(self.random.uniform(-np.pi, np.pi))
+            wave = operation(op.SIN, operation(op.ADD, turning, phase))
+            return wave if self.chance(P_OSCILLATOR) else term
+        if tree.code == op.INTEGRAL and len(tree.args) == 1 and self.chance(P_LIMIT):
+            limit = np.abs(values).mean() * 2 ** self.random.uniform(-4, 1)
+            return term.with_args([constant(limit or 1.0)])
+        return term
+
     def new_terms(self, states: States, spread: float) -> list[WeightedTerm]:
-        count = min(self.pick((1, 1, 2, 2, 3, MAX_TERMS)), len(self.features))
+        count = min(self.pick(FIRST_TERMS) if self.can_sum else 1, len(self.features))
         features = dict.fromkeys(self.new_feature(states) for _ in range(count))
         weights = self.random.normal(0, spread, len(features))
         return [
@@ -232,9 +261,10 @@ class Mutator:
 
     def with_every_term(self, tree: Node, states: States) -> Node:
         """The same controller, with a weight of zero to tune for each feature that a sum lacks."""
-        for site in _sums(self.probe.actions(tree, states)):
-            terms = terms_of(site.node)
-            missing = [f for f in self.features if f not in [term.feature for term in terms]]
+        for site in _sums(self.probe.actions(tree, states)) if self.can_sum else ():
+            terms, is_control = terms_of(site.node), tree.at(site.path[:-1]).code == op.CONTROL
+            wanted = [*self.features, ONE] if is_control else self.features
+            missing = [f for f in wanted if f not in [term.feature for term in terms]]
             self.random.shuffle(order := np.arange(len(missing)))
             terms += [
                 WeightedTerm(constant(0), missing[i])
@@ -243,18 +273,23 @@ class Mutator:
             tree = tree.put(site.path, sum_of(terms))
         return tree
 
-    def with_products(self, tree: Node, states: States, max_constants: int) -> Node:
+    def with_products(self, tree: Node, states: States, limit: float) -> Node:
         """The same controller, with weights of zero for some products of its features."""
         paths = [site.path for site in _sums(self.probe.actions(tree, states)) if site.share > 0]
         features = [one for one in self.features if not is_whole(one, self.world)]
-        for _ in range(max_constants - len(tree.constants()) if paths and features else 0):
-            path, degree = self.pick(paths), self.pick(PRODUCT_DEGREES)
-            factors = sorted((self.pick(features) for _ in range(degree)), key=features.index)
-            feature = operation(op.MULTIPLY, *factors) if degree > 1 else factors[0]
+        room = int(limit - count_constants(tree)) if paths and features and self.can_sum else 0
+        for _ in range(min(room, MAX_NEW_TERMS)):
+            path, feature = self.pick(paths), self._product(features, self.pick(PRODUCT_DEGREES))
+            if self.memory_terms and self.chance(P_MEMORY):
+                feature = self.new_memory_term(states)
             terms = terms_of(tree.at(path))
             if feature not in [term.feature for term in terms]:
                 tree = tree.put(path, sum_of([*terms, WeightedTerm(constant(0), feature)]))
         return tree
+
+    def _product(self, features: list[Node], degree: int) -> Node:
+        factors = sorted((self.pick(features) for _ in range(degree)), key=features.index)
+        return operation(op.MULTIPLY, *factors) if degree > 1 else factors[0]
 
     def _with_terms(self, tree: Node, site: Site, terms: list[WeightedTerm]) -> Node:
         """Change a sum. Its test's boundary goes on passing through the states nearest to it."""
@@ -269,7 +304,14 @@ class Mutator:
 
 
 def is_whole(node: Node, world: World) -> bool:
-    return node.code == op.OBSERVATION and world.observations[int(node.value)].integer
+    is_own = node.code == op.OBSERVATION and node.value < len(world.observations)
+    return is_own and world.observations[int(node.value)].integer
+
+
+def adds_choices(world: World) -> bool:
+    """Whether choices are put in a few trees. On maps and tables, any leaf may have one."""
+    is_table = world.is_whole and not world.controls and not world.model
+    return world.settings.algorithm in ("rgp", "lamarck") and not (world.monitored or is_table)
 
 
 def _tests(sites: list[Site]) -> list[Site]:

@@ -5,8 +5,9 @@ starts meets those failures, and so removes them.
 """
 
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.selection import new_lineage, trimmed, tuned
+from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
+from sexp_rgp.search.lineages.tuning import new_lineage, pruned, trimmed, tuned
 from sexp_rgp.search.lineages.xnes import XnesRates
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
@@ -17,7 +18,11 @@ TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 def is_polishing(settings: SearchSettings, state: SearchState) -> bool:
     is_late = 0 < settings.total_steps - state.steps <= settings.polishing_steps
-    return is_late and state.hall.spread > 0 and bool(state.hall.ranked()[0].tree.constants())
+    return is_late and can_polish(state)
+
+
+def can_polish(state: SearchState) -> bool:
+    return state.hall.spread > 0 and bool(state.hall.ranked()[0].tree.constants())
 
 
 def polish(context: GenerationContext, state: SearchState) -> Lineage:
@@ -25,14 +30,13 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     lineage = polished_lineage(state) or _from_leader(context, state)
     left = (context.settings.total_steps - state.steps) / context.settings.polishing_steps
     rates = XnesRates(STEP_SIZE * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
-    [lineage] = tuned(context, [lineage], [rates])
+    lineage = tuned(context, lineage, rates)
     narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
-    return (
-        trimmed(context, lineage)
-        if lineage.age * context.settings.tuning_steps >= TRIM_FROM
-        else lineage
-    )
+    if context.settings.widens and lineage.age % CYCLE == 2 and left > 1 - SLOWING:
+        lineage = pruned(context, lineage, state.hall.parsimony)
+    is_ripe = lineage.age * context.settings.tuning_steps >= TRIM_FROM
+    return trimmed(context, lineage, 1, context.settings.constants) if is_ripe else lineage
 
 
 def polished_lineage(state: SearchState) -> Lineage | None:
@@ -42,6 +46,6 @@ def polished_lineage(state: SearchState) -> Lineage | None:
 def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
     tree = state.hall.ranked()[0].tree
     [states] = context.visit([tree])
-    if not context.settings.max_constants:  # or else they have had their trial
+    if not context.settings.widens:  # or else they have had their trial
         tree = context.mutator.with_every_term(tree, states)
     return new_lineage(context, tree, states, FIRST_STEP)._replace(level=POLISHING)

@@ -16,12 +16,16 @@ from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.operators import Family
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
+from sexp_rgp.search.racing import Floats
 
 States: TypeAlias = NDArray[np.float64]
 
 FEW_STATES = 8  # below this, a place borrows its parent's states to judge ranges by
 FAR = 1e3  # stands in for a control's bound where that is further, or infinite
-PRECISION = 0.02  # constants are rounded to about this fraction of their scale
+PRECISION = 0.01  # constants are rounded to about this fraction of their scale
+RIDGE = 0.2  # on the features' correlations
+LEAST_SPREAD = 0.05  # of a feature, as a part of its size, since later trees may vary it more
+_PLAIN = op.CONSTANT, op.OBSERVATION
 
 
 class Site(NamedTuple):
@@ -36,7 +40,9 @@ class Site(NamedTuple):
 class Probe:
     def __init__(self, primitives: UserPrimitives) -> None:
         self.primitives = primitives
-        self._agent = new_agent(primitives.world, MAX_NODES, learns=False)
+        self._agent = new_agent(primitives.world, MAX_NODES, learns=False)._replace(
+            observation=np.zeros(primitives.memory.first + len(primitives.memory.terms))
+        )
         examples = np.zeros(1, NODE), self._agent, np.zeros((1, 1)), np.zeros(1)
         self._evaluate = bound(kernels.evaluate, examples)
 
@@ -44,7 +50,12 @@ class Probe:
         """A number's value in each state, or a test's as 1 or 0. A failure counts as 0."""
         if node.code == op.OBSERVATION:
             return states[:, int(node.value)]
-        values, genome = np.zeros(len(states)), self.primitives.flatten(node).genome
+        if node.code == op.CONSTANT:
+            return np.full(len(states), node.value)
+        if node.code == op.MULTIPLY and all(a.code in _PLAIN for a in node.args):
+            return np.asarray(math.prod(self.values(arg, states) for arg in node.args))
+        values = np.zeros(len(states))
+        genome = self.primitives.flatten_plain(self.primitives.expanded(_pure(node))).genome
         self._evaluate(genome, self._agent, np.ascontiguousarray(states), values)
         return values
 
@@ -66,34 +77,62 @@ class Probe:
                     waiting.append((Site(path, node, enough, len(own) / len(states)), own))
         return sites
 
-    def scales(self, tree: Node, states: States) -> NDArray[np.float64]:
+    def scales(self, tree: Node, states: States) -> Floats:
         """For each constant, how far it must move to shift its test or control a good deal."""
-        scales = {path: 1.0 for path, node in tree.walk() if node.code == op.CONSTANT}
+        scales = _own_scales(tree)
+        for rows, slopes in self._slopes(tree, states):
+            scales[rows] = 1 / np.sqrt(np.mean(slopes**2, axis=0))
+        return np.clip(scales, 1e-12, 1e12)
+
+    def covariance(self, tree: Node, states: States) -> Floats:
+        """Of steps that shift each test and control a good deal, and alike in all directions.
+
+        They are steps in the weights of features that are centred, scaled and made independent.
+        """
+        covariance = np.diag(_own_scales(tree) ** 2)
+        for rows, slopes in self._slopes(tree, states):
+            covariance[np.ix_(rows, rows)] = _whitening(slopes)
+        return covariance
+
+    def _slopes(self, tree: Node, states: States) -> Iterator[tuple[list[int], Floats]]:
+        """For each test and control, its constants, and by state its shift for a unit of each."""
+        paths = [path for path, node in tree.walk() if node.code == op.CONSTANT]
+        rows, numbers = {path: row for row, path in enumerate(paths)}, []
         for site in self.actions(tree, states):
             for test in tests_at(site):
                 margin = _margin(test.node)
-                scales |= self._scales_in(
-                    test._replace(node=margin), self.spread(margin, test.states)
-                )
-            for control, bounds in zip(
-                controls_at(site), self.primitives.world.controls, strict=False
-            ):
+                numbers.append((test._replace(node=margin), self.spread(margin, test.states)))
+            controls = zip(controls_at(site), self.primitives.world.controls, strict=False)
+            for control, bounds in controls:
                 reach = (bounds.high - bounds.low) / 2
-                scales |= self._scales_in(control, min(reach, FAR) if 0 < reach < math.inf else 1.0)
-        return np.array(list(scales.values()))
+                numbers.append((control, min(reach, FAR) if 0 < reach < math.inf else 1.0))
+        for number, shift in numbers:
+            slopes = dict(self._slopes_in(number.node, number.path, number.states))
+            # Options take turns, so none can make up for another.
+            options = [path for path in slopes if tree.at(path[:-1]).code in op.CHOICES]
+            weights = [path for path in slopes if path not in options]
+            for block in filter(None, [weights, *([path] for path in options)]):
+                columns = np.column_stack([slopes[path] for path in block]) / shift
+                yield [rows[path] for path in block], np.clip(columns, -1e12, 1e12)
 
-    def _scales_in(self, number: Site, shift: float) -> dict[Path, float]:
-        """The change in each of this number's constants that would shift it by so much."""
-        scales, usual = {}, self.values(number.node, number.states)
-        for path, node in number.node.walk():
-            if node.code == op.CONSTANT:
-                step = 1e-4 * (abs(node.value) or 1.0)
-                moved = self.values(
-                    number.node.put(path, constant(node.value + step)), number.states
+    def _slopes_in(self, number: Node, at: Path, states: States) -> Iterator[tuple[Path, Floats]]:
+        if number.code in (op.ADD, op.SUBTRACT) and len(number.args) > 1:
+            for position, term in enumerate(number.args):
+                sign = -1.0 if position and number.code == op.SUBTRACT else 1.0
+                for path, slope in self._slopes_in(term, (*at, position), states):
+                    yield path, sign * slope
+            return
+        for path, node in number.walk():
+            if node.code == op.CONSTANT and number.at(path[:-1]).code != op.OBSERVATION:
+                is_option = path and number.at(path[:-1]).code in op.CHOICES
+                place, step = path[:-1] if is_option else path, 1e-4 * (abs(node.value) or 1.0)
+                moved, usual = (
+                    self.values(number.put(place, constant(value)), states)
+                    for value in (node.value + step, node.value)
                 )
-                slope = float(np.sqrt(np.mean((moved - usual) ** 2))) / step
-                scales[number.path + path] = shift / slope if slope > 1e-9 else shift
-        return scales
+                slope = (moved - usual) / step
+                # One that does nothing here may still do something in a state not yet met.
+                yield at + path, slope if np.abs(slope).max() > 1e-9 else np.ones(len(states))
 
     def tidy(self, tree: Node, states: States) -> Node:
         """The tree as a person should read it: each test led by a plain feature, digits few."""
@@ -119,6 +158,35 @@ class Probe:
         left = sum_of([WeightedTerm(None, terms[0].feature), *scaled])
         code = test.code if unit > 0 else op.CODES[test.operator.converse]
         return operation(code, left, constant(test.args[1].value / unit))
+
+
+def _own_scales(tree: Node) -> Floats:
+    """For a constant whose effect is not measured, such as the rate of a memory term."""
+    return np.array([abs(one.value) or 1.0 for one in tree.constants()]).clip(1e-12, 1e12)
+
+
+def _pure(node: Node) -> Node:
+    """With the first option in place of each choice."""
+    if node.code in op.CHOICES:
+        return _pure(node.args[0])
+    return node.with_args([_pure(arg) for arg in node.args]) if node.args else node
+
+
+def _whitening(slopes: Floats) -> Floats:
+    """About the inverse of the slopes' mean product, with no long steps where it is singular."""
+    centres, spreads = slopes.mean(axis=0), slopes.std(axis=0)
+    sizes = np.hypot(centres, spreads)
+    biases = np.flatnonzero(spreads <= 1e-6 * sizes)[-1:]
+    centring = np.eye(len(sizes))
+    for bias in biases:
+        centring[bias] -= centres / centres[bias]
+        centring[bias, bias] = 1.0
+    centred = slopes @ centring
+    sizes = np.maximum(np.sqrt(np.mean(centred**2, axis=0)), LEAST_SPREAD * sizes)
+    standard, axes = centred / sizes, centring / sizes
+    gram = standard.T @ standard / len(slopes)
+    np.fill_diagonal(gram, 1.0 + RIDGE)
+    return np.asarray(axes @ np.linalg.inv(gram) @ axes.T)
 
 
 def _margin(test: Node) -> Node:

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 
 from sexp_rgp.ir.tree import Node
+from sexp_rgp.search.lineages.choices import with_choices
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.imitation import Imitator
+from sexp_rgp.search.lineages.mutation import adds_choices
 from sexp_rgp.search.lineages.q_initialisation import can_q_initialise, q_initialised_tree
-from sexp_rgp.search.lineages.selection import new_lineage
 from sexp_rgp.search.lineages.state import FIRST_STEP, LATER_STEP, Lineage, SearchState
+from sexp_rgp.search.lineages.tuning import new_lineage
 
 P_IMITATION = 0.4  # that a restart is a member of the hall refitted in a new shape
 P_MUTANT = 0.4  # failing that, that it is a mutated member of the hall, and not a new tree
 P_LEADER = 0.6  # that this member is one of the best three
 P_Q_INITIALISED = 0.3
+P_CHOICES = 0.25  # that it is given choices, where trees do not all have them
 FIRST_TESTS = (1, 2, 3, 3)
 FIRST_CONTROL_TESTS = (0, 1, 2, 2)  # a continuous action can do much with no test
 P_EVERY_TERM = 0.75
@@ -30,7 +33,10 @@ def restart_lineages(
     if may_learn and (not hall.members or mutator.chance(P_Q_INITIALISED)):
         starts += [(tree, LATER_STEP) for tree in q_initialised_tree(context)]
     while len(starts) < count:
-        if hall.members and not context.world.is_whole and mutator.chance(P_IMITATION):
+        is_first = not hall.members and len(starts) == count - 1
+        if adds_choices(context.world) and (is_first or mutator.chance(P_CHOICES)):
+            starts.append((_best_learner(context, state), LATER_STEP))
+        elif hall.members and not context.world.is_whole and mutator.chance(P_IMITATION):
             starts.append((_best_imitation(context, _parent(context, hall)), LATER_STEP))
         elif hall.members and mutator.chance(P_MUTANT):
             starts.append((_best_mutant(context, _parent(context, hall)), LATER_STEP))
@@ -54,6 +60,17 @@ def restart_lineages(
 def _parent(context: GenerationContext, hall: HallOfFame) -> Node:
     mutator = context.mutator
     return mutator.pick(hall.ranked()[:3] if mutator.chance(P_LEADER) else hall.members).tree
+
+
+def _best_learner(context: GenerationContext, state: SearchState) -> Node:
+    """The best of some new trees and old ones, with choices put in."""
+    mutator, trees = context.mutator, []
+    for _ in range(context.settings.restart_candidates // 2):
+        tree = mutator.new_tree(state.states, mutator.pick((0, 1, 1, 2)))
+        if state.hall.members and mutator.chance(0.5):
+            tree = _parent(context, state.hall)
+        trees.append(with_choices(mutator, tree, context.probe.actions(tree, state.states)))
+    return context.best_of(trees, 1)[0]
 
 
 def _best_imitation(context: GenerationContext, parent: Node) -> Node:

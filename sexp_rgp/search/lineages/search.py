@@ -6,7 +6,7 @@ import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.engine import kernels
-from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.evaluator import aimless_trees, open_evaluator
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.population import OUTCOME
@@ -15,15 +15,17 @@ from sexp_rgp.estimates import Estimate
 from sexp_rgp.ir.printing import state_definitions
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
+from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.job import Job
-from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.context import GenerationContext, visit
 from sexp_rgp.search.lineages.generation import next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
+from sexp_rgp.search.lineages.memory import MemoryTerms
 from sexp_rgp.search.lineages.mutation import is_whole
-from sexp_rgp.search.lineages.polishing import polished_lineage
+from sexp_rgp.search.lineages.polishing import can_polish, polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
 from sexp_rgp.search.lineages.selection import CYCLE
-from sexp_rgp.search.lineages.state import SearchSettings, SearchState, search_settings
+from sexp_rgp.search.lineages.state import SearchSettings, SearchState, search_settings, sized
 from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
@@ -43,10 +45,14 @@ class LineageSearch:
             self._with_levels_fixed(tree) for tree in job.seed_trees(MAX_SEED_NODES)
         ]
         self._evaluator = open_evaluator(self.world, executor, MAX_NODES)
+        states = self._evaluator.random_rollouts(job.seed)
+        if self.world.settings.memory:
+            self._primitives.memory = MemoryTerms(self.world, states)
+            aimless = aimless_trees(self.world)
+            states = np.concatenate(visit(self._evaluator, self._primitives, aimless, job.seed, 2))
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
         self._time_used = 0.0
-        states = self._evaluator.random_rollouts(job.seed)
         self.state = SearchState(
             generation=0,
             lineages=(),
@@ -72,31 +78,42 @@ class LineageSearch:
         if self.planned is not None:
             return state.generation >= self.planned
         idle_steps = state.steps - state.steps_at_gain
-        is_stale = (
-            state.retired_since_gain >= self._settings.patience
-            and idle_steps >= state.steps_at_gain
-            and polished_lineage(state) is None
-        )
         # The same score in every episode is the sign of a ceiling, or of a world without chance.
         is_level = state.hall.spread == 0 and idle_steps >= max(
             min(budget / 8, LEVEL_STEPS), state.steps / 2
         )
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
         is_level = is_level and self._primitives.count_tests(state.hall.ranked()[0].tree) > 0
-        return state.steps >= budget or is_stale or is_level
+        if state.stalled_at and not can_polish(state):
+            return True
+        return state.steps >= self._budget() or is_level
+
+    def _budget(self) -> int:
+        """All the steps to take. A search that has stalled only polishes, in proportion."""
+        total, polishing = self._settings.total_steps, self._settings.polishing_steps
+        return min(total, self.state.stalled_at * total // (total - polishing) or total)
+
+    def _noting_stall(self, state: SearchState) -> SearchState:
+        is_stale = (
+            state.retired_since_gain >= self._settings.patience
+            and state.steps >= 2 * state.steps_at_gain
+            and self.planned is None
+            and not (state.stalled_at or polished_lineage(state))
+        )
+        return state._replace(stalled_at=state.steps) if is_stale else state
 
     def keep_pace(self, time_used: float) -> None:
         """With this part of a time limit gone, plan to polish in what is left of it."""
         self._time_used = time_used
 
     def _paced_settings(self) -> SearchSettings:
-        settings = self._settings
-        if not 0 < self.state.steps < self._time_used * settings.total_steps:
-            return settings
-        # The last generation is cut short by the limit, and so must still find steps left.
-        total = int(self.state.steps / min(self._time_used, 0.999)) + 1
-        polishing = total * settings.polishing_steps // settings.total_steps
-        return settings._replace(total_steps=total, polishing_steps=polishing)
+        settings, total = self._settings, self._budget()
+        if 0 < self.state.steps < self._time_used * total:
+            # The last generation is cut short by the limit, and so must still find steps left.
+            total = int(self.state.steps / min(self._time_used, 0.999)) + 1
+        polishing = -(-total * settings.polishing_steps // settings.total_steps)
+        settings = settings._replace(total_steps=total, polishing_steps=polishing)
+        return sized(settings, self.state.episode_steps or self.world.settings.max_steps)
 
     @deep_recursion()
     def advance(self) -> Generation:
@@ -105,9 +122,8 @@ class LineageSearch:
             self._evaluator, self._probe, self._paced_settings(), derive(seed, self.generation + 1)
         )
         seed_trees = [] if self.generation else self._seed_trees
-        self.state = next_generation(
-            context, self.state, seed_trees, validation_seed=derive(seed, 0)
-        )
+        state = next_generation(context, self.state, seed_trees, validation_seed=derive(seed, 0))
+        self.state = self._noting_stall(state)
         outcomes = np.frombuffer(
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )
@@ -134,12 +150,14 @@ class LineageSearch:
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
         if (polished := polished_lineage(self.state)) and polished.age >= CYCLE:
             tree = self._probe.tidy(polished.tree, polished.states)
-            candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
+            if constraints_of(self.world).allows(self._primitives.memory.bound(tree)):
+                candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
         spent = Spent(steps=self.state.steps)
         return validate(candidates, self._evaluator, self.job.seed, spent, parsimony=hall.parsimony)
 
     def _candidate(self, evolved_tree: Node, score: Estimate) -> Candidate:
         primitives = self._primitives
+        evolved_tree = primitives.memory.bound(evolved_tree)
         learned = best_version(
             primitives.flatten(evolved_tree).genome, self._evaluator, self.job.seed
         )

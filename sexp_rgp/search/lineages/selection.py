@@ -1,26 +1,24 @@
 """One generation of each lineage: a step of xNES, then a race between its tree and its mutants."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
 
-from sexp_rgp import operators as op
 from sexp_rgp.estimates import Estimate, paired_difference
-from sexp_rgp.ir.tree import NO_SLOT, Node
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.probing import States, without_zeros
-from sexp_rgp.search.lineages.state import DEPTHS, LATER_STEP, NARROWING, Lineage
-from sexp_rgp.search.lineages.sums import terms_of
-from sexp_rgp.search.lineages.user_primitives import Flat
-from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
+from sexp_rgp.search.lineages.rules import with_rule
+from sexp_rgp.search.lineages.state import DEPTHS, Lineage
+from sexp_rgp.search.lineages.tuning import pruned, trimmed, tuned, with_tree
 from sexp_rgp.search.racing import Floats, race
-from sexp_rgp.search.validation import is_certain, learns
 
-PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 CYCLE = 4  # generations from one validation to the next, and from widening to trimming
-IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
 MAX_TRIMMED = 30
+SPARE_CONSTANTS = 6  # over the limit, from widening until trimming
+P_RULE = 0.6  # that a lineage which has stalled before is widened by a rule
+RULE_STEP = 0.06  # of xNES, which is short since a rule may hold in a narrow region
 CHALLENGERS = 2  # mutants that go on to a second round against their parent
 SECOND_ROUND = 4  # times the lineage's usual lifetimes
 # The standard errors by which a challenger must win. One that is smaller needs less proof.
@@ -37,21 +35,14 @@ def climb(
     branches.sort(key=lambda branch: -branch[1].level)
     climbed = context.evaluator.executor.map(lambda b: _climb(b[0], b[1:], parsimony), branches)
     context.outcomes += [lived for branch, _ in branches for lived in branch.outcomes]
+    context.lengths += [length for branch, _ in branches for length in branch.lengths]
     return [lineage for [lineage] in climbed]
 
 
 def _climb(
     context: GenerationContext, lineages: Sequence[Lineage], parsimony: float
 ) -> list[Lineage]:
-    settings = context.settings
-    if settings.max_constants:
-        lineages = [_widened(context, one) if one.age % CYCLE == 0 else one for one in lineages]
-    older = tuned(context, lineages, [settings.rates[one.level] for one in lineages])
-    if settings.max_constants:
-        older = [
-            trimmed(context, one, most=MAX_TRIMMED) if one.age % CYCLE == 0 else one
-            for one in older
-        ]
+    older = [_older(context, lineage, parsimony) for lineage in lineages]
     winners = _race_mutants(context, older, parsimony)
     return [
         lineage if tree is None else with_tree(context, lineage, tree)
@@ -59,24 +50,30 @@ def _climb(
     ]
 
 
-def _widened(context: GenerationContext, lineage: Lineage) -> Lineage:
+def _older(context: GenerationContext, lineage: Lineage, parsimony: float) -> Lineage:
     """Tuning moves the weights that matter away from zero, and the rest are trimmed again."""
-    limit = context.settings.max_constants
-    tree = context.mutator.with_products(lineage.tree, lineage.states, limit)
-    return with_tree(context, lineage, tree)
+    settings = context.settings
+    if settings.widens and lineage.age % CYCLE == 0:
+        lineage = _widened(context, lineage, parsimony)
+    lineage = tuned(context, lineage, settings.rates[lineage.level])
+    if lineage.age % CYCLE == 0:
+        return trimmed(context, lineage, MAX_TRIMMED if settings.widens else 0, settings.constants)
+    if lineage.age % CYCLE < CYCLE - 1:
+        return lineage
+    # A generation before validation, so that the other constants can make up for the loss.
+    if settings.widens and lineage.level > 0:
+        lineage = pruned(context, trimmed(context, lineage, MAX_TRIMMED, math.inf), parsimony)
+    return trimmed(context, lineage, 0, settings.constants)
 
 
-def trimmed(context: GenerationContext, lineage: Lineage, most: int = 1) -> Lineage:
-    """The lineage without its most idle terms, if it has any."""
-    for _ in range(most):
-        xnes, sums = lineage.xnes, [node for node in lineage.tree.parts() if node.code == op.ADD]
-        slots = [term.weight.slot for node in sums for term in terms_of(node) if term.weight]
-        distances = np.abs(xnes.mean) / np.sqrt(np.diag(xnes.covariance))
-        if not (idle := [slot for slot in slots if distances[slot] < IDLE]):
-            break
-        lineage = lineage.moved(xnes.given_zero(min(idle, key=distances.__getitem__)))
-        lineage = with_tree(context, lineage, without_zeros(lineage.tree))
-    return lineage
+def _widened(context: GenerationContext, lineage: Lineage, parsimony: float) -> Lineage:
+    mutator, tree = context.mutator, lineage.tree
+    has_room = context.primitives.count_tests(tree) < context.settings.max_tests
+    wants_rule = lineage.level > 0 and has_room and mutator.can_sum and mutator.chance(P_RULE)
+    if wants_rule and not tree.effects.chooses and (ruled := with_rule(context, tree, parsimony)):
+        return with_tree(context, lineage, ruled, RULE_STEP)
+    limit = context.settings.constants + SPARE_CONSTANTS
+    return with_tree(context, lineage, mutator.with_products(tree, lineage.states, limit))
 
 
 def _race_mutants(
@@ -85,7 +82,7 @@ def _race_mutants(
     """For each lineage, the mutant that proves better than its tree, if one does."""
     groups = [_with_mutants(context, lineage) for lineage in lineages]
     trees = [tree for group in groups for tree in group]
-    genomes, sizes = context.genomes(trees), [tree.count_nodes() for tree in trees]
+    genomes, sizes = context.genomes(trees), list(map(context.primitives.count_nodes, trees))
     depths = [DEPTHS[one.level] for one, own in zip(lineages, groups, strict=True) for _ in own]
     families = [range(*ends) for ends in pairwise(accumulate(map(len, groups), initial=0))]
     seeds = context.next_seed(), context.next_seed()
@@ -136,61 +133,11 @@ def _gain(own: Floats, other: Floats) -> Estimate:
     return paired_difference(*np.broadcast_arrays(own, other))
 
 
-def tuned(
-    context: GenerationContext, lineages: Sequence[Lineage], rates: Sequence[XnesRates]
-) -> list[Lineage]:
-    """Each lineage a generation older, after that generation's steps of xNES."""
-    return [_tuned(context, *pair) for pair in zip(lineages, rates, strict=True)]
-
-
-def _tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
-    flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
-    # Many copies with one episode each tell more than a few with many, unless they must learn.
-    episodes = context.world.settings.episodes if learns(flat.genome) else 1
-    starts, pairs = _grid(context, lineage, flat, episodes)
-    for _ in range(context.settings.tuning_steps if len(xnes.mean) else 0):
-        draws = xnes.sample(context.random, starts, pairs)
-        xnes = xnes.updated(draws, context.score(flat, xnes.constants_at(draws), episodes), rates)
-    return lineage.moved(xnes)._replace(age=lineage.age + 1)
-
-
-def _grid(
-    context: GenerationContext, lineage: Lineage, flat: Flat, episodes: int
-) -> tuple[int, int]:
-    """How many starts a step of xNES gets, and how many pairs of copies for each."""
-    pairs = context.settings.pairs
-    if is_certain(flat.genome, context.evaluator):
-        return 1, pairs
-    lifetimes = context.settings.lifetimes * DEPTHS[lineage.level]
-    pairs *= lifetimes * context.world.settings.episodes // episodes
-    return max(1, pairs // PAIRS_A_START), PAIRS_A_START
-
-
 def _with_mutants(context: GenerationContext, lineage: Lineage) -> list[Node]:
     """The lineage's tree, and then its mutants."""
     mutator, tree = context.mutator, lineage.tree
     sites = context.probe.actions(tree, lineage.states)
     mutations = mutator.growth + mutator.shrinkage * 2 + mutator.exchanges
-    count = context.settings.mutants + (0 if tree.constants() else 2 * context.settings.pairs)
+    count = context.settings.mutants * (1 if tree.constants() else 3)
     mutants = [mutator.mutant(tree, sites, mutations) for _ in range(count)]
     return list(dict.fromkeys([tree, *context.inherit([tree, *mutants])]))
-
-
-def new_lineage(context: GenerationContext, tree: Node, states: States, step: float) -> Lineage:
-    values = [constant.value for constant in tree.constants()]
-    xnes = new_xnes(values, step * context.probe.scales(tree, states))
-    return Lineage(tree.with_constants(values), xnes, states)
-
-
-def with_tree(context: GenerationContext, lineage: Lineage, tree: Node) -> Lineage:
-    """The lineage in a new shape. The constants that it keeps, keep what is known of them."""
-    constants = tree.constants()
-    kept = {one.slot: index for index, one in enumerate(constants) if one.slot != NO_SLOT}
-    if len(kept) < len(constants):
-        step = LATER_STEP * NARROWING**lineage.level
-        xnes = new_lineage(context, tree, lineage.states, step).xnes
-    else:
-        xnes = new_xnes([one.value for one in constants], np.ones(len(kept)))
-    old, new = list(kept), list(kept.values())
-    xnes.covariance[np.ix_(new, new)] = lineage.xnes.covariance[np.ix_(old, old)]
-    return lineage._replace(tree=tree).moved(xnes._replace(usual_gain=lineage.xnes.usual_gain))

@@ -1,5 +1,6 @@
 """What a lineage search knows between generations, and how much it spends in each."""
 
+import math
 from typing import NamedTuple
 
 from sexp_rgp.ir.tree import Node
@@ -8,6 +9,7 @@ from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.probing import States
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
+from sexp_rgp.worlds.world import World
 
 LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
 POLISHING = LEVELS  # the level of the lineage that ends a search
@@ -18,7 +20,10 @@ FIRST_STEP, LATER_STEP = 0.5, 0.2  # of xNES, in units of each constant's scale
 # With many generations to spend, short steps gather less noise and so go further.
 COMPILED_RATES = tuple(XnesRates(1.5, shaping) for shaping in (0.3, 0.5, 0.8, 1.0))
 LANE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 0.8, 1.0))
-CHEAP_STEP = 150  # operations
+WALKING_COST = 8  # of a tree's step, in steps of a tape
+USUAL_EPISODES = 4_000_000  # in a search in lanes
+UNLIKE_LIFETIMES = 300  # that a validation needs where each has values of its own
+USUAL_CONSTANTS = 24  # unless one linear policy has more
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
 
@@ -42,11 +47,14 @@ class SearchState(NamedTuple):
     steps: int = 0
     steps_at_gain: int = 0
     retired_since_gain: int = 0
+    stalled_at: int = 0  # the steps at which it gave up on other trees, to polish the best
+    episode_steps: float = 0.0  # on average, in the last generation
 
 
 class SearchSettings(NamedTuple):
     lineages: int
-    pairs: int  # of tuned copies for each lineage, if each had `lifetimes`
+    pairs: int  # of tuned copies for each lineage, if each had `episodes`
+    episodes: int
     mutants: int  # for each lineage
     restart_candidates: int  # for a vacant place
     lifetimes: int  # for each candidate, at level 0
@@ -58,9 +66,21 @@ class SearchSettings(NamedTuple):
     rates: tuple[XnesRates, ...]
     parsimony: float = 0.001  # what a node must earn, in spreads of one episode's return
     tuning_steps: int = 1  # of xNES in each generation
-    # Sums are given products to try until a tree has so many constants. 0: they are not.
-    max_constants: int = 0
+    gain: float = 0.02  # less than this, in those spreads, is no progress
+    # By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
+    # the leader alone: polishing its near relatives too would starve the search for other kinds.
+    leeway: tuple[float, ...] = (0.7, 0.01, 0.0)
+    catch_up: float = 0.05  # the part of its lag that a lineage must make up between validations
+    constants: float = math.inf  # the most that a tree may keep
+    rule_candidates: int = 0
+    pruning_starts: int = 0
+    learning_cost: int = 1  # the steps of the budget that a step of a tree with choices takes
     climbs_apart: bool = False  # each lineage on a thread of its own
+
+    @property
+    def widens(self) -> bool:
+        """Whether there are steps enough to try products and rules."""
+        return self.rule_candidates > 0
 
 
 def search_settings(job: Job, compiled: bool) -> SearchSettings:
@@ -78,6 +98,7 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
     found = SearchSettings(
         lineages=lineages,
         pairs=pairs,
+        episodes=episodes,
         mutants=max(1, share - 2 * pairs),
         restart_candidates=population,
         lifetimes=max(1, round(episodes / settings.episodes)),
@@ -87,25 +108,45 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
         polishing_steps=steps // (4 if compiled else 2),
         patience=100 if compiled else 30,
         rates=COMPILED_RATES if compiled else OUTSIDE_RATES,
+        constants=settings.max_constants or math.inf,
     )
-    return _in_lanes(found, world.model.cost) if world.model else found
+    return _in_lanes(found, world, bool(world.model.definition.lifetime)) if world.model else found
 
 
-def _in_lanes(settings: SearchSettings, cost: int) -> SearchSettings:
-    """Copies of one tree run ten times as fast as mutants, so tuning gets most of the steps.
-
-    Small batches make the most of each step, but in a cheap world the Python between them would
-    take longer than they do.
-    """
+def _in_lanes(settings: SearchSettings, world: World, has_lifetime: bool) -> SearchSettings:
+    """Copies of one tree run ten times as fast as mutants, so tuning gets most of the steps."""
+    linear = (len(world.observations) + 1) * (len(world.controls) or len(world.actions) - 1)
+    affordable = settings.total_steps // (300 * world.settings.max_steps * world.settings.episodes)
+    least = max(settings.validation_lifetimes, UNLIKE_LIFETIMES if has_lifetime else 0)
     return settings._replace(
         lineages=min(settings.lineages, 3),
-        pairs=settings.pairs * (4 if cost < CHEAP_STEP else 2),
-        mutants=max(1, settings.mutants * 3 // 5),
+        pairs=4 * settings.pairs,
+        mutants=max(1, settings.mutants // 3),
         restart_candidates=max(4, settings.restart_candidates // 3),
-        validation_lifetimes=3 * settings.validation_lifetimes,
+        lifetimes=max(settings.lifetimes, 2 if has_lifetime else 1),
+        validation_lifetimes=max(least, min(3 * settings.validation_lifetimes, affordable)),
+        patience=24,
         rates=LANE_RATES,
         parsimony=0.0003,
         tuning_steps=8,
-        max_constants=24,
+        gain=0.004,
+        leeway=(0.2, 0.02, 0.0),
+        catch_up=0.3,
+        constants=world.settings.max_constants or max(USUAL_CONSTANTS, linear),
+        rule_candidates=150 * settings.pairs,
+        pruning_starts=5 * settings.pairs,
+        learning_cost=1 if world.settings.max_total_steps else WALKING_COST,
         climbs_apart=True,
+    )
+
+
+def sized(settings: SearchSettings, episode_steps: float) -> SearchSettings:
+    """For a budget of so many episodes. Their count and that of batches each grow as its root."""
+    if not settings.widens:
+        return settings
+    scale = min(max(math.sqrt(settings.total_steps / episode_steps / USUAL_EPISODES), 0.15), 1.5)
+    return settings._replace(
+        pairs=max(2, round(scale * settings.pairs)),
+        rule_candidates=max(16, round(scale * settings.rule_candidates)),
+        pruning_starts=max(2, round(scale * settings.pruning_starts)),
     )

@@ -21,6 +21,7 @@ from sexp_rgp.ir.lowering import lower_function
 from sexp_rgp.ir.tree import NO_SLOT, Node, UserFunction
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Family, Type
+from sexp_rgp.search.lineages.memory import MemoryTerms
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Cons, Form, Symbol, operator_of
 from sexp_rgp.worlds.world import World
@@ -42,7 +43,7 @@ class Flat(NamedTuple):
 
 class UserPrimitives:
     def __init__(self, world: World, vocabulary: Program | None) -> None:
-        self.world = world
+        self.world, self.memory = world, MemoryTerms(world)
         self.definitions: tuple[Form, ...] = ()
         self.members: list[UserPrimitive] = []
         if vocabulary is not None:
@@ -62,6 +63,9 @@ class UserPrimitives:
         return inline(tree, self.world, keep_failures=True) if has_calls else tree
 
     def flatten(self, tree: Node) -> Flat:
+        return self.flatten_plain(self.expanded(self.memory.bound(tree)))
+
+    def flatten_plain(self, plain: Node) -> Flat:
         """The array that the engine runs. Running needs no types or depths, so it has none."""
         rows: list[tuple[int, int, int, int, int, float]] = []
         slots: list[int] = []
@@ -75,7 +79,7 @@ class UserPrimitives:
                     emit(arg)
                 rows[row] = (node.code, 0, len(node.args), 0, len(rows) - row, node.value)
 
-        emit(plain := self.expanded(tree))
+        emit(plain)
         if len(rows) > MAX_NODES:
             message = f"with the vocabulary written out, a tree passed the limit of {MAX_NODES:,}"
             raise RgpError(f"{message} nodes; use smaller functions, or lower `max_tests`")
@@ -97,6 +101,9 @@ class UserPrimitives:
         for path, leaf in zip(paths, learned, strict=True):
             tree = tree.put(path, from_genome(leaf.reshape(1)))
         return tree
+
+    def count_nodes(self, tree: Node) -> int:
+        return self.memory.bound(tree).count_nodes()
 
     def count_tests(self, tree: Node) -> int:
         return (inline(tree, self.world) if self.members else tree).count_tests()

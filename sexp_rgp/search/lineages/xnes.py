@@ -74,7 +74,9 @@ class Xnes(_Fields):
         """With this constant held at zero, and those that go with it moved to make up for it."""
         pull = self.covariance[slot] / self.covariance[slot, slot]
         root = self.root - np.outer(pull, self.root[slot])
-        return self._replace(mean=self.mean - pull * self.mean[slot], covariance=root @ root.T)
+        covariance = root @ root.T
+        covariance[slot, slot] = self.covariance[slot, slot]  # so that it still has a root
+        return self._replace(mean=self.mean - pull * self.mean[slot], covariance=covariance)
 
     def narrowed(self, factor: float) -> "Xnes":
         return self._replace(covariance=self.covariance * factor**2)
