@@ -182,7 +182,7 @@ def test_a_half_written_row_is_left_out():
 
 def test_a_chart_in_plain_characters():
     console = Console(file=io.TextIOWrapper(io.BytesIO(), "ascii"), width=19, record=True)
-    console.print(Chart("Up", "x", [Line("y", [0, 1, 2], [0, float("nan"), 3])], height=2))
+    console.print(Chart("Up", "x", [Line("", [0, 1, 2], [0, float("nan"), 3])], height=2))
     assert console.export_text().splitlines() == [
         "Up",
         "        3 |    ****",

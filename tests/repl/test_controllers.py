@@ -236,10 +236,10 @@ def test_a_result_may_be_kept_under_the_name_of_a_controllers_parameter(piped):
     assert answer.values[-1] == "6"
 
 
-def test_plot_overlays_programs_and_replaces_no_file(piped):
+def test_a_plot_and_a_trace_replace_no_file(piped):
     answer = piped(
         """(in-world "motor" :max-steps 20) (defcontroller (act (integral 0.1)))
-        (plot t '(act 1) 'volts) (plot :file "t.csv") (plot :file "t.csv")""",
+        (plot t '(act 1) 'volts) (run :trace "t.csv") (plot :file "t.csv")""",
         failing=True,
     )
     assert "volts  * controller  . (act 1)" in answer.messages

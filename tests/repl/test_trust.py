@@ -10,6 +10,7 @@ DEEDS = [
     '(save "harm")',
     '(export :to :dot :file "harm")',
     '(plot :file "harm.svg")',
+    '(run :trace "harm.csv")',
     '(evolve :out "harm" :population 2 :generations 1)',
     "(edit)",
     '(in-world "gym:harmful:Any-v0")',

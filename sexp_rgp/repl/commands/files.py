@@ -113,6 +113,15 @@ def path_of(file: Form) -> Path:
     return Path(os.path.expanduser(string(file, "a file's name")))  # noqa: PTH111  (never raises)
 
 
+def path_to_write(file: Form, permitted: bool, overwrite: Form) -> Path:
+    """For a picture or a trace, whose content is not known beforehand."""
+    if not permitted:
+        raise refusal("write a file")
+    if (path := path_of(file)).exists() and overwrite is None:
+        raise RgpError(f"{file} already exists; add :overwrite t to replace it")
+    return path
+
+
 def refuse_to_lose(path: Path, text: str, overwrite: bool, expected: str | None = None) -> None:
     """Refuse a write that would lose text other than what we last saw in the file."""
     if os.path.lexists(path):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sexp_rgp.api.controller import Controller
 from sexp_rgp.lisp.library.remembering import copied
 from sexp_rgp.repl.commands.arguments import named_values, whole
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of
+from sexp_rgp.repl.commands.files import path_to_write
 from sexp_rgp.repl.commands.worlds import change_settings
 from sexp_rgp.repl.debugger.world_words import describe_position, property_list
 from sexp_rgp.repl.session import Session
@@ -85,18 +88,21 @@ def _describe_episode(timeline: Timeline, index: int) -> Description:
     }
 
 
-@GROUP.command("&key seed quiet &allow-other-keys")
+@GROUP.command("&key seed quiet trace overwrite &allow-other-keys")
 def run(
     session: Session,
     others: dict[str, Form],
     permitted: bool,
     seed: Form = None,
     quiet: Form = None,
+    trace: Form = None,
+    overwrite: Form = None,
 ) -> float | None:
     """Finish the lifetime, and give its fitness. With :quiet t it draws nothing, for sweeps.
 
     With a seed or settings, as in (run :episodes 20), live a new one with those. So too if a
-    variable has been set since the lifetime ended.
+    variable has been set since the lifetime ended. :trace "FILE.csv" writes each step of a new
+    lifetime, and leaves the debugger's where it is.
     """
     from sexp_rgp.views.terminal.learning import lifetime_view
 
@@ -105,6 +111,8 @@ def run(
         change_settings(session, others, permitted)
     if seed is not None:
         session.seed = whole(seed, "a seed")
+    if trace is not None:
+        return _trace(session, path_to_write(trace, permitted, overwrite), quiet is not None)
     timeline = debugger.timeline(quiet=quiet is not None)
     if timeline.lifetime.over and timeline.was_changed_here:
         debugger.discard()
@@ -117,6 +125,16 @@ def run(
     if quiet is None:
         session.draw(lifetime_view(timeline.lifetime))
     return timeline.lifetime.fitness
+
+
+def _trace(session: Session, path: Path, quiet: bool) -> float:
+    from sexp_rgp.api import jobs
+
+    controller = Controller(session.workspace.program().unshared(), session.require_world())
+    lived = jobs.run(controller, None, None, seed=session.seed, trace=path)
+    if not quiet:
+        session.draw(lived)
+    return lived.fitness
 
 
 @GROUP.command("&optional count")

@@ -14,7 +14,7 @@ from sexp_rgp.lisp.values import Values
 from sexp_rgp.repl.commands.arguments import setting_values, string, whole, word
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller
-from sexp_rgp.repl.commands.files import path_of, refuse_to_lose
+from sexp_rgp.repl.commands.files import path_of, path_to_write, refuse_to_lose
 from sexp_rgp.repl.names import definition_of
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
@@ -175,31 +175,20 @@ def plot(session: Session, *given: Form, permitted: bool, **keys: Form) -> Form:
     """Draw signals against time, for a new lifetime's last episode: (plot 'setpoint+tacho 'volts).
 
     Symbols name signals, or are 'all or 'q-values. Forms, files' names and t (the controller) are
-    programs to overlay. A :file is a .png, .svg or .pdf picture, or a .csv of every step.
+    programs to overlay. A :file is a .png, .svg or .pdf picture to write.
     """
-    from sexp_rgp.api import jobs, showing
+    from sexp_rgp.api.showing import show
 
     signals = [each.name for each in given if type(each) is Symbol and each is not T]
     programs = [each for each in given if type(each) is not Symbol or each is T]
-    named, seed, file = (
-        _named_controllers(session, programs),
-        _seed(session, keys),
-        keys.get("file"),
-    )
-    if file is None:
-        session.draw(showing.show(named, signals=signals, seed=seed))
-        return Values([])
-    if not permitted:
-        raise refusal("write a file")
-    if (path := path_of(file)).exists() and keys.get("overwrite") is None:
-        raise RgpError(f"{file} already exists; add :overwrite t to replace it")
-    if path.suffix.lower() != ".csv":
-        showing.show(named, signals=signals, seed=seed).save(path)
-    elif signals or named[1:]:
-        raise RgpError("a .csv file holds all the signals of one program")
-    else:
-        jobs.run(named[0][1], None, None, seed=seed, trace=path)
-    return file
+    named, file = _named_controllers(session, programs), keys.get("file")
+    path = None if file is None else path_to_write(file, permitted, keys.get("overwrite"))
+    shown = show(named, signals=signals, seed=_seed(session, keys))
+    if path:
+        shown.save(path)
+        return file
+    session.draw(shown)
+    return Values([])
 
 
 def _label(given: Form) -> str:

@@ -11,6 +11,7 @@ from sexp_rgp.repl.debugger.panel import Panel
 from sexp_rgp.repl.debugger.timeline import Timeline
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.wording import counted, decimals
+from sexp_rgp.views.rollouts import ending_of
 from sexp_rgp.views.terminal.code import path_lines
 from sexp_rgp.views.terminal.code_marks import OMITTED, value_text
 from sexp_rgp.views.terminal.console import GAP, Lines, beside, lines_of, width_of
@@ -123,7 +124,7 @@ class StepScreen:
             f" return {number(world.rounded(episode.total))}"
         )
         if episode.over:
-            progress += ", terminated" if episode.terminated else ", timed out"
+            progress += f", {ending_of(episode, timeline.world)}"
         if timeline.lifetime.over:
             progress += (
                 f"; the lifetime is over, with fitness {decimals(timeline.lifetime.fitness)}"
