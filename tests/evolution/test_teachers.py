@@ -98,6 +98,21 @@ def test_a_student_that_far_outlasts_its_teacher_lives_only_some_of_its_lifetime
     assert found.teacher_fitness == teacher.fitness.mean < 12 < student.fitness.mean
 
 
+def test_a_teacher_with_memory_sees_whole_episodes():
+    lengths = []
+
+    class Counter:
+        def reset(self):
+            lengths.append(0)
+
+        def act(self, observation):
+            lengths[-1] += 1
+            return [observation[0] - observation[1]]
+
+    assert students("motor", Counter, max_steps=20)
+    assert set(lengths) == {20}
+
+
 def test_an_oblique_switch_between_sparse_sums_is_recovered():
     states = np.random.default_rng(0).normal(size=(3000, 6))
     x, y, tilt, _, vel_y, spin = states.T

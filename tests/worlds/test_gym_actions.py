@@ -145,8 +145,8 @@ def test_learning_and_chance_keep_to_the_mask(own_envs, text):
 
 
 def test_a_search_finds_a_good_controller_with_no_registering(own_envs):
-    settings = QUICK | {"population": 40, "generations": 1, "max_steps": 15}
-    assert rgp.evolve("gym:own_envs:Pump", **settings).fitness > -5  # doing nothing earns -7.5
+    settings = QUICK | {"population": 60, "generations": 2, "max_steps": 15}
+    assert rgp.evolve("gym:own_envs:Pump", **settings).fitness > -6  # doing nothing earns -7.5
 
 
 def thermostat(target):

@@ -15,6 +15,9 @@ import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.agent.program import Program
+from sexp_rgp.engine.evaluator import Evaluator, open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.gym_rollouts import responder
 from sexp_rgp.engine.stepping import STARTING
 from sexp_rgp.engine.translation import seed_tree, to_genome, written
@@ -51,6 +54,8 @@ ROUNDS, FINALISTS = 10, 3  # for each size of student
 DEMONSTRATION, PRACTICE, FINAL = (4, 4000), (2, 1000), (6, 2000)
 MOST_EPISODES = 1000  # of any of them, where episodes are short
 SCORING_LIFETIMES, SCORING_STEPS, SCORING_EPISODES = 4, 30_000, 5000
+ENGINE_LIFETIMES, ENGINE_VISITS = 16, 4  # in place of a student's play, where the engine can run it
+CHEAP_STEP = 100  # operations; a dearer step in the interpreter leaves the teacher fewer
 STEPS_SHARE, TIME_SHARE = 1 / 8, 1 / 4  # of the search's, that imitation may take
 FITTED_ROWS, LOGGED_ROWS, TIDIED_ROWS = 6000, 30_000, 256
 # Unless the user sets a limit, the largest student has the constants of two full leaves.
@@ -104,9 +109,10 @@ class _Imitation:
         """On the lifetimes of `rgp evaluate` with the run's seed, which no student learns from."""
         lifetimes: list[Samples[list[float]]] = []
         world, deadline, all_steps = self.world, self.began + self.seconds / 3, 0
+        enough = SCORING_STEPS * (min(1, CHEAP_STEP / world.model.cost) if world.model else 1)
         most = SCORING_EPISODES // world.settings.episodes
         while len(lifetimes) < SCORING_LIFETIMES or (
-            all_steps < SCORING_STEPS and len(lifetimes) < most and perf_counter() < deadline
+            all_steps < enough and len(lifetimes) < most and perf_counter() < deadline
         ):
             seed, episodes = derive(self.job.seed, len(lifetimes)), range(world.settings.episodes)
             with world.opened() as simulator:
@@ -120,10 +126,17 @@ class _Imitation:
 
     def dagger(self, teacher: Teacher) -> list[Node]:
         """The best student of each size."""
-        with self.world.opened() as simulator:
+        with self.world.opened() as simulator, Executor(1) as executor:
+            paused = perf_counter()
+            is_quick = self.world.is_compiled and not teacher.remembers
+            engine = open_evaluator(self.world, executor, MAX_NODES) if is_quick else None
+            self.began += perf_counter() - paused  # compiling does not count
 
-            def play(student: Node | None, amount: tuple[int, int], seed: int) -> Played:
-                return self._play(simulator, teacher, student, amount, derive(self.seed, seed))
+            def play(student: Node | None, amount: tuple[int, int], number: int) -> Played:
+                seed = derive(self.seed, number)
+                if student and engine:
+                    return self._play_on_engine(engine, teacher, student, seed)
+                return self._play(simulator, teacher, student, amount, seed)
 
             shown = play(None, DEMONSTRATION, 0)[1]
             examples = {size: [shown] for size in self.sizes}
@@ -187,9 +200,19 @@ class _Imitation:
             if self.is_over and student:
                 break
         self.steps += len(steps)
-        states, actions = (np.array(column, float) for column in zip(*steps, strict=True))
-        examples = Examples(states, actions.reshape(len(states), -1))
-        return fitness_of(simulator, returns, len(steps)), examples
+        return fitness_of(simulator, returns, len(steps)), _examples(steps)
+
+    def _play_on_engine(
+        self, engine: Evaluator, teacher: Teacher, student: Node, seed: int
+    ) -> Played:
+        """A teacher with no memory can be asked afterwards, about a sample of the states."""
+        genome = to_genome(student)
+        [outcomes] = engine.compare([genome], [ENGINE_LIFETIMES], seed)
+        self.steps += int(outcomes["steps_taken"].sum())
+        visits = [engine.visit([genome], derive(seed, n), 1)[0] for n in range(ENGINE_VISITS)]
+        states = map(self.world.state_of, np.concatenate(visits))
+        steps = [(state, teacher.act(state, None)) for state in states]
+        return float(outcomes["fitness"].mean()), _examples(steps)
 
     def _episode(
         self,
@@ -221,6 +244,11 @@ class _Imitation:
             return tuple(agent.controls.tolist()) if self.world.controls else action
 
         return act
+
+
+def _examples(steps: list[tuple[State, Action]]) -> Examples:
+    states, actions = (np.array(column, float) for column in zip(*steps, strict=True))
+    return Examples(states, actions.reshape(len(states), -1))
 
 
 def _pooled(parts: list[Examples]) -> Examples:

@@ -24,7 +24,7 @@ ONNX_TYPES = {"float": "float32", "double": "float64"}  # the rest have numpy's 
 
 
 class Teacher:
-    """It is shown every step of an episode in order, so it may have a memory."""
+    """One that `remembers` must be shown every step of an episode, in order."""
 
     def __init__(self, source: Any, world: World) -> None:
         self.world, self.name = world, name_of(source)
@@ -40,6 +40,11 @@ class Teacher:
             kinds = f"{KINDS}, a function, or an object with `predict` or `act`"
             raise RgpError(f"a teacher is {kinds}, not {type(source).__name__}")
         self._takes = _parameters(getattr(source, "predict", self._act))
+
+    @property
+    def remembers(self) -> bool:
+        """A recurrent `predict` shows that once it has acted."""
+        return hasattr(self._source, "reset") or self._memory is not None
 
     def reset(self) -> None:
         self._memory = None
