@@ -88,17 +88,23 @@ class Layout:
         """About how wide it is where it is used. Parts that would not fit there become terms."""
         if formula not in self._widths:
             parts = () if formula.shape in _DEFINITIONS else formula.args
-            is_comparison = formula.shape is Shape.OPERATION and formula.text in _COMPARISONS
-            widest = self.notation.part_width * (0.75 if is_comparison else 1)
+            widest = self._room_in(formula)
             for place, part in enumerate(parts):
                 goes_on = formula.shape is part.shape is Shape.CASES and place == 2
                 if goes_on and part not in self.terms and rows + 1 < MOST_CASES:
                     self._measure(part, rows + 1)
                 elif part.args and (part.shape is Shape.CASES or self._measure(part) > widest):
                     self.terms.add(part)
-            widths = [len(p.name) or 3 if p in self.terms else self._measure(p) for p in parts]
+            shown = dict.fromkeys(parts) if formula.text == "*" else parts  # repeats become a power
+            widths = [len(p.name) or 3 if p in self.terms else self._measure(p) for p in shown]
             self._widths[formula] = len(formula.text) + sum(widths) + 3 * len(widths[1:])
         return self._widths[formula]
+
+    def _room_in(self, formula: Formula) -> float:
+        """For each of its parts. A sum is broken over lines, and a comparison has two sides."""
+        if formula.shape is Shape.OPERATION and formula.text == "+":
+            return self.notation.line_width
+        return self.notation.part_width * (0.75 if formula.text in _COMPARISONS else 1)
 
     def _choose_names(self, observations: Sequence[str]) -> None:
         """The user's names come first. Namesakes are numbered."""
