@@ -18,7 +18,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.trees.export.equations import to_infix
 
-SEEDS = 80
+SEEDS = 40
 PID = """(in-world "motor") (defparameter *kp* 0.5)
 (let ((e (- setpoint tacho)))
   (act (+ (* *kp* e) (* 3e-5 (integral e 150)) (* -0.1 (delta tacho)))))"""

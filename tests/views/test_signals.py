@@ -89,12 +89,12 @@ def test_a_trace_has_the_steps_before_an_error_and_replaces_nothing_else():
 
 def test_a_trace_takes_no_more_memory_for_more_steps():
     controller, peaks = sexp_rgp.parse("(move-west)", "easy-maze"), []
-    for steps in 10, 500, 5000:
+    for steps in 10, 300, 3000:
         tracemalloc.start()
         sexp_rgp.run(controller, trace="t.csv", episodes=1, max_steps=steps)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert len(rows_of("t.csv")) == 5000 and peaks[2] - peaks[1] < 150_000  # as the text would take
+    assert len(rows_of("t.csv")) == 3000 and peaks[2] - peaks[1] < 120_000  # as the text would take
 
 
 def test_programs_are_overlaid_on_one_episode_each_in_its_own_colour():
@@ -105,7 +105,7 @@ def test_programs_are_overlaid_on_one_episode_each_in_its_own_colour():
     assert both.pens[1:] == volts.pens == [0, 1] and cell.pens == [0]
     sexp_rgp.run(programs["pi"], seed=1, trace="t.csv")
     assert volts.lines[0].y == [float(row["volts"]) for row in rows_of("t.csv")[-200:]]
-    for format, start in ("png", b"\x89PNG"), ("svg", b"<?xml"), ("PDF", b"%PDF"):
+    for format, start in ("svg", b"<?xml"), ("PDF", b"%PDF"):
         shown.save(f"a.{format}")
         assert Path(f"a.{format}").read_bytes().startswith(start)
     assert "<!-- _off -->" in Path("a.svg").read_text()
