@@ -2,12 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from sexp_rgp.repl.answering import answer, attempt, load_files
-from sexp_rgp.repl.piped import input_lines, whole_lines_of_forms
+from sexp_rgp.repl.piped import whole_lines_of_forms
 from sexp_rgp.repl.session import PROMPT, Session
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief, pretty
@@ -72,21 +74,47 @@ class Conversation:
 
 def converse(session: Session, files: Sequence[str]) -> None:
     if os.environ.get("TERM", "").lower() in DUMB_TERMINALS:
-        Conversation(session, _ask, partial(print, flush=True)).run(files)
+        with _lines_of_any_length():
+            Conversation(session, _ask, partial(print, flush=True)).run(files)
     else:
         from sexp_rgp.repl.editor.prompt import line_editor
 
         Conversation(session, *line_editor(session)).run(files)
 
 
+@contextmanager
+def _lines_of_any_length() -> Iterator[None]:
+    """A terminal's own editing drops all after 4,096 bytes. With no echo, Emacs does that."""
+    import termios
+    import tty
+
+    before = termios.tcgetattr(sys.stdin)
+    if not before[tty.LFLAG] & termios.ECHO:
+        tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+def _typed_lines() -> Iterator[str]:
+    """Without the terminal's editing, Ctrl-D comes as a character, and with no line end."""
+    line = bytearray()
+    while (byte := sys.stdin.buffer.read(1)) not in (b"", b"\x04"):
+        line += byte
+        if byte == b"\n":
+            yield line.decode(errors="replace")
+            line.clear()
+
+
 def _ask() -> str:
     print(PROMPT, end="", flush=True)
     try:
-        text = next(whole_lines_of_forms(input_lines())).text
-    except KeyboardInterrupt:
+        # Emacs sends blank lines and comments with the code, and wants no prompt for each.
+        for source in whole_lines_of_forms(_typed_lines()):
+            if source.text.strip()[:1] not in ("", ";"):
+                return source.text
+        raise EOFError
+    except (KeyboardInterrupt, EOFError):
         print()
         raise
-    if not text:
-        print()
-        raise EOFError
-    return text

@@ -26,7 +26,7 @@ class PipedRepl:
         self.has_failed = False
 
     def run(self) -> None:
-        for source in whole_lines_of_forms(input_lines()):
+        for source in whole_lines_of_forms(_lines()):
             try:
                 forms = read_all(source)
             except RgpError:
@@ -60,7 +60,7 @@ def _show(values: list[Form]) -> None:
     print(write(values[0] if values else None), flush=True)
 
 
-def input_lines() -> Iterator[str]:
+def _lines() -> Iterator[str]:
     if sys.stdin is not None:
         for line in iter(partial(sys.stdin.buffer.readline, MAX_FILE_BYTES + 1), b""):
             yield from io.StringIO(line.decode("utf-8-sig", errors="replace"), newline=None)

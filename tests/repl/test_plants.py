@@ -87,6 +87,14 @@ def test_the_scales_hold_still(tall):
         assert len({tuple(row(screen, name)[2::2]) for screen in screens}) == 1
 
 
+def test_a_gym_scale_goes_from_a_tenth_of_the_bounds_to_the_whole(tall):
+    text = '(in-world "gym:CartPole-v1") (defcontroller (push-left))' + "(step)" * 8
+    screens = tall(text, seed=2).messages.split("\nepisode ")[1:]
+    assert {tuple(row(screen, "pos")[2::2]) for screen in screens} == {("-0.48", "0.48")}
+    ends = [row(screen, "angle")[-1] for screen in screens]
+    assert list(dict.fromkeys(ends)) == ["0.0419", "0.4189"]
+
+
 @given(
     st.lists(st.lists(st.floats(allow_nan=False, min_value=-1e200, max_value=1e200)), max_size=4)
 )

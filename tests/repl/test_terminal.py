@@ -107,6 +107,7 @@ def test_a_dumb_terminal_gets_a_prompt_and_no_escape_codes():
 
     answer("")
     assert answer("(floor 7\n 2)\n") == "3\n1\n"
+    assert answer(f"\n; why\n(length '({'1 ' * 3000}))\n") == "3000\n"
     assert "saw" in answer('(in-world "motor") (defcontroller (act 1)) (step 2)\n')
     assert "\n :reward " in answer("(now)\n")
     assert "^^^" in answer("(car 1)\n")

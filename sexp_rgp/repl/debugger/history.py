@@ -91,26 +91,37 @@ class History:
         steps = timeline.lifetime.episodes[-1].steps
         return self._read(self._standing(), steps, last.memory if last and steps else None)
 
-    def scale_of(self, channel: Channel, values: Iterable[float]) -> Scale | None:
+    def scale_of(self, channel: Channel, values: Sequence[float]) -> Scale | None:
         """It stays as it was, unless it must widen to hold these values."""
-        old = self._scales.get(channel) or self._bounds(channel)
+        old = self._scales.get(channel)
+        numbers = [*values, *(old or ())]
+        for low, high in self._stated_scales(channel):
+            old = old if old and not low <= old[0] <= old[1] <= high else (low, high)
+            if all(low <= each <= high for each in numbers):
+                break
         if (scale := widened(old, values, symmetric=self.timeline.world.is_external)) is not None:
             self._scales[channel] = scale
         return scale
 
-    def _bounds(self, channel: Channel) -> Scale | None:
-        world = self.timeline.world
+    def _stated_scales(self, channel: Channel) -> list[Scale]:
+        """Those that follow from a signal's bounds, the narrowest first."""
+        world, (name, role) = self.timeline.world, channel
         if channel == ACTION:
-            return 0, max(len(world.actions) - 1, 1)
-        own = {Role.CONTROL: world.controls, Role.OBSERVATION: world.observations}
-        for index, (name, low, high, integer) in enumerate(own.get(channel.role, ())):
-            if name == channel.name:
-                if channel.role is Role.OBSERVATION and world.stated_bounds and not integer:
-                    low, high = world.stated_bounds[index]
-                # A plant under control keeps to a sliver of its bounds.
-                is_useful = channel.role is Role.CONTROL or integer or world.is_external
-                return (low, high) if is_useful and 0 < high - low < WIDEST_BOUNDS else None
-        return None
+            return [(0, max(len(world.actions) - 1, 1))]
+        own = {Role.CONTROL: world.controls, Role.OBSERVATION: world.observations}.get(role, ())
+        if (index := next((i for i, each in enumerate(own) if each.name == name), None)) is None:
+            return []
+        _, low, high, integer = own[index]
+        # A plant under control keeps to a sliver of its bounds.
+        is_sliver = role is Role.OBSERVATION and not integer
+        if is_sliver and not world.is_external:  # what was foreseen says more
+            return []
+        if is_sliver and len(world.stated_bounds) == len(own):
+            low, high = world.stated_bounds[index]
+        if not 0 < high - low < WIDEST_BOUNDS:
+            return []
+        tenth = [(low / 10, high / 10)] if is_sliver and low < 0 < high else []
+        return [*tenth, (low, high)]
 
     def _foresee(self) -> None:
         """Play the opening apart, so that the scales need not widen at each of the first steps."""

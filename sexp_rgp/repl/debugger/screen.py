@@ -28,7 +28,7 @@ LEAST_CODE_LINES = 5
 LEAST_MAP_WIDTH = 20
 NARROW_SKETCH = 22
 WIDE, PANEL_SHARE = 150, 0.6  # from this width, the signals stand beside the code
-TALLEST_BARS = 3
+TALLEST_BARS = 4
 SHUT = ("#", "bold magenta")
 
 
@@ -71,8 +71,10 @@ class StepScreen:
             return self._with_code(_padded(sketch + signals, left), width, room)
         wanted = len(panel) + 1 if self.shows_all else min(len(panel) + 1, room // 2)
         sketch = _padded(lines_of(console, view, NARROW_SKETCH), NARROW_SKETCH)
-        fits = len(sketch) <= room - wanted and width >= NARROW_SKETCH + GAP + LEAST_CODE_WIDTH
+        fits = len(sketch) + len(panel) < room and width >= NARROW_SKETCH + GAP + LEAST_CODE_WIDTH
         top = self._with_code(sketch if fits else [], width, room - wanted)
+        if fits and any(OMITTED in line.plain for line in top):  # the code matters more
+            top = self._with_code([], width, room - wanted)
         return top + panel.lines(width, max(room - len(top), wanted))
 
     def _shut_doors(self) -> dict[Cell, tuple[str, str]]:

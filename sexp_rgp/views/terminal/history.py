@@ -61,6 +61,9 @@ def widened(scale: Scale | None, values: Iterable[float], symmetric: bool = Fals
     )
     if (low, high) == scale or max(-low, high) < 1 / _LARGEST:
         return scale
+    if scale is not None:  # with room to spare, so that it need not widen again soon
+        spare = (high - low) / 3
+        low, high = low - spare * (low < scale[0]), high + spare * (high > scale[1])
     size = max(-low, high)
     if not size / 1000 < high - low < size / 4:  # or else it is a small swing, far from zero
         low, high = min(low, 0), max(high, 0)
@@ -90,7 +93,9 @@ def history_lines(
         elif steps < LEAST_BARS or not any(value is not None for value in row.values):
             lines.append(start)
         else:
-            lines += _with_bars(start, row, steps, height)
+            lines += _with_bars(start, row, steps, max(height - 1, 1))
+        if height > 1 and row is not rows[-1]:  # or the bars of two signals would run together
+            lines.append(Text())
     for line in lines:
         line.no_wrap, line.overflow = True, "ellipsis"
     return lines
