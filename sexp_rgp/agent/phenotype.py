@@ -53,19 +53,12 @@ class Phenotype:
         # For maps. While this is a dictionary, it keeps what was remembered on last coming to each
         # state, and the options there are found with that.
         self.memory_at: dict[State, _Remembered] | None = None
-        self.on_break: Callable[[list[Form]], None] = lambda arguments: None
 
         self.interpreter = interpreter = Interpreter(output, watcher)
         self.stream = stream = new_stream(derive(seed, LISP))
         interpreter.random = lambda: uniform(stream)
         interpreter.on_expand = self._note_expansion
         self.learner.install(interpreter, self._locate)
-        interpreter.define_function(
-            "break",
-            lambda *arguments: self.on_break(list(arguments)),
-            parameters="&optional format &rest arguments",
-            help="Pause here in the debugger. Elsewhere, do nothing.",
-        )
         bind_world(interpreter, world, self._observe, self._perform, self.learner.pick_at_random)
         with interpreter.limit(DEFAULT_WORK), collector_paused():
             for definition, span in program.located_definitions:

@@ -56,6 +56,14 @@ class Interpreter(Runtime):
         super().__init__(_standard_operators(), output, watcher)
         self._entries = 0
         self.assigned: set[Symbol] = set()  # the globals that checked forms may set
+        self.on_break: Callable[[list[Form]], None] = lambda arguments: None
+        # It is no builtin, since a program may have a `break` of its own.
+        self.define_function(
+            "break",
+            lambda *arguments: self.on_break(list(arguments)),
+            parameters="&optional format &rest arguments",
+            help="Pause here in the debugger. Elsewhere, do nothing.",
+        )
         self.remembers = False  # whether they set any, or use a memory operator
 
     def expand(self, form: Form, span: Span | None = None) -> Form:

@@ -140,8 +140,8 @@ class Maze(World):
         return int(len(self._start_cells) == 1 and not doors_move)
 
     def moving_parts(self, simulator: MazeSimulator) -> Sequence[object]:
-        cells = simulator.cells
-        return cells["occupied_at"], cells["kind"], simulator.walker, simulator.stream
+        doors = [simulator.cells["kind"]] if len(self._doors) else []
+        return simulator.cells["occupied_at"], *doors, simulator.walker, simulator.stream
 
     def full_state(self, simulator: MazeSimulator) -> dict[str, Any]:
         y, x = divmod(simulator.state_index(), self.grid.width)

@@ -95,7 +95,7 @@ def test_help_covers_every_command(piped):
 def test_no_command_takes_a_name_from_the_language():
     from sexp_rgp.lisp.interpreter import Interpreter
 
-    assert {each.name for each in Interpreter().definitions()} & set(COMMANDS) == {"load"}
+    assert {each.name for each in Interpreter().definitions()} & set(COMMANDS) == {"load", "break"}
 
 
 @pytest.mark.parametrize("argument", ["-1", "1.5", '"x"', "'a", ":a", "'(1 . 2)", "#'car", "t"])

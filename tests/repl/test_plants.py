@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import sexp_rgp
 from sexp_rgp.views.terminal.history import widened
 
 CARTPOLE = """(in-world "cartpole")
@@ -110,12 +111,19 @@ def test_a_scale_holds_its_values_and_never_narrows(batches):
 def test_a_watch_has_a_past_and_reads_every_kind_of_signal(tall):
     text = f"""{TANK} (step 80) (defun twice (n) (* 2 n))
     (watch (twice (+ gauge level flow reward calls e))) (watch (integral level))
-    (watch gauge 0 5000) (back 70) (jump 90)"""
+    (watch gauge 0 5000) (watch (getf (now) :step)) (back 70) (jump 90)"""
     screen = last_screen(tall(text))
     total = 2 * (1790 + 179 + 3 - 181 + 90 + 7210)
     assert re.search(rf"(?m)^\(twice .* {total} ", screen)
     assert row(screen, "(integral level)")[:2] == [str(90**2), str(91**2)]
+    assert row(screen, "(getf (now) :step)")[0] == "90"
     assert row(screen, "gauge")[2::2] == ["0", "5000"]
+
+
+def test_no_number_is_cut_short(tall):
+    screen = last_screen(tall(TANK + "(watch (expt 10 400)) (watch -1.234e-100) (step)"))
+    assert row(screen, "(expt 10 400)")[0] == "1.000e+400"
+    assert row(screen, "-1.234e-100")[0] == "-1.2e-100"
 
 
 def test_a_watch_changes_nothing_and_its_errors_stay_in_its_row(tall):
@@ -207,6 +215,9 @@ def test_break_pauses_a_move_and_is_harmless_elsewhere(piped):
         *("!", "nil", "3", "!", "(:step 5", "5", "(:step 6 :action (push-right) :reward 1.0", "9.0")
     ]
     assert "break: n is 3" in answer.messages and '\u00bb(break "n is ~a" n)' in answer.messages
+    assert sexp_rgp.run("b.sexp", seed=1).fitness == 9
+    refused = piped("(export '(progn (break) (act 0)))", "b.sexp", failing=True)
+    assert "`break` cannot be used outside" in refused.messages
 
 
 def test_a_breakpoint_may_read_hidden_state_and_controls(piped):

@@ -12,7 +12,7 @@ from sexp_rgp.repl.commands.arguments import named_values, state_of
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of, program_for
 from sexp_rgp.repl.commands.stepping import Description, now
-from sexp_rgp.repl.debugger.world_words import action_form
+from sexp_rgp.repl.debugger.world_words import action_form, describe_choices
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, call, lists_in, operator_of, symbol
@@ -74,9 +74,9 @@ def qtable(session: Session) -> list[Description]:
     """Each choice's visits and Q-values. The option that back-coding would keep is in brackets."""
     from sexp_rgp.views.terminal.learning import qtable_view
 
-    choices = session.debugger.timeline().lifetime.phenotype.choices
-    session.draw(qtable_view(choices))
-    return [{"choice": c.index, "visits": c.visits, "values": c.values} for c in choices]
+    timeline = session.debugger.timeline()
+    session.draw(qtable_view(timeline.lifetime.phenotype.choices))
+    return describe_choices(timeline)
 
 
 @GROUP.command("&optional across up")

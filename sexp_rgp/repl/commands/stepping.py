@@ -12,7 +12,12 @@ from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import copy_of
 from sexp_rgp.repl.commands.files import path_to_write
 from sexp_rgp.repl.commands.worlds import change_settings
-from sexp_rgp.repl.debugger.world_words import describe_position, property_list
+from sexp_rgp.repl.debugger.world_words import (
+    describe_episode,
+    describe_now,
+    describe_position,
+    property_list,
+)
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
@@ -74,18 +79,7 @@ def step_episode(session: Session, count: Form = 1) -> Description | None:
         last = len(episodes) + count - 1
         while not timeline.lifetime.over and len(episodes) <= last:
             timeline.advance(explain=False)
-    return _describe_episode(timeline, timeline.episode)
-
-
-def _describe_episode(timeline: Timeline, index: int) -> Description:
-    episode = timeline.lifetime.episodes[index]
-    total = timeline.world.rounded(episode.total)
-    return {
-        "episode": index + 1,
-        "steps": episode.steps,
-        "return": total,
-        "terminated": episode.terminated,
-    }
+    return describe_episode(timeline, timeline.episode)
 
 
 @GROUP.command("&key seed quiet trace overwrite &allow-other-keys")
@@ -214,9 +208,7 @@ def restart(session: Session) -> Description:
 @GROUP.command()
 def now(session: Session) -> Description:
     """The step, the last action and reward, the state, the episode and its return so far."""
-    timeline = session.debugger.timeline(needs_controller=False)
-    episode = _describe_episode(timeline, timeline.episode)
-    return describe_position(timeline) | {key: episode[key] for key in ("episode", "return")}
+    return describe_now(session.debugger.timeline(needs_controller=False))
 
 
 @GROUP.command()
@@ -224,4 +216,4 @@ def episodes(session: Session) -> list[Description]:
     """The result of each episode so far."""
     timeline = session.debugger.timeline(needs_controller=False)
     begun = [index for index, each in enumerate(timeline.lifetime.episodes) if each.steps]
-    return [_describe_episode(timeline, index) for index in begun]
+    return [describe_episode(timeline, index) for index in begun]

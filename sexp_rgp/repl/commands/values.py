@@ -65,7 +65,7 @@ def _check_watch(session: Session, form: Form) -> None:
     for code in (*program.definitions, program.controller):
         known += [name.name for name in names_in(code)]
     try:
-        Evaluation(session.workspace.program_of(call("list", form)), world).check(known)
+        Evaluation(session.workspace.program_of(call("list", form)), timeline).check(known)
     except RgpError as error:
         raise RgpError(error.message) from None  # whose place is in a text that no one has seen
 

@@ -56,7 +56,7 @@ class History:
         """Add these to the signals. `program` has them with their definitions."""
         self.watches = watches
         if (program and program.source.text) != (self._evaluation and self._evaluation.text):
-            self._evaluation = Evaluation(program, self.timeline.world) if program else None
+            self._evaluation = Evaluation(program, self.timeline) if program else None
             self._program, self._samples, self._has_foreseen = program, {}, False
 
     @cached_property

@@ -7,7 +7,7 @@ from sexp_rgp.repl.debugger.watches import Watch
 from sexp_rgp.syntax.forms import Symbol
 from sexp_rgp.views.signals import Channel, Role, variables_of
 from sexp_rgp.views.terminal.code_marks import OMITTED, value_text
-from sexp_rgp.views.terminal.history import SignalRow, clipped, history_lines
+from sexp_rgp.views.terminal.history import VALUE_WIDTH, SignalRow, clipped, history_lines
 
 # In the order of the screen.
 STYLES = {
@@ -113,4 +113,6 @@ class Panel:
 
 
 def _text(value: float | str | None) -> str:
-    return "" if value is None else value if isinstance(value, str) else value_text(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return text if len(text := value_text(value)) < VALUE_WIDTH else value_text(value, 2)

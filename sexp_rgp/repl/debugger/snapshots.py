@@ -55,15 +55,16 @@ class Contents:
         self._names: list[str] = []
         self._values: list[Any] = []
         self._containers: list[tuple[Any, Any]] = []
+        self._sparse: list[tuple[Any, Any, Any]] = []  # arrays, where they are not 0, and what is
         waiting, seen = list(roots), set()
         while waiting:
             part = waiting.pop()
             if type(part) not in _ATOMS and id(part) not in seen:
                 seen.add(id(part))
                 waiting += self._save(part)
-        self.bytes = _BYTES_A_PART * len(self._owners) + sum(
-            sys.getsizeof(copy) + _BYTES_A_PART for _, copy in self._containers
-        )
+        copies = [copy for _, *copies in (*self._containers, *self._sparse) for copy in copies]
+        self.bytes = sum(map(sys.getsizeof, copies))
+        self.bytes += _BYTES_A_PART * (len(self._owners) + len(copies))
 
     def _save(self, part: Any) -> Iterable[object]:
         """Gives what the part leads to."""
@@ -73,7 +74,10 @@ class Contents:
             self._names += names
             self._values += values
             return values
-        if isinstance(part, (list, dict, np.ndarray)):
+        if isinstance(part, np.ndarray) and part.dtype.kind == "i":  # a large map is mostly unseen
+            places = np.flatnonzero(part).copy()
+            self._sparse.append((part, places, part[places]))
+        elif isinstance(part, (list, dict, np.ndarray)):
             self._containers.append((part, part.copy()))
         if isinstance(part, dict):
             return part.values()
@@ -90,6 +94,9 @@ class Contents:
                 container.update(copy)
             else:
                 container[:] = copy
+        for array, places, values in self._sparse:
+            array[:] = 0
+            array[places] = values
 
 
 class Snapshot(NamedTuple):
@@ -129,7 +136,7 @@ class Snapshots:
         insort(self._all, snapshot, key=_position)
         self._bytes += snapshot.contents.bytes
         if self._bytes > MAX_BYTES:
-            self.thin(position, len(self._all) // 2)
+            self.thin(position, len(self._all) // 2 or 1)
 
     def restore(self, snapshot: Snapshot) -> None:
         snapshot.contents.restore()

@@ -63,7 +63,8 @@ class Timeline:
             output=self._output,
             simulator=Playback(world, seed) if world.is_external else None,
         )
-        self.lifetime.phenotype.on_break, self.lifetime.on_end = self._break, self._end_episode
+        self.lifetime.phenotype.interpreter.on_break = self._break
+        self.lifetime.on_end = self._end_episode
         self.on_end: Callable[[], None] | None = None
         self._ending: dict[str, Form] = {}
         self.recorder.hits.clear()  # of making the definitions

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 from sexp_rgp.agent.binding import bind_world
@@ -12,7 +13,9 @@ from sexp_rgp.lisp.library.remembering import copied
 from sexp_rgp.lisp.signature import MISSING
 from sexp_rgp.lisp.values import Function
 from sexp_rgp.operators import OPERATORS, Family
+from sexp_rgp.repl.debugger.timeline import Timeline
 from sexp_rgp.repl.debugger.variables import is_users
+from sexp_rgp.repl.debugger.world_words import describe_choices, describe_now, to_lisp
 from sexp_rgp.repl.names import names_reached
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, call, symbol
@@ -44,14 +47,16 @@ def outcome_of(world: World, move: Move) -> dict[str, Form]:
 class Evaluation:
     """`program` has the watched forms in a call of `list`, after the definitions that they need."""
 
-    def __init__(self, program: Program, world: World) -> None:
+    def __init__(self, program: Program, timeline: Timeline) -> None:
         self.text, self.errors = program.source.text, dict[str, str]()
         self.lisp = lisp = Interpreter(io.StringIO())
         self._state: State = ()
         self._forms = {write(form): form for form in program.controller.cdr or ()}
         self._code: dict[str, Function] = {}
-        lisp.define_function("break", lambda *_: None, parameters="&rest arguments", help="")
-        bind_world(lisp, world, lambda: self._state, _refuse_to_act, lambda count: 0)
+        for name, describe in ("now", describe_now), ("qtable", describe_choices):
+            command = partial(lambda describe: to_lisp(describe(timeline)), describe)
+            lisp.define_function(name, command, parameters="", help="")
+        bind_world(lisp, timeline.world, lambda: self._state, _refuse_to_act, lambda count: 0)
         with lisp.limit(DEFAULT_WORK):
             for definition, span in program.located_definitions:
                 lisp.evaluate(definition, span)

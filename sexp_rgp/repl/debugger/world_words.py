@@ -90,3 +90,24 @@ def describe_position(timeline: Timeline) -> dict[str, Any]:
     if (move := timeline.move) and not timeline.paused:
         found |= {"action": action_form(timeline.world, move.action), "reward": move.reward}
     return found | {"state": timeline.state}
+
+
+def describe_episode(timeline: Timeline, index: int) -> dict[str, Any]:
+    episode = timeline.lifetime.episodes[index]
+    total = timeline.world.rounded(episode.total)
+    return {
+        "episode": index + 1,
+        "steps": episode.steps,
+        "return": total,
+        "terminated": episode.terminated,
+    }
+
+
+def describe_now(timeline: Timeline) -> dict[str, Any]:
+    episode = describe_episode(timeline, timeline.episode)
+    return describe_position(timeline) | {key: episode[key] for key in ("episode", "return")}
+
+
+def describe_choices(timeline: Timeline) -> list[dict[str, Any]]:
+    choices = timeline.lifetime.phenotype.choices
+    return [{"choice": c.index, "visits": c.visits, "values": c.values} for c in choices]

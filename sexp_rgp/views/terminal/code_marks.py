@@ -1,13 +1,16 @@
 """Code as pieces to show, each marked by whether and how often it was evaluated."""
 
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from itertools import chain, islice
 from typing import NamedTuple
 
 from sexp_rgp.lisp.recording import Recorder
 from sexp_rgp.lisp.signature import MISSING
+from sexp_rgp.lisp.values import Function
 from sexp_rgp.syntax.forms import PREFIXES, Cons, Form, Symbol, operator_of
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.views.terminal.learning import number
@@ -56,8 +59,11 @@ class _Part(NamedTuple):
 
 
 def value_text(value: Form, digits: int = 4) -> str:
-    is_rounded = type(value) in _NUMBERS and abs(value) < 1e300
-    return number(float(value), digits) if is_rounded else brief(value, 16)
+    if type(value) not in _NUMBERS:
+        return brief(value, 16)
+    if abs(value) > sys.float_info.max:
+        return f"{Decimal(int(value)):.{digits - 1}e}"
+    return number(float(value), digits)
 
 
 class Marker:
@@ -166,7 +172,12 @@ class PathMarker(Marker):
                 each.car for each in cells(cell.cdr.car) if type(each.car) is Cons
             )
         value = self._value(cell)
-        if value is MISSING or type(cell.car) in _NUMBERS or self._sides(cell.car):
+        if (
+            value is MISSING
+            or type(value) is Function
+            or type(cell.car) in _NUMBERS
+            or self._sides(cell.car)
+        ):
             return None
         text = value_text(value)
         if parent in self._bindings:

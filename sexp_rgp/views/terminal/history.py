@@ -86,7 +86,7 @@ def history_lines(
         heading += f"last {counted(shown, 'step')}".rjust(END_WIDTH + 3 + steps)
     lines = [Text(heading, "dim")]
     for row in rows:
-        label = row.label if len(row.label) <= margin else row.label[: margin - 1] + FOLDED
+        label = _within(row.label, margin)
         start = Text.assemble((label.ljust(margin), row.style), _pair(row.first, row.second))
         if row.note:
             lines.append(Text.assemble(start, "  ", (row.note, "red")))
@@ -105,8 +105,14 @@ def _pair(first: str, second: str) -> str:
     """A long name may take the other's room, where that is free."""
     room = 2 * VALUE_WIDTH - 1
     if not first:
-        return f" {second[:room]:>{room}}"
-    return "".join(f" {each[: VALUE_WIDTH - 1]:>{VALUE_WIDTH - 1}}" for each in (first, second))
+        return f" {_within(second, room):>{room}}"
+    return "".join(_within(each, VALUE_WIDTH - 1).rjust(VALUE_WIDTH) for each in (first, second))
+
+
+def _within(text: str, width: int) -> str:
+    """Cut in the middle, since the names of one list's elements differ only at the end."""
+    end = width // 3
+    return text if len(text) <= width else text[: width - end - 1] + FOLDED + text[-end:]
 
 
 def _with_bars(start: Text, row: SignalRow, steps: int, height: int) -> list[Text]:
