@@ -420,7 +420,7 @@ class Lowerer:
             builtin = self.lisp.builtins.get(form.car)
             parameters = "" if builtin else BY_NAME[name].parameters
             signature = builtin.header.signature if builtin else read_signature(parameters)
-        elif form.car in self.lisp.builtins or name.startswith(("%", "(setf")):
+        elif form.car in self.lisp.builtins or name == "break" or name.startswith(("%", "(setf")):
             written = span and span.source.text[span.start : span.end].lstrip("(").split()
             shown = written[0].rstrip(")").lower() if written else name
             self._refuse(f"`{shown}`", span, self.usable)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
@@ -58,17 +60,19 @@ class MapView:
         lines, width = [], self._cell_width
         xs, ys = self.window or (range(self.grid.width), range(self.grid.height))
         for y in reversed(ys):
-            line = Text(no_wrap=True, overflow="crop")
-            line.append(f"{y:>{self._margin}} ", "dim")
+            parts = [(f"{y:>{self._margin}} ", "dim")]
             for x, kind in enumerate(self.grid.rows[y][xs.start : xs.stop], xs.start):
                 if kind == "#" and (x, y) not in self.marks:
-                    line.append("\u2588" * width, "bright_black")
+                    parts.append(("\u2588" * width, "bright_black"))
                     continue
                 blank = " " if kind in LANDMARKS else "\u00b7"
                 mark, style = self.marks.get((x, y), (blank, "dim"))
-                line.append(kind if kind in LANDMARKS else " ", LANDMARKS.get(kind))
-                line.append(mark[: width - 1].ljust(width - 1), style)
-            lines.append(line)
+                parts.append((kind, LANDMARKS[kind]) if kind in LANDMARKS else (" ", style))
+                parts.append((mark[: width - 1].ljust(width - 1), style))
+            # rich takes its time by the run of one style, and a large map has thousands of cells.
+            runs = groupby(parts, itemgetter(1))
+            merged = (("".join(text for text, _ in run), style) for style, run in runs)
+            lines.append(Text.assemble(*merged, no_wrap=True, overflow="crop"))
         step = 1 if self.grid.width <= 12 else 5
         ruler = "".join(f"{x:<{width * step}}" for x in xs[::step])
         ruler = " " * (self._margin + 2) + ruler.rstrip()
