@@ -193,11 +193,15 @@ def simplify(
     world: WorldLike | None = None,
     *,
     minimal: bool = False,
+    algebraic: bool = False,
     **settings: Any,
 ) -> Controller:
-    """A smaller program with the same lifetime, or with `minimal` the same reachable policy."""
+    """A smaller program with the same lifetime, or with `minimal` the same reachable policy.
+
+    `algebraic` also uses the algebra of real numbers, so the last bits may differ.
+    """
     controller = load(program, world, **settings)
-    result = jobs.simplify(controller, minimal=minimal)
+    result = jobs.simplify(controller, minimal=minimal, algebraic=algebraic)
     return Controller(result.program, controller.world, result.notes)
 
 

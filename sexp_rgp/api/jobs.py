@@ -95,6 +95,7 @@ def simplify(
     changes: Changes = None,
     *,
     minimal: bool,
+    algebraic: bool = False,
     budget: int = DEFAULT_BUDGET,
 ) -> Simplified:
     from sexp_rgp.trees.simplify import simplify
@@ -104,7 +105,7 @@ def simplify(
     if opened is not None and program.in_world is not None and (world or changes):
         # The result holds within this world's bounds, so it must not go on naming another.
         program = program.with_world(opened)
-    return simplify(program, opened, minimal=minimal, budget=budget)
+    return simplify(program, opened, minimal=minimal, algebraic=algebraic, budget=budget)
 
 
 def diff(

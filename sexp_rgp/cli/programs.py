@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sexp_rgp.api.controller import Controller
 
 MINIMAL_HELP = "Rebuild the smallest tree for the reachable states. It may learn differently."
+ALGEBRAIC_HELP = "Also use the algebra of real numbers. The last bits may differ."
 DIFF_HELP = "The old file of s-expressions, a run folder, a name from `rgp list`, or -."
 MAX_BUDGET = 200_000_000
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ def simplify(
     program: options.ProgramArgument,
     world: options.WorldOption = None,
     minimal: Annotated[bool, typer.Option("--minimal", help=MINIMAL_HELP)] = False,
+    algebraic: Annotated[bool, typer.Option("--algebraic", help=ALGEBRAIC_HELP)] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="List the rules applied, with sizes.")
     ] = False,
@@ -115,7 +117,9 @@ def simplify(
     from sexp_rgp.views.terminal.simplifying import explanation, summary
 
     changes = options.setting_changes(assignments)
-    result = jobs.simplify(_load(program), world, changes, minimal=minimal, budget=budget)
+    result = jobs.simplify(
+        _load(program), world, changes, minimal=minimal, algebraic=algebraic, budget=budget
+    )
     if json:
         options.print_json(result.summary())
         return

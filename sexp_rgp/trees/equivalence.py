@@ -11,6 +11,7 @@ from sexp_rgp.ir.interface import Variable
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Box, Interval, Space
+from sexp_rgp.trees.checking.bindings import unbound, unevenly_bound
 from sexp_rgp.trees.checking.fingerprints import SAMPLES, respelled
 from sexp_rgp.trees.checking.pairing import Obligation, Pairing
 from sexp_rgp.trees.checking.sampling import SampleRunner, Unusable, sample
@@ -77,7 +78,8 @@ def compare_terms(
     """`same_sums` says that sums are expected to differ in spelling alone, as after rewriting."""
     if left is right:
         return Equivalence("proven")
-    a, b, guessed = respelled(left, right, meanings) if same_sums else (left, right, False)
+    a = unbound(left, right, meanings)
+    a, b, guessed = respelled(a, right, meanings) if same_sums else (a, right, False)
     pairing = Pairing(meanings, a, b)
     most = min(MAX_DIFFERENCES, work // PLACE_WORK)
     doubts = pairing.doubts(a, b, work, most)
@@ -130,6 +132,7 @@ class _Search:
         self.meanings = space.meanings
         self.samples = self._attempts = 0
         self._random = Random(0)
+        self._unpaired = unevenly_bound(left, right, self.meanings)
         lists = [term for term in subterms(left, right) if term.args]
         tests = {t.args[0] for t in lists if t.head in ("if", "when", "unless", "not", "null")}
         tests.update(part for t in lists if t.head in ("and", "or") for part in t.args)
@@ -170,7 +173,7 @@ class _Search:
             return state[variable.name]
 
         self._attempts += 1
-        runner = SampleRunner(self.meanings, look_up, self._numeric, self._attempts)
+        runner = SampleRunner(self.meanings, look_up, self._numeric, self._attempts, self._unpaired)
         try:
             if any(runner.holds(test) != holds for test, holds in place.conditions):
                 return None

@@ -1,7 +1,7 @@
 """What the names in a program mean, and what evaluating a term may do besides giving a value."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from math import inf
@@ -10,7 +10,7 @@ from typing import Any
 from sexp_rgp.ir.interface import Variable, action_numbers
 from sexp_rgp.operators import BY_NAME, DIVIDE, OPERATORS, Family, Operator, names_in
 from sexp_rgp.syntax.forms import Form, Symbol, symbol
-from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, name, subterms
+from sexp_rgp.trees.terms import NIL, TRUE, Term, apply, atom, listed, name, subterms
 from sexp_rgp.worlds.maze import MOVES, Maze
 from sexp_rgp.worlds.world import World
 
@@ -22,7 +22,8 @@ OWNS = 8  # has a qstate of its own, which a copy of it would not share
 LEARNS = 16  # makes a multi-way choice
 DRAWS = 32  # draws random numbers other than for a choice among equal options
 REMEMBERS = 64  # has a memory cell of its own, or calls a function that has
-UNKNOWN = FAILS | ACTS | WRITES | LEARNS | DRAWS
+HIDDEN = 128  # runs code that cannot be looked into
+UNKNOWN = FAILS | ACTS | WRITES | LEARNS | DRAWS | HIDDEN
 
 
 def _names(text: str) -> frozenset[str]:
@@ -56,6 +57,7 @@ SEALED = (ASSIGNERS - SETTERS) | _names(
 )
 
 _HANDLERS = _names("handler-case handler-bind ignore-errors")
+_DECLARERS = _names("declare declaim")
 
 # The least and the most arguments. A call with any other count is left as it is.
 ARITIES: dict[str, tuple[int, float]] = {
@@ -101,14 +103,20 @@ class Meanings:
         self._holds_data: dict[Term, bool] = {}
         self._booleans = {TRUE: True, NIL: True}
         self._calls: dict[str | None, int] = {}
+        self.functions: dict[str | None, Term] = {}  # each `defun` whose effects are known
         # A definition's body can see a variable that its caller has bound dynamically.
         in_definition = any(form in definitions for form in forms)
         scope = subterms(*forms) if definitions and not in_definition else lists
         self.assigned = self._assigned(lists)
         self.unstable = _bound(scope) | self.assigned
         self._observations: dict[str | None, Variable] = {}
+        self.globals = {term.args[0] for term in lists if term.head in SETTERS and term.args}
+        # Names that code may read without mentioning them where they are bound.
+        self._implicit = {name(read) for test in RANGES for read in BY_NAME[test].observes}
+        self._implicit.update(self.globals, subterms(*(t for t in lists if t.head in _DECLARERS)))
         for index, variable in enumerate(world.observations if world else ()):
             names = (variable.name, f"obs-{index}")
+            self._implicit.update(map(name, names))
             if self.unstable.isdisjoint(map(name, names)):
                 self._observations.update(dict.fromkeys(names, variable))
             else:
@@ -116,6 +124,13 @@ class Meanings:
         self.program_effects = 0
         for term in (*definitions, *forms):
             self._learn_definition(term)
+        # Of the known operators, only `atan` of two numbers tells -0.0 from 0.0. With no world,
+        # the program's value is its result.
+        self.sees_signed_zeros = (
+            world is None
+            or bool(self.program_effects & HIDDEN)
+            or ("atan" in self.called and any(map(is_angle, lists)))
+        )
 
     def _assigned(self, lists: Sequence[Term]) -> set[Term]:
         targets = [term for term in lists if term.head in ASSIGNERS]
@@ -135,6 +150,8 @@ class Meanings:
             simple &= term.args[0] not in self.assigned  # as by (setf (symbol-function 'f) ...)
             effects = self.effects_of(term.args[2:]) & ~OWNS
             self._calls[term.args[0].name] = effects if simple else self._unknown
+            if simple:
+                self.functions[term.args[0].name] = term
 
     def operator(self, term: Term) -> str | None:
         """The known operator that a list calls properly, else FUNCTION or OPAQUE."""
@@ -203,6 +220,44 @@ class Meanings:
         """Whether the term gives the same value again, so long as no variable changes."""
         return not self.effects(term) & ~FAILS
 
+    def is_idle(self, term: Term) -> bool:
+        """Whether the term cannot fail, and changes nothing but memory cells of its own."""
+        waiting = [term]
+        while waiting:
+            part = waiting.pop()
+            if not self.effects(part):
+                continue
+            if self.is_memory(part):
+                entry = BY_NAME[str(part.head)]
+                if not entry.least <= len(part.args) <= entry.most:
+                    return False
+            elif not part.items or self.call_effects(part):
+                return False
+            waiting += self._evaluated(part)
+        return True
+
+    def is_memory(self, term: Term) -> bool:
+        return (
+            term.head in self._memory
+            and self.operator(term) == FUNCTION
+            and term.items[0] not in self.assigned
+        )
+
+    def is_lexical(self, variable: Term) -> bool:
+        """Whether a binding of this name can be read only by mentioning it within its `let`."""
+        hidden_uses = self._macros or "load" in self.called or "eval" in self.called
+        return not (is_constant(variable) or variable in self._implicit or hidden_uses)
+
+    def without_bindings(self, let: Term, dropped: Container[Term]) -> Term:
+        """A `let` less some of its bindings; its body alone, if that leaves none."""
+        kept, body = [pair for pair in let.args[0].items if pair not in dropped], let.args[1:]
+        if not kept and body and all(form.head != "declare" for form in body):
+            if len(body) == 1:
+                return body[0]
+            if self.means("progn"):
+                return apply("progn", *body)
+        return listed((let.items[0], listed(kept), *body))
+
     def may_remember(self, term: Term) -> bool:
         """Whether the term may have a cell, or data that changes, which a copy would not share."""
         if self.effects(term) & REMEMBERS:
@@ -224,13 +279,17 @@ class Meanings:
         operator, parts = self.operator(term), term.args
         if operator == OPAQUE:
             return 0 if term.head == "quote" and len(parts) == 1 else self._unknown | OWNS
+        return self.effects_of(self._evaluated(term)) | self.call_effects(term)
+
+    def _evaluated(self, term: Term) -> tuple[Term, ...]:
+        operator, parts = self.operator(term), term.args
         if operator == "cond":
             parts = tuple(item for clause in parts for item in clause.items)
         elif operator in ("let", "let*"):
             parts = (*(value for pair in parts[0].items for value in pair.args), *parts[1:])
         elif operator in ("lambda", "defun"):
             parts = parts[2:] if operator == "defun" else parts[1:]
-        return self.effects_of(parts) | self.call_effects(term)
+        return parts
 
     def call_effects(self, term: Term) -> int:
         """The effects of a call itself, apart from those of its arguments."""
@@ -239,11 +298,7 @@ class Meanings:
             return self._unknown
         if operator in PREDICATES or operator in CONTROL:
             return 0
-        if (
-            operator == FUNCTION
-            and term.head in self._memory
-            and term.items[0] not in self.assigned
-        ):
+        if self.is_memory(term):
             return FAILS | ACTS | (REMEMBERS if term.args else 0)
         if operator == FUNCTION:
             return self._calls.get(term.head, self._unknown)
@@ -307,6 +362,16 @@ def is_constant(term: Term) -> bool:
     if type(term.value) is Symbol:
         return term is TRUE or term.value.name.startswith(":")
     return not term.items and term.size == 1
+
+
+def is_angle(call: Term) -> bool:
+    """Whether this is `atan` of two numbers, which gives pi or -pi by the sign of a zero."""
+    return call.head == "atan" and len(call.args) == 2
+
+
+def bound_by(pair: Term) -> Term:
+    """The variable of one of a `let`'s bindings."""
+    return pair.items[0] if pair.items else pair
 
 
 def is_partial(call: Term) -> bool:

@@ -12,7 +12,7 @@ from sexp_rgp.trees.meanings import Meanings
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.rewriting.editing import with_terms
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog, Step
-from sexp_rgp.trees.rewriting.passes import rewrite_program
+from sexp_rgp.trees.rewriting.passes import MAX_PASSES, rewrite_algebraically, rewrite_program
 from sexp_rgp.trees.terms import Term, from_form, to_form
 from sexp_rgp.worlds.world import World
 
@@ -20,6 +20,11 @@ from sexp_rgp.worlds.world import World
 CHECK_WORK, CHECK_WORK_PER_NODE = 60_000, 18
 
 _DIFFERS = "The rules were not applied: the checker found that their result would differ ({})."
+_ROUNDING = (
+    "It uses the algebra of real numbers, so the last bits of a number may differ, and with them a"
+    " close test. Where the original fails, as by dividing by zero, it may give a value."
+)
+_NO_ALGEBRA = "Algebra found no more than the exact rules did, so not even the last bits differ."
 _MERGED = "Its qstates may be merged or split, so it may learn differently from the original."
 _NOT_MERGED = "Its qstates may be merged, but it has no multi-way choice that could notice."
 _NO_SMALLER = "Rebuilding found nothing smaller than the rules did, so no qstates were merged."
@@ -39,6 +44,7 @@ class SimplifiedForm:
     merged: bool = False  # rebuilt with other qstates, so that it may learn differently
     proven_least: bool | None = None  # None unless `minimal` was asked for
     notes: tuple[str, ...] = ()  # sentences that a user must be shown
+    exact: bool = True  # False if algebra was used, so that the last bits may differ
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +59,7 @@ class Simplified(SimplifiedForm):
             "steps": [step._asdict() for step in self.steps],
             "check": self.check.verdict,
             "samples": self.check.samples,
+            "exact": self.exact,
             "merged": self.merged,
             "proven_least": self.proven_least,
             "notes": self.notes,
@@ -60,16 +67,24 @@ class Simplified(SimplifiedForm):
 
 
 def simplify(
-    program: Program, world: World | None, *, minimal: bool = False, budget: int = DEFAULT_BUDGET
+    program: Program,
+    world: World | None,
+    *,
+    minimal: bool = False,
+    algebraic: bool = False,
+    budget: int = DEFAULT_BUDGET,
 ) -> Simplified:
     """A program that is no larger and has the same lifetime under the same seed.
 
     With `minimal`, the smallest found that has the same options wherever it can get to.
+    With `algebraic`, it is the same over the real numbers, and may round differently.
     """
     with collector_paused():
         written = program.unshared()
         old = [from_form(form) for form in (*written.definitions, written.controller)]
         job = _Job(old, world, with_definitions=True)
+        if algebraic:
+            job.use_algebra()
         if minimal:
             job.rebuild(program, budget)
         return Simplified(**vars(job.result()), program=with_terms(program, old, job.terms))
@@ -81,6 +96,7 @@ def simplify_form(
     definitions: Iterable[Form] = (),
     *,
     minimal: bool = False,
+    algebraic: bool = False,
     budget: int = DEFAULT_BUDGET,
 ) -> SimplifiedForm:
     """The same for any one form. `definitions` say what its names mean, and are not changed."""
@@ -89,6 +105,8 @@ def simplify_form(
         job = _Job(
             [from_form(each) for each in (*definitions, form)], world, with_definitions=False
         )
+        if algebraic:
+            job.use_algebra()
         if minimal:
             job.rebuild(Program.of(form, definitions), budget)
         return job.result()
@@ -101,15 +119,37 @@ class _Job:
         self.world, self.with_definitions = world, with_definitions
         self.before = self._size(old)
         self.log = RewriteLog(self.before)
-        stages = rewrite_program(old, world, self.log, with_definitions)
-        self.terms = stages[-1]
-        self.check = _weakest(_check(a, b, world) for a, b in pairwise(stages))
-        self.merged = False
+        self.terms, self.check = old, Equivalence("proven")
+        self.merged, self.exact = False, True
         self.proven_least: bool | None = None
         self.notes: list[str] = []
-        if not self.check.same:
-            self.notes.append(_DIFFERS.format(self.check.differences[0].where()))
-            self.terms, self.log = old, RewriteLog(self.before)
+        self._use_rules()
+
+    def _use_rules(self) -> None:
+        log = RewriteLog(self.log.size)
+        stages = rewrite_program(self.terms, self.world, log, self.with_definitions)
+        check = _weakest(_check(a, b, self.world) for a, b in pairwise(stages))
+        self.check = _weakest([self.check, check])
+        if check.same:
+            self.terms, self.log.size = stages[-1], log.size
+            self.log.steps += log.steps
+        else:
+            self.notes.append(_DIFFERS.format(check.differences[0].where()))
+
+    def use_algebra(self) -> None:
+        """Algebra and the exact rules in turn, since each makes work for the other."""
+        from sexp_rgp.trees.checking.closeness import SAMPLES
+
+        for _ in range(MAX_PASSES):
+            if not self.check.same:
+                break
+            terms = rewrite_algebraically(self.terms, self.world, self.log, self.with_definitions)
+            if list(terms) == list(self.terms):
+                break
+            self.terms, self.exact = terms, False
+            self.check = _weakest([Equivalence("sampled", (), False, SAMPLES), self.check])
+            self._use_rules()
+        self.notes.append(_NO_ALGEBRA if self.exact else _ROUNDING)
 
     def _size(self, terms: Sequence[Term]) -> int:
         return sum(term.size for term in (terms if self.with_definitions else terms[-1:]))
@@ -139,6 +179,7 @@ class _Job:
             merged=self.merged,
             proven_least=self.proven_least,
             notes=tuple(self.notes),
+            exact=self.exact,
         )
 
 

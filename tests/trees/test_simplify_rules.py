@@ -21,7 +21,13 @@ ANYWHERE = [
     ("(+ 1 2 v 3 4)", "(+ 3 v 3 4)", "constant folding"),
     ("(- (- (* 1 (/ (- v 0) 1))))", "v", "exact arithmetic"),
     ("(abs (- (abs v)))", "(abs v)", "exact arithmetic"),
-    ("(< (+ v 0) 3)", "(< v 3)", "shifted threshold"),
+    ("(* 2 (* v 3))", "(* 6 v)", "exact arithmetic"),
+    ("(- (sin v) (sin v))", "0.0", "exact arithmetic"),
+    ("(< (+ v 0) 3)", "(< v 3)", "idle arithmetic"),
+    ("(< (+ v (* 0 w)) (- u u))", "(< v 0)", "idle arithmetic"),
+    ("(act (* 3 (+ 0 (if p (- 0 v) w))))", "(act (* 3 (if p (- v) w)))", "idle arithmetic"),
+    ("(let ((i (integral v 0.282)) (d (delta v))) d)", "(let ((d (delta v))) d)", "unused binding"),
+    ("(let* ((i (clock)) (j (smooth 0.5 i))) (f) v)", "(progn (f) v)", "unused binding"),
     ("(if (and p t) a b)", "(if p a b)", "Boolean identity"),
     ("(or nil p (or q nil))", "(or p q)", "Boolean identity"),
     ("(if (< v 1) t nil)", "(< v 1)", "Boolean identity"),
@@ -46,8 +52,8 @@ ANYWHERE = [
     ("(cond ((> 1 2) a) (p b) (t c) (q d))", "(if p b c)", "shorter form"),
     ("(when (< v 1) (unless (< v 2) (foo)) (bar))", "(when (< v 1) nil (bar))", "dead branch"),
     (
-        "(let ((a (+ 1 1))) (lambda (b) (* b 1)))",
-        "(let ((a 2)) (lambda (b) b))",
+        "(let ((a (+ 1 1))) (lambda (b) (* b 1 a)))",
+        "(let ((a 2)) (lambda (b) (* b a)))",
         "exact arithmetic",
     ),
 ]
@@ -57,6 +63,7 @@ IN_FIELD = [
     ("(if (in-region 0 5 2 9) a b)", "(if (>= y 2) a b)", "simpler test"),
     ("(and (> x 0) (< x 3) (> y 1) (< y 4))", "(in-region 1 2 2 3)", "simpler test"),
     ("(foo (+ x 0) (* x 0) (- y y))", "(foo x 0 0)", "exact arithmetic"),
+    ("(foo (- (+ 1 (* 3 x) y 2) x y))", "(foo (+ (* 2 x) 3))", "exact arithmetic"),
     ("(< (+ x 1) 3)", "(< x 2)", "shifted threshold"),
     ("(choice (move-east) (move-west) (move-north) (move-south))", "(pickmove)", "named choice"),
 ]
@@ -74,7 +81,8 @@ def test_a_rule_applies_and_is_explained(world, text, expected, rule):
 
 
 def test_every_rule_is_shown_above():
-    assert {rule for *_, rule in ANYWHERE + IN_FIELD} == set(Rewrite) - {Rewrite.MINIMAL_TREE}
+    asked_for = {"minimal tree", "collected terms", "linear test", "inlined call"}
+    assert {rule for *_, rule in ANYWHERE + IN_FIELD} == set(Rewrite) - asked_for
 
 
 @pytest.mark.parametrize(
@@ -84,6 +92,12 @@ def test_every_rule_is_shown_above():
         *("(/ 1 0)", "(sqrt -1)", "(* 1e308 10)", "(if (< (/ 1 v) 1) a a)", "(not (< (* a b) 1))"),
         *("(not (not v))", "(and v t)"),
         *("'(+ 1 2)", "`(+ 1 2)", "(case k ((+ 1 2) a))", "(if)", "(not a b)", "(+ 1 . 2)"),
+        *("(* 3 (* 5 v))", "(* 0.5 (* 3 v))", "(* 2.0 (* 3 v))", "(< (+ (/ v 3) (* 0 w)) 1)"),
+        *("(< (atan (+ v 0) -1) 0)", "(< (foo (+ v 0)) 0)", "(< (* 0 (/ 1 v)) 1)"),
+        *("(< (* 0 (picknum2 1 2)) 1)", "(< (- (delta v) (delta v)) 1)"),
+        *("(let ((i (integral (/ 1 v)))) w)", "(let ((i (delta (picknum2 1 2)))) w)"),
+        *("(let ((i (integral))) w)", "(let* ((i (delta v)) (j (foo i))) w)"),
+        "(let ((x 1)) (in-region 0 1 0 1))",
         "(and (foo) (foo))",
         "(and (/= d 0) (> (/ 1 d) 1) (> d 0))",
         "(if (> v 2) (if (>= v 3) a b) c)",
@@ -111,6 +125,10 @@ def test_what_would_change_a_result_is_left(text):
         "(defun f (x) (if (< x 6) (mve) (mvn))) (f 9)",
         "(defun between (a b c) t) (if (between 3 x 1) (mve) (mvn))",
         "(defun between (a b c) t) (if (and (> x 1) (< x 4)) (mve) (mvn))",
+        "(defvar *k* 1) (defun f () (act *k*)) (let ((*k* 2)) (f))",
+        "(defmacro go-on () '(act k)) (let ((k (clock))) (go-on))",
+        "(defun integral (v) (print v)) (let ((i (integral x))) (mve))",
+        "(defparameter *k* 1/3) (if (< (+ *k* 0.0) 1/3) (mve) (mvn))",
         "(defmacro show (form) `',form) (show (+ 1 2))",
         "(defmacro east () '(mve)) (if (< x 1) (pickmove) (if (< y 1) (east) (east)))",
         "(defun f (v) (* (floor v) 1)) (multiple-value-list (f 2.5))",

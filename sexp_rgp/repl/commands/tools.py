@@ -35,27 +35,35 @@ def _controller_for(session: Session, given: Form) -> Controller:
     return Controller(program_for(session, given), session.world)
 
 
-@GROUP.command("&optional program &key minimal explain")
+@GROUP.command("&optional program &key minimal algebraic explain")
 def simplify(
-    session: Session, program: Form = None, minimal: Form = None, explain: Form = None
+    session: Session,
+    program: Form = None,
+    minimal: Form = None,
+    algebraic: Form = None,
+    explain: Form = None,
 ) -> Form:
     """A smaller form that does the same. With no PROGRAM, the controller is replaced by it.
 
     PROGRAM is a form or a file's name. :minimal t seeks the smallest tree; :explain t lists rules.
+    :algebraic t also uses the algebra of real numbers, so the last bits may differ.
     """
     from sexp_rgp.api import jobs
     from sexp_rgp.trees import simplify as simplifier
     from sexp_rgp.views.terminal.simplifying import explanation, summary
 
-    given, is_minimal = _controller_for(session, program), minimal is not None
+    given = _controller_for(session, program)
+    is_minimal, is_algebraic = minimal is not None, algebraic is not None
     result: simplifier.SimplifiedForm
     if program is None or type(program) is str:
-        result = simplified = jobs.simplify(given, minimal=is_minimal)
+        result = simplified = jobs.simplify(given, minimal=is_minimal, algebraic=is_algebraic)
         if program is None and simplified.program is not given.program:
             rewrite_controller(session, simplified.program)
     else:
         definitions = given.program.definitions
-        result = simplifier.simplify_form(program, given.world, definitions, minimal=is_minimal)
+        result = simplifier.simplify_form(
+            program, given.world, definitions, minimal=is_minimal, algebraic=is_algebraic
+        )
     for line in [*(explanation(result) if explain else ()), *summary(result).splitlines()]:
         session.note(line)
     return copy_of(result.form)

@@ -9,7 +9,7 @@ from typing import Any
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.checking.sampling import Ended, Unusable, sample, sampled_value
-from sexp_rgp.trees.meanings import ARITHMETIC, Meanings
+from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
 from sexp_rgp.trees.terms import Term, atom, listed, subterms
 
 SAMPLES = 16
@@ -32,7 +32,11 @@ def respelled(left: Term, right: Term, meanings: Meanings) -> tuple[Term, Term, 
     for term in terms:
         items = tuple(done[item] for item in term.items)
         rebuilt = term if items == term.items else listed(items)
-        done[term] = spellings.first_like(rebuilt) if term.head in ARITHMETIC else rebuilt
+        if term.head in ARITHMETIC:
+            rebuilt = spellings.first_like(rebuilt)
+        elif term.head in COMPARISONS or term.head == "act":
+            rebuilt = spellings.by_value(rebuilt)
+        done[term] = rebuilt
     return done[left], done[right], spellings.guessed
 
 
@@ -43,6 +47,7 @@ class _Spellings:
         self._random = Random(0)
         self._values: dict[Term, list[Any]] = {}
         self._first: dict[object, Term] = {}
+        self._first_equal: dict[object, Term] = {}
 
     def first_like(self, term: Term) -> Term:
         operator = str(self.meanings.operator(term))
@@ -59,6 +64,24 @@ class _Spellings:
         self.guessed |= first is not term
         return first
 
+    def by_value(self, call: Term) -> Term:
+        """A comparison or a control, with one spelling for sums that are equal as numbers."""
+        kind, world = self.meanings.operator(call), self.meanings.world
+        if kind not in COMPARISONS and not (kind == "act" and world and world.controls):
+            return call
+        args = tuple(map(self._equal_to, call.args))
+        self.guessed |= args != call.args
+        return call if args == call.args else listed((call.items[0], *args))
+
+    def _equal_to(self, term: Term) -> Term:
+        if term.is_number or not (term.name or term in self._values):
+            return term
+        values = self.values(term)
+        if term.items and values.count(values[0]) == SAMPLES and not values[0]:
+            return atom(0)
+        first = self._first_equal.setdefault(tuple(values), term)
+        return first if term.items else term
+
     def values(self, term: Term) -> list[Any]:
         """A term's value at each sample. One that is no sum may have any."""
         if term not in self._values:
@@ -67,8 +90,9 @@ class _Spellings:
 
     def _note(self, term: Term, values: list[Any]) -> Term:
         self._values[term] = values
-        # The type and the sign tell 1 from 1.0, and 0.0 from -0.0.
-        key = tuple(value.hex() if type(value) is float else value for value in values)
+        # The key tells 1 from 1.0, and 0.0 from -0.0 if the program can. Adding 0.0 hides that.
+        zero = -0.0 if self.meanings.sees_signed_zeros else 0.0
+        key = tuple((value + zero).hex() if type(value) is float else value for value in values)
         return self._first.setdefault(key, term)
 
     def _arbitrary(self, term: Term) -> list[Any]:

@@ -24,6 +24,7 @@ from sexp_rgp.trees.meanings import (
     PREDICATES,
     SETTERS,
     Meanings,
+    bound_by,
     calculate,
     in_order,
     is_constant,
@@ -84,7 +85,10 @@ def as_if(term: Term, meanings: Meanings) -> Term:
 
 
 class SampleRunner:
-    """Runs terms in one state, which `look_up` reads. `numeric` functions never give nil."""
+    """Runs terms in one state, which `look_up` reads. `numeric` functions never give nil.
+
+    A memory form that is bound to one of the `unpaired` names shows only where its value is used.
+    """
 
     def __init__(
         self,
@@ -92,8 +96,10 @@ class SampleRunner:
         look_up: Callable[[Term], Any],
         numeric: Container[str | None],
         seed: int,
+        unpaired: Container[Term] = (),
     ) -> None:
         self.meanings, self.look_up, self.numeric, self.seed = meanings, look_up, numeric, seed
+        self.unpaired, self._is_muted = unpaired, False
         self.work = 0
         self._certain = True
         self._picks: list[list[int]] = []  # for each choice met: the option taken, and the count
@@ -118,12 +124,15 @@ class SampleRunner:
         return self.outcomes(apply("if", test, TRUE, NIL)).options == {"t"}
 
     def _run(self, term: Term) -> str:
-        self._met, self._trace, self._locals = 0, [], {}
+        self._met, self._trace, self._locals, self._is_muted = 0, [], {}, False
         try:
-            ending = _show(finish(self._evaluate(term)))
+            ending = self._show(finish(self._evaluate(term)))
         except Ended as ended:
             ending = str(ended)
         return " ".join([*self._trace, ending])
+
+    def _show(self, value: Any) -> str:
+        return brief(value if self.meanings.sees_signed_zeros else _unsigned(value), 4000)
 
     def _pick(self, count: int) -> int:
         if self._met == len(self._picks):
@@ -175,8 +184,10 @@ class SampleRunner:
         bound = {}
         outer = dict(self._locals)
         for pair in term.args[0].items if term.head in ("let", "let*") else ():
-            variable = pair.items[0] if pair.items else pair
+            variable, was_muted = bound_by(pair), self._is_muted
+            self._is_muted |= variable in self.unpaired
             bound[variable] = (yield self._evaluate(pair.args[0])) if pair.args else None
+            self._is_muted = was_muted
             self._locals.update(bound if term.head == "let*" else {})
         self._locals.update(bound)
         body = [form for form in term.args[start:] if form.head != "declare"]
@@ -184,13 +195,13 @@ class SampleRunner:
         self._locals = {k: v for k, v in self._locals.items() if k not in bound} | {
             variable: outer[variable] for variable in bound if variable in outer
         }
-        return value if term.head in ("let", "let*") else f"{term.head} {_show(value)}"
+        return value if term.head in ("let", "let*") else f"{term.head} {self._show(value)}"
 
     def _assign(self, term: Term) -> Recursion[Any]:
         value = None
         for variable, form in zip(term.args[::2], term.args[1::2], strict=False):
             value = self._locals[variable] = yield self._evaluate(form)
-            self._trace.append(f"({term.head} {variable!r} {_show(value)})")
+            self._trace.append(f"({term.head} {variable!r} {self._show(value)})")
         return value
 
     def _call(self, term: Term, kind: str | None, values: list[Any]) -> Any:
@@ -207,7 +218,7 @@ class SampleRunner:
             raise Ended(repr(meanings.action(meanings.monitored[kind])))
         if kind == "act" or kind in meanings.action_numbers:
             raise Ended(self._act(term, values))
-        return self._unknown(term, f"({' '.join([str(term.head), *map(_show, values)])})")
+        return self._unknown(term, f"({' '.join([str(term.head), *map(self._show, values)])})")
 
     def _compare(self, chains: list[tuple[str, tuple[Term, ...]]], values: list[Any]) -> Any:
         # Arguments are matched by position, since two equal ones may have chosen differently.
@@ -221,7 +232,8 @@ class SampleRunner:
         world = self.meanings.world
         if term.args and world and len(world.controls) == len(values):
             pairs = zip(_numbers(values), world.controls, strict=True)
-            values = [float(min(max(value, c.low), c.high)) + 0.0 for value, c in pairs]
+            values = [float(min(max(value, c.low), c.high)) for value, c in pairs]
+        values = list(map(_unsigned, values))
         call = listed([term.items[0], *map(atom, values)])
         index = self.meanings.action_index(call)
         return repr(call if index is None else self.meanings.action(index))
@@ -230,11 +242,17 @@ class SampleRunner:
         if term.head == "quote" and len(term.args) == 1:
             return None if term.args[0] is NIL else call
         self._certain = False
-        if self.meanings.call_effects(term) & ACTS:
+        is_muted = self._is_muted and self.meanings.is_memory(term)
+        if self.meanings.call_effects(term) & ACTS and not is_muted:
             self._trace.append(call)
         luck = crc32(f"{self.seed} {len(self._trace)} {call}".encode(errors="replace"))
         is_nil = luck & 256 and term.head not in self.numeric
         return None if is_nil else (luck >> 9) % 4001 / 200 - 10
+
+
+def _unsigned(value: Any) -> Any:
+    """The value, with 0.0 for -0.0."""
+    return value + 0.0 if type(value) is float else value
 
 
 def _numbers(values: Sequence[Any]) -> Sequence[Any]:
@@ -262,10 +280,6 @@ def sampled_value(operator: str, values: Sequence[Any]) -> Any:
             raise Unusable
         return value.numerator if value.denominator == 1 else value
     return value
-
-
-def _show(value: Any) -> str:
-    return brief(value, 4000)
 
 
 def sample(interval: Interval, integer: bool, central: bool, random: Random) -> float:

@@ -1,17 +1,28 @@
-"""Rules for arithmetic. Each keeps the value's type and every bit of it, the sign of 0 too."""
+"""Rules for arithmetic that round nothing differently.
+
+Exact arithmetic keeps a value's type and every bit of it. Idle arithmetic may change the sign of a
+zero where nothing can notice it, and the type of a number that is only compared or acted on.
+"""
 
 import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from sexp_rgp.operators import Exactness
+from sexp_rgp.operators import LARGEST_EXACT, Exactness
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.trees.meanings import ARITHMETIC, ENTRIES, ORDERS, TESTS_OF_ONE, Meanings, calculate
+from sexp_rgp.trees.meanings import (
+    ARITHMETIC,
+    COMPARISONS,
+    ENTRIES,
+    ORDERS,
+    TESTS_OF_ONE,
+    Meanings,
+    calculate,
+)
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
+from sexp_rgp.trees.rewriting.polynomials import MAX_FOLDED_BITS, Polynomials
 from sexp_rgp.trees.terms import Term, apply, atom, listed
 
-# A constant longer than this is no easier to read than the sum that makes it.
-MAX_FOLDED_BITS = 256
 # A number's type is looked for only in terms up to this size, which keeps a walk linear.
 MAX_TYPED_SIZE = 32
 # A quotient is left out, since it has a second value.
@@ -20,7 +31,7 @@ FOLDED = {name for name in ARITHMETIC if ENTRIES[name].exactness is not Exactnes
 ZERO, MINUS_ONE, FLOAT_ZERO = atom(0), atom(-1), atom(0.0)
 
 
-def _folded(term: Term) -> Term:
+def folded(term: Term) -> Term:
     """The value that the interpreter gives a call on numbers; the call, if that is an error."""
     try:
         value = calculate(str(term.head), (part.value for part in term.args))
@@ -32,15 +43,32 @@ def _folded(term: Term) -> Term:
     return atom(value) if bits <= MAX_FOLDED_BITS else term
 
 
+def _without(term: Term, position: int) -> Term:
+    rest = term.args[:position] + term.args[position + 1 :]
+    return rest[0] if len(rest) == 1 else listed((term.items[0], *rest))
+
+
+def _constant_first(call: Term) -> tuple[Term, ...]:
+    return call.args if call.args[0].is_number else call.args[::-1]
+
+
+def _atoms(terms: tuple[Term, ...]) -> list[Term]:
+    return [term for term in terms if not term.items]
+
+
 class Arithmetic:
     def __init__(self, meanings: Meanings, log: RewriteLog) -> None:
         self.meanings, self.log = meanings, log
+        self._types: dict[Term, type | None] = {}
+        self._polynomials = Polynomials(meanings)
 
-    def simplify(self, term: Term) -> Term:
-        """A call whose arguments are already simplified."""
-        kind = self.meanings.operator(term)
-        if kind in ORDERS and len(term.args) == 2:
-            return self._comparison(term)
+    def simplify(self, term: Term, signed: bool) -> Term:
+        """A call whose arguments are already simplified. If `signed`, -0.0 is not 0.0."""
+        kind, world = self.meanings.operator(term), self.meanings.world
+        if kind in COMPARISONS or (kind == "act" and world and world.controls):
+            if term.size > len(term.items):
+                term = self._by_value(term)
+            return self._comparison(term) if kind in ORDERS and len(term.args) == 2 else term
         if kind not in FOLDED and kind not in TESTS_OF_ONE:
             return term
         count = next((at for at, part in enumerate(term.args) if not part.is_number), None)
@@ -50,14 +78,22 @@ class Arithmetic:
             has_float = any(type(part.value) is float for part in term.args)
             if has_float and kind in ARITHMETIC and ENTRIES[kind].rounding:
                 return term  # Lisps, and C and Python, differ on the sign of a zero here
-            return self.log.replace(Rewrite.CONSTANT_FOLDING, term, _folded(term))
+            return self.log.replace(Rewrite.CONSTANT_FOLDING, term, folded(term))
         if count > 1 and ENTRIES[kind].most == math.inf:
             # These work from the left, so only the leading constants are a sum of their own.
-            leading = _folded(listed(term.items[: count + 1]))
+            leading = folded(listed(term.items[: count + 1]))
             if leading.is_number:
                 shorter = listed((term.items[0], leading, *term.args[count:]))
                 term = self.log.replace(Rewrite.CONSTANT_FOLDING, term, shorter)
-        return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, next(self._equals(term), term))
+        if exact := next(self._equals(term), None):
+            return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, exact)
+        if not signed and (idle := next(self._equals_but_for_signs(term), None)):
+            return self.log.replace(Rewrite.IDLE_ARITHMETIC, term, idle)
+        if kind in ("+", "-", "*") and term.size > 3 and self._type(term) is int:
+            collected = self._polynomials.shortest(term)  # whole numbers are never rounded
+            if self._type(collected) is int and not self.meanings.effects(collected):
+                return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, collected)
+        return term
 
     def _equals(self, term: Term) -> Iterator[Term]:
         """Smaller terms with exactly this one's value."""
@@ -73,25 +109,102 @@ class Arithmetic:
             return
         for position, part in enumerate(args):
             if part.is_number and self._is_neutral(term, position):
-                rest = args[:position] + args[position + 1 :]
-                yield rest[0] if len(rest) == 1 else listed((term.items[0], *rest))
+                yield _without(term, position)
         if not self.meanings.effects(term):
             if kind == "*" and ZERO in args and self._type(term) is int:
                 yield ZERO
             if entry.exactness is Exactness.PICKS and len(set(args)) == 1:
                 yield first
-            if len(args) == 2 and first is last and kind == "-":
-                yield from self._zero_like(first)
+            if (
+                len(args) == 2
+                and first is last
+                and kind == "-"
+                and self._type(first) in (int, float)
+            ):
+                yield ZERO if self._type(first) is int else FLOAT_ZERO
         if len(args) == 2 and self.meanings.means("-"):
-            yield from self._with_minus(term)
+            yield from self._with_minus(term, signed=True)
+        if len(args) == 2 and kind == "*":
+            yield from self._doubled(term)
 
-    def _zero_like(self, term: Term) -> Iterator[Term]:
-        kind = self._type(term)
-        # A computed float may be infinite, and then it does not cancel.
-        if kind is int or (kind is float and not term.items):
-            yield ZERO if kind is int else FLOAT_ZERO
+    def _doubled(self, term: Term) -> Iterator[Term]:
+        """Two whole factors as one. If either is a power of two, only the other rounds."""
+        outer, product = _constant_first(term)
+        if not outer.is_number or self.meanings.operator(product) != "*" or len(product.args) != 2:
+            return
+        inner, rest = _constant_first(product)
+        if not inner.is_number:
+            return
+        a, b = outer.value, inner.value
+        if a % 1 or b % 1 or not 0 < abs(a * b) <= LARGEST_EXACT:
+            return
+        doubles = 1 in (int(a).bit_count(), int(b).bit_count())
+        if doubles and (type(a) is type(b) is int or self._type(rest) is float):
+            yield apply("*", atom(a * b), rest)
 
-    def _with_minus(self, term: Term) -> Iterator[Term]:
+    def _equals_but_for_signs(self, term: Term) -> Iterator[Term]:
+        """Smaller terms with this one's type and value, if -0.0 is 0.0."""
+        kind, args = term.head, term.args
+        if self._is_zero(term) and self._type(term) is float:
+            yield FLOAT_ZERO
+        if kind not in ("+", "-") or len(args) < 2:
+            return
+        for position, part in enumerate(args):
+            if not self._is_zero(part):
+                continue
+            # A zero that may be a float would round an exact sum, unless its neighbours do so.
+            neighbours = (
+                *args[: min(position, MAX_TYPED_SIZE)],
+                *args[position + 1 : position + 2],
+            )
+            if part is ZERO or self._type_of(neighbours) is float:
+                if position or kind == "+":
+                    yield _without(term, position)
+                elif len(args) == 2:
+                    yield apply("-", args[1])
+        if len(args) == 2 and self.meanings.means("-"):
+            yield from self._with_minus(term, signed=False)
+
+    def _is_zero(self, term: Term) -> bool:
+        """Whether it is a zero of some type and sign, and does nothing else."""
+        if not term.items:
+            return bool(term.is_number and term.value == 0)
+        kind, args = term.head, term.args
+        if kind == "*":
+            zero = any(map(self._is_zero, args if term.size <= MAX_TYPED_SIZE else _atoms(args)))
+        else:
+            zero = kind == "-" and len(args) == 2 and args[0] is args[1]
+        return zero and self.meanings.operator(term) == kind and not self.meanings.effects(term)
+
+    def _by_value(self, term: Term) -> Term:
+        """A comparison or an action, to which 1 and 1.0 are the same."""
+        args = tuple(map(self._plain, term.args))
+        if args == term.args:
+            return term
+        return self.log.replace(Rewrite.IDLE_ARITHMETIC, term, listed((term.items[0], *args)))
+
+    def _plain(self, term: Term) -> Term:
+        kind = self.meanings.operator(term)
+        if kind not in ("+", "-", "*", "/"):
+            return term
+        if self._is_zero(term):
+            return ZERO
+        for position in (1, 0) if kind in ("+", "*") else (1,):
+            if len(term.args) == 2 and self._fits_a_float(term.args[1 - position]):
+                part = term.args[position]
+                if self._is_zero(part) if kind in ("+", "-") else part.value == 1:
+                    return term.args[1 - position]
+        return term
+
+    def _fits_a_float(self, term: Term) -> bool:
+        """Whether a float holds this observation. With no world, a free variable is one."""
+        meanings = self.meanings
+        if observation := meanings.observation(term):
+            return max(-observation.low, observation.high) <= LARGEST_EXACT
+        is_free = meanings.variable(term) is not None and term not in meanings.globals
+        return is_free and meanings.world is None and "load" not in meanings.called
+
+    def _with_minus(self, term: Term, signed: bool) -> Iterator[Term]:
         kind, (first, last) = term.head, term.args
         if kind == "*" and MINUS_ONE in term.args:
             yield apply("-", first if last is MINUS_ONE else last)
@@ -102,7 +215,7 @@ class Arithmetic:
         if (
             negated
             and kind in ("+", "-")
-            and (self._type(first) is int or self._type(last) is float)
+            and (not signed or self._type(first) is int or self._type(last) is float)
         ):
             other = "-" if kind == "+" else "+"
             if self.meanings.means(other):
@@ -125,17 +238,29 @@ class Arithmetic:
 
     def _type(self, term: Term) -> type | None:
         """int or float, if the value surely is one."""
+        if term not in self._types:
+            self._types[term] = self._find_type(term)
+        return self._types[term]
+
+    def _find_type(self, term: Term) -> type | None:
         if term.is_number:
             return type(term.value)
         if observation := self.meanings.observation(term):
             return int if observation.integer else float
         kind = self.meanings.operator(term)
-        if term.size > MAX_TYPED_SIZE or kind not in ARITHMETIC:
+        if term.size > MAX_TYPED_SIZE:
+            return None
+        if kind == "if" and len(term.args) == 3:
+            then, otherwise = map(self._type, term.args[1:])
+            return then if then is otherwise else None
+        if kind not in ARITHMETIC:
             return None
         exactness, found = ENTRIES[kind].exactness, self._type_of(term.args)
         if exactness is Exactness.KEEPS or (exactness is Exactness.DIVIDES and found is float):
             return found
-        return None
+        if exactness is Exactness.PICKS and set(map(self._type, term.args)) == {found}:
+            return found
+        return float if exactness is Exactness.REAL else None
 
     def _type_of(self, operands: tuple[Term, ...]) -> type | None:
         types = set(map(self._type, operands))
@@ -151,10 +276,9 @@ class Arithmetic:
             rest, shift = moved.args
             if kind == "+" and rest.is_number:
                 rest, shift = shift, rest
-            if type(shift.value) is type(other.value) is self._type(rest) is int:
-                other = atom(other.value + (shift.value if kind == "-" else -shift.value))
-            elif shift is not ZERO:  # which can change only the sign of a zero
+            if not type(shift.value) is type(other.value) is self._type(rest) is int:
                 continue
+            other = atom(other.value + (shift.value if kind == "-" else -shift.value))
             shorter = listed((term.items[0], *((other, rest) if side else (rest, other))))
             return self.log.replace(Rewrite.SHIFTED_THRESHOLD, term, shorter)
         return term

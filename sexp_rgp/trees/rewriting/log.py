@@ -9,6 +9,7 @@ from sexp_rgp.trees.terms import Term
 class Rewrite(StrEnum):
     CONSTANT_FOLDING = "constant folding"
     EXACT_ARITHMETIC = "exact arithmetic"
+    IDLE_ARITHMETIC = "idle arithmetic"
     SHIFTED_THRESHOLD = "shifted threshold"
     BOOLEAN_IDENTITY = "Boolean identity"
     DOUBLE_NEGATION = "double negation"
@@ -29,6 +30,10 @@ class Rewrite(StrEnum):
     ONE_WAY_CHOICE = "one-way choice"
     NAMED_CHOICE = "named choice"
     SHORTER_FORM = "shorter form"
+    UNUSED_BINDING = "unused binding"
+    COLLECTED_TERMS = "collected terms"
+    LINEAR_TEST = "linear test"
+    INLINED_CALL = "inlined call"
     MINIMAL_TREE = "minimal tree"
 
 

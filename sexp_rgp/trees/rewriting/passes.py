@@ -30,21 +30,43 @@ def rewrite_program(
         *definitions, controller = terms
         if definitions and with_definitions:
             meanings = Meanings(world, terms, *definitions)
-            names.append((meanings.unstable, meanings.defined))
-            # A rewrite keeps a function's first value, but may pass on others that it did not.
-            if not any(
-                str(head).startswith(("multiple-value-", "nth-value")) for head in meanings.called
-            ):
+            names.append(_reading(meanings))
+            if not _takes_further_values(meanings):
                 definitions = rewrite(definitions, meanings, log)
         meanings = Meanings(world, definitions, controller)
         terms = [*definitions, *rewrite([controller], meanings, log)]
         if terms == list(before):
             break
-        names.append((meanings.unstable, meanings.defined))
+        names.append(_reading(meanings))
         if names != last_names:
             stages.append(before)
         last_names = names
     return [*stages, terms]
+
+
+def _reading(meanings: Meanings) -> object:
+    """What the rules rely on that a pass may change."""
+    return meanings.unstable, meanings.defined, meanings.sees_signed_zeros
+
+
+def _takes_further_values(meanings: Meanings) -> bool:
+    """A rewrite keeps a function's first value, but may pass on others that it did not."""
+    return any(str(head).startswith(("multiple-value-", "nth-value")) for head in meanings.called)
+
+
+def rewrite_algebraically(
+    terms: Sequence[Term], world: World | None, log: RewriteLog, with_definitions: bool
+) -> Sequence[Term]:
+    """One pass of the algebra of real numbers, which has each of its steps checked as it goes."""
+    from sexp_rgp.trees.rewriting.algebra import Algebra
+
+    *definitions, controller = terms
+    if definitions and with_definitions:
+        meanings = Meanings(world, terms, *definitions)
+        if not _takes_further_values(meanings):
+            definitions = Algebra(meanings).rewrite(definitions, log)
+    algebra = Algebra(Meanings(world, definitions, controller))
+    return [*definitions, *algebra.rewrite([controller], log)]
 
 
 def polish(tree: Term, world: World | None, definitions: Sequence[Term] = ()) -> Term:

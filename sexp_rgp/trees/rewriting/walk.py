@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from enum import Enum
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from sexp_rgp.trees.boxes import EVERYWHERE, Region, Space
 from sexp_rgp.trees.meanings import (
+    ARITHMETIC,
     BINDERS,
     CHOICES,
     FUNCTION,
@@ -13,12 +16,14 @@ from sexp_rgp.trees.meanings import (
     PREDICATES,
     SETTERS,
     Meanings,
+    bound_by,
+    is_angle,
 )
 from sexp_rgp.trees.rewriting.arithmetic import Arithmetic
 from sexp_rgp.trees.rewriting.context import SMALL_TEST, Context
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
 from sexp_rgp.trees.rewriting.logic import Logic, simplify_choice
-from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, finish, listed
+from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, finish, listed, subterms
 
 MAX_BOXES = 48
 COMPARISON_SIZE = 3
@@ -53,6 +58,10 @@ class _Walk:
         self.logic, self.context, self.log = logic, logic.context, logic.log
         self.meanings, self.space = logic.meanings, logic.context.space
         self.arithmetic = Arithmetic(self.meanings, self.log)
+        # Whether anything may notice the sign of a zero that the term being visited gives.
+        self.signed = self.meanings.sees_signed_zeros
+        self._bits = {variable: 1 << at for at, variable in enumerate(self.meanings.unstable)}
+        self._mentioned: dict[Term, int] = {}
 
     def visit(self, term: Term, region: Region, use: Use) -> Recursion[Walked]:
         kind = self.meanings.operator(term)
@@ -73,17 +82,25 @@ class _Walk:
             term = yield self._binder(term, region)
         elif term.args and kind != OPAQUE:
             if term.size > len(term.items):
+                signed, self.signed = self.signed, self._signs_matter_to(term, kind)
                 term = listed((term.items[0], *(yield self._arguments(term, kind, region))))
+                self.signed = signed
             term = self._call(term, kind)
         if use is Use.VALUE and kind not in PREDICATES:
             return Walked(term, [], [])
         return self._decide(Walked(term, *self.context.split_simple(term, region)), use)
 
+    def _signs_matter_to(self, term: Term, kind: str | None) -> bool:
+        if kind in PREDICATES or kind == "act":
+            return False
+        passes_on = (kind in ARITHMETIC and not is_angle(term)) or kind == "progn"
+        return self.signed if passes_on else self.meanings.sees_signed_zeros
+
     def _call(self, term: Term, kind: str | None) -> Term:
         if kind in CHOICES:
             return simplify_choice(term, self.meanings, self.log)
         if kind != "progn":
-            return self.arithmetic.simplify(term)
+            return self.arithmetic.simplify(term, self.signed)
         needed = [*filter(self.meanings.effects, term.args[:-1]), term.args[-1]]
         return self.log.replace(Rewrite.SHORTER_FORM, term, _in_turn(needed))
 
@@ -225,6 +242,7 @@ class _Walk:
     def _binder(self, term: Term, region: Region) -> Recursion[Term]:
         start = 3 if term.head == "defun" else 2
         heading, body = list(term.items[:start]), term.items[start:]
+        signed, self.signed = self.signed, self.meanings.sees_signed_zeros
         if term.head in ("lambda", "defun"):
             region = [EVERYWHERE]  # it may be called in any other state
         elif term.head in SETTERS:
@@ -236,8 +254,33 @@ class _Walk:
                     pair = listed((pair.items[0], *(yield self._each(pair.args, region))))
                     region = self.context.after(pair.args[0], region)
                 pairs.append(pair)
-            heading[1] = listed(pairs)
-        return listed((*heading, *(yield self._each(body, region))))
+            heading[1], self.signed = listed(pairs), signed
+        term = listed((*heading, *(yield self._each(body, region))))
+        self.signed = signed
+        return self._without_unused(term) if term.head in ("let", "let*") else term
+
+    def _without_unused(self, let: Term) -> Term:
+        meanings, pairs = self.meanings, let.args[0].items
+        used, unused, needed = self._mentions(let.args[1:]), set(), set()
+        for pair in reversed(pairs):
+            variable = bound_by(pair)
+            is_read = used & self._bits.get(variable, -1) or not meanings.is_lexical(variable)
+            if is_read or not all(map(meanings.is_idle, pair.args)):
+                needed.add(pair)
+                used |= self._mentions(pair.args) if let.head == "let*" else 0
+            else:
+                unused.add(pair)
+        if unused <= needed:
+            return let
+        shorter = meanings.without_bindings(let, unused - needed)
+        return self.log.replace(Rewrite.UNUSED_BINDING, let, shorter)
+
+    def _mentions(self, terms: Sequence[Term]) -> int:
+        """A bit for each bound variable that is named within the terms."""
+        known = self._mentioned
+        for part in subterms(*terms, skip=known.__contains__):
+            known[part] = reduce(or_, map(known.__getitem__, part.items), self._bits.get(part, 0))
+        return reduce(or_, map(known.__getitem__, terms), 0)
 
 
 def _in_turn(terms: Sequence[Term]) -> Term:

@@ -29,6 +29,7 @@ def summary(result: SimplifiedForm) -> str:
     elif result.check.verdict == "proven":
         first = f"{result.before:,} nodes to {result.after:,}, proven over boxes."
     else:
-        checked = f"by exact rules, and checked on {result.check.samples:,} samples"
+        means = "exact rules" if result.exact else "algebra"
+        checked = f"by {means}, and checked on {result.check.samples:,} samples"
         first = f"{result.before:,} nodes to {result.after:,}, {checked}."
     return "\n".join(textwrap.fill(sentence, WIDTH) for sentence in (first, *result.notes))
