@@ -69,6 +69,7 @@ class Algebra:
     def _within(self, term: Term, saved: Counter[Rewrite]) -> Recursion[Term]:
         """The term with each form that it evaluates simplified."""
         kind = self.meanings.operator(term)
+        new: Term
         if kind == "cond":
             new = yield self._lists(term, 1, 0, saved)
         elif kind in BINDERS:
@@ -78,9 +79,10 @@ class Algebra:
             new = listed((term.items[0], heading, *term.args[1:]))
             new = yield self._forms(new, 3 if kind == "defun" else 2, saved)
         else:
-            return (yield self._arguments(term, saved))
+            new = yield self._arguments(term, saved)
+            return new
         self.checker.identify(term, new)
-        return new  # type: ignore[no-any-return]
+        return new
 
     def _arguments(self, call: Term, saved: Counter[Rewrite]) -> Recursion[Term]:
         """All simplified; or if the call magnifies a change in one of them, as many as may be."""

@@ -52,6 +52,21 @@ def _constant_first(call: Term) -> tuple[Term, ...]:
     return call.args if call.args[0].is_number else call.args[::-1]
 
 
+def _has_like_terms(term: Term) -> bool:
+    """Whether a sum or product has two constants, or a sum two multiples of one term."""
+    family = ("*",) if term.head == "*" else ("+", "-")
+    operands, waiting = [], list(term.args)
+    while waiting:
+        part = waiting.pop()
+        if part.head in family:
+            waiting += part.args
+        elif part.head == "*" and len(part.args) == 2:
+            operands.append(_constant_first(part)[1])
+        elif part.is_number or term.head != "*":
+            operands.append(ZERO if part.is_number else part)
+    return len(set(operands)) < len(operands)
+
+
 def _atoms(terms: tuple[Term, ...]) -> list[Term]:
     return [term for term in terms if not term.items]
 
@@ -89,7 +104,7 @@ class Arithmetic:
             return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, exact)
         if not signed and (idle := next(self._equals_but_for_signs(term), None)):
             return self.log.replace(Rewrite.IDLE_ARITHMETIC, term, idle)
-        if kind in ("+", "-", "*") and term.size > 3 and self._type(term) is int:
+        if kind in ("+", "-", "*") and self._type(term) is int and _has_like_terms(term):
             collected = self._polynomials.shortest(term)  # whole numbers are never rounded
             if self._type(collected) is int and not self.meanings.effects(collected):
                 return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, collected)
