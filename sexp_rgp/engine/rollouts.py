@@ -201,6 +201,13 @@ def classify(
     buffers.simulator.observe(buffers.agent.observation)
     if buffers.columns and classify_box(buffers, genome, rehearsing):
         return True
+    return classify_state(buffers, genome, memo, steps, rehearsing)
+
+
+def classify_state(
+    buffers: RolloutBuffers, genome: Genome, memo: Any, steps: int, rehearsing: bool
+) -> bool:
+    """The same for any tree. It is compiled apart, which leaves the loop of steps its registers."""
     node = descend(genome, buffers.agent)
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
