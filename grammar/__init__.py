@@ -1,1 +1,1 @@
-"""The lark grammar of s-expressions."""
+"""The lark grammars of s-expressions, and of other tools' trees."""

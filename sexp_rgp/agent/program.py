@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from sexp_rgp.agent.own_world import controller_forms
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
+from sexp_rgp.syntax.fmt import read_lisp
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
-from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span, spliced
 from sexp_rgp.worlds import LISP_WORLD_SUFFIX, MAP_SUFFIXES
 
@@ -132,7 +132,7 @@ def _fitted(form: Form, span: Span) -> str:
 
 
 def parse_program(source: Source, folder: Path | None = None) -> Program:
-    return program_of_forms(source, read_all(source), folder)
+    return program_of_forms(source, read_lisp(source), folder)
 
 
 def program_of_forms(

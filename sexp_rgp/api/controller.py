@@ -63,6 +63,12 @@ class Controller:
 
         return with_settings(self._world, changes) if changes else self._world
 
+    def program_in(self, world: World | None) -> Program:
+        """Its program. A formula, as `rgp import` gives one, is made to act in the world."""
+        from sexp_rgp.trees.importing.fitting import as_controller
+
+        return as_controller(self.program, world)
+
     def moved(self, name: str | None, changes: Mapping[str, Any]) -> Controller:
         """The same program, with an `in-world` form that says what `open_world` was told."""
         if name is None and not changes:
@@ -73,7 +79,7 @@ class Controller:
         if name is None and world_name_in(self.program.in_world) == world.name:
             naming = Naming(None, lifetime_settings(world, changes))
             return Controller(self.program.with_naming(naming), world)
-        return Controller(self.program.with_world(world), world)
+        return Controller(self.program_in(world).with_world(world), world)
 
     def require_world(self) -> World:
         if self.world is None:
@@ -140,6 +146,15 @@ class Controller:
         luck = random.Random(0)  # for `randmove`, which asks with a count of actions
         phenotype.learner.script = lambda ask: luck.randrange(ask) if isinstance(ask, int) else 0
         return phenotype
+
+
+def programs_in(
+    named: Sequence[tuple[str, Controller]], worlds: Sequence[World | None]
+) -> list[tuple[str, Program]]:
+    """One with no world of its own takes the first that another has."""
+    shared = next(filter(None, worlds), None)
+    pairs = zip(named, worlds, strict=True)
+    return [(name, one.program_in(world or shared)) for (name, one), world in pairs]
 
 
 def _state_from(observation: Any, world: World) -> State:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -12,9 +14,12 @@ from sexp_rgp.api.controller import Controller
 from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Evolved, Exported, Lived, Tuned
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.files import read_source, stored_source
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.syntax.wording import not_installed
-from sexp_rgp.trees.export import FOR_READING, Language, Options, language_for
+from sexp_rgp.trees.export import WORLDLESS, Language, Options, language_for
+from sexp_rgp.trees.importing import Tool
+from sexp_rgp.trees.importing.fitting import alone
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.gym.given import given_name
 
@@ -22,6 +27,8 @@ if TYPE_CHECKING:
     import gymnasium
 
     from sexp_rgp.api.showing import Shown
+
+_FILE_NAME = r"[\w./\\:~-]+\.(?i:txt|stat|bst|out|log)"
 
 Name: TypeAlias = str | Path
 WorldLike: TypeAlias = "Name | gymnasium.Env[Any, Any] | Callable[..., gymnasium.Env[Any, Any]]"
@@ -40,6 +47,24 @@ def load(program: Controller | Name, world: WorldLike | None = None, **settings:
 def parse(text: str, world: WorldLike | None = None, **settings: Any) -> Controller:
     """A program from its text."""
     return load(Controller(parse_program(Source("<text>", text), Path())), world, **settings)
+
+
+def import_tree(
+    source: object,
+    world: WorldLike | None = None,
+    *,
+    tool: Tool | None = None,
+    inputs: Mapping[str, str] | None = None,
+    tree: int | None = None,
+    **settings: Any,
+) -> Controller:
+    """Another tool's tree: a file, a text, or an object that prints as one, as DEAP's trees do."""
+    text = str(source)
+    is_file = isinstance(source, Path) or os.path.isfile(text) or re.fullmatch(_FILE_NAME, text)  # noqa: PTH113  (never raises)
+    name, changes = _where(world, settings)
+    opened = None if name is None else open_world(name, changes)
+    printed = read_source(text) if is_file else stored_source("<text>", text)
+    return jobs.import_tree(printed, opened, tool=tool, inputs=inputs, tree=tree)
 
 
 def run(
@@ -239,7 +264,9 @@ def export(
     """
     options, path = Options(name, float, learning), None if out is None else Path(out)
     to = to or language_for(options, path)
-    controller = load(program) if to in FOR_READING else _runnable(program, world)
+    controller = load(program)
+    if to not in WORLDLESS and world is None and alone(controller.program) is None:
+        controller.require_world()
     asked: dict[str, Any] = {"seed": seed, "force": force, "out": path, "overwrite": overwrite}
     exported = jobs.export(controller, *_where(world, settings), to=to, options=options, **asked)
     text = Exported(exported.text)

@@ -11,14 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
-from sexp_rgp.api.controller import Controller
+from sexp_rgp.api.controller import Controller, programs_in
 from sexp_rgp.api.launching import Launch
 from sexp_rgp.api.results import Diff, Evaluated, Lived
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import operator_of
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import FOR_READING, Language, Options
+from sexp_rgp.trees.export import WORLDLESS, Language, Options
+from sexp_rgp.trees.importing import Tool
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -37,6 +38,20 @@ def _require_world(controller: Controller, world: str | None, changes: Changes) 
     return controller.open_world(world, changes) or controller.program.require_world()
 
 
+def import_tree(
+    source: Source,
+    world: World | None,
+    *,
+    tool: Tool | None,
+    inputs: Mapping[str, str] | None,
+    tree: int | None,
+) -> Controller:
+    from sexp_rgp.trees.importing.programs import import_program
+
+    program, notes = import_program(source, world, tool, inputs, tree)
+    return Controller(program, world, notes)
+
+
 def run(
     controller: Controller,
     world: str | None,
@@ -50,7 +65,7 @@ def run(
 
     opened = _require_world(controller, world, changes)
     with closing(
-        Lifetime(controller.program, opened, choose_seed(seed), output=output)
+        Lifetime(controller.program_in(opened), opened, choose_seed(seed), output=output)
     ) as lifetime:
         if trace is None:
             lifetime.finish()
@@ -75,7 +90,7 @@ def evaluate(
     from sexp_rgp.views.terminal.evaluations import EvaluationMeter
 
     worlds = [controller.open_world(world, changes) for _, controller in named]
-    candidates = evaluation.candidates_of([(name, one.program) for name, one in named], worlds)
+    candidates = evaluation.candidates_of(programs_in(named, worlds), worlds)
     lifetimes, seed = evaluation.lifetimes_for(episodes, candidates[0].world), choose_seed(seed)
     with EvaluationMeter() as meter:
         options = launch.options(meter)
@@ -137,7 +152,8 @@ def diff(
         # An in-world form may hold the arguments that a custom environment needs.
         host = new if old.program.in_world is None else old
         if opened := host.open_world(world, changes):
-            found = with_behaviour(found, (old.program, new.program), opened, seed, world, changes)
+            programs = old.program_in(opened), new.program_in(opened)
+            found = with_behaviour(found, programs, opened, seed, world, changes)
     except RgpError as error:
         if on_failure is None or world is not None or changes:
             raise
@@ -149,8 +165,6 @@ def _world_for(
     to: Language, controller: Controller, world: str | None, changes: Changes
 ) -> World | None:
     """Mathematics names the controls if it can. A drawing opens only a world that is asked for."""
-    if to not in FOR_READING:
-        return _require_world(controller, world, changes)
     return None if to == "dot" and world is None else controller.open_world(world, changes)
 
 
@@ -167,14 +181,19 @@ def export(
     overwrite: bool = False,
 ) -> Export:
     """With `out`, it is saved too. C then has that file's name, unless it is given another."""
-    from sexp_rgp.trees.export.exporting import export
+    from sexp_rgp.trees.export.exporting import export, export_formula
     from sexp_rgp.trees.export.names import identifier
     from sexp_rgp.trees.export.writing import write_export
+    from sexp_rgp.trees.importing.fitting import alone
 
     opened = _world_for(to, controller, world, changes)
     if out and to == "c" and options.name is None:
         options = options._replace(name=identifier(out.stem))
-    exported = export(controller.program, opened, to, choose_seed(seed), force, options)
+    if opened is None and to not in WORLDLESS and (formula := alone(controller.program)):
+        exported = export_formula(*formula, to, options)
+    else:
+        program = controller.program_in(opened)
+        exported = export(program, opened, to, choose_seed(seed), force, options)
     if out is None:
         return exported
     saved = " and ".join(map(str, write_export(out, exported.text, overwrite)))

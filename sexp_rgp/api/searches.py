@@ -22,6 +22,7 @@ from sexp_rgp.search.job import Job, new_job
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.wording import counted
+from sexp_rgp.trees.importing.fitting import as_controller
 from sexp_rgp.views.terminal.cycles import cycle_meter
 from sexp_rgp.views.terminal.progress import RunMeter, StudyMeter
 from sexp_rgp.worlds.world import World
@@ -47,7 +48,8 @@ def evolve(
         if search not in (None, LINEAGES.name):
             raise RgpError(f"a teacher is for the search `{LINEAGES.name}`, not `{search}`")
         search = LINEAGES.name
-    job = new_job(world, choose_seed(seed), search, tuple(starters), vocabulary, given)
+    starters = tuple(as_controller(starter, world) for starter in starters)
+    job = new_job(world, choose_seed(seed), search, starters, vocabulary, given)
     seconds = 0.0
     if teacher is not None:
         job, seconds = _taught(job, teacher, out, time_limit, launch)
@@ -104,7 +106,7 @@ def tune(
     from sexp_rgp.runs.tuning import Tuning
     from sexp_rgp.search.tuning.job import new_tuning_job
 
-    job = new_tuning_job(program, world, choose_seed(seed), only, given)
+    job = new_tuning_job(as_controller(program, world), world, choose_seed(seed), only, given)
     doing = f"Tuning {counted(len(job.parameters), 'number')}"
     return Tuned(_start(Tuning(job), doing, world, out, time_limit, launch).run)
 

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 
 from sexp_rgp.agent.program import load_program
-from sexp_rgp.api.controller import Controller
+from sexp_rgp.api.controller import Controller, programs_in
 from sexp_rgp.settings import choose_seed
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import write_atomically
@@ -126,7 +126,7 @@ def show(
     if not named:
         raise RgpError("there is no program to show")
     worlds = [controller.open_world(world, changes) for _, controller in named]
-    candidates = candidates_of([(name, one.program) for name, one in named], worlds)
+    candidates = candidates_of(programs_in(named, worlds), worlds)
     opened = candidates[0].world
     axis_indices(opened, axes)  # refuse a wrong name before the wait for a lifetime
     names = [name for name, _ in named]

@@ -82,6 +82,7 @@ COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "diff": (programs.diff, "figure-8-evolved figure-8-simplified --world small-maze"),
     "show": (programs.show, "figure-8-simplified --world small-maze --out route.png"),
     "export": (programs.export, "figure-8-simplified --world small-maze --to c > controller.c"),
+    "import": (programs.import_, "best.txt --world pendulum > best.sexp"),
     "fmt": (programs.fmt, "mine.sexp"),
     "list": (list_, ""),
 }

@@ -11,6 +11,7 @@ import typer
 from sexp_rgp.cli import completion, options
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.trees.export import Language, Options, language_for
+from sexp_rgp.trees.importing import Tool
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
@@ -22,8 +23,10 @@ DIFF_HELP = "The old file of s-expressions, a run folder, a name from `rgp list`
 MAX_BUDGET = 200_000_000
 if TYPE_CHECKING:
     Target = Any
+    Origin = Any
 else:  # typer offers choices only from an enumeration
     Target = StrEnum("Target", {name: name for name in get_args(Language)})
+    Origin = StrEnum("Origin", {name: name for name in get_args(Tool)})
 
 
 def _load(name: str) -> "Controller":
@@ -266,6 +269,44 @@ def export(
     if out is None:
         # As UTF-8 in any locale, since that is what Graphviz reads.
         sys.stdout.buffer.write(exported.text.encode())
+
+
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="What the tool printed, or -.")],
+    world: options.WorldOption = None,
+    tool: Annotated[
+        Origin | None,
+        typer.Option(case_sensitive=False, help="Whose meanings. By default, the text tells."),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=OBSERVATION,...", help="Which observation each variable is."),
+    ] = None,
+    tree: Annotated[
+        int | None, typer.Option(metavar="N", help="Take one of several trees, counting from 1.")
+    ] = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Print a tree from DEAP, gplearn, ECJ, lil-gp or scikit-learn, or a formula, as a program."""
+    from sexp_rgp.api import jobs
+    from sexp_rgp.syntax.files import read_source
+    from sexp_rgp.trees.importing.programs import read_inputs
+    from sexp_rgp.worlds.catalog import open_world
+
+    changes = options.setting_changes(assignments)
+    if changes and world is None:
+        raise RgpError("--set changes a world's settings, so give --world too")
+    imported = jobs.import_tree(
+        read_source(file),
+        None if world is None else open_world(world, changes),
+        tool=tool.value if tool else None,
+        inputs=read_inputs(",".join(inputs or ())),
+        tree=tree,
+    )
+    sys.stdout.buffer.write(imported.text.encode())  # a program is UTF-8 in any locale
+    sys.stdout.flush()
+    for note in imported.notes:
+        print(f"note: {note}", file=sys.stderr)
 
 
 def fmt(

@@ -1,15 +1,15 @@
 """The formatter. It changes only white space, so comments and spellings stay as written."""
 
+from itertools import islice
+
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.layout import Outline, lay_out
 from sexp_rgp.syntax.reader import Token, collector_paused, read_all, tokens
-from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.source import Source, Span
 
 _INFIX = frozenset(["+", "-", "*", "/", "**", "^"])
-_ADVICE = (
-    "a call is written as in (sin x). `rgp import` will convert other tools' expressions in a"
-    " later release; until then, rewrite it by hand"
-)
+_ADVICE = "a call is written as in (sin x), and `rgp import` converts other tools' trees"
 
 
 def format_source(source: Source, width: int = 88) -> str:
@@ -27,6 +27,18 @@ def format_source(source: Source, width: int = 88) -> str:
         gap = " " if is_remark else "\n\n" if box.newlines > 1 else "\n"
         pieces += [gap, lay_out(box, width)]
     return "".join(pieces[1:]) + "\n" if pieces else ""
+
+
+def read_lisp(source: Source) -> list[tuple[Form, Span]]:
+    """A file's forms. One that starts as no program does may be in another notation."""
+    first = list(islice((one for one in tokens(source) if not one.type.endswith("COMMENT")), 3))
+    if first[2:] and first[0].form == "(":
+        is_odd = first[1].form == "(" or first[2].form in _INFIX or _is_call(*first[1:])
+    else:
+        is_odd = bool(first) and _is_word(first[0])
+    if is_odd:
+        require_lisp(source)
+    return read_all(source)
 
 
 def require_lisp(source: Source) -> None:

@@ -25,6 +25,7 @@ from sexp_rgp.repl.names import definition_of, is_script_command, names_reached
 from sexp_rgp.repl.session import Session
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.files import read_source
+from sexp_rgp.syntax.fmt import read_lisp
 from sexp_rgp.syntax.forms import Cons, Form, call, defined_name, operator_of, symbol
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import collector_paused, read_all
@@ -151,7 +152,7 @@ def adopt(session: Session, program: Program) -> None:
 
 
 def _load_forms(session: Session, source: Source, folder: Path) -> None:
-    located = read_all(source)
+    located = read_lisp(source)
     kinds = [operator_of(form) for form, _ in located]
     defworlds = [span for form, span in located if operator_of(form) == "defworld"]
     # A script that has several makes each in turn, as if it were typed.

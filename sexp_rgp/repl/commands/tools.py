@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from sexp_rgp.agent.program import Program
@@ -13,8 +14,10 @@ from sexp_rgp.api.controller import Controller
 from sexp_rgp.lisp.values import Values
 from sexp_rgp.repl.commands.arguments import setting_values, string, whole, word
 from sexp_rgp.repl.commands.binding import Group
-from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller
+from sexp_rgp.repl.commands.controllers import copy_of, program_for, rewrite_controller, undoable
 from sexp_rgp.repl.commands.files import path_of, path_to_write, refuse_to_lose
+from sexp_rgp.repl.commands.loading import load_as_file, read_file
+from sexp_rgp.repl.debugger.composing import NAME
 from sexp_rgp.repl.names import definition_of
 from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
@@ -22,7 +25,8 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form, Symbol, T, symbol
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.syntax.source import Source
-from sexp_rgp.trees.export import FOR_READING, Language, Options, language_for
+from sexp_rgp.trees.export import WORLDLESS, Language, Options, language_for
+from sexp_rgp.trees.importing import Tool
 
 if TYPE_CHECKING:
     pass
@@ -107,9 +111,43 @@ def _without_world(program: Program) -> Source:
     return Source(program.source.name, text)
 
 
+@GROUP.command("file &key tool inputs tree", name="import")
+def import_(
+    session: Session, file: Form, tool: Form = None, inputs: Form = None, tree: Form = None
+) -> Form:
+    """Read a tree from DEAP, gplearn, ECJ, lil-gp or scikit-learn, or a formula. Gives its form.
+
+    Its definitions are made, and in a world it becomes the controller. :inputs "x=pos,y=vel" says
+    which observation each variable is, :tool whose meanings it has, and :tree which of several.
+    """
+    from sexp_rgp.api import jobs
+    from sexp_rgp.trees.importing.programs import read_inputs
+
+    origin: Any = None if tool is None else word(tool, ":tool", get_args(Tool))
+    imported = jobs.import_tree(
+        read_file(session, string(file, "a file's name")),
+        session.world,
+        tool=origin,
+        inputs=None if inputs is None else read_inputs(string(inputs, ":inputs")),
+        tree=None if tree is None else whole(tree, ":tree"),
+    )
+    program = imported.program
+    if session.world:
+        text = _without_world(program).text.lstrip()
+        with undoable(session):
+            load_as_file(session, Source(NAME, text), Path(), None)
+    else:
+        for form, span in program.located_definitions:
+            session.lisp.evaluate(form, span)
+            session.definitions.note(form, span)
+    for note in imported.notes:
+        session.note(note)
+    return copy_of(program.controller)
+
+
 @GROUP.command("&optional program &key to file name float learning force overwrite")
 def export(session: Session, program: Form = None, *, permitted: bool, **keys: Form) -> Form:
-    """Print the controller, or PROGRAM, :to :python, :c, :infix, :latex or :dot, or write a :file.
+    """Print the controller, or PROGRAM, :to :python, :c, :infix, :latex, :dot or :deap, or a :file.
 
     Its choices are learned and fixed first, unless :learning is t. :force t accepts a loss of
     score from that. C takes a :name for its prefix, and :float t for single precision.
@@ -127,7 +165,7 @@ def export(session: Session, program: Form = None, *, permitted: bool, **keys: F
     language: Any = (
         language_for(options, path) if to is None else word(to, ":to", get_args(Language))
     )
-    if language not in FOR_READING and given.world is None:
+    if language not in WORLDLESS and given.world is None:
         session.require_world()
     exported = jobs.export(
         given, to=language, seed=session.seed, force=is_on["force"], options=options

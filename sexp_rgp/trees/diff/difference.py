@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.agent.program import Program, program_of_forms
+from sexp_rgp.syntax.fmt import read_lisp
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.printer import write
-from sexp_rgp.syntax.reader import read_all
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.trees.diff.structure import Edit, EditSide, Structure
 
@@ -93,7 +93,7 @@ def diff(
 ) -> Difference:
     """What changed from A to B. With no world, either may be the source of any s-expressions."""
     old, new = (each.source if isinstance(each, Program) else each for each in (a, b))
-    forms = read_all(old), read_all(new)
+    forms = read_lisp(old), read_lisp(new)
     difference = Difference((old, new), forms, Structure(*forms))
     if world is None:
         return difference

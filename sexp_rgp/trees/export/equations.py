@@ -48,7 +48,8 @@ def as_mathematics(program: Program, world: Interface | None, notation: Infix) -
         if world and world.controls:
             results = [_control(action, *pair) for pair in enumerate(world.controls)]
         else:
-            results = [Formula(Shape.ALIAS, args=(action,), name="action")]
+            name = "action" if world or _letter_for(action) == "a" else "value"
+            results = [Formula(Shape.ALIAS, args=(action,), name=name)]
         equations = Layout(results, notation, world).equations()
     return notation.document(equations[: len(results)], equations[len(results) :])
 

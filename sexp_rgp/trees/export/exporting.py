@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, get_args
 
 from sexp_rgp import operators as op
 from sexp_rgp.agent.program import Program
+from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.operators import LARGEST_EXACT
 from sexp_rgp.syntax.errors import RgpError
@@ -69,6 +70,8 @@ def export(
     if language in FOR_READING:
         write = {"dot": to_dot, "infix": to_infix, "latex": to_latex}[language]
         return Export(write(program, world), program)
+    if language == "deap":
+        return _for_deap(program, world, seed, force)
     world = world or program.require_world()
     # Whatever cannot be exported is refused before any time goes into learning.
     exported = Export(to_code(program, world, language, options), program)
@@ -84,6 +87,24 @@ def export(
         return exported
     before = exported.before if exported.learned or exported.unvisited else None
     return replace(exported, before=before, notes=_precision(exported, world, seed, force))
+
+
+def export_formula(program: Program, world: World, language: Language, options: Options) -> Export:
+    """In Python or C, where the world only names the inputs, and so there is nothing to score."""
+    _check_options(language, options)
+    return Export(to_code(program, world, language, options._replace(is_formula=True)), program)
+
+
+def _for_deap(program: Program, world: World | None, seed: int, force: bool) -> Export:
+    from sexp_rgp.trees.export.deap import to_deap
+
+    text, notes = to_deap(program, world)
+    if world is None or not lower(program.unshared(), world).effects.chooses:
+        return Export(text, program, notes=notes)
+    frozen = _frozen(program, world, seed, force)
+    text, notes = to_deap(frozen.program, world)
+    scores = frozen.before, frozen.after
+    return Export(text, frozen.program, *scores, frozen.learned, frozen.unvisited, notes)
 
 
 def _check_options(language: Language, options: Options) -> None:
@@ -128,7 +149,6 @@ def _precision(exported: Export, world: World, seed: int, force: bool) -> tuple[
 
 def to_code(program: Program, world: World, language: Language, options: Options = PLAIN) -> str:
     """The program in Python or C. Unless it is to learn, each choice takes its first option."""
-    from sexp_rgp.ir.lowering import lower
     from sexp_rgp.trees.export.python import Python
     from sexp_rgp.trees.export.translation import translate
 
@@ -139,7 +159,7 @@ def to_code(program: Program, world: World, language: Language, options: Options
     if not controller.effects.acts:
         raise RgpError("this controller never performs an action", program.span)
     if language == "python":
-        return translate(controller, Python(world, options.learning), about)
+        return translate(controller, Python(world, options.learning, options.is_formula), about)
     return _to_c(controller, world, about, options)
 
 

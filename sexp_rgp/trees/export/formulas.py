@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from fractions import Fraction
+from functools import partial
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -19,6 +20,7 @@ from sexp_rgp.ir.interface import Interface
 from sexp_rgp.ir.lowering import lower
 from sexp_rgp.ir.tree import Binding, Node, StateVariable, UserFunction
 from sexp_rgp.operators import Family
+from sexp_rgp.syntax.capitals import as_written, capitals_in
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import names_in
 from sexp_rgp.trees.export.worldless import WorldlessLowerer
@@ -118,17 +120,17 @@ _Store: TypeAlias = dict[_Slot, Formula]  # the slots that have changed in this 
 
 
 def formula_of(program: Program, world: Interface | None) -> Formula:
-    """The action. It needs room for deep recursion."""
+    """The action, or with no world perhaps just a value. It needs room for deep recursion."""
     program = program.unshared()
     if world is None:
         lowerer = WorldlessLowerer(program)
         tree, actions = lowerer.lower_form(program.controller, program.span, []), [*lowerer.actions]
     else:
         tree, actions = lower(program, world), [*world.actions]
-    if not tree.effects.acts:
+    if world and not tree.effects.acts:
         raise RgpError("this controller never performs an action", program.span)
     reader = _Reader(program, world, actions)
-    action = reader.action(tree)
+    action = reader.action(tree) if tree.effects.acts else reader.value(tree)
     reader.close_recurrences()
     return action
 
@@ -138,6 +140,7 @@ class _Reader:
         self.program, self.world = program, world
         forms = *program.definitions, program.controller
         self.written = {symbol.name for form in forms for symbol in names_in(form)}
+        self._spelled = partial(as_written, capitals=capitals_in(program.source))
         self.actions = [Formula(Shape.WORDS, name) for name in actions]
         self.values: dict[Binding, Formula] = {}
         self.globals: dict[object, Formula] = {}  # inputs, named constants and functions
@@ -165,7 +168,9 @@ class _Reader:
         code, args, family = node.code, node.args, node.operator.family
         if code == op.LET:
             value, name = self.value(args[0]), node.value.name
-            self.values[node.value] = named(value, name) if name in self.written else value
+            self.values[node.value] = (
+                named(value, self._spelled(name)) if name in self.written else value
+            )
             return outcome(args[1])
         if code == op.CALL:
             return self._call(node.value, [self.value(arg) for arg in args], outcome)
@@ -206,7 +211,7 @@ class _Reader:
         return constant
 
     def _input(self, name: str) -> Formula:
-        return self.globals.setdefault(name, Formula(Shape.INPUT, name))
+        return self.globals.setdefault(name, Formula(Shape.INPUT, self._spelled(name)))
 
     def _operation(self, node: Node, values: list[Formula]) -> Formula:
         operator = node.operator
@@ -237,7 +242,7 @@ class _Reader:
                 self.values[binding], parameter.parameters = parameter, (parameter,)
             body = (self.value(function.body),)
             self.globals[function] = Formula(
-                Shape.FUNCTION, args=body, name=function.name, parameters=parameters
+                Shape.FUNCTION, args=body, name=self._spelled(function.name), parameters=parameters
             )
         target = self.globals[function]
         return Formula(Shape.CALL, args=tuple(values), target=target) if values else target

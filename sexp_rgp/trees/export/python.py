@@ -171,8 +171,9 @@ class Python(Dialect):
     no_action = "return None"
     own, member, reference = "self", "{0}.{1}", "{0}"
 
-    def __init__(self, world: World, learning: bool) -> None:
+    def __init__(self, world: World, learning: bool, takes_more: bool = False) -> None:
         super().__init__(world, learning)
+        self.takes_more = takes_more  # numbers, after those that it reads
         if learning:
             self.helpers = {**self.helpers, **python_learning.functions()}
             self.reserved |= {*self.helpers, "blank_qtable", "defaultdict"}
@@ -274,7 +275,7 @@ class Python(Dialect):
     def unpacking(self, observed: Mapping[int, str]) -> list[str]:
         if _is_flat(self.world):
             self.words.add("_numbers")
-        return _unpacking(self.world, observed)
+        return _unpacking(self.world, observed, self.takes_more)
 
     def file(self, about: list[str], code: ControllerCode) -> str:
         lines = self.unpacking(code.observed) + code.lines
@@ -367,12 +368,12 @@ def _is_flat(world: World) -> bool:
     return all(path in ((), (index,)) for index, path in enumerate(world.paths))
 
 
-def _unpacking(world: World, observed: Mapping[int, str]) -> list[str]:
+def _unpacking(world: World, observed: Mapping[int, str], takes_more: bool) -> list[str]:
     """The lines that take an observation apart. A float32 becomes a double before any sum."""
     count = len(world.paths)
     lines = [
         "numbers = _numbers(observation)",
-        f"if len(numbers) != {count}:",
+        f"if len(numbers) {'<' if takes_more else '!='} {count}:",
         f'{INDENT}raise ValueError(f"expected {counted(count, "number")}, not {{observation}}")',
     ]
     places = [f"numbers[{index}]" for index in range(count)]

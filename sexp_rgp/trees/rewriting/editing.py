@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sexp_rgp.agent.own_world import own_world
 from sexp_rgp.agent.program import Program
+from sexp_rgp.syntax.capitals import capitals_in, with_capitals
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.syntax.source import Source, Span
@@ -21,7 +22,9 @@ def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Pr
     ]
     edits = [(span, to_form(term)) for edits in changes for span, term in edits]
     comments = ["".join(_comments(span) for span, _ in edits) for edits in changes]
-    program = program.edited(edits) if edits else program
+    if edits:
+        text = program.edited(edits).source.text
+        program = program.with_text(with_capitals(text, capitals_in(program.source)))
     if not dropped and not any(comments):
         return program
     text, pieces, done = program.source.text, [], 0
