@@ -16,6 +16,7 @@ import sexp_rgp as rgp
 from sexp_rgp.cli.app import app
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.repl.starting import start
+from sexp_rgp.search.tuning.parameters import parameters_of
 from sexp_rgp.syntax.forms import T, call, from_items
 from sexp_rgp.syntax.printer import write
 
@@ -166,6 +167,8 @@ def test_scikit_learns_trees_keep_their_values():
         ("np.sqrt(x + 6) if -3 < x < 0 else\u00a0\u22121.5e0", [-1.5, 2]),
         ("# A note\nf(a) = a * a\nk = 3\nf(x + k) +\n  1\n  - x", [10, 4]),
         ("add(np.float64(0.5), lt(x, -1))", [0.5, 1.5]),
+        ("max(x-1, -2.000)", [-1, -2]),
+        ("abs(x if x else 3)", [3, 2]),
         ("sqrt(min(x, -4.000))", [2, 2]),
         ("add(log(x), sqrt(div(-8.000, x)))", [1, math.log(2) + 2]),
     ],
@@ -185,6 +188,8 @@ def test_names_keep_their_spelling_and_unknown_primitives_stay():
     assert (
         rgp.export(simplified, to="deap") == "myGate(protectedDiv(ARG0, Speed), add(speed_, T_))\n"
     )
+    untyped = "if_then_else(ARG0, add(lt(ARG1, 0), 1), neg(-1))\n"
+    assert rgp.export(rgp.import_tree(untyped), to="deap") == untyped
     spaced = rgp.import_tree("sub(petal width (cm), mean-radius)")
     assert spaced.text == "(- |petal width (cm)| mean-radius)\n"
     assert rgp.export(rgp.import_tree("mul(X0, X1)"), to="infix") == "value = X0 * X1\n"
@@ -243,6 +248,11 @@ def test_our_own_infix_and_deap_read_back(name):
 def test_refusals(text, options, words):
     with pytest.raises(rgp.RgpError, match=words):
         rgp.import_tree(text, **options)
+
+
+def test_tuning_leaves_the_tools_meanings_alone():
+    imported = rgp.import_tree("div(log(X0), 2.500)", "pendulum")
+    assert [one.value for one in parameters_of(imported.program, imported.world)] == [2.5]
 
 
 def command(monkeypatch, *words):

@@ -19,6 +19,7 @@ from sexp_rgp.syntax.forms import defined_name, lists_in, names_in, operator_of
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.syntax.source import Span, spliced
+from sexp_rgp.trees.importing.primitives import is_primitive
 from sexp_rgp.worlds.world import World
 
 MAX_PARAMETERS = 1000  # xNES keeps their covariance
@@ -58,6 +59,7 @@ def parameters_of(program: Program, world: World, only: Sequence[str] = ()) -> l
     used = [pair for pair in program.located_definitions if pair[1].start in reached]
     state = _state_names(program, world)
     constant = [pair for pair in used if str(defined_name(pair[0])) not in state]
+    constant = [pair for pair in constant if not is_primitive(pair[0])]
     if only:
         named = [pair for name in only for pair in _named(name, program, used, literals)]
     else:

@@ -108,6 +108,12 @@ class _Writer:
             return self.text(args[self.output if code == op.CONTROL else 0], scope)
         if code == op.VARIABLE:
             return scope.get(node.value) or self._argument(node.value.name)
+        # Python takes a test for 1 or 0, and a number for a test, with no further primitive.
+        is_count = code == op.IF and _is(args[1], 1) and _is(args[2], 0)
+        if is_count and args[0].code in (*op.COMPARISONS, op.NOT) and args[0].code != op.UNEQUAL:
+            return self.text(args[0], scope)
+        if code in (op.IF, op.NOT) and args[0].code == op.UNEQUAL and _is(args[0].args[-1], 0):
+            args = (args[0].args[0], *args[1:])
         parts = [self.text(arg, scope) for arg in args]
         if code == op.CALL:
             return self._call(node.value, parts, scope)
@@ -188,6 +194,10 @@ class _Writer:
     def _applied(self, name: str, *parts: str) -> str:
         self.primitives[f"{name}/{len(parts)}"] = None
         return f"{name}({', '.join(parts)})"
+
+
+def _is(node: Node, number: int) -> bool:
+    return node.code == op.CONSTANT and type(node.value) is int and node.value == number
 
 
 def _is_protected(function: UserFunction) -> bool:

@@ -15,7 +15,7 @@ from sexp_rgp.syntax.capitals import as_written, capitals_in, with_capitals
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.forms import Cons, Form, T, call, from_items, names_in, operator_of, symbol
 from sexp_rgp.syntax.recursion import deep_recursion
-from sexp_rgp.syntax.source import Source
+from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.wording import counted
 from sexp_rgp.trees.export.worldless import OpaqueLowerer
 
@@ -45,7 +45,7 @@ def plain_name(name: str) -> str:
 def fit(program: Program, world: World, inputs: Mapping[str, str]) -> Fitted:
     """`inputs` gives the observation of any variable that does not tell its own."""
     formula = _read(program)
-    return _fitted(program, formula, world, _bindings(program, formula.variables, world, inputs))
+    return _fitted(program, formula, world, _bindings(program, formula, world, inputs))
 
 
 def as_controller(program: Program, world: World | None) -> Program:
@@ -69,9 +69,7 @@ def as_controller(program: Program, world: World | None) -> Program:
         is_formula = bool(foreign or (formula.variables and len(world.actions) <= 2))
     if not is_formula:
         return program
-    return _fitted(
-        program, formula, world, _bindings(program, formula.variables, world, {})
-    ).program
+    return _fitted(program, formula, world, _bindings(program, formula, world, {})).program
 
 
 def alone(program: Program) -> tuple[Program, World] | None:
@@ -130,9 +128,10 @@ def _places(program: Program, variables: Sequence[str]) -> dict[str, int]:
 
 
 def _bindings(
-    program: Program, variables: Sequence[str], world: World, inputs: Mapping[str, str]
+    program: Program, formula: _Formula, world: World, inputs: Mapping[str, str]
 ) -> dict[str, str]:
     """The observation for each variable that does not have its very name."""
+    variables = formula.variables
     known, places = _observations(world), _places(program, variables)
     alike = {plain_name(name): own for name, own in known.items()}
     given = {plain_name(name): observation for name, observation in inputs.items()}
@@ -153,11 +152,17 @@ def _bindings(
             listed = ", ".join(names if len(names) <= 12 else [*names[:12], "..."])
             raise RgpError(
                 f"unknown variable `{shown}`: {world.name} observes {listed}; say which it is, as"
-                f" in `rgp import FILE --world {world.name} --inputs {shown}={names[0]}`"
+                f" in `rgp import FILE --world {world.name} --inputs {shown}={names[0]}`",
+                _place_of(name, formula) if program.source.stored else None,
             )
         if observation != known.get(name):
             bindings[name] = observation
     return bindings
+
+
+def _place_of(name: str, formula: _Formula) -> Span | None:
+    uses = (part for part in formula.tree.parts() if part.code == op.VARIABLE)
+    return next((use.span for use in uses if use.value.name == name), None)
 
 
 def _fitted(

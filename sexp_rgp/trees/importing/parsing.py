@@ -24,6 +24,9 @@ _NOTATIONS = {"deap": "calls", "gplearn": "calls", "infix": "equations"}
 _ECJ_TREE = re.compile(r"(?im)^ *Tree (\d+):")
 _LIL_GP_TREE = re.compile(r"(?m)^ *(?!TREE-equ)[\w-]+:[ \t]*\n")
 _LIL_GP_INDIVIDUAL = re.compile(r"(?im)^ *(?:-- #\d+ --|===.*===) *$")
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_NUMBERED_OPERAND = re.compile(r"^-|^[\d.]+[-/%][\d.]+$|\b(?:ARG|X)\d+[-/%]|[-/%](?:ARG|X)\d")
+_ANY_OPERAND = re.compile(r"[-/%]|\b(?:if|and|or|not)\b")
 _COMMENT = re.compile(r"(?m)^[ \t]*(?:#|;|//).*")
 # A line goes on where it ends with an operator, or where the next one starts with one.
 _BREAK = re.compile(r"[()]|(?P<soft>(?<=[-+*/^=])\s*\n|\n\s*+(?=[-+*/] |and |or ))|\n")
@@ -94,9 +97,13 @@ def _tool_of_calls(parts: Sequence[Tree]) -> Tool | None:
     """None if it is plain mathematics too, as sin(x) is."""
     called = {part.name for part in parts if part.args is not None}
     leaves = {part.name for part in parts if part.args is None}
+    numbers = set(filter(NUMBER.fullmatch, leaves))
+    # A feature's name may hold a hyphen, but max(X0, X1-1) is arithmetic.
+    signs = _NUMBERED_OPERAND if called & CALLED_BY_NAME else _ANY_OPERAND
+    if any(signs.search(leaf) for leaf in leaves - numbers):
+        return None
     if any(re.fullmatch(r"(ARG|IN)\d+", leaf) for leaf in leaves):
         return "deap"
-    numbers = {leaf for leaf in leaves if re.fullmatch(r"[-+.\de]*\d", leaf)}
     is_gplearn = all(re.fullmatch(r"-?\d+\.\d{3}", number) for number in numbers)
     if any(re.fullmatch(r"X\d+", leaf) for leaf in leaves):
         return "gplearn" if is_gplearn or called <= GPLEARN else "deap"

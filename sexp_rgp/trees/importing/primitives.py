@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from sexp_rgp.operators import Family, names_in
+from sexp_rgp.syntax.forms import Form, operator_of
+from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.importing import Tool
 
 TITLES: dict[Tool, str] = {
@@ -112,3 +114,9 @@ DEFINITIONS: dict[Tool, dict[str, Definition]] = {
     "sklearn": {},
     "infix": _COMMON,
 }
+_BODIES = {definition.body for table in DEFINITIONS.values() for definition in table.values()}
+
+
+def is_primitive(definition: Form) -> bool:
+    """Whether this is one of these definitions, whose numbers belong to the tool."""
+    return operator_of(definition) == "defun" and brief(list(definition)[-1]) in _BODIES

@@ -18,12 +18,11 @@ from sexp_rgp.syntax.reader import read
 from sexp_rgp.syntax.wording import counted
 from sexp_rgp.trees.importing import Tool
 from sexp_rgp.trees.importing.fitting import plain_name
-from sexp_rgp.trees.importing.parsing import Equation, Tree
+from sexp_rgp.trees.importing.parsing import NUMBER, Equation, Tree
 from sexp_rgp.trees.importing.primitives import DEFINITIONS, OPERATORS, TITLES, Definition
 
 MAX_NODES = 1_000_000  # with each named term written out wherever it is used
 
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _MODULE = re.compile(r"^(?:np|numpy|math)\.")
 _NUMPY_SCALAR = re.compile(r"np\.(?:float|int)\d+")  # as numpy prints a constant
 _TRUTHS = {"True": T, "true": T, "np.True_": T, "False": None, "false": None, "np.False_": None}
@@ -91,7 +90,7 @@ class Translator:
 
     def _leaf(self, tree: Tree) -> Typed:
         name = tree.name
-        if _NUMBER.fullmatch(name):
+        if NUMBER.fullmatch(name):
             try:
                 return Typed(parse_atom(name + "0" if name.endswith(".") else name))
             except RgpError as error:
@@ -110,7 +109,7 @@ class Translator:
 
     def _class(self, label: Tree) -> Typed:
         """A class with a name is an action of that name."""
-        if _NUMBER.fullmatch(label.name) or label.name in _TRUTHS:
+        if NUMBER.fullmatch(label.name) or label.name in _TRUTHS:
             number = self._leaf(label).as_number()
             return Typed(int(number) if number == int(number) else number)
         action = self.actions.get(plain_name(label.name))
