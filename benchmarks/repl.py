@@ -90,7 +90,7 @@ def sitting(
         for form, span in read_all(Source("<benchmark>", text)):
             assert answer(session, form, span, lambda values: None)
 
-    enter(f'(seed 1) (in-world "{world}" :episodes 10000) (defcontroller {controller})')
+    enter(f'(seed 1) (in-world "{world}" :episodes 20000) (defcontroller {controller})')
     return enter
 
 
