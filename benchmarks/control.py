@@ -19,6 +19,7 @@ import gymnasium
 
 import sexp_rgp
 from sexp_rgp.engine.translation import seed_tree
+from sexp_rgp.search.constraints import count_constants
 
 TASKS = {
     "cartpole": "CartPole-v1",
@@ -29,8 +30,22 @@ TASKS = {
     "pendulum": "Pendulum-v1",
     "gym:CliffWalking-v1": "CliffWalking-v1",
     "gym:FrozenLake-v1": "FrozenLake-v1",
+    "cartpole-positions": "CartPole-v1",
+    "pendulum-no-velocity": "Pendulum-v1",
+    "t-maze": None,  # which Gymnasium does not have
+    "inverted-double-pendulum": "InvertedDoublePendulum-v5",
+    "swimmer": "Swimmer-v5",
+    "hopper": "Hopper-v5",
+    "half-cheetah": "HalfCheetah-v5",
+    "walker-2d": "Walker2d-v5",
+    "lunar-lander-continuous": "LunarLanderContinuous-v3",
+    "bipedal-walker": "BipedalWalker-v3",
+    "taxi": "Taxi-v4",
+    "blackjack": "Blackjack-v1",
+    "frozen-lake-8x8": "FrozenLake8x8-v1",
 }
-MAX_STEPS = 1000
+SEEN = {"cartpole-positions": [0, 2], "pendulum-no-velocity": [0, 1]}  # of Gymnasium's observations
+MAX_STEPS = 2000
 FIRST_SEED = 1_000_000  # a search's seeds are spread over 31 bits, so it seldom meets one
 
 
@@ -43,15 +58,18 @@ def search(folder, task, options):
     return json.loads(done.stdout), time.perf_counter() - began
 
 
-def score(controller, environment_id, episodes):
+def score(controller, task, episodes):
     """The mean return of the exported Python, with none of our code between it and Gymnasium."""
     exported = {}
     exec(sexp_rgp.export(controller, force=True), exported)
-    environment, returns = gymnasium.make(environment_id), []
+    environment = gymnasium.make(TASKS[task]) if TASKS[task] else sexp_rgp.make_env(task)
+    policy, returns = exported["Controller"](), []
     for episode in range(episodes):
         (observation, _), total = environment.reset(seed=FIRST_SEED + episode), 0.0
+        policy.reset()
         for _ in range(MAX_STEPS):
-            observation, reward, *ends, _ = environment.step(exported["act"](observation))
+            action = policy.act(observation[SEEN[task]] if task in SEEN else observation)
+            observation, reward, *ends, _ = environment.step(action)
             total += float(reward)
             if any(ends):
                 break
@@ -59,17 +77,19 @@ def score(controller, environment_id, episodes):
     return mean(returns)
 
 
-def measure(task, algorithm, seed, settings, root, episodes):
+def measure(task, algorithm, seed, settings, root, episodes, teacher):
     options = ["--seed", seed, *(f"--set={setting}" for setting in settings)]
     options += [] if algorithm == "default" else ["--algorithm", algorithm]
+    options += ["--teacher", teacher] if teacher else []
+    algorithm = "taught" if teacher else algorithm
     name = "-".join([task.removeprefix("gym:"), algorithm, *settings, str(seed)])
     figures = root / f"{name}.json"
     if not figures.exists():
         result, seconds = search(root / name, task, options)
         best = sexp_rgp.load(result["best_program"])
         tree = seed_tree(best.program, best.world)
-        sizes = tree.count_tests(), len(tree.constants()), best.nodes, result["steps"] / 1e6
-        figures.write_text(json.dumps([score(best, TASKS[task], episodes), *sizes, seconds]))
+        sizes = tree.count_tests(), count_constants(tree), best.nodes, result["steps"] / 1e6
+        figures.write_text(json.dumps([score(best, task, episodes), *sizes, seconds]))
     return json.loads(figures.read_text())
 
 
@@ -80,6 +100,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--episodes", type=int, default=3000)
     parser.add_argument("--set", action="append", default=[], dest="settings")
+    parser.add_argument("--teacher")
     parser.add_argument("--out", type=Path, default=Path("runs/control"))
     arguments = parser.parse_args()
     print(
@@ -89,7 +110,15 @@ def main():
         for algorithm in arguments.algorithms:
             seeds = range(1, arguments.seeds + 1)
             runs = [
-                measure(task, algorithm, s, arguments.settings, arguments.out, arguments.episodes)
+                measure(
+                    task,
+                    algorithm,
+                    s,
+                    arguments.settings,
+                    arguments.out,
+                    arguments.episodes,
+                    arguments.teacher,
+                )
                 for s in seeds
             ]
             medians = [f"{median(column):.4g}" for column in zip(*runs, strict=True)]

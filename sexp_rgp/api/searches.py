@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from time import process_time
 from typing import Any
 
 from sexp_rgp.agent.program import Program
@@ -160,7 +161,10 @@ def _start(
         if launch.is_command:
             out = out or fresh_folder(world.name)
             meter.say(f"{doing} in {world.name} with seed {plan.seed}, into {out}")
-        return Evolved(loop.start(plan, out, time_limit, launch.options(meter), seconds))
+        # A command has done nothing but start, which is nearly all computing.
+        start_up = process_time() if launch.is_command and not seconds else 0.0
+        options = launch.options(meter)
+        return Evolved(loop.start(plan, out, time_limit, options, seconds, start_up))
 
 
 def _follow_study(work: Callable[[RunOptions], Any], launch: Launch) -> Studied:

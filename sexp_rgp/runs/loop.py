@@ -32,6 +32,8 @@ TICK_SECONDS = 0.1  # between reports of progress; a generation in between costs
 CHECKPOINT_SECONDS = 1.0
 CHECKPOINT_SHARE = 0.02  # of the time, at most, which spaces out large checkpoints
 MAX_TIME_LIMIT = 10**8
+# Of a time limit: the part kept for choosing the champion, and the least that the search gets.
+CHOOSING_SHARE, LEAST_SHARE = 0.05, 0.25
 FILES = (HISTORY, checkpoints.LATEST, checkpoints.PREVIOUS, *results.FILES)
 SCHEDULER_UNUSED = (
     "The scheduler is not used: one run in a compiled world is quicker on local threads. "
@@ -45,23 +47,31 @@ def start(
     time_limit: float | None = None,
     options: RunOptions | None = None,
     seconds: float = 0.0,
+    start_up: float = 0.0,
 ) -> Run:
     """Run a search, and write its folder if it has one. So many `seconds` are already spent.
 
+    The time limit also covers so many seconds of `start_up`, though not any compiling.
     Ctrl-C gives the best so far, with `ending` "interrupted", or raises if there is none yet.
     """
     check_time_limit(time_limit)
     record = folders.new_record(plan.command, plan.seed, plan.to_table(), time_limit)
-    options = options or RunOptions()
+    options, began, compiling = options or RunOptions(), perf_counter(), threading.Event()
+
+    def on_compile() -> None:
+        compiling.set()
+        options.on_compile()
+
     with _current_code(plan), ExitStack() as stack:
         if folder:
             stack.enter_context(folders.claimed(folder, record, FILES))
         with folders.abandoned_on_error(folder):
             executor = stack.enter_context(Executor(options.workers, scheduler=options.scheduler))
-            search = plan.open(executor, options.on_compile)
+            search = plan.open(executor, on_compile)
+        start_up += 0.0 if compiling.is_set() else perf_counter() - began
         state = RunState(job=checkpoints.job_digest(record), seconds=seconds)
         journal = Journal(plan, record, folder, state)
-        return _Runner(search, executor, journal, options).run()
+        return _Runner(search, executor, journal, options, start_up).run()
 
 
 def resume(
@@ -137,13 +147,19 @@ class _Runner:
     """One stretch of a run, from a start or a resume to the next stop."""
 
     def __init__(
-        self, search: SearchOf[Any], executor: Executor, journal: Journal, options: RunOptions
+        self,
+        search: SearchOf[Any],
+        executor: Executor,
+        journal: Journal,
+        options: RunOptions,
+        start_up: float = 0.0,
     ) -> None:
         self.search, self.executor = search, executor
         self.journal, self.options = journal, options
         record = journal.record
         self.last_generation = record.stopped_at or math.inf
-        self.time_limit = math.inf if record.stopped_at else record.time_limit or math.inf
+        limit = math.inf if record.stopped_at else record.time_limit or math.inf
+        self.time_limit = max(limit * (1 - CHOOSING_SHARE) - start_up, limit * LEAST_SHARE)
         self.origin = perf_counter() - journal.state.seconds
         self.deadline = self.origin + self.time_limit
         self.next_tick, self.next_checkpoint = 0.0, perf_counter() + CHECKPOINT_SECONDS

@@ -59,6 +59,16 @@ LANE_WORK, TREE_COST = 8 * 10**10, 50
 TUNING_WORK = 3 * 10**10
 
 
+def linear_weights(world: World) -> int:
+    """Those of a policy that is linear in every observation."""
+    return (len(world.observations) + 1) * (len(world.controls) or len(world.actions) - 1)
+
+
+def has_many_weights(world: World) -> bool:
+    """Whether one linear policy will take most of the steps that a search in Python can have."""
+    return bool(world.controls) and not world.is_whole and linear_weights(world) >= 10
+
+
 def _route_defaults(world: World) -> dict[str, Any]:
     from sexp_rgp.engine.genome import MAX_NODES
 
@@ -79,6 +89,8 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
         return defaults | {"population": 200, "max_total_steps": 100_000_000}
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000
+    if has_many_weights(world):
+        steps = min(4_000_000 + 250_000 * linear_weights(world), 50_000_000)
     return defaults | {"population": 100, "max_total_steps": steps}
 
 

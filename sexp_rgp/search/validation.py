@@ -33,7 +33,8 @@ from sexp_rgp.worlds.world import World
 
 # The episodes of a first look at a tree, and the steps that those may take at most.
 COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
-OUTSIDE_EPISODES = 30
+LATE_STEPS = 300_000  # once a time limit has passed
+OUTSIDE_EPISODES, LATE_EPISODES = 30, 9
 # More follow while a standard error is over this part of the scores' size, or an order is in doubt.
 PRECISION, SURE = 0.005, 3
 # Equal scores may only mean that something rare has not yet happened, until there are so many.
@@ -42,7 +43,7 @@ MOST_EPISODES = 16_000  # which leave an error of under 1% of the spread of one 
 # Choosing and reporting may add these parts of the search's steps. After a short search, each may
 # take as many as the search did, up to so many.
 CHOOSING_SHARE, REPORTING_SHARE = 1 / 8, 1 / 15
-LATE_SHARE = 1 / 30  # for each, once a time limit has passed
+LATE_SHARE = 1 / 50  # for each, once a time limit has passed
 SHORT_COMPILED, SHORT_OUTSIDE = 5_000_000, 250_000
 REPLAYED_STEPS, CHAMPIONS_REPLAYED_STEPS = 200, 1000
 REPLAYED_COST = 30  # operations in a step, past which fewer steps are replayed
@@ -84,9 +85,10 @@ def is_certain(genome: Genome, evaluator: Evaluator) -> bool:
 
 def usual_lifetimes(evaluator: Evaluator) -> int:
     settings = evaluator.world.settings
-    episodes = OUTSIDE_EPISODES
+    episodes = LATE_EPISODES if evaluator.executor.is_out_of_time else OUTSIDE_EPISODES
     if evaluator.compiled:
         steps = HURRIED_STEPS if evaluator.executor.hurried else COMPILED_STEPS
+        steps = min(steps, LATE_STEPS) if evaluator.executor.is_out_of_time else steps
         # A maze's episodes are all alike, so its score settles sooner.
         episodes = COMPILED_EPISODES // (5 if evaluator.world.state_count else 1)
         episodes = min(episodes, steps // settings.max_steps)

@@ -14,10 +14,10 @@ FILE = """\
 (defvar *limit* 2) ; how far
 
 ; Which way?
-(defun random_rollouts () (choice (move-north) (move-east)))
+(defun wander () (choice (move-north) (move-east)))
 
 (if (< y *limit*) ; low down
-    (random_rollouts)
+    (wander)
     (pickmove))
 """
 
@@ -34,7 +34,7 @@ def mine():
 
 
 def test_loading_defines_and_does_not_act(piped, mine):
-    values = piped("(list *limit* (world) (now)) (random_rollouts) (run)", "mine.sexp").values
+    values = piped("(list *limit* (world) (now)) (wander) (run)", "mine.sexp").values
     assert values[0] == '(2 "small-maze" (:step 0 :state (0 0) :episode 1 :return 0.0))'
     assert values[1].startswith("(:step 1 ")
 
@@ -106,15 +106,14 @@ def test_a_saved_file_runs_alone_as_it_did_at_the_prompt(piped, definitions):
 
 
 def test_saving_keeps_comments_through_redefinition_and_back_coding(piped, mine):
-    text = """(defun high () (> y 3)) (defun random_rollouts () (if (high) (mve) (pickmove)))
+    text = """(defun high () (> y 3)) (defun wander () (if (high) (mve) (pickmove)))
     (setf *limit* 3) (run) (back-code) (run) (save)"""
     fitness = piped(text, "mine.sexp").values[-2]
     saved = mine.read_text()
     assert fitness == fitness_of("mine.sexp")
     assert all(comment in saved for comment in ("; The whole", "; how far", "; low down"))
     assert (
-        "; Which way?\n(defun random_rollouts () (if (high)" in saved
-        and saved.count("(defun random_rollouts") == 1
+        "; Which way?\n(defun wander () (if (high)" in saved and saved.count("(defun wander") == 1
     )
 
 
@@ -141,9 +140,7 @@ def test_undo_brings_back_the_controller_and_what_it_learned(piped, mine):
     text = "(step 60) (list (qtable) (now)) (back-code) (run) (undo) (list (qtable) (now))"
     answer = piped(text, "mine.sexp")
     assert answer.values[-5] == answer.values[-1]
-    assert (
-        answer.values[-4] != answer.values[-2] == "(if (< y *limit*) (random_rollouts) (pickmove))"
-    )
+    assert answer.values[-4] != answer.values[-2] == "(if (< y *limit*) (wander) (pickmove))"
 
 
 def use_editor(monkeypatch, old, new):
@@ -157,7 +154,7 @@ def test_editing_a_file_and_reloading(piped, mine, monkeypatch):
     text = """(settings :alpha 0.5) (edit) (controller)
     (defcontroller (mvn)) (reload) (controller) (settings)"""
     values = piped(text, "mine.sexp").values
-    assert values[2] == values[5] == "(if (< y *limit*) (random_rollouts) (mvs))"
+    assert values[2] == values[5] == "(if (< y *limit*) (wander) (mvs))"
     assert ":alpha 0.5" in values[6] and "(mvs)" in mine.read_text()
 
 

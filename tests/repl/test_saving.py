@@ -23,13 +23,13 @@ FILE = """\
 (defun unused () 1.50)
 
 ; Which way?
-(defun random_rollouts () (choice (move-west) (move-east)))
+(defun wander () (choice (move-west) (move-east)))
 
 (if (< x *LIMIT*) ; at first
-    (random_rollouts)
+    (wander)
     (guess))"""
 CONTROLLER = FILE[FILE.index("(if") :]
-WANDER = "(defun random_rollouts () (choice (move-west) (move-east)))"
+WANDER = "(defun wander () (choice (move-west) (move-east)))"
 MINE = Path("mine.sexp")
 
 
@@ -43,9 +43,9 @@ def files(scratch_folder):
     Path("hall.maze").write_text("S..G")
     Path("lib.sexp").write_text("(defun guess () (mve)) (defun spare () (mve))")
     Path("other.sexp").write_text(
-        "(defun aside () (mvw)) (defun random_rollouts () (aside)) (defparameter *limit* 9)"
+        "(defun aside () (mvw)) (defun wander () (aside)) (defparameter *limit* 9)"
     )
-    Path("rival.sexp").write_text('(in-world "small-maze") (load "other.sexp") (random_rollouts)')
+    Path("rival.sexp").write_text('(in-world "small-maze") (load "other.sexp") (wander)')
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_what_came_before_the_file_is_not_written_in(piped):
 
 
 def test_the_user_hears_that_another_files_function_is_not_saved(piped):
-    assert "keeps its own `random_rollouts`" in piped("(save)", "mine.sexp", "other.sexp").messages
+    assert "keeps its own `wander`" in piped("(save)", "mine.sexp", "other.sexp").messages
 
 
 def test_undoing_a_load_brings_back_the_world(piped):
@@ -88,15 +88,15 @@ def test_undoing_a_load_brings_back_the_world(piped):
     [
         ("(defcontroller (spare))", {CONTROLLER: "(spare)"}),
         ("(defcontroller (act (- *twice* pace)))", {CONTROLLER: "(act (- *twice* pace))"}),
-        ("(defun random_rollouts () (mve))", {WANDER: "(defun random_rollouts () (mve))"}),
+        ("(defun wander () (mve))", {WANDER: "(defun wander () (mve))"}),
         (
-            "(defun a () (mve)) (defun random_rollouts () (a))",
-            {WANDER: "(defun random_rollouts () (a))", "; Which": "(defun a () (mve))\n\n; Which"},
+            "(defun a () (mve)) (defun wander () (a))",
+            {WANDER: "(defun wander () (a))", "; Which": "(defun a () (mve))\n\n; Which"},
         ),
         (
-            '(load "other.sexp") (defun random_rollouts () (progn (aside)))',
+            '(load "other.sexp") (defun wander () (progn (aside)))',
             {
-                WANDER: "(defun random_rollouts () (progn (aside)))",
+                WANDER: "(defun wander () (progn (aside)))",
                 "; Which": "(defun aside () (mvw))\n\n; Which",
             },
         ),

@@ -36,7 +36,7 @@ def world(request):
     return open_world(request.param, {"episodes": 2, "max_steps": 30})
 
 
-def random_rollouts(world, simulator, seed=3, episode=0):
+def wander(world, simulator, seed=3, episode=0):
     """Each step's state, state index, reward and status, under random actions."""
     luck, observation = random.Random(0), np.zeros(len(world.observations))
     simulator.reset(seed, episode)
@@ -57,9 +57,7 @@ def any_controller(world):
 def test_it_keeps_to_what_it_declares(world):
     assert bool(world.actions) != bool(world.controls)
     for episode in range(3):
-        for state, index, reward, status in random_rollouts(
-            world, world.simulator(), episode=episode
-        ):
+        for state, index, reward, status in wander(world, world.simulator(), episode=episode):
             for variable, value in zip(world.observations, state, strict=True):
                 assert variable.low <= value <= variable.high
             assert 0 <= index < world.state_count if world.state_count else index == -1
@@ -68,14 +66,14 @@ def test_it_keeps_to_what_it_declares(world):
 
 def test_an_episode_depends_on_its_seed_and_number_alone(world):
     used = world.simulator()
-    list(random_rollouts(world, used, seed=9, episode=4))
-    assert list(random_rollouts(world, used)) == list(random_rollouts(world, world.simulator()))
+    list(wander(world, used, seed=9, episode=4))
+    assert list(wander(world, used)) == list(wander(world, world.simulator()))
 
 
 def test_simulators_share_nothing(world):
     together = zip(
-        random_rollouts(world, world.simulator()),
-        random_rollouts(world, world.simulator()),
+        wander(world, world.simulator()),
+        wander(world, world.simulator()),
         strict=True,
     )
     assert all(first == second for first, second in together)
@@ -91,9 +89,7 @@ def test_it_survives_a_table_a_pickle_and_a_program(world):
     for twin in twins:
         assert (twin.observations, twin.actions) == (world.observations, world.actions)
         assert twin.settings == world.settings
-        assert list(random_rollouts(twin, twin.simulator())) == list(
-            random_rollouts(world, world.simulator())
-        )
+        assert list(wander(twin, twin.simulator())) == list(wander(world, world.simulator()))
 
 
 def test_its_names_hide_nothing_in_lisp(world):

@@ -69,7 +69,7 @@ class GenerationContext:
         self.outcomes += outcomes
         return [lived["fitness"] for lived in outcomes]
 
-    def score(self, flat: Flat, constants: Floats, episodes: int) -> Floats:
+    def score(self, flat: Flat, constants: Floats, episodes: int, step_cost: float = 0.0) -> Floats:
         """A tree's fitness with each vector of a grid as its constants. A row shares its start."""
         starts, copies, count = constants.shape
         slots = flat.slots[flat.genome["op"] == op.CONSTANT]
@@ -81,10 +81,11 @@ class GenerationContext:
         )
         self.outcomes.append(outcomes)
         self.lengths.append(float(outcomes["steps_taken"].mean()) / episodes)
-        return _with_failures_last(outcomes["fitness"]).reshape(starts, copies)
+        fitness = outcomes["fitness"] - step_cost * outcomes["steps_taken"] / episodes
+        return _with_failures_last(fitness).reshape(starts, copies)
 
-    def visit(self, trees: Sequence[Node]) -> list[States]:
-        lifetimes = 2 * self.settings.lifetimes
+    def visit(self, trees: Sequence[Node], lifetimes: int = 0) -> list[States]:
+        lifetimes = lifetimes or 2 * self.settings.lifetimes
         return visit(self.evaluator, self.primitives, trees, self.next_seed(), lifetimes)
 
     def inherit(self, trees: Sequence[Node]) -> list[Node]:

@@ -18,7 +18,7 @@ from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_li
 from sexp_rgp.search.lineages.restarts import restart_lineages
 from sexp_rgp.search.lineages.selection import CYCLE, climb
 from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
-from sexp_rgp.search.lineages.tuning import with_tree
+from sexp_rgp.search.lineages.tuning import trimmed, with_tree
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
@@ -39,7 +39,7 @@ def next_generation(
         if polished_lineage(before):  # the search has been given longer to run
             before = before._replace(lineages=())
         restarts = restart_lineages(context, before, seed_trees)
-        lineages = climb(context, [*before.lineages, *restarts], before.hall.parsimony)
+        lineages = climb(context, [*before.lineages, *restarts], before.hall)
 
     resting: list[Lineage] = []
     due: list[Lineage] = []
@@ -49,7 +49,8 @@ def next_generation(
         (due if is_due else resting).append(lineage)
     samples = context.visit([one.tree for one in due])
     due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
-    trees = [context.probe.tidy(one.tree, one.states) for one in due]
+    within = [trimmed(context, one, 0, context.settings.constants) for one in due]
+    trees = [context.probe.tidy(one.tree, one.states) for one in within]
     members = _validate(context, [*trees, *seed_trees], validation_seed, before.hall)
     hall = before.hall.joined_by(members)
     if not hall.members:  # they have all failed
@@ -125,7 +126,11 @@ def _judge(
     if lineage.level == LEVELS - 1 or behind > context.settings.leeway[lineage.level] * hall.spread:
         return None
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(NARROWING), level=lineage.level + 1)
-    if lineage.level == 1 and not context.settings.widens and context.mutator.chance(P_WIDEN):
+    if (
+        lineage.level == 1
+        and not (context.settings.widens or context.settings.is_dense)
+        and context.mutator.chance(P_WIDEN)
+    ):
         tree = context.mutator.with_every_term(lineage.tree, lineage.states)
         return with_tree(context, lineage, tree)
     return lineage

@@ -93,6 +93,12 @@ class Mutator:
             tree = self.mutant(tree, self.probe.actions(tree, states), [self.split])
         return tree
 
+    def linear_tree(self, states: States) -> Node:
+        """Each control at the middle of its range, with a weight of zero for every feature."""
+        bounds = np.clip([(one.low, one.high) for one in self.world.controls], -FAR, FAR)
+        tree = operation(op.CONTROL, *map(constant, bounds.mean(axis=1)))
+        return self.with_every_term(tree, states)
+
     def new_leaf(self, states: States) -> Node:
         if leaf := self.user_primitive(Type.ACTION, states):
             return leaf

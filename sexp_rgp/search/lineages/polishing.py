@@ -5,14 +5,19 @@ starts meets those failures, and so removes them.
 """
 
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
-from sexp_rgp.search.lineages.tuning import new_lineage, pruned, trimmed, tuned
+from sexp_rgp.search.lineages.tuning import new_lineage, pruned, rewhitened, trimmed, tuned
 from sexp_rgp.search.lineages.xnes import XnesRates
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
+KEPT, LAST_TUNING = (
+    0.92,
+    0.15,
+)  # of a dense tree's weights in a cycle; of the steps, with no pruning
 TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 
@@ -29,7 +34,10 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     """The polished lineage after one more generation."""
     lineage = polished_lineage(state) or _from_leader(context, state)
     left = (context.settings.total_steps - state.steps) / context.settings.polishing_steps
-    rates = XnesRates(STEP_SIZE * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
+    if context.settings.is_dense and lineage.age and lineage.age % CYCLE == 0:
+        lineage = _sparser(context, lineage, state.hall, left)
+    step_size = context.settings.rates[-1].step_size if context.settings.is_dense else STEP_SIZE
+    rates = XnesRates(step_size * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
     lineage = tuned(context, lineage, rates)
     narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
@@ -39,6 +47,17 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     return trimmed(context, lineage, 1, context.settings.constants) if is_ripe else lineage
 
 
+def _sparser(
+    context: GenerationContext, lineage: Lineage, hall: HallOfFame, left: float
+) -> Lineage:
+    """Without its least weights, for as long as it keeps up with the best."""
+    lineage = rewhitened(context, lineage, LAST_STEP * (FIRST_STEP / LAST_STEP) ** left)
+    best = max(hall.members, key=lambda member: member.score)
+    if left < LAST_TUNING or lineage.record < best.score - best.standard_error - hall.spread / 2:
+        return lineage
+    return trimmed(context, lineage, 0, int(KEPT * len(lineage.xnes.mean)))
+
+
 def polished_lineage(state: SearchState) -> Lineage | None:
     return next((one for one in state.lineages if one.level == POLISHING), None)
 
@@ -46,6 +65,8 @@ def polished_lineage(state: SearchState) -> Lineage | None:
 def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
     tree = state.hall.ranked()[0].tree
     [states] = context.visit([tree])
-    if not context.settings.widens:  # or else they have had their trial
+    if not (
+        context.settings.widens or context.settings.is_dense
+    ):  # or else they have had their trial
         tree = context.mutator.with_every_term(tree, states)
     return new_lineage(context, tree, states, FIRST_STEP)._replace(level=POLISHING)

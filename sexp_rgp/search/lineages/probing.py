@@ -23,6 +23,7 @@ States: TypeAlias = NDArray[np.float64]
 FEW_STATES = 8  # below this, a place borrows its parent's states to judge ranges by
 FAR = 1e3  # stands in for a control's bound where that is further, or infinite
 PRECISION = 0.01  # constants are rounded to about this fraction of their scale
+FEW_TERMS = 6  # a sum of more takes shorter steps in each, and so shifts no further
 RIDGE = 0.2  # on the features' correlations
 LEAST_SPREAD = 0.05  # of a feature, as a part of its size, since later trees may vary it more
 _PLAIN = op.CONSTANT, op.OBSERVATION
@@ -91,7 +92,7 @@ class Probe:
         """
         covariance = np.diag(_own_scales(tree) ** 2)
         for rows, slopes in self._slopes(tree, states):
-            covariance[np.ix_(rows, rows)] = _whitening(slopes)
+            covariance[np.ix_(rows, rows)] = _whitening(slopes) * min(1, FEW_TERMS / len(rows))
         return covariance
 
     def _slopes(self, tree: Node, states: States) -> Iterator[tuple[list[int], Floats]]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.choices import with_choices
 from sexp_rgp.search.lineages.context import GenerationContext
@@ -16,6 +18,7 @@ P_IMITATION = 0.4  # that a restart is a member of the hall refitted in a new sh
 P_MUTANT = 0.4  # failing that, that it is a mutated member of the hall, and not a new tree
 P_LEADER = 0.6  # that this member is one of the best three
 P_Q_INITIALISED = 0.3
+P_LINEAR = 0.5  # that it is a linear policy at zero, in a search that starts dense
 P_CHOICES = 0.25  # that it is given choices, where trees do not all have them
 FIRST_TESTS = (1, 2, 3, 3)
 FIRST_CONTROL_TESTS = (0, 1, 2, 2)  # a continuous action can do much with no test
@@ -36,6 +39,8 @@ def restart_lineages(
         is_first = not hall.members and len(starts) == count - 1
         if adds_choices(context.world) and (is_first or mutator.chance(P_CHOICES)):
             starts.append((_best_learner(context, state), LATER_STEP))
+        elif context.settings.is_dense and (not hall.members or mutator.chance(P_LINEAR)):
+            starts.append((mutator.linear_tree(state.states), LATER_STEP))
         elif hall.members and not context.world.is_whole and mutator.chance(P_IMITATION):
             starts.append((_best_imitation(context, _parent(context, hall)), LATER_STEP))
         elif hall.members and mutator.chance(P_MUTANT):
@@ -51,8 +56,12 @@ def restart_lineages(
     lineages = []
     samples = context.visit([tree for tree, _ in starts])
     for (tree, step), states in zip(starts, samples, strict=True):
-        if mutator.chance(P_EVERY_TERM):
+        if mutator.chance(P_EVERY_TERM) and not context.settings.is_dense:
             tree = mutator.with_every_term(tree, states)
+        if context.settings.is_dense:  # its own may all be of standing still
+            states = np.concatenate(
+                [states, context.random.permutation(state.states)[: len(states)]]
+            )
         lineages.append(new_lineage(context, tree, states, step))
     return lineages
 

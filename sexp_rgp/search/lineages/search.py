@@ -10,7 +10,7 @@ from sexp_rgp.engine.evaluator import aimless_trees, open_evaluator
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.population import OUTCOME
-from sexp_rgp.engine.translation import written
+from sexp_rgp.engine.translation import to_genome, written
 from sexp_rgp.estimates import Estimate
 from sexp_rgp.ir.printing import state_definitions
 from sexp_rgp.ir.tree import Node
@@ -29,10 +29,18 @@ from sexp_rgp.search.lineages.state import SearchSettings, SearchState, search_s
 from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
-from sexp_rgp.search.validation import Candidate, Spent, best_version, learns, validate
+from sexp_rgp.search.validation import (
+    Candidate,
+    Spent,
+    best_version,
+    fixed_action,
+    learns,
+    validate,
+)
 from sexp_rgp.syntax.recursion import deep_recursion
 
 LEVEL_STEPS = 12_500_000
+SURVIVAL_SHARE = 0.9
 MAX_SEED_NODES = MAX_NODES - 2000  # leaves room to grow
 
 
@@ -52,6 +60,8 @@ class LineageSearch:
             states = np.concatenate(visit(self._evaluator, self._primitives, aimless, job.seed, 2))
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
+        if self._settings.is_dense:
+            self._settings = self._settings._replace(survival_reward=self._survival_reward())
         self._time_used = 0.0
         self.state = SearchState(
             generation=0,
@@ -59,6 +69,13 @@ class LineageSearch:
             hall=HallOfFame(strictness=self._settings.parsimony),
             states=states,
         )
+
+    def _survival_reward(self) -> float:
+        """Most of what a step earns for doing nothing."""
+        [lived] = self._evaluator.compare([to_genome(fixed_action(self.world))], [2], self.job.seed)
+        episodes = self.world.settings.episodes
+        earned = float(lived["fitness"].sum() * episodes / max(lived["steps_taken"].sum(), 1))
+        return SURVIVAL_SHARE * max(earned, 0.0)
 
     @deep_recursion()
     def _with_levels_fixed(self, node: Node) -> Node:
@@ -83,7 +100,8 @@ class LineageSearch:
             min(budget / 8, LEVEL_STEPS), state.steps / 2
         )
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
-        is_level = is_level and self._primitives.count_tests(state.hall.ranked()[0].tree) > 0
+        is_level = is_level and bool(state.hall.ranked()[0].tree.effects.free)
+        is_level = is_level and (state.generation % CYCLE == 0 or not self._settings.widens)
         if state.stalled_at and not can_polish(state):
             return True
         return state.steps >= self._budget() or is_level

@@ -9,13 +9,15 @@ import numpy as np
 from sexp_rgp.estimates import Estimate, paired_difference
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.rules import with_rule
-from sexp_rgp.search.lineages.state import DEPTHS, Lineage
-from sexp_rgp.search.lineages.tuning import pruned, trimmed, tuned, with_tree
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage
+from sexp_rgp.search.lineages.tuning import pruned, rewhitened, trimmed, tuned, with_tree
 from sexp_rgp.search.racing import Floats, race
 
 CYCLE = 4  # generations from one validation to the next, and from widening to trimming
 MAX_TRIMMED = 30
+LEAST_KEPT = 0.8  # of its constants, by a tree that is trimmed towards the limit
 SPARE_CONSTANTS = 6  # over the limit, from widening until trimming
 P_RULE = 0.6  # that a lineage which has stalled before is widened by a rule
 RULE_STEP = 0.06  # of xNES, which is short since a rule may hold in a narrow region
@@ -25,45 +27,44 @@ SECOND_ROUND = 4  # times the lineage's usual lifetimes
 PROOF_TO_GROW, PROOF_TO_SHRINK = 1.5, 0.5
 
 
-def climb(
-    context: GenerationContext, lineages: Sequence[Lineage], parsimony: float
-) -> list[Lineage]:
+def climb(context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame) -> list[Lineage]:
     if not context.settings.climbs_apart:
-        return _climb(context, lineages, parsimony)
+        return _climb(context, lineages, hall)
     branches = [(context.branch(), lineage) for lineage in lineages]
     # The deepest first, so that the threads finish together.
     branches.sort(key=lambda branch: -branch[1].level)
-    climbed = context.evaluator.executor.map(lambda b: _climb(b[0], b[1:], parsimony), branches)
-    context.outcomes += [lived for branch, _ in branches for lived in branch.outcomes]
-    context.lengths += [length for branch, _ in branches for length in branch.lengths]
+    climbed = context.evaluator.executor.map(lambda b: _climb(b[0], b[1:], hall), branches)
+    for branch, _ in branches:
+        context.outcomes += branch.outcomes
+        context.lengths += branch.lengths
     return [lineage for [lineage] in climbed]
 
 
-def _climb(
-    context: GenerationContext, lineages: Sequence[Lineage], parsimony: float
-) -> list[Lineage]:
-    older = [_older(context, lineage, parsimony) for lineage in lineages]
-    winners = _race_mutants(context, older, parsimony)
+def _climb(context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame) -> list[Lineage]:
+    older = [_older(context, lineage, hall) for lineage in lineages]
+    winners = _race_mutants(context, older, hall.parsimony)
     return [
         lineage if tree is None else with_tree(context, lineage, tree)
         for lineage, tree in zip(older, winners, strict=True)
     ]
 
 
-def _older(context: GenerationContext, lineage: Lineage, parsimony: float) -> Lineage:
+def _older(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> Lineage:
     """Tuning moves the weights that matter away from zero, and the rest are trimmed again."""
     settings = context.settings
-    if settings.widens and lineage.age % CYCLE == 0:
-        lineage = _widened(context, lineage, parsimony)
+    if lineage.age % CYCLE == 0 and settings.widens:
+        lineage = _widened(context, lineage, hall.parsimony)
+    if lineage.age % CYCLE == 0 and settings.is_dense:
+        lineage = rewhitened(context, lineage, LATER_STEP * NARROWING**lineage.level)
     lineage = tuned(context, lineage, settings.rates[lineage.level])
-    if lineage.age % CYCLE == 0:
-        return trimmed(context, lineage, MAX_TRIMMED if settings.widens else 0, settings.constants)
-    if lineage.age % CYCLE < CYCLE - 1:
-        return lineage
-    # A generation before validation, so that the other constants can make up for the loss.
-    if settings.widens and lineage.level > 0:
-        lineage = pruned(context, trimmed(context, lineage, MAX_TRIMMED, math.inf), parsimony)
-    return trimmed(context, lineage, 0, settings.constants)
+    # A generation before validation too, so that the other constants can make up for the loss.
+    left = -lineage.age % CYCLE
+    is_at_ceiling = bool(hall.members) and hall.spread == 0
+    if settings.widens and (is_at_ceiling or (left == 1 and lineage.level > 0)):
+        lineage = pruned(context, trimmed(context, lineage, MAX_TRIMMED, math.inf), hall.parsimony)
+    idle = MAX_TRIMMED if settings.widens and left == 0 else 0
+    limit = max(settings.constants, int(LEAST_KEPT * len(lineage.xnes.mean)))
+    return trimmed(context, lineage, idle, limit) if left <= 1 else lineage
 
 
 def _widened(context: GenerationContext, lineage: Lineage, parsimony: float) -> Lineage:
@@ -83,7 +84,11 @@ def _race_mutants(
     groups = [_with_mutants(context, lineage) for lineage in lineages]
     trees = [tree for group in groups for tree in group]
     genomes, sizes = context.genomes(trees), list(map(context.primitives.count_nodes, trees))
-    depths = [DEPTHS[one.level] for one, own in zip(lineages, groups, strict=True) for _ in own]
+    depths = [
+        context.settings.depths[one.level]
+        for one, own in zip(lineages, groups, strict=True)
+        for _ in own
+    ]
     families = [range(*ends) for ends in pairwise(accumulate(map(len, groups), initial=0))]
     seeds = context.next_seed(), context.next_seed()
     first_round: list[Floats] = []

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sexp_rgp.ir.tree import Node
-from sexp_rgp.search.catalog import LINEAGES
+from sexp_rgp.search.catalog import LINEAGES, has_many_weights, linear_weights
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.probing import States
@@ -13,7 +13,6 @@ from sexp_rgp.worlds.world import World
 
 LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
 POLISHING = LEVELS  # the level of the lineage that ends a search
-DEPTHS = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
 NARROWING = 0.6
 FIRST_STEP, LATER_STEP = 0.5, 0.2  # of xNES, in units of each constant's scale
 # By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
@@ -24,6 +23,7 @@ WALKING_COST = 8  # of a tree's step, in steps of a tape
 USUAL_EPISODES = 4_000_000  # in a search in lanes
 UNLIKE_LIFETIMES = 300  # that a validation needs where each has values of its own
 USUAL_CONSTANTS = 24  # unless one linear policy has more
+DENSE_RATES = tuple(XnesRates(2.0, shaping) for shaping in (0.8, 0.8, 1.0, 1.0))
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
 
@@ -65,6 +65,9 @@ class SearchSettings(NamedTuple):
     patience: int  # lineages retired since the last gain
     rates: tuple[XnesRates, ...]
     parsimony: float = 0.001  # what a node must earn, in spreads of one episode's return
+    depths: tuple[int, ...] = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
+    is_dense: bool = False  # it begins with a weight for everything, and prunes as it polishes
+    survival_reward: float = 0.0  # of a step, which a young dense lineage goes without
     tuning_steps: int = 1  # of xNES in each generation
     gain: float = 0.02  # less than this, in those spreads, is no progress
     # By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
@@ -110,12 +113,29 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
         rates=COMPILED_RATES if compiled else OUTSIDE_RATES,
         constants=settings.max_constants or math.inf,
     )
-    return _in_lanes(found, world, bool(world.model.definition.lifetime)) if world.model else found
+    if world.model:
+        return _in_lanes(found, world, bool(world.model.definition.lifetime))
+    return _starting_dense(found) if has_many_weights(world) else found
+
+
+def _starting_dense(settings: SearchSettings) -> SearchSettings:
+    """Many weights need many steps of xNES, so there are small batches, and little else."""
+    return settings._replace(
+        lineages=min(settings.lineages, 2),
+        pairs=max(2, settings.pairs // 2),
+        mutants=max(1, settings.mutants // 7),
+        restart_candidates=max(4, settings.restart_candidates // 8),
+        lifetimes=1,
+        validation_lifetimes=max(4, settings.validation_lifetimes // 4),
+        rates=DENSE_RATES,
+        tuning_steps=4,
+        depths=(1, 2, 2, 4, 2),
+        is_dense=True,
+    )
 
 
 def _in_lanes(settings: SearchSettings, world: World, has_lifetime: bool) -> SearchSettings:
     """Copies of one tree run ten times as fast as mutants, so tuning gets most of the steps."""
-    linear = (len(world.observations) + 1) * (len(world.controls) or len(world.actions) - 1)
     affordable = settings.total_steps // (300 * world.settings.max_steps * world.settings.episodes)
     least = max(settings.validation_lifetimes, UNLIKE_LIFETIMES if has_lifetime else 0)
     return settings._replace(
@@ -132,7 +152,7 @@ def _in_lanes(settings: SearchSettings, world: World, has_lifetime: bool) -> Sea
         gain=0.004,
         leeway=(0.2, 0.02, 0.0),
         catch_up=0.3,
-        constants=world.settings.max_constants or max(USUAL_CONSTANTS, linear),
+        constants=world.settings.max_constants or max(USUAL_CONSTANTS, linear_weights(world)),
         rule_candidates=150 * settings.pairs,
         pruning_starts=5 * settings.pairs,
         learning_cost=1 if world.settings.max_total_steps else WALKING_COST,

@@ -7,7 +7,7 @@ from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.probing import States, without_zeros
-from sexp_rgp.search.lineages.state import DEPTHS, LATER_STEP, NARROWING, Lineage
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
@@ -16,6 +16,7 @@ from sexp_rgp.search.validation import is_certain, learns
 
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
+COPIES_SEEN = 2
 MAX_PRUNED, MORE_STARTS = 8, 8  # in the second round of pruning
 
 
@@ -41,6 +42,18 @@ def with_tree(
     return lineage._replace(tree=tree).moved(Xnes(mean, covariance, lineage.xnes.usual_gain))
 
 
+def rewhitened(context: GenerationContext, lineage: Lineage, step: float) -> Lineage:
+    """With steps that suit the states which its copies meet now.
+
+    It takes xNES far more episodes than there are to learn the covariance of many constants.
+    """
+    xnes = lineage.xnes
+    copies = xnes.constants_at(context.random.standard_normal((COPIES_SEEN, len(xnes.mean))))
+    seen = context.visit([lineage.tree.with_constants(copy) for copy in copies.tolist()], 1)
+    covariance = context.probe.covariance(lineage.tree, np.concatenate([lineage.states, *seen]))
+    return lineage._replace(xnes=xnes._replace(covariance=step**2 * covariance))
+
+
 def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
     """With this block for these rows. The others stay as they are, given the values of those."""
     others = [row for row in range(len(covariance)) if row not in rows]
@@ -62,11 +75,16 @@ def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lin
     # Many copies with one episode each tell more than a few with many, unless they must learn.
     episodes = context.world.settings.episodes if learns(flat.genome) else 1
     starts, pairs = _grid(context, lineage, flat, episodes)
+    # Or else it may learn to stand still, and never find that moving pays more.
+    step_cost = context.settings.survival_reward if lineage.level == 0 else 0.0
     steps = context.settings.tuning_steps
     steps = -(-steps // 2) if learns(flat.genome) else steps  # it cannot run on a tape
     for _ in range(steps if len(xnes.mean) else 0):
         draws = xnes.sample(context.random, starts, pairs)
-        xnes = xnes.updated(draws, context.score(flat, xnes.constants_at(draws), episodes), rates)
+        scores = context.score(flat, xnes.constants_at(draws), episodes, step_cost)
+        if np.ptp(scores) == 0:  # as at a ceiling
+            break
+        xnes = xnes.updated(draws, scores, rates)
     return lineage.moved(xnes)._replace(age=lineage.age + 1)
 
 
@@ -77,7 +95,7 @@ def _grid(
     pairs = context.settings.pairs
     if is_certain(flat.genome, context.evaluator):
         return 1, pairs
-    pairs = pairs * context.settings.episodes * DEPTHS[lineage.level] // episodes
+    pairs = pairs * context.settings.episodes * context.settings.depths[lineage.level] // episodes
     return max(2, pairs // PAIRS_A_START), PAIRS_A_START
 
 
