@@ -55,7 +55,9 @@ def evolved(world, seed):
 
 
 def mean_return(controller, world, episodes, **settings):
-    found = rgp.evaluate(controller, world=world, episodes=episodes, seed=10**6, workers=1, **settings)
+    found = rgp.evaluate(
+        controller, world=world, episodes=episodes, seed=10**6, workers=1, **settings
+    )
     return found.summary()["programs"][0]["mean_return"]
 
 

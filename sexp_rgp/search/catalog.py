@@ -55,7 +55,7 @@ def _check_static_maze(world: World) -> None:
 
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
-LANE_WORK, TREE_COST = 8 * 10**10, 50
+LANE_WORK, TREE_COST, MEMORY_COST = 10**11, 50, 60
 TUNING_WORK = 3 * 10**10
 
 
@@ -82,7 +82,8 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     if world.model and world.model.definition.lifetime:  # there is something to learn
         defaults["algorithm"] = "rgp"
     if world.model:  # about the same work in any such world
-        steps = LANE_WORK // (world.model.cost + TREE_COST)
+        tree_cost = TREE_COST + (MEMORY_COST if world.settings.memory else 0)
+        steps = LANE_WORK // (world.model.cost + tree_cost)
         defaults["max_tests"] = max(defaults["max_tests"], 6)
         return defaults | {"population": 200, "max_total_steps": round(steps, -6) or steps}
     if world.is_compiled:

@@ -44,6 +44,12 @@ class MemoryTerms:
             if term.tree.code in codes
         ]
 
+    @property
+    def errors(self) -> list[Node]:
+        """The integrals of a difference."""
+        integrals = self.features(op.INTEGRAL)
+        return [one for one in integrals if self.tree_of(one).args[0].code == op.SUBTRACT]
+
     def is_term(self, node: Node) -> bool:
         return node.code == op.OBSERVATION and node.value >= self.first
 

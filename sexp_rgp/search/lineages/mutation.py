@@ -21,6 +21,7 @@ MAX_TERMS = 64
 FIRST_TERMS = (1, 1, 2, 2, 3, 10)
 PRODUCT_DEGREES, MAX_NEW_TERMS = (1, 2, 2, 2, 3, 3), 20
 P_ARITHMETIC = 0.12  # that a new feature is a product or a magnitude
+FEW_ERRORS = 2  # summed errors, which are then as common in trees as observations are
 P_MEMORY, P_OSCILLATOR, P_LIMIT = 0.4, 0.8, 0.6  # that it is a memory term, and of which kind
 P_UNUSED_ACTION = 0.7  # that a split brings in an action that the tree lacks, if there is one
 P_USER_PRIMITIVE = 0.4  # that a new test, number or action is one of the user's, if there is one
@@ -41,6 +42,7 @@ class Mutator:
         self.features = [Node(op.OBSERVATION, index) for index in self.constraints.observations]
         self.memory = memory = probe.primitives.memory
         self.features += memory.features(op.DELTA)
+        self.features += memory.errors if len(memory.errors) <= FEW_ERRORS else []
         self.memory_terms = memory.features(op.CLOCK, op.INTEGRAL, op.SMOOTH)
         self.user_primitives: dict[Type, list[UserFunction]] = {type_: [] for type_ in Type}
         for function, result in probe.primitives.members:

@@ -27,7 +27,9 @@ SECOND_ROUND = 4  # times the lineage's usual lifetimes
 PROOF_TO_GROW, PROOF_TO_SHRINK = 1.5, 0.5
 
 
-def climb(context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame) -> list[Lineage]:
+def climb(
+    context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame
+) -> list[Lineage]:
     if not context.settings.climbs_apart:
         return _climb(context, lineages, hall)
     branches = [(context.branch(), lineage) for lineage in lineages]
@@ -40,8 +42,12 @@ def climb(context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfF
     return [lineage for [lineage] in climbed]
 
 
-def _climb(context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame) -> list[Lineage]:
+def _climb(
+    context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame
+) -> list[Lineage]:
     older = [_older(context, lineage, hall) for lineage in lineages]
+    if context.settings.widens and all(one.age % 2 and one.tree.constants() for one in older):
+        return older  # mutants cannot run on a tape, so they race in every other generation
     winners = _race_mutants(context, older, hall.parsimony)
     return [
         lineage if tree is None else with_tree(context, lineage, tree)
@@ -74,6 +80,8 @@ def _widened(context: GenerationContext, lineage: Lineage, parsimony: float) -> 
     if wants_rule and not tree.effects.chooses and (ruled := with_rule(context, tree, parsimony)):
         return with_tree(context, lineage, ruled, RULE_STEP)
     limit = context.settings.constants + SPARE_CONSTANTS
+    if tree.effects.chooses:  # it is walked, so each node costs far more
+        limit = min(limit, len(lineage.xnes.mean) + 3)
     return with_tree(context, lineage, mutator.with_products(tree, lineage.states, limit))
 
 

@@ -18,7 +18,7 @@ from sexp_rgp.engine.translation import from_genome, to_genome
 from sexp_rgp.ir.doubles import in_doubles
 from sexp_rgp.ir.inlining import inline, learns
 from sexp_rgp.ir.lowering import lower_function
-from sexp_rgp.ir.tree import NO_SLOT, Node, UserFunction
+from sexp_rgp.ir.tree import NO_SLOT, Binding, Node, UserFunction
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Family, Type
 from sexp_rgp.search.lineages.memory import MemoryTerms
@@ -28,7 +28,7 @@ from sexp_rgp.worlds.world import World
 
 MAX_PARAMETERS = 4
 MAX_BODY_NODES = 200
-_NAMING = frozenset([op.LET, op.STATE, op.SET_STATE])
+_STATE = frozenset([op.STATE, op.SET_STATE])
 
 
 class UserPrimitive(NamedTuple):
@@ -69,21 +69,26 @@ class UserPrimitives:
         """The array that the engine runs. Running needs no types or depths, so it has none."""
         rows: list[tuple[int, int, int, int, int, float]] = []
         slots: list[int] = []
+        places: dict[Binding, int] = {}
 
         def emit(node: Node) -> None:
-            row = len(rows)
-            rows.append((node.code, 0, 0, 0, 1, node.value))
+            row, value = len(rows), node.value
+            if node.code == op.LET:
+                places[value], value = row, 0.0
+            elif node.code == op.VARIABLE:
+                value = places.get(value, 0)
+            rows.append((node.code, 0, 0, 0, 1, value))
             slots.append(node.slot)
             if node.args:
                 for arg in node.args:
                     emit(arg)
-                rows[row] = (node.code, 0, len(node.args), 0, len(rows) - row, node.value)
+                rows[row] = (node.code, 0, len(node.args), 0, len(rows) - row, value)
 
         emit(plain)
         if len(rows) > MAX_NODES:
             message = f"with the vocabulary written out, a tree passed the limit of {MAX_NODES:,}"
             raise RgpError(f"{message} nodes; use smaller functions, or lower `max_tests`")
-        if not _NAMING.isdisjoint([row[0] for row in rows]):
+        if not _STATE.isdisjoint([row[0] for row in rows]):
             genome = to_genome(plain)  # which begins with any state variables
             return Flat(genome, np.array([NO_SLOT] * (len(genome) - len(slots)) + slots))
         return Flat(np.array(rows, NODE), np.array(slots))

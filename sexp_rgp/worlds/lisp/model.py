@@ -6,6 +6,7 @@ from functools import cached_property
 from threading import Lock
 from typing import Any
 
+from sexp_rgp import operators as op
 from sexp_rgp.ir.dataflow import Dataflow
 from sexp_rgp.ir.dynamics import DynamicsLowerer
 from sexp_rgp.ir.interface import Variable
@@ -65,7 +66,7 @@ class Model:
     def cost(self) -> int:
         """About how many of the engine's simplest operations a step takes as long as."""
         signals = self.sections(quick=True).step.signals
-        return sum(8 if OPERATORS[one.code].exactness is Exactness.REAL else 1 for one in signals)
+        return sum(_cost_of(one.code) for one in signals)
 
     @cached_property
     def run_observe(self) -> Callable[[], Form]:
@@ -141,3 +142,10 @@ class Model:
             if not isinstance(low, Signal) and not isinstance(high, Signal) and low <= high:
                 return float(low), float(high)
         raise RgpError(f"`{entry.name}` needs two constant bounds, the lower first", entry.span)
+
+
+def _cost_of(code: int) -> int:
+    """The library's functions work on one lane at a time."""
+    if code in (op.SIN, op.COS, op.SQRT, op.DRAW):
+        return 8
+    return 30 if OPERATORS[code].exactness is Exactness.REAL and code != op.FLOAT else 1
