@@ -24,7 +24,7 @@ class Term:
     An atom has a `value`. Vectors and dotted lists count as atoms: no tool looks inside them.
     """
 
-    __slots__ = ("__weakref__", "args", "head", "items", "name", "size", "value")
+    __slots__ = ("__weakref__", "args", "head", "is_number", "items", "name", "size", "value")
 
     def __init__(self, value: Form, items: tuple[Term, ...], size: int) -> None:
         self.value = value
@@ -33,10 +33,7 @@ class Term:
         self.size = size
         self.name = value.name if type(value) is Symbol and is_interned(value) else None
         self.head: str | None = items[0].name if items else None
-
-    @property
-    def is_number(self) -> bool:
-        return type(self.value) in NUMBERS
+        self.is_number = type(value) in NUMBERS
 
     def __repr__(self) -> str:
         return brief(to_form(self), 200)

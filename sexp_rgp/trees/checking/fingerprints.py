@@ -8,7 +8,7 @@ from typing import Any
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.trees.boxes import Interval
-from sexp_rgp.trees.checking.sampling import Ended, Unusable, sample, sampled_value
+from sexp_rgp.trees.checking.sampling import Ended, Unusable, sample, sampled_value, sampled_values
 from sexp_rgp.trees.meanings import ARITHMETIC, COMPARISONS, Meanings
 from sexp_rgp.trees.terms import Term, atom, listed, subterms
 
@@ -57,7 +57,7 @@ class _Spellings:
         try:
             if all(part.is_number for part in term.args):
                 return atom(sampled_value(operator, [part.value for part in term.args]))
-            values = [sampled_value(operator, numbers) for numbers in zip(*operands, strict=True)]
+            values = sampled_values(operator, operands)
         except (Unusable, Ended):
             return term
         first = self._note(term, values)
@@ -90,9 +90,9 @@ class _Spellings:
 
     def _note(self, term: Term, values: list[Any]) -> Term:
         self._values[term] = values
-        # The key tells 1 from 1.0, and 0.0 from -0.0 if the program can. Adding 0.0 hides that.
-        zero = -0.0 if self.meanings.sees_signed_zeros else 0.0
-        key = tuple((value + zero).hex() if type(value) is float else value for value in values)
+        # The key tells 1 from 1.0, and 0.0 from -0.0 if the program can.
+        zeros = [repr(v) for v in values if not v] if self.meanings.sees_signed_zeros else ()
+        key = (*values, *map(type, values), *zeros)
         return self._first.setdefault(key, term)
 
     def _arbitrary(self, term: Term) -> list[Any]:

@@ -7,6 +7,7 @@ repeated or reordered shows.
 
 import math
 from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from functools import reduce
 from random import Random
 from typing import Any, NamedTuple
@@ -280,6 +281,16 @@ def sampled_value(operator: str, values: Sequence[Any]) -> Any:
             raise Unusable
         return value.numerator if value.denominator == 1 else value
     return value
+
+
+def sampled_values(operator: str, columns: Sequence[Sequence[Any]]) -> list[Any]:
+    """The same at each of several samples, given each operand's values."""
+    if len(columns) == 2 and (meaning := _FOLDS.get(operator)):
+        with suppress(OverflowError, ValueError):
+            values = list(map(meaning, *columns))
+            if {int, float}.issuperset(map(type, values)) and math.isfinite(math.fsum(values)):
+                return values
+    return [sampled_value(operator, numbers) for numbers in zip(*columns, strict=True)]
 
 
 def sample(interval: Interval, integer: bool, central: bool, random: Random) -> float:

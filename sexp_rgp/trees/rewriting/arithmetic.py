@@ -52,6 +52,12 @@ def _constant_first(call: Term) -> tuple[Term, ...]:
     return call.args if call.args[0].is_number else call.args[::-1]
 
 
+def _is_plainly_least(call: Term) -> bool:
+    """Most calls in a tree: two different atoms, and neither is 0, 1 or -1."""
+    first, last = call.args[0], call.args[-1]
+    return first is not last and first.value not in (0, 1, -1) and last.value not in (0, 1, -1)
+
+
 def _has_like_terms(term: Term) -> bool:
     """Whether a sum or product has two constants, or a sum two multiples of one term."""
     family = ("*",) if term.head == "*" else ("+", "-")
@@ -100,6 +106,8 @@ class Arithmetic:
             if leading.is_number:
                 shorter = listed((term.items[0], leading, *term.args[count:]))
                 term = self.log.replace(Rewrite.CONSTANT_FOLDING, term, shorter)
+        if term.size == 3 and _is_plainly_least(term):
+            return term
         if exact := next(self._equals(term), None):
             return self.log.replace(Rewrite.EXACT_ARITHMETIC, term, exact)
         if not signed and (idle := next(self._equals_but_for_signs(term), None)):
