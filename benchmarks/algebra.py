@@ -126,10 +126,8 @@ def main(count):
         theirs, their_times, finished = zip(*map(with_sympy, texts), strict=True)
         print(f"{count} trees from {tool}, of median size {median(before):g}")
         for name, sizes, times in (("rgp", ours, our_times), ("SymPy", theirs, their_times)):
-            print(
-                f"  {name:<6} median size {median(sizes):>5g}, median {1000 * median(times):6.1f} ms,"
-                f" in all {sum(times):.2f} s"
-            )
+            taken = f"median {1000 * median(times):6.1f} ms, in all {sum(times):.2f} s"
+            print(f"  {name:<6} median size {median(sizes):>5g}, {taken}")
         smaller, larger = (sum(map(order, ours, theirs)) for order in (operator.lt, operator.gt))
         print(f"  ours is smaller on {smaller} and larger on {larger}", end="; ")
         print(f"SymPy was stopped on {finished.count(False)}")

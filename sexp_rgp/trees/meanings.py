@@ -87,13 +87,14 @@ class Meanings:
         self.action_numbers = action_numbers(self.actions)
         self.monitored: Mapping[Any, int] = world.monitored if world else Maze.monitored
         self._arities = ARITIES | dict.fromkeys((*self.action_numbers, *self.monitored), (0, 0))
-        lists = [term for term in subterms(*definitions, *forms) if term.head]
+        everything = subterms(*definitions, *forms)
+        lists = [term for term in everything if term.head]
         defined = [term for term in lists if term.head in ("defun", "defmacro") and term.args]
         self.defined = Counter(term.args[0].name for term in defined)
         self.redefines = not self._arities.keys().isdisjoint(self.defined)
         self._macros = {term.args[0].name for term in defined if term.head == "defmacro"}
         self.called = {term.head for term in lists}
-        mentioned = {term.name for term in subterms(*definitions, *forms)}
+        mentioned = {term.name for term in everything}
         self._memory = MEMORY.intersection(mentioned).difference(self.defined)
         # The effects of a call that cannot be looked into.
         self._unknown = UNKNOWN | (REMEMBERS if self._memory or "load" in self.called else 0)
