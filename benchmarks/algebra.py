@@ -63,7 +63,7 @@ def deap_toolbox():
 
 def by_deap(toolbox, seed):
     random.seed(seed)
-    population = [toolbox.tree() for _ in range(60)]
+    population = [toolbox.tree() for _ in range(100)]
     algorithms.eaSimple(population, toolbox, 0.5, 0.1, 40, verbose=False)
     return str(tools.selBest(population, 1)[0])
 
@@ -71,7 +71,7 @@ def by_deap(toolbox, seed):
 def by_gplearn(seed):
     """Its default primitives, with a tenth of its default parsimony."""
     model = SymbolicRegressor(
-        population_size=60, generations=12, parsimony_coefficient=1e-4, random_state=seed
+        population_size=100, generations=20, parsimony_coefficient=1e-4, random_state=seed
     )
     return str(model.fit(POINTS, TARGETS))
 
@@ -89,6 +89,12 @@ def sympy_size(expression):
     return 1 + sum(map(sympy_size, parts))
 
 
+def built(tree):
+    if tree.is_Atom:
+        return tree
+    return EXACT.get(tree.func.__name__, tree.func)(*map(built, tree.args))
+
+
 def give_up(*_):
     raise KeyboardInterrupt  # which SymPy catches nowhere
 
@@ -96,8 +102,9 @@ def give_up(*_):
 def with_sympy(text):
     """The size, the seconds, and whether it finished."""
     protected = {name: sympy.Function(name) for name in ("div", "protectedDiv")}
-    expression = sympy.sympify(text, EXACT | protected)
+    parsed = sympy.sympify(text, protected | {name: sympy.Function(name) for name in EXACT})
     start, finished = time.process_time(), True
+    expression = built(parsed)  # SymPy collects like terms as it builds
     signal.setitimer(signal.ITIMER_PROF, PATIENCE)
     try:
         expression = sympy.simplify(expression)
@@ -134,4 +141,4 @@ def main(count):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 21)
+    main(int(sys.argv[1]) if sys.argv[1:] else 15)

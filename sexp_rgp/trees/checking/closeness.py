@@ -10,7 +10,7 @@ from itertools import product
 from random import Random
 from typing import Any
 
-from sexp_rgp.trees.checking.sampling import Ended, Unusable, as_if, sampled_value
+from sexp_rgp.trees.checking.sampling import Ended, Unusable, as_if, sampled_value, sampled_values
 from sexp_rgp.trees.meanings import (
     ARITHMETIC,
     COMPARISONS,
@@ -174,8 +174,8 @@ class Closeness:
 
     def _gaps(self, test: Term) -> list[Any]:
         """How far the first side is above the second, as a float."""
-        sides = zip(*map(self.values, test.args), strict=True)
-        return [_called("-", [_called("float", [a]), b]) for a, b in sides]
+        first, second = map(self.values, test.args)
+        return _at_each("-", [_at_each("float", [first]), second])
 
     def _same_in_whole_states(self, old: Term, new: Term) -> bool | None:
         """Whether two tests agree in every state; None unless they read whole observations alone.
@@ -213,7 +213,7 @@ class Closeness:
             columns = []
             for part in term.args:
                 columns.append(self._values.get(part) or (yield self._evaluate(part)))
-            values = [_called(str(kind), row) for row in zip(*columns, strict=True)]
+            values = _at_each(str(kind), columns)
         elif formula := inlined(term, self.meanings):
             values = yield self._evaluate(formula)
         if all(value is FAILED for value in values):
@@ -238,6 +238,11 @@ class Closeness:
         return [rest if random.random() < 1 / 8 else draw() for _ in range(self._count)]
 
 
+def _at_each(kind: str, columns: Sequence[Sequence[Any]]) -> list[Any]:
+    at_once = sampled_values(kind, columns) if kind in ARITHMETIC else None
+    return at_once or [_called(kind, row) for row in zip(*columns, strict=True)]
+
+
 def _called(kind: str, values: Sequence[Any]) -> Any:
     if kind == "if":
         test, then, otherwise = (*values, NIL.value)[:3]
@@ -248,6 +253,8 @@ def _called(kind: str, values: Sequence[Any]) -> Any:
     if kind in ("not", "null"):
         return _called("if", [values[0], None, TRUE.value])
     try:
+        if kind == "/" and len(values) == 2 and type(values[0]) is float:  # as protected ones do
+            return (sampled_values(kind, [values[:1], values[1:]]) or [FAILED])[0]
         if kind in COMPARISONS and kind != "/=" and all(type(v) in NUMBERS for v in values):
             return TRUE.value if in_order("<=" if kind == "between" else kind, values) else None
         return sampled_value(kind, values)

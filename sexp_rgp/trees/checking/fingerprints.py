@@ -57,7 +57,9 @@ class _Spellings:
         try:
             if all(part.is_number for part in term.args):
                 return atom(sampled_value(operator, [part.value for part in term.args]))
-            values = sampled_values(operator, operands)
+            values = sampled_values(operator, operands) or [
+                sampled_value(operator, numbers) for numbers in zip(*operands, strict=True)
+            ]
         except (Unusable, Ended):
             return term
         first = self._note(term, values)

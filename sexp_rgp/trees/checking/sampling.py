@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from sexp_rgp.lisp.errors import LispError
-from sexp_rgp.operators import OPERATORS, Family
+from sexp_rgp.operators import OPERATORS, Exactness, Family
 from sexp_rgp.syntax.printer import brief
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.meanings import (
@@ -51,6 +51,13 @@ _FOLDS = {
     entry.name: entry.rules[2].meaning
     for entry in OPERATORS
     if entry.family is Family.ARITHMETIC and entry.most == math.inf and entry.is_total
+}
+# And for these it serves where the first number is a float.
+_ON_FLOATS = {
+    (entry.name, count): rule.meaning
+    for entry in OPERATORS
+    for count, rule in entry.rules.items()
+    if entry.name in ("-", "/", "abs") or (count == 1 and entry.exactness is Exactness.REAL)
 }
 
 
@@ -283,14 +290,21 @@ def sampled_value(operator: str, values: Sequence[Any]) -> Any:
     return value
 
 
-def sampled_values(operator: str, columns: Sequence[Sequence[Any]]) -> list[Any]:
-    """The same at each of several samples, given each operand's values."""
-    if len(columns) == 2 and (meaning := _FOLDS.get(operator)):
-        with suppress(OverflowError, ValueError):
-            values = list(map(meaning, *columns))
-            if {int, float}.issuperset(map(type, values)) and math.isfinite(math.fsum(values)):
-                return values
-    return [sampled_value(operator, numbers) for numbers in zip(*columns, strict=True)]
+def sampled_values(operator: str, columns: Sequence[Sequence[Any]]) -> list[Any] | None:
+    """The same at many samples at once, given each operand's values; None if that takes care."""
+    meaning = _FOLDS.get(operator) if columns[1:] else None
+    with suppress(ArithmeticError, ValueError, TypeError):
+        if meaning:
+            values = list(columns[0])
+            for column in columns[1:]:
+                values = list(map(meaning, values, column))
+        elif (operator, len(columns)) in _ON_FLOATS and set(map(type, columns[0])) == {float}:
+            values = list(map(_ON_FLOATS[operator, len(columns)], *columns))
+        else:
+            return None
+        if {int, float}.issuperset(map(type, values)) and math.isfinite(math.fsum(values)):
+            return values
+    return None
 
 
 def sample(interval: Interval, integer: bool, central: bool, random: Random) -> float:

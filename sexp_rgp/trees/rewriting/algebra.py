@@ -19,7 +19,7 @@ from sexp_rgp.trees.meanings import (
 )
 from sexp_rgp.trees.rewriting.arithmetic import folded
 from sexp_rgp.trees.rewriting.log import Rewrite, RewriteLog
-from sexp_rgp.trees.rewriting.polynomials import ONE, Polynomial, Polynomials, combined
+from sexp_rgp.trees.rewriting.polynomials import Polynomial, Polynomials, combined, ratio
 from sexp_rgp.trees.terms import NIL, TRUE, Recursion, Term, apply, atom, finish, listed
 
 # A test is divided by each of this many of its coefficients in turn.
@@ -178,8 +178,8 @@ class Algebra:
                 if not any(gap):
                     yield TRUE if in_order(relation, [gap.get((), 0), 0]) else NIL
                 scales = dict.fromkeys(c for monomial, c in gap.items() if monomial)
-                for scale in [*scales][:MAX_SCALES] + [ONE] * bool(scales):
-                    for sides in _sides(combined((1 / scale, gap))):
+                for scale in [*[*scales][:MAX_SCALES], 1] if scales else ():
+                    for sides in _sides(combined((ratio(1, scale), gap))):
                         left, right = (polynomials.written(side, difference) for side in sides)
                         if left and right:
                             order = relation if scale > 0 else converse

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import reduce
+from functools import cache, reduce
 from typing import NamedTuple, TypeAlias
 
 from sexp_rgp.trees.meanings import Meanings
@@ -24,9 +24,9 @@ WORK = 60_000
 
 # Factors with their powers, which may be negative, in the order in which they were first met.
 Monomial: TypeAlias = tuple[tuple[Term, int], ...]
-Polynomial: TypeAlias = dict[Monomial, Fraction]
+Coefficient: TypeAlias = int | Fraction  # an int where it can be, which is far quicker
+Polynomial: TypeAlias = dict[Monomial, Coefficient]
 
-ONE = Fraction(1)
 _WRITTEN = ("+", "-", "*", "/", "expt")
 _REAL_FUNCTIONS = ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt", "abs", "min", "max")
 
@@ -40,12 +40,17 @@ class _Reading(NamedTuple):
     has_real: bool  # an observation that is a float
 
 
-def combined(*parts: tuple[Fraction, Polynomial]) -> Polynomial:
+def ratio(above: Coefficient, below: Coefficient) -> Coefficient:
+    value = Fraction(above, below)
+    return value.numerator if value.denominator == 1 else value
+
+
+def combined(*parts: tuple[Coefficient, Polynomial]) -> Polynomial:
     """The sum of the polynomials, each times its weight."""
     total: Polynomial = {}
     for weight, polynomial in parts:
         for monomial, coefficient in polynomial.items():
-            scaled = coefficient if weight is ONE else weight * coefficient
+            scaled = coefficient if weight == 1 else weight * coefficient
             total[monomial] = total[monomial] + scaled if monomial in total else scaled
     return {monomial: coefficient for monomial, coefficient in total.items() if coefficient}
 
@@ -57,8 +62,9 @@ class Polynomials:
         self.may_write = all(map(meanings.means, _WRITTEN))
         self._read: dict[Term, _Reading] = {}
         self._ranks: dict[Term, int] = {}
-        self._sums: dict[object, tuple[Term, Fraction]] = {}
+        self._sums: dict[object, tuple[Term, Coefficient]] = {}
         self._calls: dict[object, Term] = {}
+        self._writers: dict[tuple[bool, bool], _Writer] = {}
         self.formulas: dict[Term, Term] = {}  # what some calls of the program's functions compute
 
     def is_polynomial(self, term: Term) -> bool:
@@ -70,6 +76,8 @@ class Polynomials:
 
     def shortest(self, term: Term) -> Term:
         """The smallest term found with the same real value; this one, if none is smaller."""
+        if term.size == 3 and len({part.name for part in term.args} - {None}) == 2:
+            return term
         spellings = (self.written(polynomial, term) for polynomial in self.readings(term))
         return min([term, *filter(None, spellings)], key=lambda spelling: spelling.size)
 
@@ -87,7 +95,7 @@ class Polynomials:
     def _reading(self, term: Term) -> _Reading:
         if term.is_number:
             is_float = type(term.value) is float
-            value = Fraction(repr(term.value) if is_float else term.value)  # so 0.1 + 0.2 is 0.3
+            value = ratio(Fraction(repr(term.value)), 1) if is_float else term.value  # as written
             constant: Polynomial = {(): value} if value else {}
             return _Reading(constant, constant, frozenset(), is_float, False)
         if self.is_polynomial(term):
@@ -120,15 +128,15 @@ class Polynomials:
 
     def _factor(self, term: Term) -> Polynomial:
         self._ranks.setdefault(term, len(self._ranks))
-        return {((term, 1),): ONE}
+        return {((term, 1),): 1}
 
     def _computed(self, term: Term, parts: list[Polynomial], expand: bool) -> Polynomial:
         kind, args = term.head, term.args
         if kind in ("1+", "1-"):
-            result = combined((ONE, parts[0]), (ONE if kind == "1+" else -ONE, {(): ONE}))
+            result = combined((1, parts[0]), (1 if kind == "1+" else -1, {(): 1}))
         elif kind in ("+", "-"):
             added = len(args) if kind == "+" else len(args) > 1
-            result = combined(*((ONE if at < added else -ONE, p) for at, p in enumerate(parts)))
+            result = combined(*((1 if at < added else -1, p) for at, p in enumerate(parts)))
         else:
             if kind == "expt":
                 powers = [int(args[1].value)]
@@ -146,7 +154,7 @@ class Polynomials:
     def _product(self, factors: list[tuple[Term, Polynomial, int]], expand: bool) -> Polynomial:
         """Collecting multiplies a sum by constants alone. Expanding does by all that fits."""
         varying = sum(any(factor) for _, factor, _ in factors)
-        result: Polynomial = {(): ONE}
+        result: Polynomial = {(): 1}
         for part, factor, power in sorted(factors, key=lambda each: each[2] < 0):
             if len(factor) > 1:
                 fits = power > 0 and len(result) * len(factor) ** power <= 4 * MAX_TERMS
@@ -164,9 +172,9 @@ class Polynomials:
     def _as_factor(self, term: Term, polynomial: Polynomial) -> Polynomial:
         """A sum as a multiple of the first sum that was met in the same proportions."""
         lead = polynomial[min(polynomial, key=self._order)]
-        key = frozenset(combined((1 / lead, polynomial)).items()), self._read[term].operands
+        key = frozenset(combined((ratio(1, lead), polynomial)).items()), self._read[term].operands
         first, its_lead = self._sums.setdefault(key, (term, lead))
-        return combined((lead / its_lead, self._factor(first)))
+        return combined((ratio(lead, its_lead), self._factor(first)))
 
     def _order(self, monomial: Monomial) -> tuple[int, list[tuple[int, int]]]:
         """Sorts the leading monomial first: by degree, and then lexicographically."""
@@ -200,14 +208,17 @@ class Polynomials:
             step = self._times({top: rest[top]}, inverse)
             if any(power < 0 for monomial in step for _, power in monomial):
                 break
-            quotient = combined((ONE, quotient), (ONE, step))
-            rest = combined((ONE, rest), (-ONE, self._times(step, divisor)))
+            quotient = combined((1, quotient), (1, step))
+            rest = combined((1, rest), (-1, self._times(step, divisor)))
         return None
 
     def written(self, polynomial: Polynomial, origin: Term) -> Term | None:
         """A short term, with numbers of the kind that `origin` has, if they can be written."""
         reading = self.read(origin)
-        writer = _Writer(self, reading.has_float, reading.has_real)
+        kinds = reading.has_float, reading.has_real
+        if kinds not in self._writers:
+            self._writers[kinds] = _Writer(self, *kinds)
+        writer = self._writers[kinds]
         with suppress(OverflowError):
             return writer.factored(polynomial) if self.may_write else None
         return None
@@ -220,7 +231,7 @@ class Polynomials:
             powers = {m: p for m in polynomial for f, p in m if f is factor and (p > 0) == above}
             if len(powers) > 1:
                 common = ((factor, min(powers.values(), key=abs)),)
-                yield {common: ONE}, {monomial: polynomial[monomial] for monomial in powers}
+                yield {common: 1}, {monomial: polynomial[monomial] for monomial in powers}
         sizes = Counter(abs(c) for monomial, c in polynomial.items() if monomial and abs(c) != 1)
         for size, count in sizes.most_common(1):
             if count > 1:
@@ -229,7 +240,7 @@ class Polynomials:
     def regrouped(self, common: Polynomial, group: Polynomial, writer: "_Writer") -> Polynomial:
         """The group as one monomial: what its terms have in common, times the sum of the rest."""
         if all(coefficient < 0 for coefficient in group.values()):
-            common = combined((-ONE, common))
+            common = combined((-1, common))
         inner = writer.factored(self._times(group, _raised(common, -1)))
         return self._times(common, self._factor(inner))
 
@@ -238,10 +249,14 @@ def _raised(single: Polynomial, power: int) -> Polynomial:
     """A power of a polynomial that has at most one term."""
     if power == 1:
         return single
-    return {tuple((f, p * power) for f, p in m if power): c**power for m, c in single.items()}
+    return {
+        tuple((f, p * power) for f, p in m if power): (c if power > 0 else ratio(1, c))
+        ** abs(power)
+        for m, c in single.items()
+    }
 
 
-def _is_unwieldy(term: tuple[Monomial, Fraction]) -> bool:
+def _is_unwieldy(term: tuple[Monomial, Coefficient]) -> bool:
     monomial, coefficient = term
     bits = coefficient.numerator.bit_length() + coefficient.denominator.bit_length()
     too_high = any(abs(power) > MAX_POWER for _, power in monomial)
@@ -253,15 +268,22 @@ class _Writer:
 
     def __init__(self, polynomials: Polynomials, floats: bool, reals: bool) -> None:
         self.polynomials, self.floats, self.reals = polynomials, floats, reals
+        # The sums on the way up a tree have most of their parts in common.
+        self._monomial, self._number = cache(self._write_monomial), cache(self._write_number)
+        self._factored = cache(self._write_factored)
 
     def factored(self, polynomial: Polynomial) -> Term:
+        return self._factored(tuple(polynomial.items()))
+
+    def _write_factored(self, terms: tuple[tuple[Monomial, Coefficient], ...]) -> Term:
         """Takes out common factors greedily, as in Horner's rule, while that costs nothing."""
-        polynomials, best = self.polynomials, self._sum(polynomial)
+        polynomials, polynomial = self.polynomials, dict(terms)
+        best = self._sum(polynomial)
         while len(polynomial) > 1 and polynomials.work > 0:
             options = []
             for common, group in polynomials.groupings(polynomial):
                 rest = {m: c for m, c in polynomial.items() if m not in group}
-                option = combined((ONE, polynomials.regrouped(common, group, self)), (ONE, rest))
+                option = combined((1, polynomials.regrouped(common, group, self)), (1, rest))
                 options.append((self._sum(option), option))
             if not options:
                 break
@@ -275,7 +297,7 @@ class _Writer:
         added = [self._monomial(m, c) for m, c in terms if c > 0]
         negative = [(m, c) for m, c in terms if c < 0]
         if not terms:
-            return self._number(Fraction(0))
+            return self._number(0)
         if not added:  # a coefficient carries its sign for nothing
             first = min(negative, key=lambda term: bool(term[0]) and term[1] == -1)
             added.append(self._monomial(*first))
@@ -288,14 +310,14 @@ class _Writer:
         signed = apply("+", *(self._monomial(m, c) for m, c in terms))
         return signed if signed.size < subtracted.size else subtracted
 
-    def _monomial(self, monomial: Monomial, coefficient: Fraction) -> Term:
+    def _write_monomial(self, monomial: Monomial, coefficient: Coefficient) -> Term:
         above = _powers((factor, power) for factor, power in monomial if power > 0)
         below = _powers((factor, -power) for factor, power in monomial if power < 0)
         if not above:
             number = self._number(coefficient)
             return apply("/", number, *below) if below else number
         if abs(coefficient) != 1:
-            number, divisor = self._number(coefficient), self._number(1 / coefficient)
+            number, divisor = self._number(coefficient), self._number(ratio(1, coefficient))
             reads_better = len(str(divisor.value)) + 1 < len(str(number.value))
             if len(above) == 1 and reads_better:
                 below.append(divisor)
@@ -304,7 +326,7 @@ class _Writer:
         term = apply("/", _call("*", above), *below) if below else _call("*", above)
         return apply("-", term) if coefficient == -1 else term
 
-    def _number(self, value: Fraction) -> Term:
+    def _write_number(self, value: Coefficient) -> Term:
         if self.floats or (self.reals and value.denominator > 1):
             # Constants that were rounded on the way leave such as 0.9999999999999999.
             near, short = float(value), float(f"{float(value):.12g}")
