@@ -14,6 +14,8 @@ _LISPS_OWN = frozenset(
 
 def capitals_in(source: Source) -> dict[str, str]:
     """The names that a text always writes with the same capitals, by their lower case."""
+    if source.text.islower():
+        return {}
     found: dict[str, str] = {}
     for token in tokens(source):
         if token.type == "ATOM" and token.form[0].isalpha():

@@ -54,9 +54,17 @@ class Algebra:
         if term in self._done:
             return self._done[term]
         saved: Counter[Rewrite] = Counter()
-        if not term.args or self.meanings.operator(term) == OPAQUE:
+        kind = self.meanings.operator(term)
+        if not term.args or kind == OPAQUE:
             return _Result(term, saved)
-        new = yield self._within(term, saved)
+        if kind in BINDERS:
+            new = yield self._binder(term, saved)
+            self.checker.identify(term, new)
+        elif kind == "cond":
+            new = yield self._lists(term, 1, 0, saved)
+            self.checker.identify(term, new)
+        else:
+            new = yield self._arguments(term, saved)
         rule, others = yield self._equals(new)
         for other in sorted(others, key=lambda other: other.size):
             if other.size < new.size and self.checker.allows(new, other):
@@ -66,22 +74,12 @@ class Algebra:
         self._done[term] = _Result(new, saved)
         return self._done[term]
 
-    def _within(self, term: Term, saved: Counter[Rewrite]) -> Recursion[Term]:
-        """The term with each form that it evaluates simplified."""
-        kind = self.meanings.operator(term)
-        new: Term
-        if kind == "cond":
-            new = yield self._lists(term, 1, 0, saved)
-        elif kind in BINDERS:
-            heading = term.args[0]
-            if kind in ("let", "let*"):
-                heading = yield self._lists(heading, 0, 1, saved)
-            new = listed((term.items[0], heading, *term.args[1:]))
-            new = yield self._forms(new, 3 if kind == "defun" else 2, saved)
-        else:
-            new = yield self._arguments(term, saved)
-            return new
-        self.checker.identify(term, new)
+    def _binder(self, term: Term, saved: Counter[Rewrite]) -> Recursion[Term]:
+        heading = term.args[0]
+        if term.head in ("let", "let*"):
+            heading = yield self._lists(heading, 0, 1, saved)
+        term = listed((term.items[0], heading, *term.args[1:]))
+        new: Term = yield self._forms(term, 3 if term.head == "defun" else 2, saved)
         return new
 
     def _arguments(self, call: Term, saved: Counter[Rewrite]) -> Recursion[Term]:

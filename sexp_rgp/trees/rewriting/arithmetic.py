@@ -29,6 +29,7 @@ MAX_TYPED_SIZE = 32
 FOLDED = {name for name in ARITHMETIC if ENTRIES[name].exactness is not Exactness.WHOLE}
 
 ZERO, MINUS_ONE, FLOAT_ZERO = atom(0), atom(-1), atom(0.0)
+ZEROS = {ZERO, FLOAT_ZERO, atom(-0.0)}
 
 
 def folded(term: Term) -> Term:
@@ -71,10 +72,6 @@ def _has_like_terms(term: Term) -> bool:
         elif part.is_number or term.head != "*":
             operands.append(ZERO if part.is_number else part)
     return len(set(operands)) < len(operands)
-
-
-def _atoms(terms: tuple[Term, ...]) -> list[Term]:
-    return [term for term in terms if not term.items]
 
 
 class Arithmetic:
@@ -191,10 +188,12 @@ class Arithmetic:
     def _is_zero(self, term: Term) -> bool:
         """Whether it is a zero of some type and sign, and does nothing else."""
         if not term.items:
-            return bool(term.is_number and term.value == 0)
+            return term in ZEROS
         kind, args = term.head, term.args
         if kind == "*":
-            zero = any(map(self._is_zero, args if term.size <= MAX_TYPED_SIZE else _atoms(args)))
+            zero = not ZEROS.isdisjoint(args) or (
+                len(term.items) < term.size <= MAX_TYPED_SIZE and any(map(self._is_zero, args))
+            )
         else:
             zero = kind == "-" and len(args) == 2 and args[0] is args[1]
         return zero and self.meanings.operator(term) == kind and not self.meanings.effects(term)
@@ -208,15 +207,15 @@ class Arithmetic:
 
     def _plain(self, term: Term) -> Term:
         kind = self.meanings.operator(term)
-        if kind not in ("+", "-", "*", "/"):
-            return term
-        if self._is_zero(term):
+        if term.items and self._is_zero(term):
             return ZERO
+        if kind not in ("+", "-", "*", "/") or len(term.args) != 2:
+            return term
         for position in (1, 0) if kind in ("+", "*") else (1,):
-            if len(term.args) == 2 and self._fits_a_float(term.args[1 - position]):
-                part = term.args[position]
-                if self._is_zero(part) if kind in ("+", "-") else part.value == 1:
-                    return term.args[1 - position]
+            part, other = term.args[position], term.args[1 - position]
+            is_neutral = self._is_zero(part) if kind in ("+", "-") else part.value == 1
+            if is_neutral and self._fits_a_float(other):
+                return other
         return term
 
     def _fits_a_float(self, term: Term) -> bool:

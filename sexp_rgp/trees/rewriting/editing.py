@@ -23,8 +23,9 @@ def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Pr
     edits = [(span, to_form(term)) for edits in changes for span, term in edits]
     comments = ["".join(_comments(span) for span, _ in edits) for edits in changes]
     if edits:
-        text = program.edited(edits).source.text
-        program = program.with_text(with_capitals(text, capitals_in(program.source)))
+        capitals, program = capitals_in(program.source), program.edited(edits)
+        if capitals:
+            program = program.with_text(with_capitals(program.source.text, capitals))
     if not dropped and not any(comments):
         return program
     text, pieces, done = program.source.text, [], 0

@@ -232,7 +232,7 @@ class Polynomials:
             if len(powers) > 1:
                 common = ((factor, min(powers.values(), key=abs)),)
                 yield {common: 1}, {monomial: polynomial[monomial] for monomial in powers}
-        sizes = Counter(abs(c) for monomial, c in polynomial.items() if monomial and abs(c) != 1)
+        sizes = Counter(max(c, -c) for m, c in polynomial.items() if m and abs(c) != 1)
         for size, count in sizes.most_common(1):
             if count > 1:
                 yield {(): size}, {m: c for m, c in polynomial.items() if m and abs(c) == size}
