@@ -1,6 +1,6 @@
 """`rgp tune` from bad first guesses, beside pycma on as many steps of the same engine.
 
-python benchmarks/tuning.py [CASE ...] [--seeds 5] [--pycma]
+python benchmarks/tuning.py [WORLD ...] [--seeds 5] [--pycma]
 """
 
 import argparse
