@@ -1,9 +1,14 @@
 """What many tests share: the installed command, and random trees and mazes."""
 
 import json
+import os
 import subprocess
 import sys
+import threading
+from functools import cache
 from pathlib import Path
+from subprocess import PIPE
+from tempfile import TemporaryDirectory
 
 from hypothesis import strategies as st
 
@@ -18,18 +23,48 @@ ROOT = Path(__file__).parent.parent
 
 
 def rgp(*arguments, input=None, cwd=None, env=None):
-    """Run the installed command. Whatever happens, it must not show a traceback."""
-    done = subprocess.run(
-        [RGP, *map(str, arguments)],
-        input=input or "",
-        cwd=cwd,
-        env=env,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    """Run the installed command. Whatever happens, it must not show a traceback.
+
+    Starting Python takes longer than most commands do, so this is a fork of one that has started,
+    unless it needs other variables at its start. The manual's examples always start afresh.
+    """
+    command, input = [RGP, *map(str, arguments)], input or ""
+    env = {name: str(value) for name, value in (os.environ if env is None else env).items()}
+    if hasattr(os, "fork") and _read_at_start(env) == _read_at_start(_FIRST_ENVIRONMENT):
+        done = _forked(command, input, Path(cwd or ".").absolute(), env)
+    else:
+        done = subprocess.run(
+            command, input=input, cwd=cwd, env=env, capture_output=True, text=True, timeout=300
+        )
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def _read_at_start(env):
+    prefixes = "PYTHON", "NUMBA", "LC_", "LANG", "HOME", "XDG_"
+    return {name: value for name, value in env.items() if name.startswith(prefixes)}
+
+
+_FIRST_ENVIRONMENT, _SERVING = dict(os.environ), threading.Lock()
+
+
+@cache
+def _fork_server():
+    command = [sys.executable, Path(__file__).with_name("fork_server.py")]
+    return subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=ROOT, env=_FIRST_ENVIRONMENT, text=True
+    )
+
+
+def _forked(command, input, folder, env):
+    with _SERVING, TemporaryDirectory() as streams:
+        server = _fork_server()
+        Path(streams, "0").write_text(input)
+        print(json.dumps([command, str(folder), env, streams]), file=server.stdin, flush=True)
+        status = server.stdout.readline()
+        assert status, server.stderr.read()
+        output, errors = (Path(streams, number).read_text() for number in "12")
+    return subprocess.CompletedProcess(command, int(status), output, errors)
 
 
 def rgp_json(*arguments, **options):

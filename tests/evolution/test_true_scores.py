@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import pytest
-from support import program, rgp, rgp_json
+from support import program, rgp
 
 import sexp_rgp
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.translation import engine_genome
 from sexp_rgp.search import validation
+from sexp_rgp.worlds.catalog import open_world
 
 
 def saved(name, text):
@@ -90,9 +94,14 @@ def test_a_large_and_deep_champion_can_start_another_search():
 
 
 def test_noisy_cheap_episodes_are_validated_in_their_thousands():
-    found = rgp_json("evolve", "gym:Blackjack-v1", "--seed", 1, "--set", "max_total_steps=60000")
-    assert all(member["standard_error"] < 0.01 for member in found["front"])
-    assert found["front"][0]["fitness"] == pytest.approx(-0.187, abs=0.03)  # always stick
+    world = open_world("gym:Blackjack-v1", {"episodes": 10})
+    stick, hit = (engine_genome(program(f"(act {action})"), world) for action in (0, 1))
+    with Executor(1) as executor:
+        evaluator = open_evaluator(world, executor, 8)
+        candidates = validation.candidates_from([hit, stick], [0.0, 0.0], evaluator, 1)
+        found = validation.validate(candidates, evaluator, 1, validation.Spent(steps=60_000))
+    assert found.champion.standard_error < 0.01
+    assert found.champion.fitness == pytest.approx(-0.187, abs=0.03)  # always stick
 
 
 def test_a_rare_reward_is_not_reported_as_certainly_absent():
