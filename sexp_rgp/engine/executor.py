@@ -43,12 +43,14 @@ class Executor:
         self.pool = Pool(self.workers, self.stop, scheduler)  # for work that holds the GIL
         self.threads = min(self.workers, available_cores()) if self.workers > 1 else 1
         self._threads = ThreadPoolExecutor(max(1, self.threads - 1))
+        self._mappers = ThreadPoolExecutor(self.threads)  # kept, as each has buffers of its own
         self._seconds_each: dict[str, float] = {}
 
     def __enter__(self) -> "Executor":
         return self
 
     def __exit__(self, _type: object, _error: object, _traceback: TracebackType | None) -> None:
+        self._mappers.shutdown()
         self._threads.shutdown()
         self.pool.close()
 
@@ -60,8 +62,9 @@ class Executor:
         """Side by side, so that one's Python runs while another is in compiled code."""
         if self.threads == 1:
             return list(map(function, items))
-        with ThreadPoolExecutor(self.threads) as threads:
-            return list(threads.map(function, items))
+        results = [self._mappers.submit(function, item) for item in items]
+        wait(results)
+        return [result.result() for result in results]
 
     def run(self, task: Task, count: int, least: int = 1) -> None:
         """Do all `count` individuals. How they are split must not affect the result.

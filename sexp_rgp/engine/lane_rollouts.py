@@ -30,7 +30,7 @@ LIFE = np.dtype(
     + [("total", np.float64)],
     align=True,
 )
-
+START = np.dtype([("seed", np.int64), ("episode", np.int64), ("stream", np.uint64)])
 TAPED_CELL = np.dtype(
     [("register", np.int64), ("initial", np.float64), ("lasts_lifetime", np.bool_)], align=True
 )
@@ -56,6 +56,8 @@ class LaneBuffers(NamedTuple):
     returns: NDArray[np.float64]  # and its episode's return and steps so far
     steps: NDArray[np.float64]
     are_over: NDArray[np.int64]
+    last_start: NDArray[Any]  # a single START, and the world's variables as it left them
+    last_state: NDArray[np.float64]
     sample: Sample
     episodes: int
     max_steps: int
@@ -179,7 +181,18 @@ def begin_lifetime(
 
 def begin_episode(buffers: LaneBuffers, policy: Policy, lane: int) -> None:
     life = buffers.lives[lane]
-    reset_lane(buffers.lanes, lane, life["seed"], life["episodes"])
+    lanes, last = buffers.lanes, buffers.last_start[0]
+    # Copies of a tree come in rows that share a start, and to draw one takes as long as 20 steps.
+    if last["seed"] == life["seed"] and last["episode"] == life["episodes"]:
+        lanes.streams[lane] = last["stream"]
+        for register in range(lanes.variables):
+            lanes.rows[register, lane] = buffers.last_state[register]
+    else:
+        reset_lane(lanes, lane, life["seed"], life["episodes"])
+        last["seed"], last["episode"] = life["seed"], life["episodes"]
+        last["stream"] = lanes.streams[lane]
+        for register in range(lanes.variables):
+            buffers.last_state[register] = lanes.rows[register, lane]
     buffers.returns[lane] = buffers.steps[lane] = 0.0
     for cell in policy.memory:
         if not (cell["lasts_lifetime"] and life["episodes"]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.engine.genome import Genome
-from sexp_rgp.engine.lane_rollouts import LIFE, TAPED_CELL, LaneBuffers, Policy
+from sexp_rgp.engine.lane_rollouts import LIFE, START, TAPED_CELL, LaneBuffers, Policy
 from sexp_rgp.engine.lanes import LANES, Lanes
 from sexp_rgp.engine.sampling import new_sample
 from sexp_rgp.engine.tape import Assembler, Tape
@@ -110,6 +110,8 @@ def lane_buffers(world: World, lanes: Lanes, max_nodes: int) -> LaneBuffers:
         returns=np.zeros(count),
         steps=np.zeros(count),
         are_over=np.zeros(count, np.int64),
+        last_start=np.array([(0, -1, 0)], START),
+        last_state=np.zeros(lanes.variables),
         sample=new_sample(0, 0),
         episodes=settings.episodes,
         max_steps=settings.max_steps,

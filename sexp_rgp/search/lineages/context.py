@@ -49,9 +49,8 @@ class GenerationContext:
 
     def branch(self) -> "GenerationContext":
         """One for another thread, with luck of its own. Its outcomes are for the caller to add."""
-        probe = Probe(self.primitives)
         return GenerationContext(
-            self.evaluator, probe, self.settings, derive(self.next_seed(), RUN)
+            self.evaluator, self.probe, self.settings, derive(self.next_seed(), RUN)
         )
 
     def genomes(self, trees: Sequence[Node]) -> list[Genome]:

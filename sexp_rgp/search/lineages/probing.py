@@ -1,6 +1,7 @@
 """What the parts of a tree do in the states that its agent has really met."""
 
 import math
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -11,7 +12,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.engine import kernels
 from sexp_rgp.engine.compiler import bound
 from sexp_rgp.engine.genome import MAX_NODES, NODE
-from sexp_rgp.engine.walking import new_agent
+from sexp_rgp.engine.walking import Agent, new_agent
 from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.operators import Family
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
@@ -41,11 +42,16 @@ class Site(NamedTuple):
 class Probe:
     def __init__(self, primitives: UserPrimitives) -> None:
         self.primitives = primitives
-        self._agent = new_agent(primitives.world, MAX_NODES, learns=False)._replace(
-            observation=np.zeros(primitives.memory.first + len(primitives.memory.terms))
-        )
-        examples = np.zeros(1, NODE), self._agent, np.zeros((1, 1)), np.zeros(1)
+        self._own = threading.local()
+        examples = np.zeros(1, NODE), self._agent(), np.zeros((1, 1)), np.zeros(1)
         self._evaluate = bound(kernels.evaluate, examples)
+
+    def _agent(self) -> Agent:
+        """This thread's."""
+        if not hasattr(self._own, "agent"):
+            agent, memory = new_agent(self.primitives.world, MAX_NODES, False), self.primitives.memory
+            self._own.agent = agent._replace(observation=np.zeros(memory.first + len(memory.terms)))
+        return self._own.agent  # type: ignore[no-any-return]
 
     def values(self, node: Node, states: States) -> NDArray[np.float64]:
         """A number's value in each state, or a test's as 1 or 0. A failure counts as 0."""
@@ -57,7 +63,7 @@ class Probe:
             return np.asarray(math.prod(self.values(arg, states) for arg in node.args))
         values = np.zeros(len(states))
         genome = self.primitives.flatten_plain(self.primitives.expanded(_pure(node))).genome
-        self._evaluate(genome, self._agent, np.ascontiguousarray(states), values)
+        self._evaluate(genome, self._agent(), np.ascontiguousarray(states), values)
         return values
 
     def spread(self, node: Node, states: States) -> float:

@@ -32,6 +32,7 @@ def restart_lineages(
     mutator, hall = context.mutator, state.hall
     count = context.settings.lineages - len(state.lineages)
     starts = [(tree, LATER_STEP) for tree in context.best_of(seed_trees, count)]
+    given = len(starts)
     may_learn = len(starts) < count and can_q_initialise(context.world)
     if may_learn and (not hall.members or mutator.chance(P_Q_INITIALISED)):
         starts += [(tree, LATER_STEP) for tree in q_initialised_tree(context)]
@@ -63,7 +64,9 @@ def restart_lineages(
                 [states, context.random.permutation(state.states)[: len(states)]]
             )
         lineages.append(new_lineage(context, tree, states, step))
-    return lineages
+    # A given tree has found its way already, so it is spared the long steps and the survival cost.
+    level = 1 if context.settings.is_dense else 0
+    return [one._replace(level=level) for one in lineages[:given]] + lineages[given:]
 
 
 def _parent(context: GenerationContext, hall: HallOfFame) -> Node:

@@ -11,12 +11,13 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.rules import with_rule
-from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage, SearchSettings
 from sexp_rgp.search.lineages.tuning import pruned, rewhitened, trimmed, tuned, with_tree
 from sexp_rgp.search.racing import Floats, race
 
 CYCLE = 4  # generations from one validation to the next, and from widening to trimming
 MAX_TRIMMED = 30
+DENSE_CONSTANTS = 8
 LEAST_KEPT = 0.8  # of its constants, by a tree that is trimmed towards the limit
 SPARE_CONSTANTS = 6  # over the limit, from widening until trimming
 P_RULE = 0.6  # that a lineage which has stalled before is widened by a rule
@@ -46,13 +47,20 @@ def _climb(
     context: GenerationContext, lineages: Sequence[Lineage], hall: HallOfFame
 ) -> list[Lineage]:
     older = [_older(context, lineage, hall) for lineage in lineages]
-    if context.settings.widens and all(one.age % 2 and one.tree.constants() for one in older):
-        return older  # mutants cannot run on a tape, so they race in every other generation
+    if not any(_is_due_mutants(context.settings, lineage) for lineage in older):
+        return older
     winners = _race_mutants(context, older, hall.parsimony)
     return [
         lineage if tree is None else with_tree(context, lineage, tree)
         for lineage, tree in zip(older, winners, strict=True)
     ]
+
+
+def _is_due_mutants(settings: SearchSettings, lineage: Lineage) -> bool:
+    """Where tuning gains far more for its cost, they race less often."""
+    if settings.is_dense and len(lineage.xnes.mean) >= DENSE_CONSTANTS:
+        return lineage.level > 0 and lineage.age % CYCLE == 1
+    return not (settings.widens and lineage.age % 2 and len(lineage.xnes.mean))
 
 
 def _older(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> Lineage:
