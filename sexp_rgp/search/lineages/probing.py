@@ -49,7 +49,10 @@ class Probe:
     def _agent(self) -> Agent:
         """This thread's."""
         if not hasattr(self._own, "agent"):
-            agent, memory = new_agent(self.primitives.world, MAX_NODES, False), self.primitives.memory
+            agent, memory = (
+                new_agent(self.primitives.world, MAX_NODES, False),
+                self.primitives.memory,
+            )
             self._own.agent = agent._replace(observation=np.zeros(memory.first + len(memory.terms)))
         return self._own.agent  # type: ignore[no-any-return]
 
