@@ -8,10 +8,13 @@ one that has finished is not run again.
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -77,20 +80,30 @@ def score(controller, task, episodes):
     return mean(returns)
 
 
-def measure(task, algorithm, seed, settings, root, episodes, teacher):
-    options = ["--seed", seed, *(f"--set={setting}" for setting in settings)]
+def searched(task, algorithm, seed, arguments):
+    """The file with this run's figures."""
+    options = ["--seed", seed, *(f"--set={setting}" for setting in arguments.settings)]
     options += [] if algorithm == "default" else ["--algorithm", algorithm]
-    options += ["--teacher", teacher] if teacher else []
-    algorithm = "taught" if teacher else algorithm
-    name = "-".join([task.removeprefix("gym:"), algorithm, *settings, str(seed)])
-    figures = root / f"{name}.json"
-    if not figures.exists():
-        result, seconds = search(root / name, task, options)
-        best = sexp_rgp.load(result["best_program"])
-        tree = seed_tree(best.program, best.world)
-        sizes = tree.count_tests(), count_constants(tree), best.nodes, result["steps"] / 1e6
-        figures.write_text(json.dumps([score(best, task, episodes), *sizes, seconds]))
-    return json.loads(figures.read_text())
+    extras = {"--teacher": arguments.teacher, "--time-limit": arguments.time_limit}
+    extras = [f"{option}={value}" for option, value in extras.items() if value]
+    parts = [task.removeprefix("gym:"), algorithm, *arguments.settings, *extras, str(seed)]
+    name = re.sub(r"[^\w=.]+", "-", "-".join(parts))
+    path = arguments.out / f"{name}.json"
+    if not path.exists():
+        result, seconds = search(arguments.out / name, task, options + extras)
+        path.write_text(json.dumps({**result, "seconds": seconds}))
+    return path
+
+
+def figures(path, task, episodes):
+    result = json.loads(path.read_text())
+    best = sexp_rgp.load(result["best_program"])
+    if "score" not in result:
+        result["score"] = score(best, task, episodes)
+        path.write_text(json.dumps(result))
+    tree = seed_tree(best.program, best.world)
+    sizes = tree.count_tests(), count_constants(tree), best.nodes
+    return result["score"], *sizes, result["steps"] / 1e6, result["seconds"]
 
 
 def main():
@@ -101,6 +114,7 @@ def main():
     parser.add_argument("--episodes", type=int, default=3000)
     parser.add_argument("--set", action="append", default=[], dest="settings")
     parser.add_argument("--teacher")
+    parser.add_argument("--time-limit")
     parser.add_argument("--out", type=Path, default=Path("runs/control"))
     arguments = parser.parse_args()
     print(
@@ -109,20 +123,13 @@ def main():
     for task in arguments.tasks:
         for algorithm in arguments.algorithms:
             seeds = range(1, arguments.seeds + 1)
-            runs = [
-                measure(
-                    task,
-                    algorithm,
-                    s,
-                    arguments.settings,
-                    arguments.out,
-                    arguments.episodes,
-                    arguments.teacher,
+            paths = [searched(task, algorithm, seed, arguments) for seed in seeds]
+            with ProcessPoolExecutor() as pool:
+                runs = list(
+                    pool.map(partial(figures, task=task, episodes=arguments.episodes), paths)
                 )
-                for s in seeds
-            ]
             medians = [f"{median(column):.4g}" for column in zip(*runs, strict=True)]
-            each = ", ".join(f"{run[0]:.4g}" for run in runs)
+            each = ", ".join(f"{run[0]:.5g}" for run in runs)
             print("|", " | ".join([task, algorithm, *medians, each]), "|", flush=True)
 
 

@@ -13,8 +13,8 @@ settings.load_profile("seeded")
 
 # Two lists of commands that compile different kernels, and take about as long.
 COMPILING = [
-    ["evaluate cartpole-champion --episodes 6"],
-    [f"{search} --generations 1" for search in ("evolve small-maze", "cycle racetrack")],
+    ["evaluate cartpole-champion --episodes 6", "cycle mountain-car --generations 1"],
+    [f"{s} --generations 1" for s in ("evolve small-maze", "cycle racetrack", "evolve racetrack")],
 ]
 
 

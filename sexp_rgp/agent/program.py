@@ -167,7 +167,7 @@ def program_path(name: str | Path) -> Path:
         if not (path / "best.sexp").exists():
             advice = "name a .sexp file in it, such as one under a study's champions/"
             raise RgpError(f"the folder {name} has no best.sexp; {advice}")
-        return path / "best.sexp"
+        return _standing_alone(path) or path / "best.sexp"
     if path.suffix.lower() in WORLD_SUFFIXES:
         raise RgpError(f"{name} is a world, not a program; give it as `--world {name}`")
     if path.exists() or str(name) == "-":
@@ -179,6 +179,14 @@ def program_path(name: str | Path) -> Path:
     advice = did_you_mean(f"{str(name).removesuffix('.sexp')}.sexp", nearby)
     advice = advice or did_you_mean(str(name), known)
     raise RgpError(f"there is no file or bundled program `{name}`{advice}")
+
+
+def _standing_alone(folder: Path) -> Path | None:
+    """A tuned `best.sexp` is the user's own text, which may not find its world from there."""
+    result = folder / "result.json"
+    if result.is_file() and '"start_fitness"' in read_source(result).text:
+        return next(folder.glob("front/*-nodes.sexp"), None)
+    return None
 
 
 def lisp_path(name: str) -> Path:

@@ -167,6 +167,8 @@ def test_the_command_keeps_every_other_byte_and_reports_the_saved_texts_score():
         found["best_fitness"],
     ]
     assert sexp_rgp.load(Path(found["folder"], "evolved.sexp")).world.name == "tank.world"
+    alone = sexp_rgp.evaluate(found["folder"], episodes=episodes, **QUICK)
+    assert alone.programs[0].fitness.mean == found["best_fitness"]
     assert "file of your own" in rgp("tune", "-", "--in-place", input="(act 1)").stderr
 
 

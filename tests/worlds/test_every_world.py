@@ -13,6 +13,7 @@ from sexp_rgp.agent.program import parse_program
 from sexp_rgp.lisp.interpreter import Interpreter
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.views.rollouts import watch
+from sexp_rgp.views.sketches import SKETCHES
 from sexp_rgp.views.terminal.console import as_text
 from sexp_rgp.views.terminal.scenes import scene_view, world_policy_view
 from sexp_rgp.worlds.catalog import bundled_worlds, open_world, world_from_table, world_to_table
@@ -107,6 +108,6 @@ def test_a_lifetime_keeps_to_its_limits(world):
 def test_it_can_be_drawn_in_a_terminal(world):
     rollout = watch(any_controller(world), world, 1)
     scene = as_text(scene_view(world, rollout.states[-1], rollout.states[:-1]))
-    assert "@" in scene or world.observations[0].name in scene
+    assert bool(scene.strip()) == bool(world.grid or world.drawing in SKETCHES)
     for trail in rollout.states, ():
         assert len(as_text(world_policy_view(rollout.lifetime.phenotype, trail)).splitlines()) > 2

@@ -74,7 +74,7 @@ class GenerationContext:
         slots = flat.slots[flat.genome["op"] == op.CONSTANT]
         outcomes = self.evaluator.score_copies(
             flat.genome,
-            constants.reshape(-1, count)[:, slots],
+            constants.reshape(-1, count).take(slots, axis=1),
             np.arange(starts).repeat(copies),
             Round(self.next_seed(), episodes=episodes),
         )

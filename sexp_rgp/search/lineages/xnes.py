@@ -45,7 +45,9 @@ class Xnes(_Fields):
         return np.concatenate([draws, -draws], axis=1)
 
     def constants_at(self, draws: Floats) -> Floats:
-        return self.mean + draws @ self.root.T
+        steps = draws.reshape(-1, len(self.mean)) @ self.root.T  # quicker than a stack of products
+        steps += self.mean
+        return steps.reshape(draws.shape)
 
     def updated(self, draws: Floats, scores: Floats, rates: XnesRates) -> "Xnes":
         """Move towards the draws that beat the others from the same start."""
