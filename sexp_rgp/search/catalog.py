@@ -55,7 +55,7 @@ def _check_static_maze(world: World) -> None:
 
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
-LANE_WORK, TREE_COST, MEMORY_COST = 10**11, 50, 60
+LANE_WORK, TREE_COST, MEMORY_COST = 125 * 10**9, 50, 60
 TUNING_WORK = 3 * 10**10
 
 

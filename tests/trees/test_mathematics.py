@@ -175,7 +175,7 @@ def test_what_needs_the_interpreter_is_refused_by_place():
 
 def test_names_stay_text_in_latex():
     text = sexp_rgp.export(sexp_rgp.parse(ODD), to="latex")
-    assert r"{{\backslash}input\{x\}\$}" in text and r"\mathit{a\&\#b}[t-1]" in text
+    assert r"{{\backslash}input\{x\}\$}" in text and r"\mathit{A\&\#B}[t-1]" in text
     assert text.isascii() and r"\input" not in text.lower()
 
 

@@ -11,7 +11,7 @@ from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.imitation import Imitator
 from sexp_rgp.search.lineages.mutation import adds_choices
 from sexp_rgp.search.lineages.q_initialisation import can_q_initialise, q_initialised_tree
-from sexp_rgp.search.lineages.state import FIRST_STEP, LATER_STEP, Lineage, SearchState
+from sexp_rgp.search.lineages.state import FIRST_STEP, LATER_STEP, NARROWING, Lineage, SearchState
 from sexp_rgp.search.lineages.tuning import new_lineage
 
 P_IMITATION = 0.4  # that a restart is a member of the hall refitted in a new shape
@@ -29,9 +29,14 @@ def restart_lineages(
     context: GenerationContext, state: SearchState, seed_trees: Sequence[Node]
 ) -> list[Lineage]:
     """A lineage for each vacant place."""
-    mutator, hall = context.mutator, state.hall
-    count = context.settings.lineages - len(state.lineages)
+    mutator, settings, hall = context.mutator, context.settings, state.hall
+    count = settings.lineages - len(state.lineages)
     starts = [(tree, LATER_STEP) for tree in context.best_of(seed_trees, count)]
+    seeds = len(starts)
+    # The later it is, the less time a new tree has to catch up, and the more a second try pays.
+    lateness = state.steps / max(settings.total_steps - settings.polishing_steps, 1)
+    while settings.widens and len(starts) < count and mutator.chance(min(lateness, 0.9)):
+        starts.append((mutator.pick(hall.ranked()[:3]).tree, LATER_STEP * NARROWING**2))
     given = len(starts)
     may_learn = len(starts) < count and can_q_initialise(context.world)
     if may_learn and (not hall.members or mutator.chance(P_Q_INITIALISED)):
@@ -40,7 +45,7 @@ def restart_lineages(
         is_first = not hall.members and len(starts) == count - 1
         if adds_choices(context.world) and (is_first or mutator.chance(P_CHOICES)):
             starts.append((_best_learner(context, state), LATER_STEP))
-        elif context.settings.is_dense and (not hall.members or mutator.chance(P_LINEAR)):
+        elif settings.is_dense and (not hall.members or mutator.chance(P_LINEAR)):
             starts.append((mutator.linear_tree(state.states), LATER_STEP))
         elif hall.members and not context.world.is_whole and mutator.chance(P_IMITATION):
             starts.append((_best_imitation(context, _parent(context, hall)), LATER_STEP))
@@ -50,23 +55,21 @@ def restart_lineages(
             # One count of tests for all the candidates, or idle little trees would always win.
             tests = mutator.pick(FIRST_CONTROL_TESTS if context.world.controls else FIRST_TESTS)
             trees = [
-                mutator.new_tree(state.states, tests)
-                for _ in range(context.settings.restart_candidates)
+                mutator.new_tree(state.states, tests) for _ in range(settings.restart_candidates)
             ]
             starts.append((context.best_of(trees, 1)[0], FIRST_STEP))
     lineages = []
     samples = context.visit([tree for tree, _ in starts])
-    for (tree, step), states in zip(starts, samples, strict=True):
-        if mutator.chance(P_EVERY_TERM) and not context.settings.is_dense:
+    for index, ((tree, step), states) in enumerate(zip(starts, samples, strict=True)):
+        # A tree that has found its way is spared the long steps, and any cost of survival.
+        is_grown = index < given if settings.is_dense else seeds <= index < given
+        if not (is_grown or settings.is_dense) and mutator.chance(P_EVERY_TERM):
             tree = mutator.with_every_term(tree, states)
-        if context.settings.is_dense:  # its own may all be of standing still
-            states = np.concatenate(
-                [states, context.random.permutation(state.states)[: len(states)]]
-            )
-        lineages.append(new_lineage(context, tree, states, step))
-    # A given tree has found its way already, so it is spared the long steps and the survival cost.
-    level = 1 if context.settings.is_dense else 0
-    return [one._replace(level=level) for one in lineages[:given]] + lineages[given:]
+        if settings.is_dense:  # its own may all be of standing still
+            shared = context.random.permutation(state.states)[: len(states)]
+            states = np.concatenate([states, shared])
+        lineages.append(new_lineage(context, tree, states, step)._replace(level=int(is_grown)))
+    return lineages
 
 
 def _parent(context: GenerationContext, hall: HallOfFame) -> Node:

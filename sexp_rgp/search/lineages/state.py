@@ -147,7 +147,7 @@ def _in_lanes(settings: SearchSettings, world: World, has_lifetime: bool) -> Sea
         validation_lifetimes=max(least, min(3 * settings.validation_lifetimes, affordable)),
         patience=24,
         rates=LANE_RATES,
-        parsimony=0.0003,
+        parsimony=0.0002,
         tuning_steps=8,
         gain=0.004,
         leeway=(0.2, 0.02, 0.0),
