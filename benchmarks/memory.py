@@ -1,6 +1,6 @@
-"""`evolve --memory` beside a tuned PID on three plants, and on the standard tests of two poles.
+"""`evolve --memory` beside a tuned PID on four plants, and on the standard tests of two poles.
 
-python benchmarks/memory.py [motor oven tanks two-poles] [--seeds 5]
+python benchmarks/memory.py [motor oven tanks cruise two-poles] [--seeds 5]
 """
 
 import argparse
@@ -48,6 +48,19 @@ PLANTS = {
           (lower (- (* 0.4 (sqrt (max upper 0.0))) (* outlet (sqrt (max lower 0.0))))))
   (:reward (- (abs (- target lower))))
   (:settings :max-steps 250))""",
+    "cruise": """
+(defworld cruise
+  "A car of unknown mass with a slow engine holds a speed over hills."
+  (:state (mass (uniform 1.0 2.0)) (target (uniform 10.0 30.0)) (slope (uniform -0.3 0.6))
+          (speed (uniform 10.0 30.0)) (thrust 0.0))
+  (:observations (setpoint target) (measured (+ speed (normal 0.0 0.1))))
+  (:controls (throttle -3.0 4.0))
+  (:step (when (= steps 120) (setf slope (uniform -0.3 0.6))))
+  (:rates 0.2
+          (thrust (/ (- throttle thrust) 0.8))
+          (speed (- (/ (- thrust (* 0.002 speed speed)) mass) slope)))
+  (:reward (- (abs (- target speed))))
+  (:settings :max-steps 240))""",
 }
 
 

@@ -53,6 +53,11 @@ class MemoryTerms:
     def is_term(self, node: Node) -> bool:
         return node.code == op.OBSERVATION and node.value >= self.first
 
+    def is_unlimited(self, node: Node) -> bool:
+        """Whether this is an integral with no limit."""
+        tree = self.tree_of(node) if self.is_term(node) else node
+        return tree is not node and tree.code == op.INTEGRAL and len(tree.args) == 1
+
     def tree_of(self, term: Node) -> Node:
         return _with_arguments(self.terms[int(term.value) - self.first].tree, term.args)
 

@@ -138,7 +138,7 @@ class Mutator:
             phase = constant(self.random.uniform(-np.pi, np.pi))
             wave = operation(op.SIN, operation(op.ADD, turning, phase))
             return wave if self.chance(P_OSCILLATOR) else term
-        if tree.code == op.INTEGRAL and len(tree.args) == 1 and self.chance(P_LIMIT):
+        if self.memory.is_unlimited(term) and self.chance(P_LIMIT):
             limit = np.abs(values).mean() * 2 ** self.random.uniform(-4, 1)
             return term.with_args([constant(limit or 1.0)])
         return term
@@ -293,6 +293,15 @@ class Mutator:
             terms = terms_of(tree.at(path))
             if feature not in [term.feature for term in terms]:
                 tree = tree.put(path, sum_of([*terms, WeightedTerm(constant(0), feature)]))
+        return tree
+
+    def with_limits(self, tree: Node, states: States) -> Node:
+        """Some integrals that have no limit get one to tune, against windup."""
+        for path, node in list(tree.walk()) if self.memory_terms else ():
+            if self.memory.is_unlimited(node) and self.chance(P_LIMIT):
+                sizes = np.abs(self.probe.values(node, states))
+                limit = np.quantile(sizes, self.random.uniform(0.6, 1))
+                tree = tree.put(path, node.with_args([constant(limit or 1.0)]))
         return tree
 
     def _product(self, features: list[Node], degree: int) -> Node:

@@ -90,6 +90,7 @@ def _widened(context: GenerationContext, lineage: Lineage, parsimony: float) -> 
     limit = context.settings.constants + SPARE_CONSTANTS
     if tree.effects.chooses:  # it is walked, so each node costs far more
         limit = min(limit, len(lineage.xnes.mean) + 3)
+    tree = mutator.with_limits(tree, lineage.states)
     return with_tree(context, lineage, mutator.with_products(tree, lineage.states, limit))
 
 
