@@ -4,13 +4,10 @@ python benchmarks/memory.py [motor oven tanks cruise two-poles] [--seeds 5]
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import sexp_rgp as rgp
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.workers import Stopped
 from sexp_rgp.runs import checkpoints, folders, results
@@ -197,7 +199,8 @@ class _Runner:
         watchdog.start()
         try:
             stop = self.executor.stop
-            return advance(self.search, stop, self._add, self.deadline, self.last_generation)
+            with threadpool_limits(1, "blas"):  # the matrices are small, and the cores are taken
+                return advance(self.search, stop, self._add, self.deadline, self.last_generation)
         finally:
             over.set()
             watchdog.join()
