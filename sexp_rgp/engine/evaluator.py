@@ -15,7 +15,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.engine import kernels
 from sexp_rgp.engine.executor import Executor, Task
 from sexp_rgp.engine.genome import NODE, Genome, trimmed
-from sexp_rgp.engine.gym_rollouts import EvaluationTask, responder, run_task
+from sexp_rgp.engine.gym_rollouts import EvaluationTask, compress, responder, run_task
 from sexp_rgp.engine.lane_rollouts import LaneBuffers
 from sexp_rgp.engine.lane_setup import (
     WALKED,
@@ -187,6 +187,8 @@ class LaneEvaluator(Evaluator):
         # Tapes are so much quicker than walks that the executor must learn each one's pace apart.
         live_in_lanes.__name__ += f" {quick} {all(taped for _, taped in runs)}"
         self.executor.run(live_in_lanes, ends[-1], least=LANES)
+        if quick:
+            compress(population.outcomes["fitness"])
 
     def visit(
         self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0

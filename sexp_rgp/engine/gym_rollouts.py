@@ -52,6 +52,14 @@ class EvaluationTask(NamedTuple):
     sampled_lets: int = 0
 
 
+def compress(fitness: NDArray[np.float64]) -> None:
+    """A search adds and squares fitnesses. Huge ones keep their order, on a log scale."""
+    sizes = np.abs(fitness)
+    if (are_huge := (sizes > HUGE) & (sizes < math.inf)).any():
+        scaled = HUGE * (1 + np.log(sizes[are_huge] / HUGE))
+        fitness[are_huge] = np.copysign(scaled, fitness[are_huge])
+
+
 class RolloutWorker:
     """One thread's copy of the world, and an agent to put in it."""
 
@@ -149,18 +157,11 @@ def _carry_out(task: EvaluationTask, worker: RolloutWorker, shared: Simulator | 
         seed, records = kernels.derive(task.round.seed, lifetime), population.episodes[individual]
         with worker.world.opened() if shared is None else nullcontext(shared) as simulator:
             worker.live(simulator, genome, seed, episodes, outcome, records, sample)
-        if not task.round.fresh:
-            outcome["fitness"] = _compressed(float(outcome["fitness"]))
         if task.round.p_lamarck:
             inherit(genome, worker.agent, seed, task.round.p_lamarck)
+    if not task.round.fresh:
+        compress(population.outcomes["fitness"])
     return population, drain(sample)
-
-
-def _compressed(fitness: float) -> float:
-    """A search adds and squares fitnesses. Huge ones keep their order, on a log scale."""
-    if not HUGE < abs(fitness) < math.inf:
-        return fitness
-    return math.copysign(HUGE * (1 + math.log(abs(fitness) / HUGE)), fitness)
 
 
 def _best_play(task: EvaluationTask, worker: RolloutWorker, done: Population) -> Play:

@@ -133,3 +133,17 @@ def test_a_search_that_has_stalled_polishes_and_ends_early():
         search.advance()
     state = search.state
     assert polished_lineage(state) and state.stalled_at < state.steps < 2 * state.stalled_at
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_plant_that_diverges_spoils_no_scale_and_hides_no_pair():
+    Path("own.world").write_text(
+        """(defworld blow (:state (goal (uniform 1.0 3.0)) (x (uniform 1.0 3.0)) (wind 0.0))
+             (:controls (u -1 1)) (:step (incf x (if (< x 0.0) (- (* x x)) u)))
+             (:reward (- (abs (- goal x)))) (:settings :max-steps 14))"""
+    )
+    search = search_of("own.world", memory=True, population=8)
+    assert search._primitives.memory.errors
+    for _ in range(4):
+        assert np.isfinite(search.advance().mean_fitness)
+    assert all(np.isfinite(one.xnes.covariance).all() for one in search.state.lineages)

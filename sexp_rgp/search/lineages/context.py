@@ -19,6 +19,8 @@ from sexp_rgp.search.lineages.user_primitives import Flat, UserPrimitives
 from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
+LARGEST, OUTLYING = 1e30, 100  # of any sampled number; times the size that is usual for it
+
 
 class GenerationContext:
     def __init__(
@@ -141,7 +143,15 @@ def visit(
     plain = [memory.watched(primitives.expanded(memory.bound(tree))) for tree in trees]
     genomes = [primitives.flatten_plain(tree).genome for tree in plain]
     samples = evaluator.visit(genomes, seed, lifetimes, len(memory.terms)) if trees else []
-    return [np.nan_to_num(sample, posinf=0.0, neginf=0.0) for sample in samples]
+    return [without_outliers(sample) for sample in samples]
+
+
+def without_outliers(states: States) -> States:
+    """A plant that diverges passes through a few states that would swamp every scale."""
+    states = np.nan_to_num(states).clip(-LARGEST, LARGEST)
+    usual = np.quantile(np.abs(states), 0.9, axis=0) if len(states) else 0.0
+    bounds = np.where(usual > 0, OUTLYING * usual, LARGEST)
+    return np.asarray(states.clip(-bounds, bounds))
 
 
 def _with_failures_last(fitness: Floats) -> Floats:

@@ -20,7 +20,7 @@ from sexp_rgp.worlds.world import World
 # Checkpoints know a term by its place in the list, so a new kind goes at the end.
 MAX_TERMS = 200
 MAX_PAIRED = 8  # observations, among which any two may be a set-point and its measurement
-ALIKE = 4  # the most by which the spreads of those two differ
+ALIKE = 4  # the most by which those two differ, in spread or else in size
 RATES = 0.3, 0.05
 
 
@@ -111,7 +111,8 @@ def _terms(world: World, states: NDArray[np.float64]) -> list[MemoryTerm]:
     terms += [MemoryTerm(f"{name}-change", operation(op.DELTA, x)) for name, x, _ in seen]
     terms += [MemoryTerm(f"{name}-total", operation(op.INTEGRAL, x)) for name, x, _ in seen]
     for (_, x, xs), (_, y, ys) in combinations(seen if len(seen) <= MAX_PAIRED else [], 2):
-        if max(xs.std(), ys.std()) <= ALIKE * min(xs.std(), ys.std()):
+        spreads, sizes = np.std([xs, ys], axis=1), np.median(np.abs([xs, ys]), axis=1)
+        if len(seen) == 2 or any(max(pair) <= ALIKE * min(pair) for pair in (spreads, sizes)):
             gap = operation(op.SUBTRACT, x, y)
             terms.append(MemoryTerm("error-total", operation(op.INTEGRAL, gap)))
     for name, x, _ in seen:

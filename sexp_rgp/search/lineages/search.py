@@ -17,7 +17,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.job import Job
-from sexp_rgp.search.lineages.context import GenerationContext, visit
+from sexp_rgp.search.lineages.context import GenerationContext, visit, without_outliers
 from sexp_rgp.search.lineages.generation import next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.memory import MemoryTerms
@@ -53,7 +53,7 @@ class LineageSearch:
             self._with_levels_fixed(tree) for tree in job.seed_trees(MAX_SEED_NODES)
         ]
         self._evaluator = open_evaluator(self.world, executor, MAX_NODES)
-        states = self._evaluator.random_rollouts(job.seed)
+        states = without_outliers(self._evaluator.random_rollouts(job.seed))
         if self.world.settings.memory:
             self._primitives.memory = MemoryTerms(self.world, states)
             aimless = aimless_trees(self.world)
