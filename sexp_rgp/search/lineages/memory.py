@@ -55,8 +55,10 @@ class MemoryTerms:
 
     def is_unlimited(self, node: Node) -> bool:
         """Whether this is an integral with no limit."""
-        tree = self.tree_of(node) if self.is_term(node) else node
-        return tree is not node and tree.code == op.INTEGRAL and len(tree.args) == 1
+        if node.args or not self.is_term(node):
+            return False
+        tree = self.terms[int(node.value) - self.first].tree
+        return tree.code == op.INTEGRAL and len(tree.args) == 1
 
     def tree_of(self, term: Node) -> Node:
         return _with_arguments(self.terms[int(term.value) - self.first].tree, term.args)

@@ -42,8 +42,10 @@ class Mutator:
         self.features = [Node(op.OBSERVATION, index) for index in self.constraints.observations]
         self.memory = memory = probe.primitives.memory
         self.features += memory.features(op.DELTA)
-        self.features += memory.errors if len(memory.errors) <= FEW_ERRORS else []
         self.memory_terms = memory.features(op.CLOCK, op.INTEGRAL, op.SMOOTH)
+        if len(errors := memory.errors) <= FEW_ERRORS:
+            self.features += errors
+            self.memory_terms += errors * 3
         self.user_primitives: dict[Type, list[UserFunction]] = {type_: [] for type_ in Type}
         for function, result in probe.primitives.members:
             if result == Type.NUMBER and not function.parameters:

@@ -59,7 +59,10 @@ class Probe:
     def values(self, node: Node, states: States) -> NDArray[np.float64]:
         """A number's value in each state, or a test's as 1 or 0. A failure counts as 0."""
         if node.code == op.OBSERVATION:
-            return states[:, int(node.value)]
+            column = states[:, int(node.value)]
+            if node.args and self.primitives.memory.is_unlimited(node.with_args(())):
+                return column.clip(-abs(node.args[0].value), abs(node.args[0].value))
+            return column
         if node.code == op.CONSTANT:
             return np.full(len(states), node.value)
         if node.code == op.MULTIPLY and all(a.code in _PLAIN for a in node.args):
