@@ -28,6 +28,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e '.[dev]'
+	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
 	$(BIN)/python -m compileall -q sexp_rgp
 	touch $@ .venv/.demo

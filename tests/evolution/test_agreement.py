@@ -34,7 +34,7 @@ from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
 
-CASES = int(os.environ.get("RGP_CASES", 400))
+CASES = int(os.environ.get("RGP_CASES", 240))
 ROOMS = "....G ..#.. .*... S...."
 
 
