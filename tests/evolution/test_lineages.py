@@ -16,7 +16,7 @@ from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.polishing import polished_lineage
 from sexp_rgp.search.lineages.probing import Probe, without_zeros
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
-from sexp_rgp.search.lineages.xnes import XnesRates, new_xnes
+from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
 from sexp_rgp.search.validation import Candidate, Spent, validate
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.worlds.catalog import open_world
@@ -25,7 +25,7 @@ SEEDS = range(5)
 
 
 def xnes_at(*values, deviation=0.3):
-    return new_xnes(values, np.full(len(values), deviation))
+    return Xnes(np.array(values, float), deviation**2 * np.eye(len(values)))
 
 
 def tune(xnes, score, random, steps, rates):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.search.lineages.mutation import MAX_TERMS, Mutator
-from sexp_rgp.search.lineages.probing import FAR, FEW_STATES, States
+from sexp_rgp.search.lineages.probing import FEW_STATES, States
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, sum_of
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.regression import Scaling, logistic
@@ -81,7 +81,7 @@ class Imitator:
         return operation(op.CONTROL, *(self._control(i, rows) for i in range(len(self.controls))))
 
     def _control(self, index: int, rows: Rows) -> Node:
-        low, high = np.clip([self.controls[index].low, self.controls[index].high], -FAR, FAR)
+        low, high = self.mutator.bounds[index]
         wanted = np.full(len(self.states), (low + high) / 2)
         for leaf, own in self.leaves.items():
             if leaf.code == op.CONTROL:

@@ -33,6 +33,7 @@ class Mutator:
     def __init__(self, probe: Probe, random: np.random.Generator, max_tests: int) -> None:
         self.probe, self.random, self.max_tests = probe, random, max_tests
         self.world = world = probe.primitives.world
+        self.bounds = np.clip([(c.low, c.high) for c in world.controls], -FAR, FAR).reshape(-1, 2)
         self.constraints = constraints_of(world)
         self.can_sum = self.constraints.operators >= {op.ADD, op.MULTIPLY}
         actions = [] if world.controls else action_primitives(world)
@@ -99,8 +100,7 @@ class Mutator:
 
     def linear_tree(self, states: States) -> Node:
         """Each control at the middle of its range, with a weight of zero for every feature."""
-        bounds = np.clip([(one.low, one.high) for one in self.world.controls], -FAR, FAR)
-        tree = operation(op.CONTROL, *map(constant, bounds.mean(axis=1)))
+        tree = operation(op.CONTROL, *map(constant, self.bounds.mean(axis=1)))
         return self.with_every_term(tree, states)
 
     def new_leaf(self, states: States) -> Node:
@@ -109,8 +109,7 @@ class Mutator:
         if not self.world.controls:
             return self.pick(self.leaves)
         numbers = []
-        for control in self.world.controls:
-            low, high = np.clip([control.low, control.high], -FAR, FAR)
+        for low, high in self.bounds:
             if self.chance(0.3) or not self.can_sum:
                 numbers.append(constant(self.pick((low, high, self.random.uniform(low, high)))))
             else:

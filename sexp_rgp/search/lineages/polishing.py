@@ -14,10 +14,8 @@ from sexp_rgp.search.lineages.xnes import XnesRates
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
-KEPT, LAST_TUNING = (
-    0.92,
-    0.15,
-)  # of a dense tree's weights in a cycle; of the steps, with no pruning
+KEPT = 0.92  # of a dense tree's weights, in each cycle
+LAST_TUNING = 0.15  # the last part of the steps, in which none is pruned
 TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 

@@ -13,7 +13,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.estimates import paired_difference
 from sexp_rgp.ir.tree import Node, constant, operation
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.probing import FAR, without_zeros
+from sexp_rgp.search.lineages.probing import without_zeros
 from sexp_rgp.search.lineages.sums import WeightedTerm, sum_of
 from sexp_rgp.search.racing import Floats
 
@@ -76,7 +76,7 @@ def _leaf(context: GenerationContext) -> Node:
 
 def _controls(context: GenerationContext, count: int) -> Floats:
     """For each rule, its continuous action. Most controls are at one of their bounds."""
-    bounds = np.clip([(c.low, c.high) for c in context.world.controls], -FAR, FAR).reshape(-1, 2)
+    bounds = context.mutator.bounds
     parts = np.clip(context.random.uniform(-1, 2, (count, len(bounds))), 0, 1)
     return np.asarray(bounds[:, 0] + parts * (bounds[:, 1] - bounds[:, 0]))
 

@@ -72,8 +72,7 @@ def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
 def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
     """The lineage a generation older, after that generation's steps of xNES."""
     flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
-    # Many copies with one episode each tell more than a few with many, unless they must learn.
-    episodes = context.world.settings.episodes if learns(flat.genome) else 1
+    episodes = _episodes(context, flat)
     starts, pairs = _grid(context, lineage, flat, episodes)
     # Or else it may learn to stand still, and never find that moving pays more.
     step_cost = context.settings.survival_reward if lineage.level == 0 else 0.0
@@ -86,6 +85,11 @@ def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lin
             break
         xnes = xnes.updated(draws, scores, rates)
     return lineage.moved(xnes)._replace(age=lineage.age + 1)
+
+
+def _episodes(context: GenerationContext, flat: Flat) -> int:
+    """Many copies with one episode each tell more than a few with many, unless they must learn."""
+    return context.world.settings.episodes if learns(flat.genome) else 1
 
 
 def _grid(
@@ -120,7 +124,7 @@ def pruned(context: GenerationContext, lineage: Lineage, parsimony: float) -> Li
     flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
     if not (slots := _weights(lineage.tree, [])):
         return lineage
-    episodes = context.world.settings.episodes if learns(flat.genome) else 1
+    episodes = _episodes(context, flat)
 
     def scores(versions: list[Xnes], starts: int) -> Floats:
         means, starts = np.array([one.mean for one in versions]), max(2, starts // episodes)

@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sexp_rgp.search.racing import Floats
 
@@ -82,7 +81,3 @@ class Xnes(_Fields):
 
     def narrowed(self, factor: float) -> "Xnes":
         return self._replace(covariance=self.covariance * factor**2)
-
-
-def new_xnes(mean: ArrayLike, deviations: Floats) -> Xnes:
-    return Xnes(np.array(mean, float), np.diag(np.clip(deviations, 1e-12, 1e12) ** 2))
