@@ -22,8 +22,7 @@ from sexp_rgp.engine.workers import Stopped, stop_event
 from sexp_rgp.learning.q_lambda import lives_on
 from sexp_rgp.learning.qtable import clear
 from sexp_rgp.randomness import AGENT
-from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.worlds.gym.reuse import Play, close_idle, kept
+from sexp_rgp.worlds.gym.reuse import Play, close_idle, reusing
 from sexp_rgp.worlds.world import (
     HUGE,
     RUNNING,
@@ -131,17 +130,12 @@ def run_task(task: EvaluationTask) -> Done:
     if task.round.fresh or not len(task.population.starts) or not worker.world.is_external:
         close_idle()
         return _carry_out(task, worker, None)
-    with kept(task.world, worker.world) as reuse:
-        try:
-            if (simulator := reuse.simulator()) is not None:
-                done = _carry_out(task, worker, simulator)
-                reuse.check(len(task.population.starts), _best_play(task, worker, done[0]))
-                if not reuse.carries_over:
-                    return done
-        except RgpError:  # it may come of wear; if not, it will come again
-            reuse.carries_over = True
-        reuse.close()
-        return _carry_out(task, worker, None)
+
+    def live(shared: Simulator | None) -> tuple[Done, int, Play]:
+        done = _carry_out(task, worker, shared)
+        return done, len(task.population.starts), _best_play(task, worker, done[0])
+
+    return reusing(task.world, worker.world, live)
 
 
 def _carry_out(task: EvaluationTask, worker: RolloutWorker, shared: Simulator | None) -> Done:

@@ -181,16 +181,18 @@ def validate(
     lifetimes: int | None = None,
     parsimony: float = 0.0,
     minimal: bool = False,
+    are_ranked: bool = False,
 ) -> SearchResult:
     """Choose on one set of fresh lifetimes, and report on another. None that fails is kept.
 
     A node must earn `parsimony` to keep its place. With `minimal`, the champion is rebuilt as the
-    smallest tree for the states that it reaches.
+    smallest tree for the states that it reaches. If they `are_ranked`, their own scores are surer
+    than fresh lifetimes would be, and so make the choice.
     """
     lifetimes = lifetimes or usual_lifetimes(evaluator)
     candidates = [candidate for candidate in candidates if candidate.score.mean > -math.inf]
     means = [candidate.score.mean for candidate in candidates]
-    if has_time(evaluator):
+    if has_time(evaluator) and not are_ranked:
         means = _chosen_means(candidates, evaluator, seed, lifetimes, spent)
     field = [(mean, one) for mean, one in zip(means, candidates, strict=True) if mean > -math.inf]
     while field:
@@ -325,14 +327,14 @@ def _shortlist(
     front: Front[Candidate] = Front()
     for mean, candidate in field:
         front.offer(size(candidate.form), mean, candidate)
-    places = _spread(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
+    places = spread_out(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
     chosen = [(front.scores[place], front.members[place]) for place in reversed(places)]
     best, leader = chosen[0]
     ties = [(mean, one) for mean, one in field if mean == best and one is not leader]
     return chosen if hurried else chosen + ties
 
 
-def _spread(count: int, most: int) -> list[int]:
+def spread_out(count: int, most: int) -> list[int]:
     """Up to `most` of these indices, with both ends, and closer together towards the last."""
     if count <= most:
         return list(range(count))

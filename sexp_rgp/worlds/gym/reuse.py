@@ -14,10 +14,11 @@ import warnings
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.worlds.episodes import random_action, transitions
 from sexp_rgp.worlds.gym.simulator import GymSimulator, layers_of
 from sexp_rgp.worlds.world import Simulator, World
@@ -33,6 +34,7 @@ MAX_ATTRIBUTE_BYTES = 2**16  # a larger attribute takes too long to compare afte
 
 # Each attribute of an environment or its wrappers, pickled, by its depth and name.
 Attributes = dict[tuple[int, str], bytes | None]
+Result = TypeVar("Result")
 
 
 class Play(NamedTuple):
@@ -152,6 +154,26 @@ def kept(key: bytes, world: World) -> Iterator[Reuse]:
     finally:
         with _idle_lock:
             _idle.append((key, reuse))
+
+
+def reusing(
+    key: bytes, world: World, live: Callable[[Simulator | None], tuple[Result, int, Play]]
+) -> Result:
+    """The result of a batch, lived in one instance or else, given None, in new ones.
+
+    `live` also gives its count of lifetimes, and a play that goes where they went.
+    """
+    with kept(key, world) as reuse:
+        try:
+            if (simulator := reuse.simulator()) is not None:
+                result, lifetimes, play = live(simulator)
+                reuse.check(lifetimes, play)
+                if not reuse.carries_over:
+                    return result
+        except RgpError:  # it may come of wear; if not, it will come again
+            reuse.carries_over = True
+        reuse.close()
+        return live(None)[0]
 
 
 def close_idle(forget: bool = False) -> None:
