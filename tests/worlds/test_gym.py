@@ -153,6 +153,7 @@ def test_a_world_that_cannot_open_says_why(name, kwargs, cause):
     ("module", "world", "extra"),
     [
         ("gymnasium", "taxi", "gym"),
+        ("gymnasium", "hopper", "mujoco"),
         ("Box2D", "lunar-lander", "gym"),
         ("mujoco", "hopper", "mujoco"),
     ],

@@ -51,3 +51,9 @@ KNOWN_NAMES = {
     "Taxi-v4": Names("obs-0", "move-south move-north move-east move-west pick-up drop-off"),
     "Walker2d-v5": _planar_robot("right-hip right-knee right-ankle left-hip left-knee left-ankle"),
 }
+
+# Without Gymnasium, nothing else can say which extra one of its tasks needs.
+MUJOCO_TASKS = {
+    *("Ant", "HalfCheetah", "Hopper", "Humanoid", "HumanoidStandup", "InvertedDoublePendulum"),
+    *("InvertedPendulum", "Pusher", "Reacher", "Swimmer", "Walker2d"),
+}

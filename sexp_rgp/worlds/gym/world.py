@@ -26,7 +26,7 @@ from sexp_rgp.worlds.episodes import random_action, transitions
 from sexp_rgp.worlds.gym import PREFIX, is_given
 from sexp_rgp.worlds.gym.actions import ActionPart, map_parts, nearest_legal
 from sexp_rgp.worlds.gym.given import GivenName, checked, maker_of_new
-from sexp_rgp.worlds.gym.known_names import KNOWN_NAMES, Names
+from sexp_rgp.worlds.gym.known_names import KNOWN_NAMES, MUJOCO_TASKS, Names
 from sexp_rgp.worlds.gym.simulator import (
     ENV_FAILURES,
     GymSimulator,
@@ -276,7 +276,8 @@ class GymWorld(World):
             return error.message
         missing = error.name if isinstance(error, ModuleNotFoundError) else None
         if missing == "gymnasium":
-            return not_installed("Gymnasium", "gym")
+            task = self.base.removeprefix(PREFIX).partition("-")[0]
+            return not_installed("Gymnasium", "mujoco" if task in MUJOCO_TASKS else "gym")
         if missing and f"{self._module}.".startswith(f"{missing}."):
             places = "the current folder, beside the world's .toml file, or installed"
             return f"there is no Python module `{self._module}` in {places}"
