@@ -3,13 +3,15 @@
 import doctest
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import RGP, ROOT
+from support import RGP, ROOT, rgp, rgp_json
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```([\w-]*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 ENVIRONMENT = {
     **os.environ,
@@ -45,6 +47,17 @@ def shell(command, **streams):
     )
 
 
+def typed_in(page, command):
+    """Starting Python costs more than most examples do, so only the README's all pay for it."""
+    words = shlex.split(command.removesuffix(" 2>&1"))
+    if page == README or words[0] != "rgp" or {"|", ">", "<", "&&"} & {*words}:
+        return shell(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    done = rgp(*words[1:])
+    if command.endswith(" 2>&1"):
+        done.stdout = done.stderr + done.stdout
+    return done
+
+
 @pages_with("console", "pycon")
 def test_commands_and_python(page, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
@@ -58,10 +71,19 @@ def test_commands_and_python(page, monkeypatch):
             names = test.globs
         for example in re.split(r"(?m)^\$ ", text)[1:] if kind == "console" else ():
             command, _, expected = example.replace("\\\n", "").partition("\n")
-            done = shell(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            done = typed_in(page, command)
             assert "Traceback" not in done.stderr
             assert done.returncode in (0, 1) or "2>&1" in command, done.stderr
             assert_matches(expected, done.stdout)
+
+
+def test_the_readme_shows_what_its_search_finds():
+    """Another processor may round its way to other digits, so the two are compared by score."""
+    list(blocks(README))
+    command = re.search(r"`rgp (evolve crane[^`]*)`", README.read_text("utf-8"))[1]
+    found = rgp_json(*command.split(), "--workers", 1)["best_program"]
+    scores = rgp_json("evaluate", found, "found.sexp", "--seed", 1)["programs"]
+    assert scores[0]["mean_return"] == pytest.approx(scores[1]["mean_return"], rel=0.02)
 
 
 @pages_with("lisp-repl")
@@ -78,12 +100,30 @@ def test_transcripts(page):
     assert_matches("\n".join(shown), done.stdout)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def assert_exists(path, anchor):
+    assert path.exists()
+    if anchor:
+        headings = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", path.read_text("utf-8")).lower())
+        assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], path
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8").lower())
-            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+    for target, anchor in re.findall(r'(?:\]\(|src=")(?!http)([^)"#]*)#?([^)"]*)', prose):
+        assert_exists(page.parent / target if target else page, anchor)
+
+
+def test_pages_that_the_source_and_its_help_name_exist():
+    folders = "sexp_rgp", "programs", "grammar", "benchmarks", "docs"
+    suffixes = ".py", ".lisp", ".lark", ".sexp", ".toml", ".world", ".ipynb"
+    paths = [p for folder in folders for p in (ROOT / folder).rglob("*") if p.suffix in suffixes]
+    text = "\n".join(path.read_text("utf-8") for path in paths)
+    named = re.findall(r"docs/([\w-]+\.md)#?([\w-]*)", text)
+    assert named
+    for name, anchor in named:
+        assert_exists(ROOT / "docs" / name, anchor)
+
+
+def test_the_readme_lists_every_page():
+    assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in README.read_text("utf-8")] == []
