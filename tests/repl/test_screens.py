@@ -131,6 +131,11 @@ def test_the_policy_shows_arrows_and_regions(piped):
     ]
 
 
+def test_the_policy_of_a_maze_refuses_what_is_no_observation(piped):
+    text = '(in-world "easy-maze") (defcontroller (mvn)) (policy :file "policy.png")'
+    assert "has no observation `file`" in piped(text, failing=True).messages
+
+
 def test_a_large_controller_shows_its_opening_before_the_first_step(piped):
     screen = piped('(load "figure-10-evolved") (show)').messages
     assert screen.count("in-region") > 5 and "(source) shows it all" in screen

@@ -442,3 +442,8 @@ def test_a_clear_loss_is_refused_unless_forced():
 def test_refusals(text, language, words):
     with pytest.raises(RgpError, match=words):
         export(program(text), MAZE, language)
+
+
+def test_a_controller_with_nothing_to_learn_has_one_score():
+    done = rgp("export", "-", "-w", "easy-maze", input="(move-north)")
+    assert done.stderr.startswith("Score: fitness") and "After" not in done.stderr

@@ -86,13 +86,15 @@ def policy(session: Session, across: Form = None, up: Form = None) -> list[Any]:
     In a maze, also the region of each choice; gives each cell with its actions. Other worlds
     are drawn over two observations, which you may name: (policy 'angle 'spin).
     """
+    from sexp_rgp.views.planes import axis_indices
     from sexp_rgp.views.terminal.scenes import world_policy_view
 
     with session.debugger.trial() as timeline:
         phenotype = timeline.lifetime.phenotype
-        if timeline.world.drawing == "maze":
-            return _maze_policy(session, phenotype)
         axes = [brief(each).strip('":') for each in (across, up) if each is not None]
+        if timeline.world.drawing == "maze":
+            axis_indices(timeline.world, axes)  # the map is drawn, but a wrong name is still wrong
+            return _maze_policy(session, phenotype)
         session.draw(world_policy_view(phenotype, [*timeline.trail, timeline.state], axes))
     return []
 

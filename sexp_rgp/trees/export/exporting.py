@@ -53,7 +53,8 @@ class Export:
             lines.append(
                 f"Took the first option of {counted(self.unvisited, 'choice')} never visited."
             )
-        lines = lines or ["There are no choices to learn."]
+        if not lines:
+            return [f"Score: {self.before}", *self.notes]
         return [*lines, f"Before: {self.before}", f"After:  {self.after}", *self.notes]
 
 
