@@ -39,9 +39,9 @@ def rooms(side, rng):
     return cells
 
 
-def generate(side, seed, longest=100):
+def generate(side, seed, longest=100, kind=None):
     """A maze whose goal is its farthest cell within `longest` moves, and that count of moves."""
-    cells = (rooms if seed % 2 else corridors)(side, random.Random(seed))
+    cells = (kind or (rooms if seed % 2 else corridors))(side, random.Random(seed))
     distances, queue = {(0, 0): 0}, [(0, 0)]
     for x, y in queue:
         for cell in [(x + dx, y + dy) for dx, dy in STEPS]:
@@ -55,3 +55,20 @@ def generate(side, seed, longest=100):
 
 def world_of(text, **settings):
     return open_world("generated.maze", settings, map=Source("generated.maze", text))
+
+
+def room(side, rng):
+    return {(x, y) for x in range(side) for y in range(side)}
+
+
+def scattered(side, rng):
+    """A room with obstacles on a quarter of its floor, away from the start."""
+    return {(x, y) for x in range(side) for y in range(side) if x + y < 6 or rng.random() > 0.25}
+
+
+def spiral(side, rng):
+    cells, (x, y), (dx, dy) = {(0, 0)}, (0, 0), (1, 0)
+    for length in [side - 1, *(each for each in range(side - 1, 0, -2) for _ in range(2))]:
+        cells |= {(x + dx * step, y + dy * step) for step in range(length + 1)}
+        x, y, dx, dy = x + dx * length, y + dy * length, -dy, dx
+    return cells

@@ -13,7 +13,6 @@ from sexp_rgp.engine.genome import Genome, after, copy_nodes, measure
 from sexp_rgp.engine.population import Population, genome_of
 from sexp_rgp.engine.rollouts import RolloutBuffers
 from sexp_rgp.engine.walking import descend, take_up
-from sexp_rgp.learning.qtable import NONE
 from sexp_rgp.operators import Type, between
 from sexp_rgp.randomness import below, derive
 from sexp_rgp.search.crossover_and_mutation import Breeder, splice
@@ -21,12 +20,9 @@ from sexp_rgp.worlds.world import RUNNING
 
 ACTION, TEST, COORDINATE = int(Type.ACTION), int(Type.TEST), int(Type.COORDINATE)
 
-FOOTPRINT = np.dtype(
-    [("state", "i8"), ("x", "f8"), ("y", "f8"), ("leaf", "i8"), ("reward", "f8"), ("turns", "i8")]
-)
+FOOTPRINT = np.dtype([("x", "f8"), ("y", "f8"), ("leaf", "i8")])
 SPLIT_NODES = 7  # an `if`, a region with its coordinates, and the new leaf
-# How to make a child: from which parent, at which step of its route (NONE: any), with which leaf.
-ORDER = np.dtype([("parent", "i8"), ("step", "i8"), ("leaf", "i8")])
+ORDER = np.dtype([("parent", "i8"), ("leaf", "i8")])  # what a child is made of
 
 
 class RouteBuffers(NamedTuple):
@@ -42,7 +38,7 @@ def follow_route(route: RouteBuffers, genome: Genome) -> int:
     buffers.lifetimes[0] += 1
     take_up(buffers.agent)
     buffers.simulator.reset(0, 0)
-    length, reward, turns, last_action, status = 0, 0.0, 0, NONE, RUNNING
+    length, status = 0, RUNNING
     while status == RUNNING and length < buffers.max_steps:
         state = buffers.simulator.state_index()
         if buffers.memos[state + 1]["lifetime"] == buffers.lifetimes[0]:
@@ -54,14 +50,11 @@ def follow_route(route: RouteBuffers, genome: Genome) -> int:
             return 0  # a test that chooses its numbers has no one route
         footprint = trail[length]
         footprint["x"], footprint["y"] = buffers.agent.observation[0], buffers.agent.observation[1]
-        footprint["state"], footprint["leaf"] = state, leaf
-        footprint["reward"], footprint["turns"] = reward, turns
+        footprint["leaf"] = leaf
         length += 1
         if genome[leaf]["op"] != op.MONITORED and genome[leaf]["op"] != op.ACT:
             break
-        action = int(genome[leaf]["value"])
-        earned, status = buffers.simulator.step(action)
-        reward, turns, last_action = reward + earned, turns + (action != last_action), action
+        status = buffers.simulator.step(int(genome[leaf]["value"]))[1]
     return length
 
 
@@ -89,7 +82,7 @@ def branch_out(
 def split(route: RouteBuffers, parent: Genome, length: int, order: Any, child: Genome) -> bool:
     """Give one state on the route a new leaf, in a region that spares the route up to there."""
     trail, stream = route.trail, route.breeder.stream
-    step = order["step"] if 0 <= order["step"] < length else below(stream, length)
+    step = below(stream, length)
     here = trail[step]
     west, east, south, north = 0.0, route.last_coordinate, 0.0, route.last_coordinate
     is_shared = False
