@@ -1,20 +1,25 @@
 """How often, how fast and how small the searches solve mazes, with each part left out in turn.
 
-python benchmarks/routes.py [--ablations]
+python benchmarks/routes.py [--ablations | --large]
 
-Times are CPU seconds on one core, with the finals and without start-up.
+Times are CPU seconds on one core, with validation and without start-up. `--large` times whole
+commands on large maps, so run it once first to compile.
 """
 
 import argparse
+import json
 import math
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from contextlib import nullcontext
-from functools import partial
+from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
-import numpy as np
-from mazes import generate, world_of
+from mazes import corridors, generate, room, rooms, scattered, spiral, world_of
 
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.search.job import new_job, open_search
@@ -26,9 +31,8 @@ SEEDS = range(20)
 
 
 def no_archive():
-    """Children come from the fittest trees alone."""
-    nothing_due = partial(np.zeros, 0, np.int64)
-    return patch.object(route_search.RouteSearch, "_due", staticmethod(nothing_due))
+    """All children are mutants of the front."""
+    return patch.object(route_search.RouteSearch, "_endings", lambda *_: [])
 
 
 VARIANTS = {
@@ -60,10 +64,59 @@ def cases(kind, settings):
             yield world_of(text, **settings), math.exp(10 / moves), seed
 
 
+LARGE = [(room, 200), (room, 500), (scattered, 500), (rooms, 499), (corridors, 101), (spiral, 499)]
+TREES = {
+    "east.sexp": "(if (< x 499) (mve) (mvn))",
+    "north.sexp": "(if (< y 499) (mvn) (mve))",
+    "stuck.sexp": "(if (< x y) (mve) (mvn))",
+    "learner.sexp": "(if (< x y) (mve) (pickmove))",
+}
+COMMANDS = [
+    *(f"diff east.sexp {other}" for other in list(TREES)[1:]),
+    *(f"{job} east.sexp" for job in ("run", "show", "simplify --minimal", "export --to c")),
+    "run stuck.sexp",
+]
+
+
+def timed(command, folder):
+    """The CPU seconds and the peak memory of an `rgp` command."""
+    words = [sys.executable, "-m", "sexp_rgp", *command.split()]
+    child = subprocess.Popen(
+        words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, used = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    assert child.returncode == command.startswith("diff"), command
+    return f"{used.ru_utime + used.ru_stime:.1f} | {used.ru_maxrss // 1024}"
+
+
+def large(folder):
+    print("| Map | Shortest route | Found | Nodes | Steps | Seconds | MB |")
+    for kind, side in LARGE:
+        name, (text, moves) = f"{kind.__name__}-{side}", generate(side, 0, math.inf, kind)
+        (folder / f"{name}.maze").write_text(text)
+        cost = timed(f"evolve {name}.maze --seed 1 --workers 1 --out {name}", folder)
+        found = json.loads((folder / name / "result.json").read_text())
+        taken = round(10 / math.log(found["best_fitness"]))
+        figures = " | ".join(f"{n:,}" for n in (moves, taken, found["nodes"], found["steps"]))
+        print(f"| {name} | {figures} | {cost} |", flush=True)
+    for name, text in TREES.items():
+        (folder / name).write_text(text)
+    print("\n| Command in room-500 | Seconds | MB |")
+    for command in COMMANDS:
+        print(f"| {command} | {timed(f'{command} --world room-500.maze', folder)} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ablations", action="store_true")
-    names = list(VARIANTS) if parser.parse_args().ablations else ["default"]
+    parser.add_argument("--large", action="store_true")
+    options = parser.parse_args()
+    if options.large:
+        with tempfile.TemporaryDirectory() as folder:
+            large(Path(folder))
+        return
+    names = list(VARIANTS) if options.ablations else ["default"]
     print("| Search | Mazes | Optimum | Median s | Slowest s | Nodes as evolved | Nodes saved |")
     for name in names:
         settings, paper, context = VARIANTS[name]

@@ -93,6 +93,8 @@ class Learner:
         # While this is set, it picks every option, given the choice or the count of random
         # options, and nothing is learned or drawn.
         self.script: Callable[[Choice | int], int] | None = None
+        # While this is set, one-way choices learn nothing. Any new choice clears it.
+        self.is_idle = False
 
     def reseed(self, seed: int) -> None:
         self.table.stream[0] = derive(seed, AGENT)
@@ -109,7 +111,7 @@ class Learner:
     def add_choice(self, form: Cons, span: Span | None) -> Choice:
         if len(self.by_qstate) >= MAX_CHOICES:
             raise RgpError(f"this program is over the limit of {MAX_CHOICES:,} choices", span)
-        options = len(list(form.cdr))
+        options, self.is_idle = len(list(form.cdr)), False
         self.table = qtable.with_room(self.table, options)
         qstate = qtable.add_qstate(self.table, len(self.by_qstate), options)
         self.by_qstate.append(Choice(self, form, span, qstate))
@@ -118,6 +120,8 @@ class Learner:
     def decide(self, choice: Choice) -> int:
         if self.script is not None:
             return self.script(choice)
+        if self.is_idle:
+            return 0
         self._before_update(choice.qstate)
         option, reason = q_lambda.decide(self.table, choice.qstate)
         if self.events is not None:

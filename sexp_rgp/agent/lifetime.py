@@ -10,6 +10,7 @@ import numpy as np
 
 from sexp_rgp.agent.choices import Decision, Update
 from sexp_rgp.agent.phenotype import Phenotype
+from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.agent.program import Program
 from sexp_rgp.learning.q_lambda import begin_episode, lives_on, reinforce
 from sexp_rgp.lisp.interpreter import Watcher
@@ -27,6 +28,8 @@ from sexp_rgp.worlds.world import (
     saturated,
     sum_of,
 )
+
+LONG_EPISODE = 256  # steps, after which work that changes no result is left out
 
 
 @dataclass
@@ -149,8 +152,34 @@ class Lifetime:
                 yield self.step()
 
     def finish(self) -> None:
-        for _ in self.moves():
+        with closing(self):
+            while not self.over:
+                self.finish_episode()
+
+    def finish_episode(self) -> None:
+        episode, world = self.episodes[-1], self.world
+        while not episode.over:
+            self.step()
+            if episode.steps == LONG_EPISODE and world.repeats and world.states_are_cells:
+                self._skip_laps(episode)
+
+    def _skip_laps(self, episode: Episode) -> None:
+        """Go on until the agent loops. If it must go round for ever, count the laps unplayed.
+
+        In a maze, each lap after the first earns the same.
+        """
+        phenotype, met = self.phenotype, set()
+        while not episode.over and self.state not in met:
+            met.add(self.state)
+            self.step()
+        first, steps, total = self.state, episode.steps, episode.total
+        while not episode.over and self.step().next_state != first:
             pass
+        is_fixed = phenotype.learner.is_idle and not phenotype.learner.table.status[0]["chanced"]
+        if not episode.over and is_fixed and not obstacle(phenotype.program, self.world):
+            laps = (self.world.settings.max_steps - 1 - episode.steps) // (episode.steps - steps)
+            episode.total += laps * (episode.total - total)
+            episode.steps += laps * (episode.steps - steps)
 
     def begin_episode(self) -> None:
         """Start afresh in the world, keeping what was learned."""
@@ -175,9 +204,12 @@ class Lifetime:
             self.on_act()
         action = self.world.action_sent(self.simulator, action)
         reward, status = self.simulator.step(action)
-        if learner.by_qstate and not learner.script:
+        if learner.by_qstate and not (learner.script or learner.is_idle):
             reinforce(learner.table, min(max(reward, -HUGE), HUGE))
         episode.steps += 1
+        if episode.steps == LONG_EPISODE and not (self.explain or learner.script):
+            # An update costs the count of choices met, and only a debugger shows one-way values.
+            learner.is_idle = not (self.phenotype.learns or self.phenotype.interpreter.watcher)
         self.phenotype.interpreter.memory.steps = episode.steps  # a move by hand counts too
         episode.total += float(reward)
         self.state = self._observe()

@@ -23,6 +23,7 @@ from sexp_rgp.trees.importing import Tool
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
+    from sexp_rgp.agent.program import Program
     from sexp_rgp.trees.export.exporting import Export
     from sexp_rgp.trees.simplify import Simplified
     from sexp_rgp.worlds.world import World
@@ -123,6 +124,12 @@ def simplify(
     return simplify(program, opened, minimal=minimal, algebraic=algebraic, budget=budget)
 
 
+def _engine_score(program: Program, world: World, seed: int) -> tuple[float, float] | None:
+    from sexp_rgp.engine.replay import score_of
+
+    return score_of(program, world, seed)
+
+
 def diff(
     texts: tuple[Source, Source],
     controllers: tuple[Controller, Controller] | None,
@@ -153,7 +160,7 @@ def diff(
         host = new if old.program.in_world is None else old
         if opened := host.open_world(world, changes):
             programs = old.program_in(opened), new.program_in(opened)
-            found = with_behaviour(found, programs, opened, seed, world, changes)
+            found = with_behaviour(found, programs, opened, seed, world, changes, _engine_score)
     except RgpError as error:
         if on_failure is None or world is not None or changes:
             raise

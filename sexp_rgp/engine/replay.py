@@ -8,16 +8,22 @@ import io
 from collections.abc import Sequence
 from contextlib import closing
 
+import numpy as np
+
 from sexp_rgp.agent.lifetime import Lifetime
 from sexp_rgp.agent.program import Program
+from sexp_rgp.engine import kernels
 from sexp_rgp.engine.genome import Genome
 from sexp_rgp.engine.gym_rollouts import responder
+from sexp_rgp.engine.population import Population, blank_results
+from sexp_rgp.engine.rollouts import Round, new_buffers
 from sexp_rgp.engine.stepping import STARTING
+from sexp_rgp.engine.translation import engine_genome
 from sexp_rgp.engine.walking import new_agent
-from sexp_rgp.learning.qtable import clear
+from sexp_rgp.learning.qtable import NONE, clear
 from sexp_rgp.randomness import AGENT, derive
 from sexp_rgp.syntax.errors import InternalError, RgpError
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, Action, World
+from sexp_rgp.worlds.world import RUNNING, TERMINATED, TRUNCATED, Action, World, sum_of
 
 
 def runs_alike(
@@ -52,6 +58,23 @@ def runs_alike(
                     respond(genome, agent, reward, TERMINATED if episode.terminated else TRUNCATED)
                 status = STARTING
     return True
+
+
+def score_of(program: Program, world: World, seed: int) -> tuple[float, float] | None:
+    """The fitness and mean return that the interpreter would give this lifetime on a map.
+
+    None where the engine cannot run the program, or meets an error.
+    """
+    try:
+        genome = engine_genome(program, world)
+    except RgpError:
+        return None
+    outcomes, episodes = blank_results(1, world.settings.episodes)
+    alone = Population(genome, np.zeros(1, np.int64), np.array([NONE]), outcomes, episodes)
+    kernels.score(new_buffers(world, len(genome)), Round(seed), alone, 0, 1)
+    returns = episodes["return"][episodes["steps"] > 0].tolist()
+    mean = world.rounded(sum_of(returns)) / len(returns)
+    return None if outcomes[0]["failed"] else (float(outcomes[0]["fitness"]), mean)
 
 
 def _mismatch(lifetime: Lifetime, action: Action, expected: Action | None) -> InternalError:

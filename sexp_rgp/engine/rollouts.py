@@ -69,7 +69,10 @@ def new_buffers(world: World, max_nodes: int, sample: Sample | None = None) -> R
 
 
 class Round(NamedTuple):
-    """The lifetimes to give: lifetime n has the seed `derive(seed, n)`, whoever lives it."""
+    """The lifetimes to give: lifetime n has the seed `derive(seed, n)`, whoever lives it.
+
+    In a compiled map, lifetime NONE has `seed` itself.
+    """
 
     seed: int
     p_lamarck: float = 0.0
@@ -88,7 +91,8 @@ def score(
     """Give individuals `first` to `end` a lifetime each."""
     for individual in range(first, end):
         genome, outcome = genome_of(population, individual), population.outcomes[individual]
-        seed = derive(round_.seed, population.lifetimes[individual])
+        number = population.lifetimes[individual]
+        seed = round_.seed if number == NONE else derive(round_.seed, number)
         most = round_.episodes or buffers.episodes
         live(buffers, genome, seed, most, outcome, population.episodes[individual])
         if round_.p_lamarck > 0.0 and not outcome["hard_wired"]:

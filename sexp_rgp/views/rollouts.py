@@ -96,6 +96,9 @@ def watch(program: Program, world: World, seed: int) -> Rollout:
     rollout = Rollout(lifetime, [], [], {}, QValueLog(lifetime.phenotype))
     if world.is_finite and lifetime.phenotype.interpreter.remembers:
         lifetime.phenotype.memory_at = {}
+    is_known = world.repeats and world.settings.multiple_episodes == "mandatory"
+    for _ in range(world.settings.episodes - 1 if is_known and not rollout.q_values.choices else 0):
+        lifetime.finish_episode()  # of which nothing is shown
     reader = SignalReader(lifetime)
     rollout.q_values.note(0)
     for step, move in enumerate(lifetime.moves(), 1):

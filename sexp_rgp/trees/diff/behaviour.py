@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import or_
 from random import Random
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,11 +14,12 @@ from sexp_rgp.agent.plain import plain_form
 from sexp_rgp.agent.program import Program
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import call
+from sexp_rgp.syntax.reader import collector_paused
 from sexp_rgp.trees import equivalence
 from sexp_rgp.trees.boxes import Interval
 from sexp_rgp.trees.diff.naming import names_of
 from sexp_rgp.trees.diff.probing import SAMPLES, Options, edge_states, random_states, whole_states
-from sexp_rgp.trees.diff.sides import LifetimeScore, Side
+from sexp_rgp.trees.diff.sides import Engine, LifetimeScore, Side
 from sexp_rgp.trees.meanings import is_partial
 from sexp_rgp.trees.terms import Term, from_form, subterms
 from sexp_rgp.worlds.world import State, World
@@ -61,7 +63,7 @@ class Behaviour:
 
 
 def compare_behaviour(
-    programs: tuple[Program, Program], worlds: tuple[World, World], seed: int
+    programs: tuple[Program, Program], worlds: tuple[World, World], seed: int, engine: Engine | None
 ) -> Behaviour:
     """The two worlds are one, under each program's names."""
     left, right = sides = Side(programs[0], worlds[0], seed), Side(programs[1], worlds[1], seed)
@@ -78,18 +80,19 @@ def compare_behaviour(
         complete, tried = False, left.states_tried
     elif world.is_finite:
         states = world.states()
-        reached = {state for side in sides for state in reachable(world, side.options)}
-        changes = list(_changes(sides, states, reached))
+        with collector_paused():
+            tables = [side.table(states) for side in sides]
+            changes = _over_tables(tables, world)
         # An error in one option of a choice hides what the other options do.
-        both_fail = any(not left.options(state) and not right.options(state) for state in states)
-        complete, tried = not (both_fail and learns), len(states)
+        both_fail = learns and not all(map(or_, *(table.values() for table in tables)))
+        complete, tried = not both_fail, len(states)
     else:
         changes, complete, tried = _over_boxes(sides)
     agreement: Agreement = "unknown" if reason else "proven" if complete else "sampled"
     return Behaviour(
         world=world,
         seed=seed,
-        scores=(left.score, right.score),
+        scores=(left.score(engine), right.score(engine)),
         learns=learns,
         verdict="different" if changes else agreement,
         changes=changes,
@@ -114,6 +117,16 @@ def _changes(
         a, b = (side.options(state) for side in sides)
         if a != b:
             yield ChangedState(state, a, b, state in reached)
+
+
+def _over_tables(tables: list[dict[State, Options]], world: World) -> list[ChangedState]:
+    rows = zip(tables[0], *(table.values() for table in tables), strict=True)
+    changed = [row for row in rows if row[1] != row[2]]
+    unreached = {state for state, _, _ in changed}
+    for table in tables:
+        if unreached:
+            unreached.difference_update(reachable(world, table.__getitem__))
+    return [ChangedState(state, a, b, state not in unreached) for state, a, b in changed]
 
 
 def _visited(sides: tuple[Side, Side]) -> list[State]:

@@ -18,6 +18,7 @@ from sexp_rgp.trees.diff.structure import Edit, EditSide, Structure
 
 if TYPE_CHECKING:
     from sexp_rgp.trees.diff.behaviour import Behaviour
+    from sexp_rgp.trees.diff.sides import Engine
     from sexp_rgp.worlds.world import World
 
 
@@ -108,6 +109,7 @@ def with_behaviour(
     seed: int = 0,
     named: str | None = None,
     changes: Mapping[str, Any] | None = None,
+    engine: Engine | None = None,
 ) -> Difference:
     """The same difference, with the two programs run in this world, each with its own names.
 
@@ -117,4 +119,4 @@ def with_behaviour(
     from sexp_rgp.trees.diff.naming import with_own_names
 
     a, b = (with_own_names(world, program, named, changes) for program in programs)
-    return replace(difference, behaviour=compare_behaviour(programs, (a, b), seed))
+    return replace(difference, behaviour=compare_behaviour(programs, (a, b), seed, engine))

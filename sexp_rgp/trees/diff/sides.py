@@ -1,11 +1,13 @@
 """One of the two controllers that are compared: the lifetime that it lived, and its options."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import cached_property, partial
 from io import StringIO
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from sexp_rgp.agent.lifetime import Lifetime
+from sexp_rgp.agent.alike import once_where_alike
+from sexp_rgp.agent.lifetime import Lifetime, live
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.agent.program import Program
@@ -25,6 +27,11 @@ class LifetimeScore(NamedTuple):
     error: str | None = None  # what cut the lifetime short
 
 
+# Gives the fitness and mean return of the lifetime with a seed, or None if it cannot.
+Engine: TypeAlias = Callable[[Program, World, int], tuple[float, float] | None]
+LONG_LIFETIME = 50_000  # steps, which take the interpreter as long as the engine takes to load
+
+
 class LivedStep(NamedTuple):
     episode: int  # from 1
     number: int  # within the episode, from 1
@@ -35,21 +42,53 @@ class LivedStep(NamedTuple):
 class Side:
     def __init__(self, program: Program, world: World, seed: int) -> None:
         self.program, self.world, self.seed = program, world, seed
-        self.steps: list[LivedStep] = []
         self._options: dict[State, Options] = {}
-        lifetime = self._lifetime()
-        self.learns = lifetime.phenotype.learns
+        self._phenotype = self._newborn()
+        self.learns = self._phenotype.learns
+        self.obstacle = obstacle(program, world)
+
+    @cached_property
+    def _lived(self) -> tuple[list[LivedStep], LifetimeScore]:
+        lifetime, steps = self._lifetime(), []
         try:
             for move in lifetime.moves():
-                self.steps.append(LivedStep(move.episode + 1, move.step, move.state, move.action))
-            self.score = LifetimeScore(lifetime.fitness, lifetime.mean_return)
+                steps.append(LivedStep(move.episode + 1, move.step, move.state, move.action))
         except RgpError as error:
             episode, number = len(lifetime.episodes), lifetime.episodes[-1].steps + 1
-            self.steps.append(LivedStep(episode, number, lifetime.state, None))
-            self.score = LifetimeScore(None, None, error.message)
-        self.visited = dict.fromkeys(step.state for step in self.steps)
-        self.obstacle = obstacle(program, world)
-        self._phenotype = self._newborn() if self.obstacle else lifetime.phenotype
+            steps.append(LivedStep(episode, number, lifetime.state, None))
+            return steps, LifetimeScore(None, None, error.message)
+        return steps, LifetimeScore(lifetime.fitness, lifetime.mean_return)
+
+    @property
+    def steps(self) -> list[LivedStep]:
+        return self._lived[0]
+
+    @cached_property
+    def visited(self) -> dict[State, None]:
+        return dict.fromkeys(step.state for step in self.steps)
+
+    def score(self, engine: Engine | None) -> LifetimeScore:
+        """Where its steps have not been needed, it is found without them."""
+        if "_lived" in vars(self):
+            return self._lived[1]
+        is_long = self.world.settings.episodes * self.world.settings.max_steps > LONG_LIFETIME
+        # The interpreter is quick enough where nothing is left to chance, since it skips laps.
+        wanders = max(map(len, self._options.values()), default=0) > 1
+        if engine and self.world.engine_simulator and is_long and wanders:
+            found = engine(self.program, self.world, self.seed)
+            if found is not None:
+                return LifetimeScore(*found)
+        try:
+            lifetime = live(self.program.unshared(), self.world, self.seed, StringIO())
+        except RgpError as error:
+            return LifetimeScore(None, None, error.message)
+        return LifetimeScore(lifetime.fitness, lifetime.mean_return)
+
+    def table(self, states: list[State]) -> dict[State, Options]:
+        """The options in every state of a finite world."""
+        find = once_where_alike(partial(_options_at, self._phenotype), self._phenotype)
+        self._options = dict(zip(states, map(find, states), strict=True))
+        return self._options
 
     def _lifetime(self) -> Lifetime:
         return Lifetime(self.program.unshared(), self.world, self.seed, output=StringIO())

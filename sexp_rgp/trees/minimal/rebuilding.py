@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from sexp_rgp.agent.alike import once_where_alike
 from sexp_rgp.agent.phenotype import Phenotype, reachable
 from sexp_rgp.agent.plain import obstacle
 from sexp_rgp.agent.program import Program
@@ -47,7 +48,7 @@ def rebuild(
     phenotype = Phenotype(program.unshared(), world, output=sys.stderr)
     # The rules may have removed the original's last multi-way choice.
     learns = phenotype.learns and _learns(meanings)
-    options = reachable(world, phenotype.options_at)
+    options = reachable(world, once_where_alike(phenotype.options_at, phenotype))
     leaves = {offered: [_leaf_for(offered, phenotype, learns)] for offered in set(options.values())}
     table = {state: leaves[options[state]] for state in sorted(options)}
     term, least = term_from_table(table, world, budget)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
+from sexp_rgp.agent.alike import once_where_alike
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.views.rollouts import probe
 from sexp_rgp.views.terminal.tracks import CRASH, UNDECIDED, drives
@@ -57,9 +58,10 @@ def draw_arrows(axes: Axes, phenotype: Phenotype, maze: Maze) -> None:
     moves = list(MOVES.values())
     arrows: dict[str, list[tuple[int, ...]]] = {FIXED: [], LEARNED: [], BY_CHANCE: []}
     failures = []
+    greedy_at = once_where_alike(phenotype.greedy_options_at, phenotype)
+    possible_at = once_where_alike(phenotype.options_at, phenotype)
     for cell in maze.grid.find(".S*D"):
-        greedy = probe(phenotype.greedy_options_at, cell)
-        possible = probe(phenotype.options_at, cell)
+        greedy, possible = probe(greedy_at, cell), probe(possible_at, cell)
         if not (greedy and possible):
             failures.append(cell)
             continue

@@ -9,6 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
 from rich.text import Text
 
+from sexp_rgp.agent.alike import once_where_alike
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.views.terminal.console import Lines
@@ -97,9 +98,10 @@ def arrow(options: Iterable[Action]) -> str:
 def policy_view(phenotype: Phenotype, maze: Maze, route: Iterable[Cell] = ()) -> MapView:
     """What a controller would do in each cell, by what it has learned. `!` marks an error."""
     on_route, marks = set(route), {}
+    options_at = once_where_alike(phenotype.greedy_options_at, phenotype)
     for cell in maze.grid.find(".S*D"):
         try:
-            mark = arrow(phenotype.greedy_options_at(cell))
+            mark = arrow(options_at(cell))
         except RgpError:
             mark = "!"
         marks[cell] = (mark, "bold green" if cell in on_route else "dim" if on_route else "")
