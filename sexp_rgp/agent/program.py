@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sexp_rgp.agent.own_world import controller_forms
+from sexp_rgp.syntax.capitals import with_capitals
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.fmt import read_lisp
@@ -91,9 +92,14 @@ class Program:
             new += "\n\n"
         return self.with_text(spliced(self.source.text, [(start, end, new)]))
 
-    def edited(self, edits: Iterable[tuple[Span, Form]]) -> Program:
+    def edited(
+        self, edits: Iterable[tuple[Span, Form]], capitals: Mapping[str, str] | None = None
+    ) -> Program:
         """This program with a new form in each of these places, which must not overlap."""
-        changes = [(span.start, span.end, _fitted(form, span)) for span, form in edits]
+        changes = [
+            (span.start, span.end, with_capitals(_fitted(form, span), capitals or {}))
+            for span, form in edits
+        ]
         return self.with_text(spliced(self.source.text, changes))
 
     def open_world(

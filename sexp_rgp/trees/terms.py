@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
@@ -89,7 +90,10 @@ def name(text: str) -> Term:
 
 def apply(operator: str, *arguments: Term) -> Term:
     """The term `(operator argument ...)`."""
-    return listed((name(operator), *arguments))
+    return listed((_operator(operator), *arguments))
+
+
+_operator = lru_cache(256)(name)  # else the term would be made and dropped again and again
 
 
 NIL = atom(None)

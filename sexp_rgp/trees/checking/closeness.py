@@ -14,6 +14,8 @@ from sexp_rgp.trees.checking.sampling import Ended, Unusable, as_if, sampled_val
 from sexp_rgp.trees.meanings import (
     ARITHMETIC,
     COMPARISONS,
+    ENTRIES,
+    ORDERS,
     PREDICATES,
     WRITES,
     Meanings,
@@ -240,6 +242,10 @@ class Closeness:
 
 def _at_each(kind: str, columns: Sequence[Sequence[Any]]) -> list[Any]:
     at_once = sampled_values(kind, columns) if kind in ARITHMETIC else None
+    is_pair = kind in ORDERS and len(columns) == 2
+    if is_pair and all(type(value) in NUMBERS for column in columns for value in column):
+        holds = ENTRIES[kind].rules[2].meaning
+        at_once = [TRUE.value if truth else None for truth in map(holds, *columns)]
     return at_once or [_called(kind, row) for row in zip(*columns, strict=True)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sexp_rgp.agent.own_world import own_world
 from sexp_rgp.agent.program import Program
-from sexp_rgp.syntax.capitals import capitals_in, with_capitals
+from sexp_rgp.syntax.capitals import capitals_in
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.syntax.reader import tokens
 from sexp_rgp.syntax.source import Source, Span
@@ -23,9 +23,7 @@ def with_terms(program: Program, old: Sequence[Term], new: Sequence[Term]) -> Pr
     edits = [(span, to_form(term)) for edits in changes for span, term in edits]
     comments = ["".join(_comments(span) for span, _ in edits) for edits in changes]
     if edits:
-        capitals, program = capitals_in(program.source), program.edited(edits)
-        if capitals:
-            program = program.with_text(with_capitals(program.source.text, capitals))
+        program = program.edited(edits, capitals_in(program.source))
     if not dropped and not any(comments):
         return program
     text, pieces, done = program.source.text, [], 0

@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from fractions import Fraction
 from functools import cache, reduce
 from typing import NamedTuple, TypeAlias
@@ -41,6 +42,8 @@ class _Reading(NamedTuple):
 
 
 def ratio(above: Coefficient, below: Coefficient) -> Coefficient:
+    if below == 1 and type(above) is int:
+        return above
     value = Fraction(above, below)
     return value.numerator if value.denominator == 1 else value
 
@@ -94,15 +97,20 @@ class Polynomials:
 
     def _reading(self, term: Term) -> _Reading:
         if term.is_number:
-            is_float = type(term.value) is float
-            value = ratio(Fraction(repr(term.value)), 1) if is_float else term.value  # as written
+            is_float = type(term.value) is float  # then it is taken as it is written
+            value = ratio(*Decimal(repr(term.value)).as_integer_ratio()) if is_float else term.value
             constant: Polynomial = {(): value} if value else {}
             return _Reading(constant, constant, frozenset(), is_float, False)
         if self.is_polynomial(term):
             parts = [self._read[part] for part in term.args]
+            collected = expanded = self._computed(term, [p.collected for p in parts], expand=False)
+            # Only a product with a sum in it can be multiplied out.
+            has_sum = term.head not in ("+", "-") and any(len(p.expanded) > 1 for p in parts)
+            if has_sum or any(part.collected is not part.expanded for part in parts):
+                expanded = self._computed(term, [part.expanded for part in parts], expand=True)
             return _Reading(
-                self._computed(term, [part.collected for part in parts], expand=False),
-                self._computed(term, [part.expanded for part in parts], expand=True),
+                collected,
+                expanded,
                 frozenset().union(*(part.operands for part in parts)),
                 any(part.has_float for part in parts),
                 any(part.has_real for part in parts),
