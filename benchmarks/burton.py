@@ -1,8 +1,11 @@
 """Burton's cycle: how soon it finds the optimum, how fast TD steps, and how its memory grows.
 
-Run it as `python benchmarks/burton.py`. Times are CPU seconds on one core.
+Run it as `python benchmarks/burton.py`. Given tracks with a size header, as in
+`python benchmarks/burton.py L-track.txt barto-big.track`, it compares the cycle with value
+iteration on those instead. Times are CPU seconds on one core.
 """
 
+import argparse
 import random
 import statistics
 import time
@@ -10,6 +13,8 @@ import tracemalloc
 
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.runs.cycling import new_cycle
+from sexp_rgp.runs.loop import start
+from sexp_rgp.runs.plans import RunOptions
 from sexp_rgp.syntax.source import Source
 from sexp_rgp.worlds.catalog import open_world
 
@@ -82,7 +87,35 @@ def peak_memory(cells):
     return len(world.grid.find(".SF")), peak
 
 
+def report_gap(name, seeds):
+    """The saved program's expected cost, and the time to search, shrink and check it."""
+    world, gaps, seconds, nodes = open_world(name), [], [], []
+    search(open_world(name, {"generations": 1}), 0)  # loads the kernels
+    for seed in range(seeds):
+        began, plan = time.process_time(), new_cycle(world, "hybrid", seed)
+        run = start(plan, options=RunOptions(workers=1))
+        gaps.append(100 * (plan.figures(run)["best_cost"] / plan.optimal_cost - 1))
+        seconds.append(time.process_time() - began)
+        nodes.append(run.search_result.champion.nodes)
+    print(
+        f"{name} ({len(world.grid.find('.SF'))} cells): least {plan.optimal_cost:.2f};"
+        f" median {statistics.median(gaps):.2f}% over, worst {max(gaps):.2f}%;"
+        f" longest {max(seconds):.1f} s; median {statistics.median(nodes):,.0f} nodes"
+    )
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tracks", nargs="*")
+    parser.add_argument("--seeds", type=int, default=5, help="for each of those tracks")
+    arguments = parser.parse_args()
+    for name in arguments.tracks:
+        report_gap(name, arguments.seeds)
+    if not arguments.tracks:
+        report_bundled()
+
+
+def report_bundled():
     began = time.process_time()
     for name in ("racetrack", "racetrack-narrow"):
         report_optimum(name, [(open_world(name), seed) for seed in SEEDS])

@@ -1,6 +1,7 @@
 """Every setting, with its default, its limits and its help. The defaults are Table 1's."""
 
 import json
+import re
 import sys
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,8 @@ Number: TypeAlias = (
     Annotated[int, Meta(ge=-(2**53), le=2**53)]
     | Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 )
+Place: TypeAlias = Annotated[tuple[Annotated[int, Meta(ge=0)], ...], Meta(max_length=2)]
+ENDS = ("start", "goal")
 # The settings that are tables, whose entries add up. Each with what it takes.
 TABLES = {
     "kwargs": "finite numbers, strings, booleans, lists and tables, such as {is_slippery = false}",
@@ -63,6 +66,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     p_o: Annotated[float, _fraction("chance that a door is set open")] = 0.2
     t_u: Annotated[int, _whole(1, 10**7, "moves between settings of the doors")] = 4
     random_start: Annotated[bool, Meta(description="start each episode on a random cell")] = False
+    scenario: Annotated[
+        int, _whole(-(10**7), 10**7, "the scenario of a MovingAI map; -1: the last; 0: the first")
+    ] = 0
+    start: Annotated[Place, Meta(description="x,y of a maze's start, in place of its own")] = ()
+    goal: Annotated[Place, Meta(description="x,y of a maze's goal, in place of its own")] = ()
+
+    # Racetracks with a size header
+    slip: Annotated[float, _fraction("chance that a car's action changes nothing")] = 0.1
 
     # Worlds in Lisp
     globals: Annotated[
@@ -131,6 +142,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, rename={"lambda_": "la
     head_start: Annotated[
         float, Meta(ge=0, le=10**6, description="lead of the GA's actions in the Q-table")
     ] = 0.0
+    alpha_half_life: Annotated[
+        int, _whole(0, 10**9, "updates of a value that halve its alpha; 0: it is constant")
+    ] = 0
     grid: Annotated[int, _whole(2, 256, "cells along each real observation")] = 12
 
 
@@ -170,6 +184,8 @@ def changed(
 def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     """Two sets of changes as one. The entries of a table add up; any other setting is replaced."""
     merged: dict[str, Any] = {}
+    if "scenario" in map(plain_name, upper):  # which has a start and a goal of its own
+        lower = {key: value for key, value in lower.items() if plain_name(key) not in ENDS}
     for written, value in (*lower.items(), *upper.items()):
         name = plain_name(written)
         earlier = merged.pop(name, None)  # so that `*dt*` and `globals` apply in the order given
@@ -214,6 +230,11 @@ def setting_of(written: str) -> str:
 def _folded(name: str, value: Any) -> Any:
     if name in ("functions", *NAME_LISTS) and isinstance(value, str):
         value = value.replace(",", " ").split()
+    if name in ENDS and isinstance(value, str):
+        parts = re.findall(r"[^\s,()]+", value)
+        value = [int(part) if re.fullmatch(r"[0-9]{1,9}", part) else part for part in parts]
+    if name in ENDS and value is False:  # Lisp's empty list
+        value = []
     if isinstance(value, list | tuple):
         return [item.lower() if isinstance(item, str) else item for item in value]
     return value.lower() if isinstance(value, str) else value
@@ -225,6 +246,8 @@ def allowed_values(name: str) -> str:
         return "a finite number"
     if name in TABLES:
         return f"a table of {TABLES[name]}"
+    if name in ENDS:
+        return "an x and a y, counted from 0, like 3,4"
     schema = _schema(name)
     if "minimum" in schema:
         kind = "a whole number" if schema["type"] == "integer" else "a number"

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from sexp_rgp.agent.own_world import own_world
 from sexp_rgp.settings import (
+    ENDS,
     LIFETIME_NAMES,
     Settings,
     as_table,
@@ -157,7 +158,7 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
     own = form and own_world(form.span.source)
     if own and is_bundled and world.model and _is_called(own.name, name):  # it hides the name
         is_bundled, name, map = False, name + LISP_WORLD_SUFFIX, world.model.source
-    if world.is_external:  # which may not even open without its keyword arguments
+    if world.is_external or world.grid:  # which may not open without keywords, or a start
         plain = applied(trace(name).layers, changed(Settings(), world.defaults))
     else:
         plain = open_world(name, map=map).settings
@@ -179,8 +180,9 @@ def standalone_naming(world: World, form: Form = None) -> Naming:
 
 def lifetime_settings(world: World, names: Iterable[str]) -> dict[str, Any]:
     """The world's values for those of these settings that a program keeps."""
-    table = as_table(world.settings)
-    return {key: table[key] for key in map(setting_of, names) if key in LIFETIME_NAMES}
+    table, keys = as_table(world.settings), list(map(setting_of, names))
+    keys += ENDS if "scenario" in keys else ()
+    return {key: table[key] for key in keys if key in LIFETIME_NAMES}
 
 
 def world_name_in(form: Form) -> str:

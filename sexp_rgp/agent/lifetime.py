@@ -112,6 +112,15 @@ class Lifetime:
         return None if self.world.cost_digits is None else -self.world.rounded(self.total)
 
     @property
+    def expected_cost(self) -> float | None:
+        """What an episode costs on average, where that can be worked out exactly."""
+        if not self.world.has_expected_cost:
+            return None
+        from sexp_rgp.agent.plain import expected_cost
+
+        return expected_cost(self.phenotype.program, self.world)
+
+    @property
     def fitness(self) -> float:
         return fitness_of(self.simulator, self.returns, self.steps)
 
@@ -121,6 +130,7 @@ class Lifetime:
             "fitness": self.fitness,
             "mean_return": self.mean_return,
             **({} if self.cost is None else {"cost": self.cost}),
+            **({} if (expected := self.expected_cost) is None else {"expected_cost": expected}),
             "nodes": size(self.phenotype.program.controller),
             "world": self.world.name,
             "seed": self.seed,

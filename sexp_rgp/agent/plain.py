@@ -1,8 +1,10 @@
 """A program as one plain tree, which it can be if its options depend on the state alone."""
 
+import sys
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from sexp_rgp.agent.phenotype import Phenotype, reachable
 from sexp_rgp.agent.program import Program
 from sexp_rgp.ir.inlining import inline
 from sexp_rgp.ir.interface import Interface, Variable
@@ -13,6 +15,7 @@ from sexp_rgp.operators import CALL, Family
 from sexp_rgp.syntax.errors import RgpError
 from sexp_rgp.syntax.forms import Form
 from sexp_rgp.worlds.maze import Maze
+from sexp_rgp.worlds.world import Action, State, World
 
 
 class NoWorld(NamedTuple):
@@ -43,6 +46,24 @@ def obstacle(program: Program, world: Interface) -> RgpError | None:
     except RgpError as error:
         return error
     return None
+
+
+def expected_cost(program: Program, world: World) -> float | None:
+    """Exact, if the world can work it out and the program has one action wherever it can get to."""
+    if not world.has_expected_cost or obstacle(program, world):
+        return None
+    phenotype = Phenotype(program.unshared(), world, output=sys.stderr)
+
+    def only_option(state: State) -> frozenset[Action]:
+        if len(options := phenotype.options_at(state)) != 1:
+            raise RgpError("the action is left to a choice")
+        return options
+
+    try:
+        table = reachable(world, only_option)
+    except RgpError:
+        return None
+    return world.expected_cost({state: cast(int, action) for state, (action,) in table.items()})
 
 
 def _stateless(program: Program, world: Interface) -> Node:

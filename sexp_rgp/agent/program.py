@@ -16,13 +16,11 @@ from sexp_rgp.syntax.fmt import read_lisp
 from sexp_rgp.syntax.forms import Form, operator_of
 from sexp_rgp.syntax.printer import pretty
 from sexp_rgp.syntax.source import Source, Span, spliced
-from sexp_rgp.worlds import LISP_WORLD_SUFFIX, MAP_SUFFIXES
+from sexp_rgp.worlds import LISP_WORLD_SUFFIX, is_world_file
 
 if TYPE_CHECKING:
     from sexp_rgp.agent.in_world import Naming
     from sexp_rgp.worlds.world import World
-
-WORLD_SUFFIXES = (*MAP_SUFFIXES, ".toml")
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +172,7 @@ def program_path(name: str | Path) -> Path:
             advice = "name a .sexp file in it, such as one under a study's champions/"
             raise RgpError(f"the folder {name} has no best.sexp; {advice}")
         return _standing_alone(path) or path / "best.sexp"
-    if path.suffix.lower() in WORLD_SUFFIXES:
+    if is_world_file(str(path)):
         raise RgpError(f"{name} is a world, not a program; give it as `--world {name}`")
     if path.exists() or str(name) == "-":
         return path

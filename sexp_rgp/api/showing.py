@@ -19,7 +19,7 @@ from sexp_rgp.views.rollouts import Rollout, watch_together
 from sexp_rgp.views.terminal.console import as_text, spaced
 from sexp_rgp.views.terminal.runs import Curves, curves_in, is_quick
 from sexp_rgp.views.terminal.signal_charts import SignalCharts, signal_charts
-from sexp_rgp.worlds import MAP_SUFFIXES
+from sexp_rgp.worlds import is_map
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.world import World
 
@@ -167,7 +167,7 @@ def show_file(
 
     With `on_failure`, a run whose champion's world cannot be opened still has its curves.
     """
-    if name.lower().endswith(MAP_SUFFIXES):
+    if is_map(name):
         return Shown(name, world=open_world(name, changes))
     folder = Path(name) if Path(name).is_dir() and signals is None else None
     if folder and on_failure and not (folder / "best.sexp").exists():

@@ -8,6 +8,7 @@ import typer
 
 from sexp_rgp.cli import completion, options, programs, searches
 from sexp_rgp.syntax.errors import RgpError
+from sexp_rgp.worlds import is_map
 
 REPL_OPTIONS = ("--world", "-w", "--seed", "--set")
 
@@ -31,7 +32,7 @@ def repl(
     files = files or []
     # Alone, a .world file is loaded, so that its definitions can be changed at the prompt.
     is_loaded = len(files) == 1 and files[0].lower().endswith(".world")
-    if world is None and not is_loaded and (world := next(filter(options.is_map, files), None)):
+    if world is None and not is_loaded and (world := next(filter(is_map, files), None)):
         files.remove(world)
     if not start(files, world, seed, options.setting_changes(assignments)):
         raise typer.Exit(2)
@@ -112,7 +113,7 @@ def app(prog_name: str) -> None:
 
 def _is_for_the_repl(first: str) -> bool:
     option = first.partition("=")[0]
-    return first.lower().endswith(".sexp") or options.is_map(first) or option in REPL_OPTIONS
+    return first.lower().endswith(".sexp") or is_map(first) or option in REPL_OPTIONS
 
 
 def _options(

@@ -7,9 +7,9 @@ from sexp_rgp.syntax.files import bundled
 
 
 def worlds(incomplete: str) -> list[str]:
-    from sexp_rgp.agent.program import WORLD_SUFFIXES
+    from sexp_rgp.worlds import MAP_SUFFIXES
 
-    return _with_files(incomplete, bundled("worlds", ".toml"), WORLD_SUFFIXES)
+    return _with_files(incomplete, bundled("worlds", ".toml"), (*MAP_SUFFIXES, ".toml"))
 
 
 def programs(incomplete: str) -> list[str]:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sexp_rgp.cli import completion
-from sexp_rgp.worlds import MAP_SUFFIXES
 
 if TYPE_CHECKING:
     from sexp_rgp.api.launching import Launch
     from sexp_rgp.api.results import Report
 
-WORLD_HELP = "A name from `rgp list`, a .maze, .track or .toml file, or gym:ID."
+WORLD_HELP = "A name from `rgp list`, a map, a .world or .toml file, or gym:ID."
 
 ProgramArgument = Annotated[
     str,
@@ -83,11 +82,6 @@ SchedulerOption = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler."),
 ]
-
-
-def is_map(name: str) -> bool:
-    """Whether a file, given where a program is usual, is a map."""
-    return name.lower().endswith(MAP_SUFFIXES)
 
 
 def setting_changes(assignments: list[str] | None, **options: object) -> dict[str, Any]:

@@ -330,12 +330,11 @@ def fmt(
 
 def _format(name: str, check: bool) -> bool:
     """Format one file. Says whether it needed that."""
-    from sexp_rgp.agent.program import WORLD_SUFFIXES
     from sexp_rgp.syntax.files import read_source, write_source
     from sexp_rgp.syntax.fmt import format_source, require_lisp
-    from sexp_rgp.worlds import LISP_WORLD_SUFFIX
+    from sexp_rgp.worlds import LISP_WORLD_SUFFIX, is_world_file
 
-    if name.lower().endswith(WORLD_SUFFIXES) and not name.lower().endswith(LISP_WORLD_SUFFIX):
+    if is_world_file(name) and not name.lower().endswith(LISP_WORLD_SUFFIX):
         raise RgpError(f"{name} is a world, not a program, so it is left as it is")
     source = read_source(name)
     require_lisp(source)

@@ -66,7 +66,7 @@ class Cycle:
         return {
             "best_cost": self.cost_of(run.search_result.champion),
             "optimal_cost": self.optimal_cost,
-            **({} if self.world.period else sample),
+            **({} if self.world.period or self.world.has_expected_cost else sample),
             "method": self.method,
             "steps": run.totals["steps"],
         }

@@ -2,25 +2,33 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sexp_rgp.settings import Settings, as_table, changed, overlaid, plain_name, setting_of
+from sexp_rgp.settings import ENDS, Settings, as_table, changed, overlaid, plain_name, setting_of
 from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
+from sexp_rgp.worlds import TEXT_SUFFIX, map_files, scenarios
 from sexp_rgp.worlds.gym import PREFIX, is_given, is_gym, needs_trust
 from sexp_rgp.worlds.gym.world import GymWorld
 from sexp_rgp.worlds.lisp.bundled import BUNDLED, bundled_world
 from sexp_rgp.worlds.lisp.world import LispWorld
 from sexp_rgp.worlds.names import rename
-from sexp_rgp.worlds.registry import FILE_KINDS
 from sexp_rgp.worlds.world import World
 
 MAX_CHAIN = 16  # .toml files that name one another
+
+# By suffix. Each opens a file's text, given the settings and where each of those was written.
+FILE_KINDS: dict[str, Callable[[Source, Settings, Mapping[str, Span]], World]] = {
+    ".maze": map_files.open_maze,
+    ".track": map_files.open_track,
+    **dict.fromkeys(scenarios.SUFFIXES, map_files.open_movingai),
+    ".world": lambda source, settings, _: LispWorld(source, settings.globals),
+}
 
 
 def bundled_worlds() -> dict[str, Path]:
@@ -91,6 +99,13 @@ def open_world(
     given = applied(layers, Settings())
     if origin.base == "pendulum" and given.kwargs:  # stored files give it Gymnasium's arguments
         origin = origin._replace(base=PREFIX + BUNDLED["pendulum"].mirrors)
+    if _has_scenarios(origin.base):
+        with _placed(origin.span):
+            map, scenario = scenarios.with_scenario(origin.folder / origin.base, map, given)
+        if scenario:
+            ends = {key: getattr(scenario, key) for key in ENDS if not getattr(given, key)}
+            layers = (*layers, Layer(ends, dict.fromkeys(ends, scenario.line), chosen=False))
+            given = applied(layers, Settings())
     places = {plain_name(k): at for layer in layers for k, at in layer.places.items()}
     world = _make(origin, map, given, places)
     own = anchored(dict(world.defaults), (origin.folder / origin.base).parent)
@@ -101,6 +116,8 @@ def open_world(
         world = _make(origin, world.map, settings, places)
     world.name, world.folder, world.trusted = str(name), origin.folder.absolute(), trusted
     world.base = origin.base if world.is_external else Path(origin.base).name
+    if _has_scenarios(origin.base):  # so that another scenario can be found from the bare name
+        world.folder = (world.folder / origin.base).parent
     world.chosen = frozenset(
         setting_of(k) for layer in layers if layer.chosen for k in layer.changes
     )
@@ -158,7 +175,17 @@ def applied(layers: Iterable[Layer], settings: Settings) -> Settings:
     return settings
 
 
+def _has_scenarios(base: str) -> bool:
+    return not is_gym(base) and base.lower().endswith(scenarios.SUFFIXES)
+
+
 def _give_names(world: World, places: Mapping[str, Span]) -> None:
+    if world.settings.scenario and not _has_scenarios(world.base):
+        message = f"`scenario` is for a .map or .scen file, and {world.base} is not one"
+        raise RgpError(message, places.get("scenario"))
+    for key in ENDS:
+        if getattr(world.settings, key) and not world.states_are_cells:
+            raise RgpError(f"`{key}` is for mazes, and {world.base} is not one", places.get(key))
     for key in ("kwargs", "unravel"):
         if getattr(world.settings, key) and not world.is_external:
             message = f"`{key}` is for gym: worlds, and {world.base} is not one"
@@ -199,12 +226,12 @@ def _make(
     if name in BUNDLED:
         with _placed_at_global(places):
             return bundled_world(name, settings.globals)
-    kind = FILE_KINDS.get(Path(name).suffix.lower())
+    kind = {**FILE_KINDS, TEXT_SUFFIX: map_files.open_text}.get(Path(name).suffix.lower())
     if kind is None:
         raise RgpError(f"unknown world `{name}`{_advice(name, folder)}", span)
     source = map or _read(folder / name, span)
     with _placed_at_global(places):
-        world: World = LispWorld(source, settings.globals) if kind is LispWorld else kind(source)
+        world = kind(source, settings, places)
     world.map = source
     return world
 

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from sexp_rgp.ir.interface import Variable
 from sexp_rgp.randomness import Stream, below, new_stream, seed_episode, uniform
-from sexp_rgp.syntax.source import Source
-from sexp_rgp.worlds.grids import Grid, read_grid
+from sexp_rgp.worlds.grids import Grid, reached
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
 
-LEGEND = {"#": "wall", ".": "floor", "S": "start", "G": "goal", "*": "subgoal", "D": "door"}
 FLOOR, BLOCKED, GOAL, SUBGOAL = range(4)
 PENALTY, GOAL_REWARD, SUBGOAL_REWARD = -1, 10, 2
 # A row for each kind of cell, and a column for each of: new to this episode, left long enough ago,
@@ -110,14 +108,15 @@ class Maze(World):
     actions = tuple(MOVES)
     monitored: ClassVar = {"mve": 0, "mvw": 1, "mvn": 2, "mvs": 3}
 
-    def __init__(self, source: Source) -> None:
-        self.grid = grid = read_grid(source, LEGEND)
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
         self.observations = (
             Variable("x", 0, grid.width - 1, integer=True),
             Variable("y", 0, grid.height - 1, integer=True),
         )
         self.state_count = grid.width * grid.height
-        self.defaults = {"max_steps": max(50, len(grid.find(".SG*D")))}
+        walls = sum(row.count("#") for row in grid.rows)
+        self.defaults = {"max_steps": max(50, self.state_count - walls)}
         self._cells = self._lay_out()
         starts = grid.find("S")
         if not starts:
@@ -127,7 +126,7 @@ class Maze(World):
         if not grid.find("G"):
             raise grid.error("this maze has no goal; mark a cell `G`")
         self._connected = self._connected_to_goal()
-        if self._index(starts[0]) not in self._connected:
+        if not self._connected[self._index(starts[0])]:
             message = "the goal is unreachable: walls cut it off from the start"
             raise grid.error(message, grid.find("G")[0])
 
@@ -161,7 +160,7 @@ class Maze(World):
 
     def starts(self) -> list[State]:
         cells = self.grid.find(".S" if self.settings.random_start else "S")
-        return [cell for cell in cells if self._index(cell) in self._connected]
+        return [cell for cell in cells if self._connected[self._index(cell)]]
 
     def successors(self, state: State, action: int) -> set[State]:
         found = set()
@@ -207,23 +206,23 @@ class Maze(World):
 
     def _lay_out(self) -> NDArray[Any]:
         width, height, outside = self.grid.width, self.grid.height, self.state_count
-        kinds = {"#": BLOCKED, "G": GOAL, "*": SUBGOAL}
+        characters = np.frombuffer(("".join(self.grid.rows) + "#").encode(), np.uint8)
         cells = np.zeros(outside + 1, CELL)
-        cells["kind"] = [kinds.get(cell, FLOOR) for cell in "".join(self.grid.rows) + "#"]
+        for character, kind in ("#", BLOCKED), ("G", GOAL), ("*", SUBGOAL):
+            cells["kind"][characters == ord(character)] = kind
         cells["y"], cells["x"] = np.divmod(np.arange(outside + 1), width)
         for action, (east, north) in enumerate(MOVES.values()):
-            x, y = cells["x"].astype(int) + east, cells["y"].astype(int) + north
-            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-            cells["neighbours"][:, action] = np.where(inside, y * width + x, outside)
+            xs, ys = cells["x"].astype(int) + east, cells["y"].astype(int) + north
+            inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
+            cells["neighbours"][:, action] = np.where(inside, ys * width + xs, outside)
+        moves = list(MOVES.values())
+        for pair in self.grid.thin_walls:
+            for (x, y), (to_x, to_y) in pair, pair[::-1]:
+                cells["neighbours"][y * width + x, moves.index((to_x - x, to_y - y))] = outside
         return cells
 
-    def _connected_to_goal(self) -> set[int]:
-        kinds, neighbours = self._cells["kind"].tolist(), self._cells["neighbours"].tolist()
-        waiting = [self._index(goal) for goal in self.grid.find("G")]
-        connected = set(waiting)
-        while waiting:
-            for cell in neighbours[waiting.pop()]:
-                if kinds[cell] != BLOCKED and cell not in connected:
-                    connected.add(cell)
-                    waiting.append(cell)
-        return connected
+    def _connected_to_goal(self) -> NDArray[np.bool_]:
+        neighbours, is_blocked = self._cells["neighbours"], self._cells["kind"] == BLOCKED
+        onward = np.where(is_blocked[:, np.newaxis], self.state_count, neighbours)
+        goals = map(self._index, self.grid.find("G"))
+        return np.asarray(reached(onward, goals) & ~is_blocked)

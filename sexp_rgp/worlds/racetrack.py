@@ -2,24 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sexp_rgp.ir.interface import Variable
+from sexp_rgp.randomness import Stream, below, new_stream, seed_episode, uniform
 from sexp_rgp.syntax.errors import RgpError
-from sexp_rgp.syntax.source import Source
-from sexp_rgp.worlds.grids import Grid, read_grid
+from sexp_rgp.worlds.grids import Grid
 from sexp_rgp.worlds.world import RUNNING, TERMINATED, State, World
 
-LEGEND = {"#": "off track", ".": "track", "S": "start", "F": "finish"}
 OFF_TRACK = -1
-STEP_COST, CRASH_COST = 0.1, 10.0
-TOP_SPEED = 4
-# Each (vx, vy), by number. The first is rest.
-VELOCITIES = tuple(product(range(TOP_SPEED + 1), range(TOP_SPEED + 1)))
-VELOCITY_COUNT = len(VELOCITIES)
+MAX_CELLS = 250_000  # a cell takes 8 bytes for each velocity
 # What each action adds to (vx, vy), in Burton's order.
 ACCELERATIONS = {
     "brake": (-1, -1),
@@ -32,6 +27,7 @@ ACCELERATIONS = {
     "speed-east": (1, 0),
     "speed-up": (1, 1),
 }
+COAST = list(ACCELERATIONS).index("coast")
 
 CAR = np.dtype([("cell", np.int64), ("velocity", np.int64)])
 # What becomes of a car that leaves a cell at some velocity.
@@ -42,13 +38,21 @@ MOVE = np.dtype(
 
 
 class RacetrackSimulator(NamedTuple):
-    car: NDArray[Any]  # a single record, and the only part that changes
+    car: NDArray[Any]  # a single record
+    stream: Stream
     places: NDArray[np.int16]  # the (x, y) of each cell
+    velocities: NDArray[np.int16]  # the (vx, vy) of each number
     starts: NDArray[np.int64]
     accelerated: NDArray[np.uint8]  # the next velocity, by velocity and action
     moves: NDArray[Any]  # by cell and velocity
+    step_cost: float
+    crash_cost: float
+    restarts: bool  # whether a crash puts the car on a random start
+    slip: float = 0.0
 
     def reset(self, seed: int, episode: int) -> None:
+        if self.restarts:
+            seed_episode(self.stream, seed, episode)
         car = self.car[0]
         car["cell"], car["velocity"] = self.starts[episode % len(self.starts)], 0
 
@@ -56,18 +60,22 @@ class RacetrackSimulator(NamedTuple):
         car = self.car[0]
         observation[0] = self.places[car["cell"], 0]
         observation[1] = self.places[car["cell"], 1]
-        observation[2] = car["velocity"] // (TOP_SPEED + 1)
-        observation[3] = car["velocity"] % (TOP_SPEED + 1)
+        observation[2] = self.velocities[car["velocity"], 0]
+        observation[3] = self.velocities[car["velocity"], 1]
 
     def step(self, action: int) -> tuple[float, int]:
         car = self.car[0]
+        if self.slip > 0.0 and uniform(self.stream) < self.slip:
+            action = COAST
         move = self.moves[car["cell"], self.accelerated[car["velocity"], action]]
         car["cell"], car["velocity"] = move["cell"], move["velocity"]
-        cost = CRASH_COST if move["crashed"] else STEP_COST
+        if self.restarts and move["crashed"]:
+            car["cell"] = self.starts[below(self.stream, len(self.starts))]
+        cost = self.crash_cost if move["crashed"] else self.step_cost
         return -cost, TERMINATED if move["finished"] else RUNNING
 
     def state_index(self) -> int:
-        return int(self.car[0]["cell"] * VELOCITY_COUNT + self.car[0]["velocity"])
+        return int(self.car[0]["cell"] * len(self.velocities) + self.car[0]["velocity"])
 
     def fitness(self, total_reward: float, steps: int, episodes: int) -> float:
         # Rounded to whole tenths, so that equal costs tie in whatever order they were summed.
@@ -82,10 +90,13 @@ class Racetrack(World):
     cycle_recipe = drawing = "track"
     grid: Grid
     actions = tuple(ACCELERATIONS)
-    cost_digits = 1
+    cost_digits: ClassVar[int | None] = 1
+    speeds: tuple[int, ...] = (0, 1, 2, 3, 4)  # along each axis, with rest first
+    step_cost, crash_cost = 0.1, 10.0
+    restarts = False  # whether a crash puts the car on a random start; else it is pushed on
 
-    def __init__(self, source: Source) -> None:
-        self.grid = grid = read_grid(source, LEGEND)
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
         if not grid.find("S"):
             raise grid.error("this track has no start; mark the starting line with `S`")
         if not grid.find("F"):
@@ -93,20 +104,32 @@ class Racetrack(World):
         self.observations = (
             Variable("x", 0, grid.width - 1, integer=True),
             Variable("y", 0, grid.height - 1, integer=True),
-            Variable("vx", 0, TOP_SPEED, integer=True),
-            Variable("vy", 0, TOP_SPEED, integer=True),
+            Variable("vx", min(self.speeds), max(self.speeds), integer=True),
+            Variable("vy", min(self.speeds), max(self.speeds), integer=True),
         )
-        self._layout = layout = _TrackLayout(grid)
+        self.velocities = tuple(product(self.speeds, self.speeds))
+        self._layout = layout = _TrackLayout(grid, max(self.speeds))
         self._starts = np.array([layout.numbers[cell] for cell in grid.find("S")], np.int64)
-        self._moves = np.stack([layout.moves(*velocity) for velocity in VELOCITIES], axis=1)
-        self._accelerated = _accelerated()
+        stops = np.arange(len(layout.places)) if self.restarts else layout.pushed()
+        moves = [layout.moves(*each, number, stops) for number, each in enumerate(self.velocities)]
+        self._moves = np.stack(moves, axis=1)
+        self._accelerated = _accelerated(self.speeds)
         self.state_count = self._moves.size
         # Every step takes the car north or east, so no run can last this long.
         self.defaults = {"episodes": len(self._starts), "max_steps": grid.width + grid.height}
 
     def simulator(self) -> RacetrackSimulator:
         return RacetrackSimulator(
-            np.zeros(1, CAR), self._layout.places, self._starts, self._accelerated, self._moves
+            car=np.zeros(1, CAR),
+            stream=new_stream(),
+            places=self._layout.places,
+            velocities=np.array(self.velocities, np.int16),
+            starts=self._starts,
+            accelerated=self._accelerated,
+            moves=self._moves,
+            step_cost=self.step_cost,
+            crash_cost=self.crash_cost,
+            restarts=self.restarts,
         )
 
     @property
@@ -114,25 +137,32 @@ class Racetrack(World):
         return len(self._starts)
 
     def bumped(self, state: State, reward: float, next_state: State) -> bool:
-        return reward == -CRASH_COST  # a car that crashes is pushed on
+        return reward == -self.crash_cost  # a car that crashes is pushed on
 
     def moving_parts(self, simulator: RacetrackSimulator) -> Sequence[object]:
-        return [simulator.car]
+        return [simulator.car, simulator.stream]
 
     def full_state(self, simulator: RacetrackSimulator) -> dict[str, Any]:
         cell, velocity = simulator.car[0].item()
-        state = (*self._layout.places[cell].tolist(), *VELOCITIES[velocity])
+        state = (*self._layout.places[cell].tolist(), *self.velocities[velocity])
         return {each.name: value for each, value in zip(self.observations, state, strict=True)}
 
     def set_state(self, simulator: RacetrackSimulator, values: Mapping[str, Any]) -> None:
         x, y, vx, vy = {**self.full_state(simulator), **values}.values()
         self.grid.require(x, y, ".S")
-        if (vx, vy) not in VELOCITIES:
-            raise RgpError(f"a car's speeds are whole numbers from 0 to {TOP_SPEED}")
-        simulator.car[0] = self._layout.numbers[x, y], VELOCITIES.index((vx, vy))
+        if (vx, vy) not in self.velocities:
+            limits = f"from {min(self.speeds)} to {max(self.speeds)}"
+            raise RgpError(f"a car's speeds are whole numbers {limits}")
+        simulator.car[0] = divmod(self.number_of((x, y, vx, vy)), len(self.velocities))
 
     def states(self) -> list[State]:
-        return [(*cell, *velocity) for cell in self.grid.find(".S") for velocity in VELOCITIES]
+        return [(*cell, *velocity) for cell in self.grid.find(".S") for velocity in self.velocities]
+
+    def number_of(self, state: State) -> int:
+        """The simulator's `state_index` in this state."""
+        x, y, vx, vy = map(int, state)
+        count = len(self.speeds)  # a negative speed counts from the end
+        return int((self._layout.numbers[x, y] * count + vx % count) * count + vy % count)
 
     def starts(self) -> list[State]:
         return [(*cell, 0, 0) for cell in self.grid.find("S")]
@@ -147,7 +177,7 @@ class Racetrack(World):
         for diagonal in np.unique(diagonals)[::-1]:
             cells = np.flatnonzero((diagonals == diagonal) & ~self._layout.is_finish)
             moves = self._moves[cells]
-            costs = np.where(moves["crashed"], CRASH_COST, STEP_COST)
+            costs = np.where(moves["crashed"], self.crash_cost, self.step_cost)
             costs += to_go[moves["cell"], moves["velocity"]]
             to_go[cells] = costs[:, self._accelerated].min(axis=2)
         return [self.rounded(cost) for cost in to_go[self._starts, 0].tolist()]
@@ -157,12 +187,17 @@ class Racetrack(World):
         return set() if self.is_finish(following) else {following}
 
     def outcome(self, state: State, action: int) -> tuple[float, State]:
-        """What the action costs, and where it leaves the car."""
-        x, y, vx, vy = map(int, state)
-        velocity = self._accelerated[VELOCITIES.index((vx, vy)), action]
-        cell, velocity, crashed, _ = self._moves[self._layout.numbers[x, y], velocity].item()
-        following = (*self._layout.places[cell].tolist(), *VELOCITIES[velocity])
-        return CRASH_COST if crashed else STEP_COST, following
+        """What the action costs, and where it leaves the car, before any slip or restart."""
+        cell, velocity, crashed, _ = self._move(state, action).item()
+        following = (*self._layout.places[cell].tolist(), *self.velocities[velocity])
+        return self.crash_cost if crashed else self.step_cost, following
+
+    def crashes(self, state: State, action: int) -> bool:
+        return bool(self._move(state, action)["crashed"])
+
+    def _move(self, state: State, action: int) -> Any:
+        cell, velocity = divmod(self.number_of(state), len(self.velocities))
+        return self._moves[cell, self._accelerated[velocity, action]]
 
     def is_finish(self, state: State) -> bool:
         return self.grid.rows[int(state[1])][int(state[0])] == "F"
@@ -171,28 +206,34 @@ class Racetrack(World):
 class _TrackLayout:
     """The map as arrays, and the rules of motion for all its cells at once."""
 
-    def __init__(self, grid: Grid) -> None:
-        cells = grid.find(".SF")
+    def __init__(self, grid: Grid, top_speed: int) -> None:
+        self.grid, cells = grid, grid.find(".SF")
+        if len(cells) > MAX_CELLS:
+            raise grid.error(f"this track has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
         self.places = np.array(cells, np.int16)
         self.x, self.y = self.places.T
-        # The margin holds everywhere past the edge that a car can aim for.
-        self.numbers = np.full((grid.width + TOP_SPEED, grid.height + TOP_SPEED), OFF_TRACK)
+        # The margin holds everywhere past an edge that a car can aim for: negative places wrap.
+        self.numbers = np.full((grid.width + top_speed, grid.height + top_speed), OFF_TRACK)
         self.numbers[self.x, self.y] = np.arange(len(cells))
         self.is_finish = np.array([grid.rows[y][x] == "F" for x, y in cells])
+
+    def pushed(self) -> NDArray[np.int64]:
+        """Where a car that has stopped in each cell is pushed to."""
         north, east = self.numbers[self.x, self.y + 1], self.numbers[self.x + 1, self.y]
-        self.pushed = np.where(self.is_finish, np.arange(len(cells)), north)
-        self.pushed = np.where(self.pushed == OFF_TRACK, east, self.pushed)
-        if (self.pushed == OFF_TRACK).any():
-            x, y = cells[int(np.argmax(self.pushed == OFF_TRACK))]
-            raise grid.error(
+        pushed = np.where(self.is_finish, np.arange(len(self.places)), north)
+        pushed = np.where(pushed == OFF_TRACK, east, pushed)
+        if (pushed == OFF_TRACK).any():
+            x, y = self.places[np.argmax(pushed == OFF_TRACK)].tolist()
+            raise self.grid.error(
                 f"a dead end: a car stopped at ({x}, {y}) can be pushed neither north nor east;"
                 " every cell but the finish needs track on one of those sides",
                 (x, y),
             )
+        return pushed
 
-    def moves(self, vx: int, vy: int) -> NDArray[Any]:
-        """Where a car at this velocity gets to from each cell."""
-        speed = max(vx, vy)
+    def moves(self, vx: int, vy: int, velocity: int, stops: NDArray[np.int64]) -> NDArray[Any]:
+        """Where a car at this velocity gets to from each cell. `stops` is for one that stops."""
+        speed = max(abs(vx), abs(vy))
         reached = np.arange(len(self.places))
         crashed = np.zeros(len(self.places), np.bool_)
         for i in range(1, speed + 1):
@@ -203,13 +244,13 @@ class _TrackLayout:
             reached = np.where(driving & ~crashed, passed, reached)
         stopped = crashed | (speed == 0)
         moves = np.zeros(len(self.places), MOVE)
-        moves["cell"] = np.where(stopped, self.pushed, reached)
-        moves["velocity"] = np.where(stopped, 0, VELOCITIES.index((vx, vy)))
+        moves["cell"] = np.where(stopped, stops, reached)
+        moves["velocity"] = np.where(stopped, 0, velocity)
         moves["crashed"], moves["finished"] = crashed, self.is_finish[moves["cell"]]
         return moves
 
 
-def _accelerated() -> NDArray[np.uint8]:
-    sums = np.array(VELOCITIES)[:, np.newaxis] + np.array(list(ACCELERATIONS.values()))
-    vx, vy = np.moveaxis(sums.clip(0, TOP_SPEED), -1, 0)
-    return np.array(vx * (TOP_SPEED + 1) + vy, np.uint8)
+def _accelerated(speeds: Sequence[int]) -> NDArray[np.uint8]:
+    sums = np.array([*product(speeds, speeds)])[:, np.newaxis] + [*ACCELERATIONS.values()]
+    vx, vy = np.moveaxis(sums.clip(min(speeds), max(speeds)) % len(speeds), -1, 0)
+    return np.array(vx * len(speeds) + vy, np.uint8)

@@ -91,6 +91,7 @@ class World(ABC):
     is_external = False  # whether it is other people's code, behind Gymnasium's interface
     is_finite = False  # whether its states can be listed
     fitness_is_return = True  # whether a lifetime's fitness is its mean return
+    has_expected_cost = False  # whether it gives `expected_cost`
     cycle_recipe = ""  # its settings in Burton's cycle, by name; without one the cycle refuses it
     drawing = ""  # "maze", "track" or the name of a sketch; without one only its signals show
     grid: Grid | None = None  # its map, whose cell the first two observations then give
@@ -240,6 +241,10 @@ class World(ABC):
     def shut_doors(self, simulator: Any) -> list[tuple[int, int]]:
         """The cells of `grid` that are shut for now in one of this world's simulators."""
         return []
+
+    def expected_cost(self, actions: Mapping[State, int]) -> float:
+        """An episode's exact mean cost, given the action in each state that can then be reached."""
+        raise NotImplementedError
 
     # A world that `is_finite` gives these three. They are for tools that explain, not for searches.
 

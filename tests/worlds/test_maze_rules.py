@@ -98,8 +98,8 @@ def test_random_starts_cover_the_floor_that_leads_to_the_goal():
         ("S.G\n..S\n", "2:3", "second start"),
         ("S#.\n#.G\n", "2:3", "unreachable"),
         ("; nothing\n", "1:1", "no rows"),
-        ("S" + "." * 500 + "G", "1:1", "limit of 500"),
-        ("S\n" + ".\n" * 500 + "G", "501:1", "limit of 500"),
+        ("S" + "." * 2048 + "G", "1:1", "limit of 2,048"),
+        ("S\n" + ".\n" * 2048 + "G", "2049:1", "limit of 2,048"),
     ],
     ids=lambda value: value[:12],
 )

@@ -13,9 +13,8 @@ from sexp_rgp.views.plots.films import film
 from sexp_rgp.views.rollouts import watch
 from sexp_rgp.views.sketches import SKETCHES
 from sexp_rgp.worlds import MAP_SUFFIXES
-from sexp_rgp.worlds.catalog import bundled_worlds, open_world
+from sexp_rgp.worlds.catalog import FILE_KINDS, bundled_worlds, open_world
 from sexp_rgp.worlds.episodes import transitions
-from sexp_rgp.worlds.registry import FILE_KINDS
 
 
 def test_the_suffixes_known_without_numpy_are_the_registered_ones():
@@ -33,7 +32,7 @@ def test_a_bundled_world_has_what_it_declares(name):
 
 
 def test_one_entry_makes_a_world_that_can_be_searched(monkeypatch):
-    monkeypatch.setitem(FILE_KINDS, ".drift", lambda _: Drift())
+    monkeypatch.setitem(FILE_KINDS, ".drift", lambda *_: Drift())
     Path("a.drift").touch()
     settings = {"max_steps": 8, "generations": 3, "population": 40}
     found = sexp_rgp.evolve("a.drift", seed=1, workers=1, **settings)

@@ -7,7 +7,6 @@ from itertools import groupby
 from pathlib import Path
 
 from sexp_rgp.agent.program import (
-    WORLD_SUFFIXES,
     Program,
     bundled_programs,
     parse_program,
@@ -30,6 +29,7 @@ from sexp_rgp.syntax.forms import Cons, Form, call, defined_name, operator_of, s
 from sexp_rgp.syntax.printer import write
 from sexp_rgp.syntax.reader import collector_paused, read_all
 from sexp_rgp.syntax.source import Source, Span
+from sexp_rgp.worlds import is_world_file
 
 MAX_LOAD_DEPTH = 16
 # Checking a controller means compiling it, which for a longer text waits until it is run.
@@ -44,7 +44,7 @@ _MAX_WRAPPINGS = 16
 
 def read_file(session: Session, name: str) -> Source:
     """The text of a file, run folder or bundled program. A file names others relative to itself."""
-    if name.lower().endswith(WORLD_SUFFIXES):
+    if is_world_file(name):
         raise RgpError(f"{name} is a world, not a program; enter it with (in-world {write(name)})")
     path = _path_of(session, name)
     return _read(session, program_path(path if path.exists() else name))

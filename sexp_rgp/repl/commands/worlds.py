@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from sexp_rgp.agent.program import WORLD_SUFFIXES
 from sexp_rgp.repl.commands.arguments import setting_values, string, whole
 from sexp_rgp.repl.commands.binding import Group
 from sexp_rgp.repl.commands.controllers import as_written
@@ -13,6 +12,7 @@ from sexp_rgp.repl.session import Session
 from sexp_rgp.repl.trust import refusal
 from sexp_rgp.syntax.forms import Cons, Form, call, operator_of
 from sexp_rgp.syntax.source import Source
+from sexp_rgp.worlds import is_world_file
 
 GROUP = Group("Worlds")
 
@@ -35,7 +35,7 @@ def in_world(
     changes = {**session.setting_changes, **setting_values(others, permitted)}
     session.enter_world(open_world(text, changes, map=rows, trusted=permitted))
     if (file := session.workspace.file) and not session.loading:
-        is_path = rows is None and text.lower().endswith(WORLD_SUFFIXES)
+        is_path = rows is None and is_world_file(text)
         is_relative = is_path and not Path(text).is_absolute()
         file.world_name = os.path.relpath(text, file.path.parent) if is_relative else text
         file.settings = {} if rows is None else {"map": rows.text}

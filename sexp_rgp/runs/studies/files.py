@@ -17,7 +17,7 @@ from sexp_rgp.syntax.errors import RgpError, did_you_mean
 from sexp_rgp.syntax.files import bundled, read_source
 from sexp_rgp.syntax.source import Source, Span
 from sexp_rgp.syntax.tables import place_of, read_table
-from sexp_rgp.worlds import MAP_SUFFIXES
+from sexp_rgp.worlds import is_map
 
 ALGORITHMS: tuple[str, ...] = get_args(Algorithm)
 
@@ -78,7 +78,7 @@ SHAPES = {
 def study_source(name: str, folder: Path = Path()) -> Source:
     """A file, or else a bundled study."""
     known = bundled("studies", ".toml")
-    if name.lower().endswith(MAP_SUFFIXES):
+    if is_map(name):
         raise RgpError(f'{name} is a world; a study is a .toml file with worlds = ["{name}"]')
     if name == "-" or os.path.isfile(folder / name):  # noqa: PTH113  (which never raises)
         return read_source(name if name == "-" else folder / name)

@@ -1,11 +1,23 @@
 """One-step TD control: Q(lambda) with lambda 0 and a qstate for each state. Compiled."""
 
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
 from sexp_rgp.learning.q_lambda import begin_episode, decide, end_episode, reinforce
 from sexp_rgp.learning.qtable import QTable, add_qstate, best_tried_option, best_value
 from sexp_rgp.search.burton.policies import Policy, TabularEnvironment, locate
 from sexp_rgp.worlds.world import RUNNING, TERMINATED
 
 HAIR = 1e-9  # enough to break a tie, and far too little to count in a cost
+
+
+class AlphaDecay(NamedTuple):
+    """A value's learning rate falls as 1/n with its updates, so that it averages noise out."""
+
+    half_life: int  # 0 for a constant rate
+    updates: NDArray[np.uint32]  # by state-action pair
 
 
 def add_qstates(environment: TabularEnvironment, table: QTable) -> None:
@@ -28,7 +40,11 @@ def seed_values(table: QTable, policy: Policy, head_start: float) -> None:
 
 
 def practise(
-    environment: TabularEnvironment, table: QTable, last_episode: int, enough_steps: int
+    environment: TabularEnvironment,
+    table: QTable,
+    decay: AlphaDecay,
+    last_episode: int,
+    enough_steps: int,
 ) -> int:
     """Learn from whole episodes until either limit is reached. Gives the steps taken."""
     steps = 0
@@ -42,10 +58,19 @@ def practise(
             table.qstates[state]["first_sap"] = state * environment.actions
             table.qstates[state]["options"] = environment.actions
             reward, status = environment.simulator.step(decide(table, state)[0])
+            if decay.half_life > 0:
+                scale_update(table, decay)
             reinforce(table, reward)
             steps += 1
         end_episode(table, status == TERMINATED)
     return steps
+
+
+def scale_update(table: QTable, decay: AlphaDecay) -> None:
+    """The waiting update is alpha times the eligibility of the one trace, so scale that."""
+    trace = table.traces[0]
+    trace["eligibility"] = decay.half_life / (decay.half_life + decay.updates[trace["sap"]])
+    decay.updates[trace["sap"]] += 1
 
 
 def extract(table: QTable, policy: Policy) -> None:

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import cast
 
+from sexp_rgp.worlds.benchmark_track import BenchmarkTrack
+from sexp_rgp.worlds.grids import Cell
 from sexp_rgp.worlds.maze import GOAL_REWARD, MOVES, PENALTY, SUBGOAL_REWARD, Maze
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import World
-
-Cell = tuple[int, int]
 
 GOAL = (-1, -1)  # all the goals as one
 BUDGET = 500_000  # cells looked at: a second or two
@@ -17,6 +17,8 @@ BUDGET = 500_000  # cells looked at: a second or two
 
 def optimal_cost(world: World) -> float | None:
     """None where it is not known."""
+    if world.has_expected_cost:
+        return cast(BenchmarkTrack, world).least_cost()
     if world.cycle_recipe == "track":
         return world.rounded(sum(cast(Racetrack, world).least_costs()))
     return _RouteSearch(cast(Maze, world)).least_cost() if world.cycle_recipe == "maze" else None
@@ -35,7 +37,8 @@ class _RouteSearch:
         cells = {cell: cell for cell in grid.find(".S*")} | dict.fromkeys(grid.find("G"), GOAL)
         self.neighbours: dict[Cell, list[Cell]] = {cell: [] for cell in cells.values()}
         for (x, y), cell in cells.items():
-            around = (cells.get((x + east, y + north)) for east, north in MOVES.values())
+            beside = [(x + east, y + north) for east, north in MOVES.values()]
+            around = (cells.get(c) for c in beside if not grid.has_wall_between((x, y), c))
             self.neighbours[cell] += [other for other in around if other and other != cell]
         self.start, self.subgoals = grid.find("S")[0], set(grid.find("*"))
         self.path: dict[Cell, int] = {}  # the step at which each of its cells was entered

@@ -4,15 +4,19 @@ import numpy as np
 
 from sexp_rgp.learning.qtable import new_qtable
 from sexp_rgp.search.burton import kernels
+from sexp_rgp.search.burton.control import AlphaDecay
 from sexp_rgp.search.burton.genetic import new_pool
 from sexp_rgp.search.burton.policies import SCORE, Policy, TabularEnvironment
 from sexp_rgp.search.protocol import Snapshot
 from sexp_rgp.search.snapshots import BadSnapshot, array_in
 from sexp_rgp.settings import Settings
+from sexp_rgp.worlds.world import World
 
 # A round of TD takes a few steps for each state, so that the policy has time to change, within
 # bounds that keep it to a few hundredths of a second.
 STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS = 4, 20_000, 250_000
+# With noise, a value takes many updates to settle, however few the states are.
+NOISY_STEPS_A_STATE, FEWEST_NOISY_STEPS, MOST_NOISY_STEPS = 12, 300_000, 1_000_000
 
 
 class GaSolver:
@@ -49,19 +53,25 @@ class GaSolver:
 class TdSolver:
     """TD control. A round is a batch of episodes. The Q-table lasts from phase to phase."""
 
-    def __init__(self, environment: TabularEnvironment, settings: Settings) -> None:
+    def __init__(self, environment: TabularEnvironment, world: World) -> None:
+        settings, self.repeats = world.settings, world.period > 0
         self.environment, self.head_start = environment, settings.head_start
         self.table = new_qtable(
             settings, environment.states, environment.states * environment.actions, 0
         )
-        self.round_steps = min(max(STEPS_A_STATE * environment.states, FEWEST_STEPS), MOST_STEPS)
+        each, fewest, most = STEPS_A_STATE, FEWEST_STEPS, MOST_STEPS
+        if world.has_expected_cost:
+            each, fewest, most = NOISY_STEPS_A_STATE, FEWEST_NOISY_STEPS, MOST_NOISY_STEPS
+        self.round_steps = min(max(each * environment.states, fewest), most)
+        counted = len(self.table.saps) if settings.alpha_half_life else 0
+        self.decay = AlphaDecay(settings.alpha_half_life, np.zeros(counted, np.uint32))
         kernels.add_qstates(environment, self.table)
         # These only load the kernels.
         empty, policy = self.table._replace(qstates=self.table.qstates[:0]), np.zeros(0, np.uint8)
         kernels.seed_values(empty, policy, self.head_start)
         kernels.extract(empty, policy)
         kernels.extract_routes(environment._replace(runs=0), empty, policy)
-        kernels.practise(environment, empty, 0, 0)
+        kernels.practise(environment, empty, self.decay, 0, 0)
         self.expected_cost()
 
     @property
@@ -74,9 +84,11 @@ class TdSolver:
     def improve(self, policy: Policy, last_episode: int, seed: int) -> int:
         """Learn for a round, and make the policy the greedy one. Gives the steps taken."""
         self.table.stream[0] = seed
-        steps = kernels.practise(self.environment, self.table, last_episode, self.round_steps)
-        # Other states matter once the GA takes over, or where other starts may be drawn.
-        if self.episodes >= last_episode or self.environment.edges.size:
+        steps = kernels.practise(
+            self.environment, self.table, self.decay, last_episode, self.round_steps
+        )
+        # Other states matter once the GA takes over, or where chance may lead to them.
+        if self.episodes >= last_episode or not self.repeats:
             kernels.extract(self.table, policy)
         else:
             kernels.extract_routes(self.environment, self.table, policy)
@@ -91,6 +103,7 @@ class TdSolver:
             "values": self.table.saps["value"].copy(),
             "tried": self.table.saps["tried"].copy(),
             "visits": self.table.qstates["visits"].copy(),
+            **({"updates": self.decay.updates.copy()} if self.decay.half_life else {}),
         }
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -104,6 +117,8 @@ class TdSolver:
             raise BadSnapshot("its Q-table is not one that learning could have made")
         self.table.status[0]["episodes"] = episodes
         saps["value"], saps["tried"], qstates["visits"] = values, tried, visits
+        if self.decay.half_life:
+            self.decay.updates[:] = array_in(snapshot, "updates", np.uint32, len(saps))
 
 
 def policies_in(

@@ -16,11 +16,11 @@ MAX_STATES = 2_500_000  # the Q-table takes some 260 bytes for each
 MAX_GENES = 500_000_000  # in a population, a byte each
 MAX_ROUND_STEPS = 10**8  # compiled code cannot be interrupted
 UNLIMITED = 10**8  # the most generations that a setting can hold
-GRID_RUNS = 32  # the starts on which a policy is scored, where starts are random
+GRID_RUNS = 32  # the episodes on which a policy is scored, where chance has a part
 
 SETTINGS = (
     *("population", "generations", "p_cross", "p_mut", "ga_generations", "td_episodes"),
-    *("cycles", "patience", "head_start", "grid"),
+    *("cycles", "patience", "head_start", "alpha_half_life", "grid"),
 )
 # One-step TD, with no exception.
 FIXED = {"lambda": 0.0, "backup_every": 0}
@@ -31,6 +31,7 @@ PAPER = {"p_mut": 0.01, "alpha": 0.01, "epsilon": 0.1} | {
     "ga_generations": 50,
     "td_episodes": 100_000,
     "head_start": 0.1,
+    "alpha_half_life": 0,
 }
 
 
@@ -73,6 +74,13 @@ def defaults(world: World) -> dict[str, Any]:
         learning = {"alpha": 1.0, "epsilon": 0.0, "td_episodes": 16 * world.state_count}
         breeding = {"population": 10, "p_mut": 0.003, "ga_generations": 50}
         return {**COMMON, **learning, **breeding, "patience": 2000}
+    if world.cycle_recipe == "benchmark track":
+        # A value must first travel far from 0, and then settle on the mean of noisy targets.
+        # Unlucky first tries can hide a good action, so alpha begins below 1 and TD explores.
+        learning = {"alpha": 0.5, "alpha_half_life": 96, "epsilon": 0.15}
+        breeding = {"population": 10, "p_mut": 0.003, "ga_generations": 5}
+        phases = {"td_episodes": max(16 * world.state_count, 200_000), "patience": 25}
+        return {**COMMON, **learning, **breeding, **phases}
     if world.cycle_recipe == "maze":
         # Most moves are free, so only a discount makes the short way look better.
         learning = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "td_episodes": 200}

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from sexp_rgp.agent.lifetime import live
+from sexp_rgp.agent.plain import expected_cost
 from sexp_rgp.agent.program import Program
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.estimates import estimate
@@ -19,6 +20,7 @@ from sexp_rgp.syntax.forms import Form, call, size
 from sexp_rgp.trees.minimal import DEFAULT_BUDGET
 from sexp_rgp.trees.minimal.states import tree_from_table
 from sexp_rgp.trees.simplify import simplify_form
+from sexp_rgp.worlds.benchmark_track import BenchmarkTrack
 from sexp_rgp.worlds.episodes import Transition, transitions
 from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State, World
@@ -26,6 +28,10 @@ from sexp_rgp.worlds.world import State, World
 # A grid's cells that no run among this many meets are left for the tree to fill as it likes.
 SURVEYED_EPISODES = 2000
 REPLAYED_EPISODES = 20  # by the interpreter, where starts are random
+# Most of the states that slips can lead to are hardly ever met, and would make most of the tree.
+# It leaves out those that an episode meets this often in all, or fewer if that costs too much.
+RARE_VISITS, TOLERATED_LOSS = (0.01, 0.001, 0.0), 0.005
+MOST_STATES = 8000  # a tree for more might be too large to load
 
 
 class PolicyTable(NamedTuple):
@@ -42,16 +48,12 @@ class PolicyTable(NamedTuple):
 
 def champion(world: World, policy: Policy, seed: int, executor: Executor) -> Finalist:
     """The smallest tree that we can find. A hurried executor gets the first one instead."""
+    if world.has_expected_cost:
+        return _over_likely_states(cast(BenchmarkTrack, world), policy, executor)
     found = _over_states(world, policy) if world.period else _over_grid(world, policy, seed)
-    leaves = [call(name) for name in world.actions]
-
-    def tree(table: Mapping[State, list[int]], budget: int) -> Form:
-        forms = {state: [leaves[action] for action in table[state]] for state in table}
-        return tree_from_table(forms, world, budget, found.edges).tree
-
-    best = plain = tree(found.exact, 0)
+    best = plain = _tree(world, found.exact, 0, found.edges)
     if not executor.hurried:
-        best = min(plain, tree(found.loose, DEFAULT_BUDGET), key=size)
+        best = min(plain, _tree(world, found.loose, DEFAULT_BUDGET, found.edges), key=size)
     # Where the tree had a choice of actions, its own routes may need fewer states than these.
     while found.loose != found.exact and not executor.hurried:
         smaller = simplify_form(best, world, minimal=True, budget=DEFAULT_BUDGET).form
@@ -61,6 +63,39 @@ def champion(world: World, policy: Policy, seed: int, executor: Executor) -> Fin
     program, as_found = (Program.of(form).with_world(world) for form in (best, plain))
     _check_against_interpreter(program, found.returns, found.seed)
     return Finalist(program, as_found, size(best), found.fitness, found.standard_error)
+
+
+def _tree(
+    world: World,
+    table: Mapping[State, list[int]],
+    budget: int,
+    edges: list[list[float]] | None = None,
+) -> Form:
+    leaves = [call(name) for name in world.actions]
+    forms = {state: [leaves[action] for action in table[state]] for state in table}
+    return tree_from_table(forms, world, budget, edges).tree
+
+
+def _over_likely_states(track: BenchmarkTrack, policy: Policy, executor: Executor) -> Finalist:
+    """Its fitness is the tree's own exact one, which the interpreter's actions give."""
+    visits = track.expected_visits(policy)
+    likeliest = np.argsort(-visits, kind="stable")
+    from_here_on = visits[likeliest][::-1].cumsum()[::-1]
+    counts = {min(int((from_here_on > rare).sum()), MOST_STATES) for rare in RARE_VISITS}
+    budget = 0 if executor.hurried else DEFAULT_BUDGET // 5
+    tolerated, tries = track.cost_of(policy) * (1 + TOLERATED_LOSS), []
+    for count in sorted(counts):
+        exact = {track.state_at(n): [int(policy[n])] for n in sorted(likeliest[:count].tolist())}
+        loose = {state: track.actions_like(state, action) for state, (action,) in exact.items()}
+        program = Program.of(_tree(track, loose, budget)).with_world(track)
+        if (cost := expected_cost(program, program.require_world())) is None:
+            raise InternalError("the program to be saved does not give one action in each state")
+        tries.append((cost, program, exact))
+        if cost <= tolerated or executor.hurried:
+            break
+    cost, program, exact = min(tries, key=lambda each: each[0])
+    as_found = Program.of(_tree(track, exact, 0)).with_world(track)
+    return Finalist(program, as_found, size(program.controller), -cost, 0.0)
 
 
 def _check_against_interpreter(program: Program, returns: list[float], seed: int) -> None:

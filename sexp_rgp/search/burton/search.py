@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Annotated
+from typing import Annotated, cast
 
 import msgspec
 import numpy as np
@@ -17,9 +17,13 @@ from sexp_rgp.search.burton.recipes import GA, TD, UNLIMITED, CycleRound, Method
 from sexp_rgp.search.burton.saving import champion
 from sexp_rgp.search.protocol import SearchResult, Snapshot
 from sexp_rgp.search.snapshots import BadSnapshot, value_in, value_out
+from sexp_rgp.worlds.benchmark_track import BenchmarkTrack
 from sexp_rgp.worlds.world import World
 
 SLACK = 1e-3  # far more than the rounding errors in a floor, and far less than any cost
+# With noise, ever smaller gains never stop. These shares count as progress: a fall in the best
+# cost, and a rise in what TD's values expect, which shows that they are still on their way.
+LEAST_GAIN, LEAST_RISE = 0.01, 0.02
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -35,6 +39,9 @@ class CycleState(msgspec.Struct, array_like=True):
     best_steps: Count = 0
     floor: float = -math.inf  # no policy costs less
     cpu_seconds: float = 0.0
+    # With noise, the best cost and TD's estimate when each last made progress.
+    noted_cost: float = math.inf
+    noted_estimate: float = 0.0
 
 
 class CycleSearch:
@@ -45,7 +52,7 @@ class CycleSearch:
         self.seed, self.executor, self._round_seeds = seed, executor, derive(seed, BREEDING)
         self.environment = environment = new_environment(world, derive(seed, WORLD))
         self.ga = None if method == "td" else GaSolver(environment, world.settings)
-        self.td = None if method == "sga" else TdSolver(environment, world.settings)
+        self.td = None if method == "sga" else TdSolver(environment, world)
         self._solvers = [solver for solver in (self.ga, self.td) if solver]
         self.policy = np.zeros(gene_count(environment), np.uint8)  # the latest round's
         self.best = self.policy.copy()
@@ -73,7 +80,8 @@ class CycleSearch:
     @property
     def finished(self) -> bool:
         now, settings = self.state, self.settings
-        stalled = now.rounds - now.progressed >= max(settings.patience, now.progressed)
+        enough = now.progressed // 2 if self.world.has_expected_cost else now.progressed
+        stalled = now.rounds - now.progressed >= max(settings.patience, enough)
         cycled = 0 < settings.cycles <= now.turn // 2
         return self.proven or stalled or cycled or now.rounds >= settings.generations
 
@@ -93,16 +101,24 @@ class CycleSearch:
         else:
             assert self.td
             phase, (steps, over) = TD, self._learn(self.td, opening, seed)
-        cost, run_steps = kernels.evaluate(self.environment, self.policy)
+        cost, run_steps = self._score()
         if (cost, run_steps) < (now.best_cost, now.best_steps):
-            now.best_cost, now.best_steps, now.progressed = cost, run_steps, now.rounds
+            now.best_cost, now.best_steps = cost, run_steps
             self.best[:] = self.policy
+            if not self.world.has_expected_cost or cost < now.noted_cost * (1 - LEAST_GAIN):
+                now.noted_cost, now.progressed = cost, now.rounds
         if over and self.method == "hybrid":
             now.turn, now.turn_began = now.turn + 1, now.rounds
         now.cpu_seconds += time.thread_time() - began
         costs = self._shown(cost), self._shown(now.best_cost)
         seconds = round(now.cpu_seconds, 6)
         return CycleRound(now.rounds, cycle, phase, *costs, steps + run_steps, seconds)
+
+    def _score(self) -> tuple[float, int]:
+        """The latest policy's cost, and the steps that it took to find out."""
+        if self.world.has_expected_cost:  # a sample would keep the luckiest policy, not the best
+            return cast(BenchmarkTrack, self.world).cost_of(self.policy), 0
+        return kernels.evaluate(self.environment, self.policy)
 
     def _breed(self, ga: GaSolver, opening: bool, seed: int) -> tuple[int, bool]:
         """The steps taken, and whether the phase is over."""
@@ -120,11 +136,16 @@ class CycleSearch:
         steps = td.improve(self.policy, last_episode, seed)
         if self._has_floor and (floor := td.expected_cost()) > now.floor + SLACK:
             now.floor, now.progressed = floor, now.rounds
+        if self.world.has_expected_cost:
+            estimate = min(td.expected_cost() / self.environment.runs, now.best_cost)
+            if estimate > now.noted_estimate * (1 + LEAST_RISE):
+                now.noted_estimate, now.progressed = estimate, now.rounds
         return steps, td.episodes >= last_episode
 
     def _shown(self, cost: float) -> float:
         """A sum over all the starts, or the mean where the starts are only a sample."""
-        return cost + 0.0 if self.world.period else cost / self.environment.runs
+        is_exact = self.world.period or self.world.has_expected_cost
+        return cost + 0.0 if is_exact else cost / self.environment.runs
 
     def snapshot(self) -> Snapshot:
         snapshot: Snapshot = {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
@@ -35,6 +36,14 @@ def draw_map(axes: Axes, grid: Grid) -> None:
     axes.imshow(
         [[colours[kind] for kind in row] for row in grid.rows], origin="lower", interpolation="none"
     )
+    if grid.thin_walls:
+        # A wall runs across the middle of the way from one of its cells to the other.
+        ones, others = np.array(sorted(grid.thin_walls)).transpose(1, 0, 2)
+        middles, halves = (ones + others) / 2, (others - ones)[:, ::-1] / 2
+        ends = np.stack([middles - halves, middles + halves], axis=1).tolist()
+        width = min(2.0, 60 / max(grid.width, grid.height))
+        walls = LineCollection(ends, colors=FILLS["#"], linewidths=width, capstyle="projecting")
+        axes.add_collection(walls, autolim=False)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     axes.tick_params(length=0, labelsize="small")

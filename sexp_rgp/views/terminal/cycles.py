@@ -23,7 +23,8 @@ def _describe(row: CycleRound) -> str:
 def cycle_view(run: Run) -> RenderableType:
     """Print it with `crop=False`."""
     figures, champion = run.plan.figures(run), run.search_result.champion
-    score = f"Cost {figures['best_cost']:g}{_yardstick(figures, champion.standard_error)}"
+    measure = "Expected cost" if run.search_result.world.has_expected_cost else "Cost"
+    score = f"{measure} {figures['best_cost']:g}{_yardstick(figures, champion.standard_error)}"
     work = f"{counted(run.generations, 'round')}, {counted(figures['steps'], 'step')}"
     return champion_view(
         run,

@@ -102,6 +102,8 @@ def lifetime_view(lifetime: Lifetime) -> RenderableType:
         rows[SHOWN_EPISODES // 2 : -SHOWN_EPISODES // 2] = [["..."]]
     nodes = size(lifetime.phenotype.program.controller)
     cost = "" if lifetime.cost is None else f"cost {lifetime.cost}, "
+    if (expected := lifetime.expected_cost) is not None:
+        cost = f"expected cost {expected:g}, "
     return Group(
         table(["episode", "steps", "return", "ending"], rows, words=3),
         f"{cost}fitness {decimals(lifetime.fitness)}, mean return {lifetime.mean_return:.6g},"

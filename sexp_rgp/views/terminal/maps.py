@@ -38,7 +38,7 @@ class MapView:
 
     def around(self, cell: Cell, columns: int, lines: int) -> "MapView":
         """As much of the map as fits in this room, with the cell in view."""
-        room = (columns - self._margin - 2) // self._cell_width, lines - 1
+        room = (columns - self._margin - 2) // self._cell_width, (lines - 1) // self._cell_height
         xs, ys = map(_stretch, cell, room, (self.grid.width, self.grid.height))
         return replace(self, window=(xs, ys))
 
@@ -55,7 +55,11 @@ class MapView:
 
     @property
     def _cell_width(self) -> int:
-        return 3 if self.grid.width <= 12 else 2
+        return 3 if self.grid.width <= 12 or self.grid.thin_walls else 2
+
+    @property
+    def _cell_height(self) -> int:
+        return 2 if self.grid.thin_walls else 1
 
     def _lines(self) -> list[Text]:
         lines, width = [], self._cell_width
@@ -69,15 +73,25 @@ class MapView:
                 blank = " " if kind in LANDMARKS else "\u00b7"
                 mark, style = self.marks.get((x, y), (blank, "dim"))
                 parts.append((kind, LANDMARKS[kind]) if kind in LANDMARKS else (" ", style))
-                parts.append((mark[: width - 1].ljust(width - 1), style))
+                if self.grid.has_wall_between((x, y), (x + 1, y)):
+                    parts += [(mark[:1], style), ("|", "bright_black")]
+                else:
+                    parts.append((mark[: width - 1].ljust(width - 1), style))
             # rich takes its time by the run of one style, and a large map has thousands of cells.
             runs = groupby(parts, itemgetter(1))
             merged = (("".join(text for text, _ in run), style) for style, run in runs)
             lines.append(Text.assemble(*merged, no_wrap=True, overflow="crop"))
+            if self.grid.thin_walls and y > ys.start:
+                lines.append(self._walls_below(xs, y))
         step = 1 if self.grid.width <= 12 else 5
         ruler = "".join(f"{x:<{width * step}}" for x in xs[::step])
         ruler = " " * (self._margin + 2) + ruler.rstrip()
         return [*lines, Text(ruler, "dim", no_wrap=True, overflow="crop")]
+
+    def _walls_below(self, xs: range, y: int) -> Text:
+        walls = ("--+" if self.grid.has_wall_between((x, y - 1), (x, y)) else "  +" for x in xs)
+        line = " " * self._margin + "+" + "".join(walls)
+        return Text(line, "bright_black", no_wrap=True, overflow="crop")
 
 
 def _stretch(middle: int, length: int, whole: int) -> range:

@@ -9,7 +9,7 @@ from rich.text import Text
 from sexp_rgp.agent.phenotype import Phenotype
 from sexp_rgp.views.rollouts import probe
 from sexp_rgp.views.terminal.maps import Cell, MapView, Mark, cell_of
-from sexp_rgp.worlds.racetrack import CRASH_COST, Racetrack
+from sexp_rgp.worlds.racetrack import Racetrack
 from sexp_rgp.worlds.world import State
 
 CRASH, UNDECIDED, ERROR = "x", "?", "!"
@@ -18,7 +18,7 @@ KEY = "A digit is the speed in that cell; x a crash, ? an open choice, ! an erro
 
 
 class Drive(NamedTuple):
-    """One run, as far as the controller leaves no doubt about it."""
+    """One run with no slip, as far as the controller leaves no doubt about it."""
 
     states: list[State]  # the last is on the finish, if it gets there
     mishaps: dict[Cell, str]
@@ -31,15 +31,17 @@ def drives(phenotype: Phenotype, track: Racetrack) -> list[Drive]:
 
 def _drive(phenotype: Phenotype, track: Racetrack, state: State) -> Drive:
     drive = Drive([state], {})
-    while not track.is_finish(state):
-        options = probe(phenotype.greedy_options_at, state)
-        outcomes = {track.outcome(state, action) for action in options if isinstance(action, int)}
+    while not track.is_finish(state) and state not in drive.states[:-1]:
+        actions = [a for a in probe(phenotype.greedy_options_at, state) if isinstance(a, int)]
+        outcomes = {(track.crashes(state, a), track.outcome(state, a)[1]) for a in actions}
         if len(outcomes) != 1:
             drive.mishaps[cell_of(state)] = UNDECIDED if outcomes else ERROR
             break
-        cost, following = outcomes.pop()
-        if cost == CRASH_COST:
+        crashed, following = outcomes.pop()
+        if crashed:
             drive.mishaps[cell_of(state)] = CRASH
+            if track.restarts:
+                break
         drive.states.append(state := following)
     return drive
 
@@ -61,4 +63,4 @@ def car_view(track: Racetrack, state: State, trail: Sequence[State]) -> Renderab
 
 
 def _speeds(states: Sequence[State], style: str) -> dict[Cell, Mark]:
-    return {cell_of(state): (f"{max(state[2:]):g}", style) for state in states}
+    return {cell_of(state): (f"{max(map(abs, state[2:])):g}", style) for state in states}
