@@ -1,4 +1,4 @@
-"""Showing programs' signals, a controller's policy and route, a run's curves, or a bare map."""
+"""Showing programs' signals, a controller's policy and route, a run's curves, or a bare world."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -19,8 +19,9 @@ from sexp_rgp.views.rollouts import Rollout, watch_together
 from sexp_rgp.views.terminal.console import as_text, spaced
 from sexp_rgp.views.terminal.runs import Curves, curves_in, is_quick
 from sexp_rgp.views.terminal.signal_charts import SignalCharts, signal_charts
-from sexp_rgp.worlds import is_map
-from sexp_rgp.worlds.catalog import open_world
+from sexp_rgp.worlds import is_world_file
+from sexp_rgp.worlds.catalog import bundled_worlds, open_world
+from sexp_rgp.worlds.gym import is_gym
 from sexp_rgp.worlds.world import World
 
 FORMATS = ("png", "svg", "pdf", "gif")
@@ -163,11 +164,12 @@ def show_file(
     seed: int | None,
     on_failure: Callable[[RgpError], None] | None,
 ) -> Shown:
-    """A program, a map or a run folder.
+    """A program, a world or a run folder.
 
     With `on_failure`, a run whose champion's world cannot be opened still has its curves.
     """
-    if is_map(name):
+    is_world_name = is_gym(name) or name.lower() in bundled_worlds()
+    if is_world_file(name) or (is_world_name and not Path(name).exists()):
         return Shown(name, world=open_world(name, changes))
     folder = Path(name) if Path(name).is_dir() and signals is None else None
     if folder and on_failure and not (folder / "best.sexp").exists():

@@ -190,7 +190,7 @@ def show(
     seed: options.SeedOption = None,
     assignments: options.SetOption = None,
 ) -> None:
-    """Show programs' signals on one episode, a policy, a run's curves, or a world's file."""
+    """Show programs' signals on one episode, a policy, a run's curves, or a world."""
     from sexp_rgp.api import showing
     from sexp_rgp.views.terminal.console import results
 

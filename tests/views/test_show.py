@@ -158,3 +158,11 @@ def test_a_run_folder_shows_its_curves_and_champion():
     assert rgp("show", "run", "--out", "a.png").returncode == 0
     with Image.open("a.png") as image:
         assert image.width > 2 * image.height
+
+
+def test_any_world_can_be_shown_unless_a_file_has_its_name():
+    Path("mine.toml").write_text('world = "motor"\nobservations = ["wanted", "measured"]')
+    for world, word in ("motor", "tacho"), ("mine.toml", "measured"), ("gym:Taxi-v4", "pick-up"):
+        assert word in rgp("show", world).stdout
+    Path("motor").write_text('(in-world "easy-maze") (mvn)')
+    assert "Episode 3 of 3" in rgp("show", "motor").stdout

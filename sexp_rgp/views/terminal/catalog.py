@@ -54,15 +54,18 @@ def world_catalog_view(found: dict[str, Any]) -> RenderableType:
 
 
 def interface_view(world: World) -> RenderableType:
-    """What a controller sees and does in a world that is written in Lisp."""
+    """What a controller sees and does in a world."""
 
     def ranges(variables: Sequence[Variable]) -> dict[str, str]:
         return {one.name: f"{one.low:g} to {one.high:g}" for one in variables}
 
     actions = {name: f"(act {index})" for index, name in enumerate(world.actions)}
+    observed = ranges(world.observations)
+    for name, (low, high) in zip(observed, world.stated_bounds, strict=False):
+        observed[name] = f"{low:g} to {high:g}"
     return Group(
-        Text(f"{world.model.definition.help or world.name}\n"),
-        _section("Observations", ranges(world.observations)),
+        Text(f"{(world.model and world.model.definition.help) or world.name}\n"),
+        _section("Observations", observed),
         _section("Actions", actions) if actions else _section("Controls", ranges(world.controls)),
         f"An episode has up to {counted(world.settings.max_steps, 'step')}.",
     )
