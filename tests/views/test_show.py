@@ -165,4 +165,4 @@ def test_any_world_can_be_shown_unless_a_file_has_its_name():
     for world, word in ("motor", "tacho"), ("mine.toml", "measured"), ("gym:Taxi-v4", "pick-up"):
         assert word in rgp("show", world).stdout
     Path("motor").write_text('(in-world "easy-maze") (mvn)')
-    assert "Episode 3 of 3" in rgp("show", "motor").stdout
+    assert "Episode 10 of 10" in rgp("show", "motor").stdout
