@@ -22,7 +22,7 @@ def files(scratch_folder):
         ("(move-nort)", "did you mean `move-north`?"),
         ('(load "rooms.maze")', 'enter it with (in-world "rooms.maze")'),
         ('(in-world "rooms")', "did you mean `rooms.maze`?"),
-        ('(in-world "rooms.txt")', "must end in .maze, .track, .world or .toml"),
+        ('(in-world "rooms.txt")', "must end in .maze or .track"),
     ],
 )
 def test_at_the_prompt(typed, advice):
