@@ -1,6 +1,5 @@
 """How two controllers' behaviour differs: the verdict, the places on the map, and the scores."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -9,7 +8,7 @@ from rich.text import Text
 from sexp_rgp.syntax.wording import decimals, printable
 from sexp_rgp.trees.diff.behaviour import Behaviour, ChangedState
 from sexp_rgp.trees.diff.probing import Options
-from sexp_rgp.views.terminal.maps import Cell, MapView, cell_of
+from sexp_rgp.views.terminal.maps import Cell, MapView, Mark, cell_of
 from sexp_rgp.worlds.world import World
 
 MOST_CHANGES = 20
@@ -59,10 +58,11 @@ def _verdict(behaviour: Behaviour) -> str:
 def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
     grid = behaviour.world.grid
     if grid and behaviour.changes:
-        reached: Counter[Cell] = Counter()
-        for change in behaviour.changes:
-            reached[cell_of(change.state)] += change.reached
-        yield MapView(grid, {cell: REACHED if n else UNREACHED for cell, n in reached.items()})
+        marks: dict[Cell, Mark] = {}
+        for state, _, _, reached, _ in behaviour.changes:
+            cell = cell_of(state)  # which on a track has many states
+            marks[cell] = REACHED if reached else marks.get(cell, UNREACHED)
+        yield MapView(grid, marks)
         gets, does = ("got", "did") if behaviour.reason else ("can get", "can")
         yield Text.assemble(
             REACHED, f" differs, and A or B {gets} there; ", UNREACHED, f" neither {does}"
