@@ -27,6 +27,7 @@ REWARDS = np.array(
     np.float64,
 )
 MOVES = {"move-east": (1, 0), "move-west": (-1, 0), "move-north": (0, 1), "move-south": (0, -1)}
+OFFSETS = tuple(MOVES.values())
 
 CELL = np.dtype(
     [
@@ -130,9 +131,6 @@ class Maze(World):
             message = "the goal is unreachable: walls cut it off from the start"
             raise grid.error(message, grid.find("G")[0])
 
-    def simulator(self) -> MazeSimulator:
-        return self._simulator(self.settings.p_o)
-
     @property
     def period(self) -> int:
         doors_move = len(self._doors) > 0 and 0 < self.settings.p_o < 1
@@ -163,23 +161,16 @@ class Maze(World):
         return [cell for cell in cells if self._connected[self._index(cell)]]
 
     def successors(self, state: State, action: int) -> set[State]:
-        found = set()
-        observation = np.zeros(2)
-        for simulator in self._with_doors_fixed:
-            simulator.place(self._index(state))
-            if simulator.step(action)[1] == RUNNING:
-                simulator.observe(observation)
-                found.add(self.state_of(observation))
-        return found
-
-    @cached_property
-    def _with_doors_fixed(self) -> list[MazeSimulator]:
-        """A simulator for each way that the doors can be: all shut, all open."""
-        p_o = self.settings.p_o if len(self._doors) else 0.0
-        simulators = [self._simulator(float(p)) for p in {math.floor(p_o), math.ceil(p_o)}]
-        for simulator in simulators:
-            simulator.set_doors()
-        return [simulator._replace(doors=simulator.doors[:0]) for simulator in simulators]
+        grid, (east, north) = self.grid, OFFSETS[action]
+        here = int(state[0]), int(state[1])
+        there = x, y = here[0] + east, here[1] + north
+        is_inside = 0 <= y < len(grid.rows) and 0 <= x < len(grid.rows[0])
+        if not is_inside or (grid.thin_walls and grid.has_wall_between(here, there)):
+            return {here}
+        if (cell := grid.rows[y][x]) == "D":
+            p_o = self.settings.p_o
+            return {there if is_open else here for is_open in (p_o > 0, p_o == 1)}
+        return set() if cell == "G" else {here if cell == "#" else there}
 
     @cached_property
     def _doors(self) -> NDArray[np.int64]:
@@ -189,7 +180,7 @@ class Maze(World):
     def _start_cells(self) -> NDArray[np.int64]:
         return np.array([self._index(cell) for cell in self.starts()], np.int64)
 
-    def _simulator(self, p_o: float) -> MazeSimulator:
+    def simulator(self) -> MazeSimulator:
         return MazeSimulator(
             cells=self._cells.copy(),
             walker=np.zeros(1, WALKER),
@@ -197,7 +188,7 @@ class Maze(World):
             starts=self._start_cells,
             stream=new_stream(),
             min_loop=self.settings.min_loop,
-            p_o=p_o,
+            p_o=self.settings.p_o,
             t_u=self.settings.t_u,
         )
 
@@ -215,10 +206,9 @@ class Maze(World):
             xs, ys = cells["x"].astype(int) + east, cells["y"].astype(int) + north
             inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
             cells["neighbours"][:, action] = np.where(inside, ys * width + xs, outside)
-        moves = list(MOVES.values())
         for pair in self.grid.thin_walls:
             for (x, y), (to_x, to_y) in pair, pair[::-1]:
-                cells["neighbours"][y * width + x, moves.index((to_x - x, to_y - y))] = outside
+                cells["neighbours"][y * width + x, OFFSETS.index((to_x - x, to_y - y))] = outside
         return cells
 
     def _connected_to_goal(self) -> NDArray[np.bool_]:
