@@ -79,7 +79,7 @@ COMMANDS = [
 
 
 def timed(command, folder):
-    """The CPU seconds and the peak memory of an `rgp` command."""
+    """The CPU seconds and the peak MB of an `rgp` command. The peak is never below our own."""
     words = [sys.executable, "-m", "sexp_rgp", *command.split()]
     child = subprocess.Popen(
         words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -87,7 +87,7 @@ def timed(command, folder):
     _, status, used = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     assert child.returncode == command.startswith("diff"), command
-    return f"{used.ru_utime + used.ru_stime:.1f} | {used.ru_maxrss // 1024}"
+    return f"{used.ru_utime + used.ru_stime:.1f}", used.ru_maxrss // 1024
 
 
 def large(folder):
@@ -95,16 +95,16 @@ def large(folder):
     for kind, side in LARGE:
         name, (text, moves) = f"{kind.__name__}-{side}", generate(side, 0, math.inf, kind)
         (folder / f"{name}.maze").write_text(text)
-        cost = timed(f"evolve {name}.maze --seed 1 --workers 1 --out {name}", folder)
+        seconds, memory = timed(f"evolve {name}.maze --seed 1 --workers 1 --out {name}", folder)
         found = json.loads((folder / name / "result.json").read_text())
         taken = round(10 / math.log(found["best_fitness"]))
         figures = " | ".join(f"{n:,}" for n in (moves, taken, found["nodes"], found["steps"]))
-        print(f"| {name} | {figures} | {cost} |", flush=True)
+        print(f"| {name} | {figures} | {seconds} | {memory} |", flush=True)
     for name, text in TREES.items():
         (folder / name).write_text(text)
-    print("\n| Command in room-500 | Seconds | MB |")
+    print("\n| Command in room-500 | Seconds |")
     for command in COMMANDS:
-        print(f"| {command} | {timed(f'{command} --world room-500.maze', folder)} |", flush=True)
+        print(f"| {command} | {timed(f'{command} --world room-500.maze', folder)[0]} |", flush=True)
 
 
 def main():

@@ -62,8 +62,8 @@ def once_where_alike(
             numbers[x, y] = number
     groups, found = numbers.tolist(), dict[int, Found]()
 
-    def find_once(state: State) -> Found:
-        group = groups[int(state[0])][int(state[1])]
+    def find_once(state: Any) -> Found:
+        group = groups[state[0]][state[1]]
         if group not in found:
             found[group] = find(state)
         return found[group]

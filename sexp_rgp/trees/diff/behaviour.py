@@ -122,11 +122,11 @@ def _changes(
 def _over_tables(tables: list[dict[State, Options]], world: World) -> list[ChangedState]:
     rows = zip(tables[0], *(table.values() for table in tables), strict=True)
     changed = [row for row in rows if row[1] != row[2]]
-    unreached = {state for state, _, _ in changed}
+    reached: set[State] = set()
     for table in tables:
-        if unreached:
-            unreached.difference_update(reachable(world, table.__getitem__))
-    return [ChangedState(state, a, b, state not in unreached) for state, a, b in changed]
+        if not all(state in reached for state, _, _ in changed):
+            reached.update(reachable(world, table.__getitem__))
+    return [ChangedState(state, a, b, state in reached) for state, a, b in changed]
 
 
 def _visited(sides: tuple[Side, Side]) -> list[State]:

@@ -1,6 +1,7 @@
 """How two controllers' behaviour differs: the verdict, the places on the map, and the scores."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -8,7 +9,7 @@ from rich.text import Text
 from sexp_rgp.syntax.wording import decimals, printable
 from sexp_rgp.trees.diff.behaviour import Behaviour, ChangedState
 from sexp_rgp.trees.diff.probing import Options
-from sexp_rgp.views.terminal.maps import Cell, MapView, Mark, cell_of
+from sexp_rgp.views.terminal.maps import Cell, MapView, Mark
 from sexp_rgp.worlds.world import World
 
 MOST_CHANGES = 20
@@ -60,7 +61,7 @@ def _map(behaviour: Behaviour) -> Iterator[RenderableType]:
     if grid and behaviour.changes:
         marks: dict[Cell, Mark] = {}
         for state, _, _, reached, _ in behaviour.changes:
-            cell = cell_of(state)  # which on a track has many states
+            cell = cast("Cell", state[:2])  # which on a track has many states
             marks[cell] = REACHED if reached else marks.get(cell, UNREACHED)
         yield MapView(grid, marks)
         gets, does = ("got", "did") if behaviour.reason else ("can get", "can")

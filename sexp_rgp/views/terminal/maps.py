@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from functools import lru_cache
+from itertools import groupby, repeat
 from operator import itemgetter
 
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -62,21 +63,17 @@ class MapView:
         return 2 if self.grid.thin_walls else 1
 
     def _lines(self) -> list[Text]:
-        lines, width = [], self._cell_width
-        xs, ys = self.window or (range(self.grid.width), range(self.grid.height))
+        lines, width, grid = [], self._cell_width, self.grid
+        xs, ys = self.window or (range(grid.width), range(grid.height))
         for y in reversed(ys):
             parts = [(f"{y:>{self._margin}} ", "dim")]
-            for x, kind in enumerate(self.grid.rows[y][xs.start : xs.stop], xs.start):
-                if kind == "#" and (x, y) not in self.marks:
-                    parts.append(("\u2588" * width, "bright_black"))
-                    continue
-                blank = " " if kind in LANDMARKS else "\u00b7"
-                mark, style = self.marks.get((x, y), (blank, "dim"))
-                parts.append((kind, LANDMARKS[kind]) if kind in LANDMARKS else (" ", style))
-                if self.grid.has_wall_between((x, y), (x + 1, y)):
-                    parts += [(mark[:1], style), ("|", "bright_black")]
-                else:
-                    parts.append((mark[: width - 1].ljust(width - 1), style))
+            marks = map(self.marks.get, zip(xs, repeat(y)))
+            walls = (grid.has_wall_between((x, y), (x + 1, y)) for x in xs)
+            kinds = grid.rows[y][xs.start : xs.stop]
+            for cell in zip(
+                kinds, marks, walls if grid.thin_walls else repeat(False), strict=False
+            ):
+                parts += _cell_parts(width, *cell)
             # rich takes its time by the run of one style, and a large map has thousands of cells.
             runs = groupby(parts, itemgetter(1))
             merged = (("".join(text for text, _ in run), style) for style, run in runs)
@@ -92,6 +89,17 @@ class MapView:
         walls = ("--+" if self.grid.has_wall_between((x, y - 1), (x, y)) else "  +" for x in xs)
         line = " " * self._margin + "+" + "".join(walls)
         return Text(line, "bright_black", no_wrap=True, overflow="crop")
+
+
+@lru_cache
+def _cell_parts(width: int, kind: str, mark: Mark | None, has_wall_east: bool) -> list[Mark]:
+    if kind == "#" and mark is None:
+        return [("\u2588" * width, "bright_black")]
+    text, style = mark or (" " if kind in LANDMARKS else "\u00b7", "dim")
+    landmark = (kind, LANDMARKS[kind]) if kind in LANDMARKS else (" ", style)
+    if has_wall_east:
+        return [landmark, (text[:1], style), ("|", "bright_black")]
+    return [landmark, (text[: width - 1].ljust(width - 1), style)]
 
 
 def _stretch(middle: int, length: int, whole: int) -> range:
