@@ -327,14 +327,14 @@ def _shortlist(
     front: Front[Candidate] = Front()
     for mean, candidate in field:
         front.offer(size(candidate.form), mean, candidate)
-    places = spread_out(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
+    places = _spread(len(front.members), HURRIED_FRONT if hurried else MAX_FRONT)
     chosen = [(front.scores[place], front.members[place]) for place in reversed(places)]
     best, leader = chosen[0]
     ties = [(mean, one) for mean, one in field if mean == best and one is not leader]
     return chosen if hurried else chosen + ties
 
 
-def spread_out(count: int, most: int) -> list[int]:
+def _spread(count: int, most: int) -> list[int]:
     """Up to `most` of these indices, with both ends, and closer together towards the last."""
     if count <= most:
         return list(range(count))

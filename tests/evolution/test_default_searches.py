@@ -109,7 +109,7 @@ def test_the_front_grows_in_size_and_the_score_is_honest():
     assert fresh.mean_return == pytest.approx(search_result.champion.fitness, abs=4)
 
 
-def test_rare_rewards_are_found_by_q_learning_initialisation():
+def test_rare_rewards_are_found_in_the_first_generation():
     world = open_world("gym:CliffWalking-v1", {"generations": 1, "population": 8, "max_steps": 60})
     assert finish(world)[1].champion.fitness == -13
 
