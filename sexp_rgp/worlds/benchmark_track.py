@@ -17,7 +17,7 @@ from sexp_rgp.worlds.world import State
 Numbers: TypeAlias = NDArray[np.intp]
 
 FEWEST_MAX_STEPS = 500
-TOLERANCE = 1e-9  # a change in the costs at which an iteration has converged
+TOLERANCE = 1e-11  # a change at which an iteration has converged
 DIGITS = 4
 CRASHED = -2  # the last two nodes of a graph of states stand for a crash and for the finish
 
@@ -99,13 +99,15 @@ class BenchmarkTrack(Racetrack):
         Sweep n gives the cost of the first n steps, so the last is exact for `max_steps`.
         """
         (live, following, starts), slip = self._graph(options), self.settings.slip
-        costs = np.zeros(len(live) + 2)
-        for _ in range(self.settings.max_steps):
+        costs, rise = np.zeros(len(live) + 2), np.zeros(len(live))
+        for steps_left in reversed(range(self.settings.max_steps)):
             after = costs[following]
             updated = self.step_cost + (1 - slip) * after[:-1].min(axis=0) + slip * after[-1]
-            change = (updated - costs[:CRASHED]).max()
+            last_rise, rise = rise, updated - costs[:CRASHED]
             costs[:CRASHED], costs[CRASHED] = updated, updated[starts].mean()
-            if change < TOLERANCE:
+            # Each further step then adds the same: nothing, unless the car can get stuck.
+            if np.abs(rise - last_rise).max() < TOLERANCE:
+                costs[CRASHED] += steps_left * rise[starts].mean()
                 break
         return round(float(costs[CRASHED]), DIGITS)
 

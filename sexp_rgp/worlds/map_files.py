@@ -57,10 +57,10 @@ def open_movingai(source: Source, settings: Settings, places: Places) -> World:
     )
     grid = terrain.translated(".GSWT@O", "###.###" if is_afloat else "...####")
     if not (settings.start and settings.goal):
-        advice = f"put a scenario file beside it, named like {source.name}.scen"
+        advice = "give its .scen file as the world"
         if cells := grid.find("."):
             ends = "--set start={},{} --set goal={},{}".format(*cells[0], *cells[-1])
-            advice += f", or give both, as in {ends}"
+            advice += f", or both ends, as in {ends}"
         raise grid.error(f"a MovingAI map marks no start or goal; {advice}")
     return Maze(_with_ends(grid, settings, places))
 

@@ -39,7 +39,10 @@ def with_scenario(
         return map, None
     beside = [path] if is_scenario else [Path(f"{path}.scen"), path.with_suffix(".scen")]
     file = next(filter(os.path.exists, beside), beside[0])
-    if map and not (settings.scenario or os.path.exists(file)):  # noqa: PTH110  (never raises)
+    if map and not os.path.exists(file):  # noqa: PTH110  (never raises)
+        if settings.scenario:
+            advice = "put it there, or give the .scen file as the world"
+            raise RgpError(f"`scenario` needs a scenario file, and there is no {file}; {advice}")
         return map, None
     scenario = _chosen(read_source(file), settings.scenario)
     map = map or read_source(_map_of(scenario, path.parent))

@@ -65,6 +65,9 @@ def test_the_expected_cost_counts_time_outs_and_needs_one_action_a_state():
     world = track(HOOK, max_steps=20)
     lifetime = live(program("(coast)"), world, 0)
     assert lifetime.expected_cost == 20
+    # From one start it never moves, and from the other it finishes after a slip or so.
+    half = live(program("(if (= x 0) (coast) (speed-east))"), track("1,3 SSF", max_steps=900), 0)
+    assert half.expected_cost == pytest.approx((900 + 1 / 0.9) / 2, abs=1e-4)
     assert all(len(run.states) == 2 for run in drives(lifetime.phenotype, world))
     assert live(program("(pickmove)"), world, 0).expected_cost is None
     assert live(program("(if (> (clock) 3) (coast) (brake))"), world, 0).expected_cost is None

@@ -133,10 +133,12 @@ def test_a_bad_map_gets_its_place_and_cause(name, text, place, cause):
     [
         ("racetrack", {"start": [1, 1]}, "`start` is for mazes"),
         ("small-maze", {"scenario": 1}, "`scenario` is for a .map"),
+        ("yard.map", {"scenario": 1}, "there is no yard.map.scen"),
         ("small-maze", {"goal": "3"}, "takes an x and a y"),
         ("small-maze", {"goal": "30,1"}, "not a free cell"),
     ],
 )
 def test_a_setting_that_does_not_fit_the_map_is_refused(name, settings, cause):
+    Path("yard.map").write_text(YARD)
     with pytest.raises(RgpError, match=cause):
         open_world(name, settings)
