@@ -1,5 +1,6 @@
 """Gives trees their lifetimes: on threads in a compiled world, or else in other processes."""
 
+import copy
 import pickle
 import threading
 from abc import ABC, abstractmethod
@@ -66,6 +67,10 @@ class Evaluator(ABC):
         self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
     ) -> list[NDArray[Any]]:
         """For each tree, a sample of the states that it meets, and of its first `lets` values."""
+
+    def cut_short(self, horizon: int) -> "Evaluator":
+        """One whose episodes end after so many steps, where steps are dear enough to matter."""
+        return self
 
     def compare(
         self, trees: Sequence[Genome], lifetimes: Sequence[int], seed: int, fresh: bool = False
@@ -250,10 +255,15 @@ class GymEvaluator(Evaluator):
 
     def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
         super().__init__(world, executor, max_nodes)
-        self._pickled = pickle.dumps(world)
+        self._pickled, self._horizon = pickle.dumps(world), 0
         responder(world)  # compiled once here, so that the workers find it in the cache
         nobody = part_of(packed([np.zeros(1, NODE)]), 0, 0)
         executor.pool.map(run_task, [self._task(Round(0), nobody)] * executor.pool.workers)
+
+    def cut_short(self, horizon: int) -> Evaluator:
+        brief = copy.copy(self)
+        brief._horizon = horizon
+        return brief
 
     def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
         count, pool = len(population.starts), self.executor.pool
@@ -280,7 +290,9 @@ class GymEvaluator(Evaluator):
     def _task(
         self, round_: Round, population: Population, sample_size: int = 0, lets: int = 0
     ) -> EvaluationTask:
-        return EvaluationTask(self._pickled, self.max_nodes, round_, population, sample_size, lets)
+        return EvaluationTask(
+            self._pickled, self.max_nodes, round_, population, sample_size, lets, self._horizon
+        )
 
 
 def aimless_trees(world: World) -> list[Node]:

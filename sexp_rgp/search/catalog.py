@@ -56,6 +56,7 @@ def _check_static_maze(world: World) -> None:
 
 # The operations that a search in a Lisp world may spend, and those that a tree adds to a step.
 LANE_WORK, TREE_COST, MEMORY_COST = 125 * 10**9, 50, 60
+NOISY_STRETCH = 2.5  # of the steps for many weights, if episodes prove noisy
 TUNING_WORK = 3 * 10**10
 
 
@@ -91,7 +92,7 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000
     if has_many_weights(world):
-        steps = min(4_000_000 + 250_000 * linear_weights(world), 50_000_000)
+        steps = round(NOISY_STRETCH * min(1_000_000 + 90_000 * linear_weights(world), 20_000_000))
     return defaults | {"population": 100, "max_total_steps": steps}
 
 

@@ -34,7 +34,7 @@ from sexp_rgp.worlds.world import World
 # The episodes of a first look at a tree, and the steps that those may take at most.
 COMPILED_EPISODES, COMPILED_STEPS, HURRIED_STEPS = 3000, 1_500_000, 20_000
 LATE_STEPS = 300_000  # once a time limit has passed
-OUTSIDE_EPISODES, LATE_EPISODES = 30, 9
+OUTSIDE_EPISODES, OUTSIDE_STEPS, LATE_EPISODES = 30, 15_000, 9
 # More follow while a standard error is over this part of the scores' size, or an order is in doubt.
 PRECISION, SURE = 0.005, 3
 # Equal scores may only mean that something rare has not yet happened, until there are so many.
@@ -85,7 +85,8 @@ def is_certain(genome: Genome, evaluator: Evaluator) -> bool:
 
 def usual_lifetimes(evaluator: Evaluator) -> int:
     settings = evaluator.world.settings
-    episodes = LATE_EPISODES if evaluator.executor.is_out_of_time else OUTSIDE_EPISODES
+    episodes = min(OUTSIDE_EPISODES, max(LATE_EPISODES, OUTSIDE_STEPS // settings.max_steps))
+    episodes = LATE_EPISODES if evaluator.executor.is_out_of_time else episodes
     if evaluator.compiled:
         steps = HURRIED_STEPS if evaluator.executor.hurried else COMPILED_STEPS
         steps = min(steps, LATE_STEPS) if evaluator.executor.is_out_of_time else steps

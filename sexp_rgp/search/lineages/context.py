@@ -1,5 +1,6 @@
 """Where one generation's trees are tried: it hands out seeds and keeps count of the work."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
 LARGEST, OUTLYING = 1e30, 100  # of any sampled number; times the size that is usual for it
+LEAST_HORIZON = 100
 
 
 class GenerationContext:
@@ -32,6 +34,7 @@ class GenerationContext:
         self.mutator = Mutator(probe, self.random, settings.max_tests)
         self.outcomes: list[NDArray[Any]] = []
         self.lengths: list[float] = []  # of an episode, in each batch of copies
+        self.horizon = self.world.settings.max_steps
         self._seed = seed
 
     @property
@@ -55,6 +58,14 @@ class GenerationContext:
             self.evaluator, self.probe, self.settings, derive(self.next_seed(), RUN)
         )
 
+    def cut_short(self, share: float) -> "GenerationContext":
+        """One with this part of each episode. Its work counts here too."""
+        brief, steps = copy.copy(self), self.world.settings.max_steps
+        brief.horizon = min(max(round(share * steps), LEAST_HORIZON), steps)
+        brief.evaluator = self.evaluator.cut_short(brief.horizon)
+        brief._seed = derive(self.next_seed(), RUN)
+        return brief
+
     def genomes(self, trees: Sequence[Node]) -> list[Genome]:
         return [self.primitives.flatten(tree).genome for tree in trees]
 
@@ -70,7 +81,14 @@ class GenerationContext:
         self.outcomes += outcomes
         return [lived["fitness"] for lived in outcomes]
 
-    def score(self, flat: Flat, constants: Floats, episodes: int, step_cost: float = 0.0) -> Floats:
+    def score(
+        self,
+        flat: Flat,
+        constants: Floats,
+        episodes: int,
+        step_cost: float = 0.0,
+        seed: int | None = None,
+    ) -> Floats:
         """A tree's fitness with each vector of a grid as its constants. A row shares its start."""
         starts, copies, count = constants.shape
         slots = flat.slots[flat.genome["op"] == op.CONSTANT]
@@ -78,7 +96,7 @@ class GenerationContext:
             flat.genome,
             constants.reshape(-1, count).take(slots, axis=1),
             np.arange(starts).repeat(copies),
-            Round(self.next_seed(), episodes=episodes),
+            Round(self.next_seed() if seed is None else seed, episodes=episodes),
         )
         self.outcomes.append(outcomes)
         self.lengths.append(float(outcomes["steps_taken"].mean()) / episodes)
@@ -86,7 +104,7 @@ class GenerationContext:
         return _with_failures_last(fitness).reshape(starts, copies)
 
     def visit(self, trees: Sequence[Node], lifetimes: int = 0) -> list[States]:
-        lifetimes = lifetimes or 2 * self.settings.lifetimes
+        lifetimes = lifetimes or (1 if self.settings.is_dense else 2 * self.settings.lifetimes)
         return visit(self.evaluator, self.primitives, trees, self.next_seed(), lifetimes)
 
     def inherit(self, trees: Sequence[Node]) -> list[Node]:

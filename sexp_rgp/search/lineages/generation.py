@@ -14,11 +14,13 @@ from sexp_rgp.estimates import Estimate, estimate
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
+from sexp_rgp.search.lineages.halving import halve, is_halving
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
+from sexp_rgp.search.lineages.pruning import prune
 from sexp_rgp.search.lineages.restarts import restart_lineages
 from sexp_rgp.search.lineages.selection import CYCLE, climb
 from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
-from sexp_rgp.search.lineages.tuning import trimmed, with_tree
+from sexp_rgp.search.lineages.tuning import trimmed, with_shared, with_tree
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
@@ -33,22 +35,23 @@ def next_generation(
     validation_seed: int,
 ) -> SearchState:
     """One generation. It changes nothing that it is given, so it can be abandoned at any point."""
+    halving = is_halving(context.settings, before)
     if is_polishing(context.settings, before):
-        lineages = [polish(context, before)]
+        last = (prune if context.settings.is_dense else polish)(context, before)
+        halving, (resting, due) = False, _by_turn([last], before)
+    elif halving:
+        resting, due = halve(context, before, seed_trees, validation_seed)
     else:
         if polished_lineage(before):  # the search has been given longer to run
             before = before._replace(lineages=())
         restarts = restart_lineages(context, before, seed_trees)
-        lineages = climb(context, [*before.lineages, *restarts], before.hall)
+        resting, due = _by_turn(climb(context, [*before.lineages, *restarts], before.hall), before)
 
-    resting: list[Lineage] = []
-    due: list[Lineage] = []
-    for lineage in lineages:
-        # The first generation validates them all, so that the hall of fame is never empty.
-        is_due = before.generation == 0 or lineage.age % CYCLE == 0
-        (due if is_due else resting).append(lineage)
     samples = context.visit([one.tree for one in due])
-    due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
+    due = [
+        one._replace(states=with_shared(context, states, before))
+        for one, states in zip(due, samples, strict=True)
+    ]
     within = [trimmed(context, one, 0, context.settings.constants) for one in due]
     trees = [context.probe.tidy(one.tree, one.states) for one in within]
     members = _validate(context, [*trees, *seed_trees], validation_seed, before.hall)
@@ -56,8 +59,8 @@ def next_generation(
     if not hall.members:  # they have all failed
         last_resort = [fixed_action(context.world)]
         hall = hall.joined_by(_validate(context, last_resort, validation_seed, hall))
-    judged = [_judge(context, one, member, hall) for one, member in zip(due, members, strict=False)]
-    survivors = [one for one in judged if one is not None]
+    judged = (_judge(context, one, member, hall) for one, member in zip(due, members, strict=False))
+    survivors = due if halving else [one for one in judged if one is not None]
 
     steps = before.steps + context.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])
@@ -76,6 +79,14 @@ def next_generation(
         steps_at_gain=steps if has_gained else before.steps_at_gain,
         retired_since_gain=0 if has_gained else before.retired_since_gain + retired,
     )
+
+
+def _by_turn(lineages: list[Lineage], before: SearchState) -> tuple[list[Lineage], list[Lineage]]:
+    """Those that rest, and those that are due to be validated."""
+    if before.generation == 0:  # so that the hall of fame is never empty
+        return [], lineages
+    resting = [one for one in lineages if one.age % CYCLE]
+    return resting, [one for one in lineages if not one.age % CYCLE]
 
 
 def _validate(

@@ -7,6 +7,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.pareto import Front
 
 RUNNERS_UP = 6  # kept beside the front, since the order at the top is partly luck
+LEAD_PARSIMONY = 0.00015  # the part of the lead that a node must earn
 
 
 class Member(NamedTuple):
@@ -20,14 +21,24 @@ class Member(NamedTuple):
 class HallOfFame(NamedTuple):
     members: tuple[Member, ...] = ()
     strictness: float = 0.0  # the parsimony, in spreads
+    idle_score: float = math.inf  # of doing nothing, if that has been measured
+
+    @property
+    def best(self) -> Member:
+        return max(self.members, key=lambda member: member.score)
 
     @property
     def spread(self) -> float:
-        return max(self.members, key=lambda member: member.score).spread if self.members else 0.0
+        return self.best.spread if self.members else 0.0
+
+    @property
+    def lead(self) -> float:
+        """The best tree's gain over doing nothing."""
+        return max(self.best.score - self.idle_score, 0.0) if self.members else 0.0
 
     @property
     def parsimony(self) -> float:
-        return self.strictness * self.spread + 1e-9
+        return max(self.strictness * self.spread, LEAD_PARSIMONY * self.lead) + 1e-9
 
     def penalised_fitness(self, member: Member) -> float:
         return member.score - self.parsimony * member.nodes

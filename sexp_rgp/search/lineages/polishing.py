@@ -5,17 +5,14 @@ starts meets those failures, and so removes them.
 """
 
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
-from sexp_rgp.search.lineages.tuning import new_lineage, pruned, rewhitened, trimmed, tuned
+from sexp_rgp.search.lineages.tuning import new_lineage, pruned, trimmed, tuned
 from sexp_rgp.search.lineages.xnes import XnesRates
 
 FIRST_STEP, LAST_STEP = 0.12, 0.065  # of xNES, in units of each constant's scale
 STEP_SIZE, FIRST_SHAPING = 4.0, 0.7
 SLOWING = 0.6  # the last part of the steps, in which the step size falls so that noise dies away
-KEPT = 0.92  # of a dense tree's weights, in each cycle
-LAST_TUNING = 0.15  # the last part of the steps, in which none is pruned
 TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 
@@ -31,12 +28,8 @@ def can_polish(state: SearchState) -> bool:
 def polish(context: GenerationContext, state: SearchState) -> Lineage:
     """The polished lineage after one more generation."""
     lineage = polished_lineage(state) or _from_leader(context, state)
-    left = (context.settings.total_steps - state.steps) / context.settings.polishing_steps
-    if context.settings.is_dense and lineage.age and lineage.age % CYCLE == 0:
-        lineage = _sparser(context, lineage, state.hall, left)
-    step_size = context.settings.rates[-1].step_size if context.settings.is_dense else STEP_SIZE
-    rates = XnesRates(step_size * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
-    lineage = tuned(context, lineage, rates)
+    left = share_left(context.settings, state)
+    lineage = tuned(context, lineage, polishing_rates(STEP_SIZE, left))
     narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
     if context.settings.widens and lineage.age % CYCLE == 2 and left > 1 - SLOWING:
@@ -45,15 +38,12 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     return trimmed(context, lineage, 1, context.settings.constants) if is_ripe else lineage
 
 
-def _sparser(
-    context: GenerationContext, lineage: Lineage, hall: HallOfFame, left: float
-) -> Lineage:
-    """Without its least weights, for as long as it keeps up with the best."""
-    lineage = rewhitened(context, lineage, LAST_STEP * (FIRST_STEP / LAST_STEP) ** left)
-    best = max(hall.members, key=lambda member: member.score)
-    if left < LAST_TUNING or lineage.record < best.score - best.standard_error - hall.spread / 2:
-        return lineage
-    return trimmed(context, lineage, 0, int(KEPT * len(lineage.xnes.mean)))
+def share_left(settings: SearchSettings, state: SearchState) -> float:
+    return (settings.total_steps - state.steps) / settings.polishing_steps
+
+
+def polishing_rates(step_size: float, left: float) -> XnesRates:
+    return XnesRates(step_size * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
 
 
 def polished_lineage(state: SearchState) -> Lineage | None:
@@ -63,8 +53,6 @@ def polished_lineage(state: SearchState) -> Lineage | None:
 def _from_leader(context: GenerationContext, state: SearchState) -> Lineage:
     tree = state.hall.ranked()[0].tree
     [states] = context.visit([tree])
-    if not (
-        context.settings.widens or context.settings.is_dense
-    ):  # or else they have had their trial
+    if not context.settings.widens:  # or else they have had their trial
         tree = context.mutator.with_every_term(tree, states)
     return new_lineage(context, tree, states, FIRST_STEP)._replace(level=POLISHING)

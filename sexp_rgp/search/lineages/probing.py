@@ -97,14 +97,16 @@ class Probe:
             scales[rows] = 1 / np.sqrt(np.mean(slopes**2, axis=0))
         return np.clip(scales, 1e-12, 1e12)
 
-    def covariance(self, tree: Node, states: States) -> Floats:
+    def covariance(self, tree: Node, states: States, bias: float = 1.0) -> Floats:
         """Of steps that shift each test and control a good deal, and alike in all directions.
 
         They are steps in the weights of features that are centred, scaled and made independent.
+        Those that shift a sum's mean are `bias` times as long.
         """
         covariance = np.diag(_own_scales(tree) ** 2)
         for rows, slopes in self._slopes(tree, states):
-            covariance[np.ix_(rows, rows)] = _whitening(slopes) * min(1, FEW_TERMS / len(rows))
+            shortening = min(1, FEW_TERMS / len(rows))
+            covariance[np.ix_(rows, rows)] = _whitening(slopes, bias) * shortening
         return covariance
 
     def _slopes(self, tree: Node, states: States) -> Iterator[tuple[list[int], Floats]]:
@@ -185,7 +187,7 @@ def _pure(node: Node) -> Node:
     return node.with_args([_pure(arg) for arg in node.args]) if node.args else node
 
 
-def _whitening(slopes: Floats) -> Floats:
+def _whitening(slopes: Floats, bias_step: float = 1.0) -> Floats:
     """About the inverse of the slopes' mean product, with no long steps where it is singular."""
     centres, spreads = slopes.mean(axis=0), slopes.std(axis=0)
     sizes = np.hypot(centres, spreads)
@@ -197,6 +199,7 @@ def _whitening(slopes: Floats) -> Floats:
     centred = slopes @ centring
     sizes = np.maximum(np.sqrt(np.mean(centred**2, axis=0)), LEAST_SPREAD * sizes)
     standard, axes = centred / sizes, centring / sizes
+    axes[:, biases] *= bias_step
     gram = standard.T @ standard / len(slopes)
     np.fill_diagonal(gram, 1.0 + RIDGE)
     return np.asarray(axes @ np.linalg.inv(gram) @ axes.T)

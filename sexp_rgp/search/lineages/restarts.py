@@ -18,7 +18,6 @@ P_IMITATION = 0.4  # that a restart is a member of the hall refitted in a new sh
 P_MUTANT = 0.4  # failing that, that it is a mutated member of the hall, and not a new tree
 P_LEADER = 0.6  # that this member is one of the best three
 P_Q_INITIALISED = 0.3
-P_LINEAR = 0.5  # that it is a linear policy at zero, in a search that starts dense
 P_CHOICES = 0.15  # that it is given choices, where trees do not all have them
 FIRST_TESTS = (1, 2, 3, 3)
 FIRST_CONTROL_TESTS = (0, 1, 2, 2)  # a continuous action can do much with no test
@@ -45,8 +44,6 @@ def restart_lineages(
         is_first = not hall.members and len(starts) == count - 1
         if adds_choices(context.world) and (is_first or mutator.chance(P_CHOICES)):
             starts.append((_best_learner(context, state), LATER_STEP))
-        elif settings.is_dense and (not hall.members or mutator.chance(P_LINEAR)):
-            starts.append((mutator.linear_tree(state.states), LATER_STEP))
         elif hall.members and not context.world.is_whole and mutator.chance(P_IMITATION):
             starts.append((_best_imitation(context, _parent(context, hall)), LATER_STEP))
         elif hall.members and mutator.chance(P_MUTANT):
@@ -61,13 +58,9 @@ def restart_lineages(
     lineages = []
     samples = context.visit([tree for tree, _ in starts])
     for index, ((tree, step), states) in enumerate(zip(starts, samples, strict=True)):
-        # A tree that has found its way is spared the long steps, and any cost of survival.
-        is_grown = index < given if settings.is_dense else seeds <= index < given
-        if not (is_grown or settings.is_dense) and mutator.chance(P_EVERY_TERM):
+        is_grown = seeds <= index < given  # and so is spared the long steps
+        if not is_grown and mutator.chance(P_EVERY_TERM):
             tree = mutator.with_every_term(tree, states)
-        if settings.is_dense:  # its own may all be of standing still
-            shared = context.random.permutation(state.states)[: len(states)]
-            states = np.concatenate([states, shared])
         lineages.append(new_lineage(context, tree, states, step)._replace(level=int(is_grown)))
     return lineages
 

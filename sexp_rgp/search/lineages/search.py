@@ -10,13 +10,14 @@ from sexp_rgp.engine.evaluator import aimless_trees, open_evaluator
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.genome import MAX_NODES
 from sexp_rgp.engine.population import OUTCOME
-from sexp_rgp.engine.translation import to_genome, written
+from sexp_rgp.engine.translation import written
 from sexp_rgp.estimates import Estimate
 from sexp_rgp.ir.printing import state_definitions
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.job import Job
+from sexp_rgp.search.lineages.budget import first_budget, stretched, with_idling_measured
 from sexp_rgp.search.lineages.context import GenerationContext, visit, without_outliers
 from sexp_rgp.search.lineages.generation import next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
@@ -33,14 +34,12 @@ from sexp_rgp.search.validation import (
     Candidate,
     Spent,
     best_version,
-    fixed_action,
     learns,
     validate,
 )
 from sexp_rgp.syntax.recursion import deep_recursion
 
 LEVEL_STEPS = 12_500_000
-SURVIVAL_SHARE = 0.9
 MAX_SEED_NODES = MAX_NODES - 2000  # leaves room to grow
 
 
@@ -60,22 +59,14 @@ class LineageSearch:
             states = np.concatenate(visit(self._evaluator, self._primitives, aimless, job.seed, 2))
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
+        budget = 0
         if self._settings.is_dense:
-            self._settings = self._settings._replace(survival_reward=self._survival_reward())
+            self._settings = with_idling_measured(self._settings, self._evaluator, job.seed)
+            if self.planned is None and not self.world.settings.max_total_steps:
+                budget = first_budget(self.world, self._settings.total_steps)
         self._time_used = 0.0
-        self.state = SearchState(
-            generation=0,
-            lineages=(),
-            hall=HallOfFame(strictness=self._settings.parsimony),
-            states=states,
-        )
-
-    def _survival_reward(self) -> float:
-        """Most of what a step earns for doing nothing."""
-        [lived] = self._evaluator.compare([to_genome(fixed_action(self.world))], [2], self.job.seed)
-        episodes = self.world.settings.episodes
-        earned = float(lived["fitness"].sum() * episodes / max(lived["steps_taken"].sum(), 1))
-        return SURVIVAL_SHARE * max(earned, 0.0)
+        hall = HallOfFame((), self._settings.parsimony, self._settings.idle_score)
+        self.state = SearchState(generation=0, lineages=(), hall=hall, states=states, budget=budget)
 
     @deep_recursion()
     def _with_levels_fixed(self, node: Node) -> Node:
@@ -109,7 +100,8 @@ class LineageSearch:
     def _budget(self) -> int:
         """All the steps to take. A search that has stalled only polishes, in proportion."""
         total, polishing = self._settings.total_steps, self._settings.polishing_steps
-        return min(total, self.state.stalled_at * total // (total - polishing) or total)
+        stalled = self.state.stalled_at * total // (total - polishing)
+        return min(self.state.budget or total, stalled or total)
 
     def _noting_stall(self, state: SearchState) -> SearchState:
         is_stale = (
@@ -141,7 +133,7 @@ class LineageSearch:
         )
         seed_trees = [] if self.generation else self._seed_trees
         state = next_generation(context, self.state, seed_trees, validation_seed=derive(seed, 0))
-        self.state = self._noting_stall(state)
+        self.state = stretched(self._noting_stall(state))
         outcomes = np.frombuffer(
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )
@@ -156,7 +148,7 @@ class LineageSearch:
     @deep_recursion()
     def restore(self, snapshot: Snapshot) -> None:
         state = state_in(snapshot, self._primitives)
-        self.state = state._replace(hall=state.hall._replace(strictness=self._settings.parsimony))
+        self.state = state._replace(hall=self.state.hall._replace(members=state.hall.members))
 
     @deep_recursion()
     def result(self) -> SearchResult:

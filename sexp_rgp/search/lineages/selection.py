@@ -11,8 +11,8 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.rules import with_rule
-from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage, SearchSettings
-from sexp_rgp.search.lineages.tuning import pruned, rewhitened, trimmed, tuned, with_tree
+from sexp_rgp.search.lineages.state import Lineage, SearchSettings
+from sexp_rgp.search.lineages.tuning import pruned, trimmed, tuned, with_tree
 from sexp_rgp.search.racing import Floats, race
 
 CYCLE = 4  # generations from one validation to the next, and from widening to trimming
@@ -68,8 +68,6 @@ def _older(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> Li
     settings = context.settings
     if lineage.age % CYCLE == 0 and settings.widens:
         lineage = _widened(context, lineage, hall.parsimony)
-    if lineage.age % CYCLE == 0 and settings.is_dense:
-        lineage = rewhitened(context, lineage, LATER_STEP * NARROWING**lineage.level)
     lineage = tuned(context, lineage, settings.rates[lineage.level])
     # A generation before validation too, so that the other constants can make up for the loss.
     left = -lineage.age % CYCLE

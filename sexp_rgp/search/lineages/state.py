@@ -14,6 +14,7 @@ from sexp_rgp.worlds.world import World
 LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
 POLISHING = LEVELS  # the level of the lineage that ends a search
 NARROWING = 0.6
+NO_RECORD = -1e300
 FIRST_STEP, LATER_STEP = 0.5, 0.2  # of xNES, in units of each constant's scale
 # By level. A young lineage seeks a good typical episode, and an old one heeds rare failures too.
 # With many generations to spend, short steps gather less noise and so go further.
@@ -23,6 +24,7 @@ WALKING_COST = 8  # of a tree's step, in steps of a tape
 USUAL_EPISODES = 4_000_000  # in a search in lanes
 UNLIKE_LIFETIMES = 300  # that a validation needs where each has values of its own
 USUAL_CONSTANTS = 24  # unless one linear policy has more
+DENSE_GENERATIONS = 140  # if each went wholly to tuning
 DENSE_RATES = tuple(XnesRates(2.0, shaping) for shaping in (0.8, 0.8, 1.0, 1.0))
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
@@ -33,7 +35,9 @@ class Lineage(NamedTuple):
     states: States  # a sample of those that it meets
     age: int = 0
     level: int = 0
-    record: float = -1e300  # its best penalised fitness or, while polishing, its latest score
+    record: float = NO_RECORD  # its best penalised fitness; in halving and polishing, its latest
+    step: float = LATER_STEP  # of xNES, at its start
+    horizon: float = 1.0  # the part of each episode that its copies play while it is pruned
 
     def moved(self, xnes: Xnes) -> "Lineage":
         return self._replace(tree=self.tree.with_constants(xnes.mean.tolist()), xnes=xnes)
@@ -49,6 +53,8 @@ class SearchState(NamedTuple):
     retired_since_gain: int = 0
     stalled_at: int = 0  # the steps at which it gave up on other trees, to polish the best
     episode_steps: float = 0.0  # on average, in the last generation
+    budget: int = 0  # the steps planned, where they depend on what was measured
+    is_stretched: bool = False  # whether they have been raised for noise
 
 
 class SearchSettings(NamedTuple):
@@ -66,9 +72,11 @@ class SearchSettings(NamedTuple):
     rates: tuple[XnesRates, ...]
     parsimony: float = 0.001  # what a node must earn, in spreads of one episode's return
     depths: tuple[int, ...] = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
-    is_dense: bool = False  # it begins with a weight for everything, and prunes as it polishes
+    is_dense: bool = False  # it begins by halving, and prunes as it polishes
+    idle_score: float = math.inf  # of doing nothing, if that has been measured
     survival_reward: float = 0.0  # of a step, which a young dense lineage goes without
     tuning_steps: int = 1  # of xNES in each generation
+    tuning_budget: float = math.inf  # the steps of the world after which it takes no more of them
     gain: float = 0.02  # less than this, in those spreads, is no progress
     # By level, how far behind the best a stalled lineage may be and go on. The dear levels are for
     # the leader alone: polishing its near relatives too would starve the search for other kinds.
@@ -121,15 +129,17 @@ def search_settings(job: Job, compiled: bool) -> SearchSettings:
 def _starting_dense(settings: SearchSettings) -> SearchSettings:
     """Many weights need many steps of xNES, so there are small batches, and little else."""
     return settings._replace(
-        lineages=min(settings.lineages, 2),
+        lineages=1,
         pairs=max(2, settings.pairs // 2),
         mutants=max(1, settings.mutants // 7),
         restart_candidates=max(4, settings.restart_candidates // 8),
         lifetimes=1,
-        validation_lifetimes=max(4, settings.validation_lifetimes // 4),
+        validation_lifetimes=max(4, settings.validation_lifetimes // 6),
         rates=DENSE_RATES,
-        tuning_steps=4,
-        depths=(1, 2, 2, 4, 2),
+        parsimony=0.0002,
+        tuning_steps=16,
+        depths=(1, 1, 2, 2, 1),
+        leeway=(0.7, math.inf, math.inf),
         is_dense=True,
     )
 
@@ -162,6 +172,8 @@ def _in_lanes(settings: SearchSettings, world: World, has_lifetime: bool) -> Sea
 
 def sized(settings: SearchSettings, episode_steps: float) -> SearchSettings:
     """For a budget of so many episodes. Their count and that of batches each grow as its root."""
+    if settings.is_dense:
+        return settings._replace(tuning_budget=settings.total_steps / DENSE_GENERATIONS)
     if not settings.widens:
         return settings
     scale = min(max(math.sqrt(settings.total_steps / episode_steps / USUAL_EPISODES), 0.15), 1.5)

@@ -14,7 +14,7 @@ from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Type
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.probing import States
-from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchState
+from sexp_rgp.search.lineages.state import LATER_STEP, POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.lineages.xnes import Xnes
 from sexp_rgp.search.protocol import Snapshot
@@ -45,11 +45,21 @@ class StoredXnes(NamedTuple):
     usual_gain: float = 0.0
 
 
+class StoredLineage(NamedTuple):
+    xnes: StoredXnes
+    states: Rows
+    age: int
+    level: int
+    record: float
+    step: float = LATER_STEP
+    horizon: float = 1.0
+
+
 class Stored(NamedTuple):
     """A SearchState, with lists in place of arrays."""
 
     generation: int
-    lineages: list[tuple[StoredXnes, Rows, int, int, float]]
+    lineages: list[StoredLineage]
     hall: tuple[list[tuple[StoredNode, int, float, float, float]]]
     states: Rows
     steps: int
@@ -57,6 +67,8 @@ class Stored(NamedTuple):
     retired_since_gain: int
     stalled_at: int = 0
     episode_steps: float = 0.0
+    budget: int = 0
+    is_stretched: bool = False
 
 
 def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
@@ -86,28 +98,24 @@ def state_in(snapshot: Snapshot, primitives: UserPrimitives) -> SearchState:
         hall = HallOfFame(tuple(Member(_tree(one[0], primitives), *one[1:]) for one in members))
         if bool(members) != (generation > 0) or not 0 <= stored.episode_steps < math.inf:
             raise ValueError
-        restored = tuple(_lineage(*lineage, primitives) for lineage in lineages)
+        restored = tuple(_lineage(lineage, primitives) for lineage in lineages)
         return SearchState(generation, restored, hall, _states(states, primitives), *stored[4:])
 
 
-def _lineage(
-    xnes: StoredXnes,
-    states: Rows,
-    age: int,
-    level: int,
-    record: float,
-    primitives: UserPrimitives,
-) -> Lineage:
+def _lineage(stored: StoredLineage, primitives: UserPrimitives) -> Lineage:
+    xnes = stored.xnes
     tree, rows, usual_gain = _tree(xnes.tree, primitives), xnes.covariance, xnes.usual_gain
     slots = [constant.slot for constant in tree.constants()]
     covariance = np.array(rows).reshape(len(slots), len(slots))
-    if slots != list(range(len(slots))) or not 0 <= level <= POLISHING:
+    if slots != list(range(len(slots))) or not 0 <= stored.level <= POLISHING:
+        raise ValueError
+    if not (0 < stored.step <= 1 and 0 < stored.horizon <= 1):
         raise ValueError
     restored = Xnes(np.array([one.value for one in tree.constants()]), covariance, usual_gain)
     with np.errstate(all="raise", under="ignore"):
         if not np.isfinite([*restored.root.flat, usual_gain]).all():
             raise ValueError
-    return Lineage(tree, restored, _states(states, primitives), age, level, record)
+    return Lineage(tree, restored, _states(stored.states, primitives), *stored[2:])
 
 
 def _states(rows: Rows, primitives: UserPrimitives) -> States:

@@ -7,7 +7,7 @@ from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.probing import States, without_zeros
-from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage, SearchState
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
@@ -16,14 +16,21 @@ from sexp_rgp.search.validation import is_certain, learns
 
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
-COPIES_SEEN = 2
+COPIES_SEEN, STATES_KEPT = 3, 512
 MAX_PRUNED, MORE_STARTS = 8, 8  # in the second round of pruning
 
 
 def new_lineage(context: GenerationContext, tree: Node, states: States, step: float) -> Lineage:
     mean = np.array([constant.value for constant in tree.constants()], float)
     xnes = Xnes(mean, step**2 * context.probe.covariance(tree, states))
-    return Lineage(tree.with_constants(mean.tolist()), xnes, states)
+    return Lineage(tree.with_constants(mean.tolist()), xnes, states, step=step)
+
+
+def with_shared(context: GenerationContext, own: States, state: SearchState) -> States:
+    """A good regulator hardly moves, so by its own states no weight would seem to matter."""
+    if not context.settings.is_dense:
+        return own
+    return np.concatenate([own, context.random.permutation(state.states)[: len(own) // 4 + 1]])
 
 
 def with_tree(
@@ -42,16 +49,19 @@ def with_tree(
     return lineage._replace(tree=tree).moved(Xnes(mean, covariance, lineage.xnes.usual_gain))
 
 
-def rewhitened(context: GenerationContext, lineage: Lineage, step: float) -> Lineage:
+def rewhitened(
+    context: GenerationContext, lineage: Lineage, step: float, bias: float = 1.0
+) -> Lineage:
     """With steps that suit the states which its copies meet now.
 
     It takes xNES far more episodes than there are to learn the covariance of many constants.
     """
     xnes = lineage.xnes
     copies = xnes.constants_at(context.random.standard_normal((COPIES_SEEN, len(xnes.mean))))
-    seen = context.visit([lineage.tree.with_constants(copy) for copy in copies.tolist()], 1)
-    covariance = context.probe.covariance(lineage.tree, np.concatenate([lineage.states, *seen]))
-    return lineage._replace(xnes=xnes._replace(covariance=step**2 * covariance))
+    seen = context.visit([lineage.tree.with_constants(copy) for copy in copies.tolist()])
+    states = context.random.permutation(np.concatenate([lineage.states, *seen]))[:STATES_KEPT]
+    covariance = step**2 * context.probe.covariance(lineage.tree, states, bias)
+    return lineage._replace(xnes=xnes._replace(covariance=covariance), states=states)
 
 
 def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
@@ -78,12 +88,15 @@ def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lin
     step_cost = context.settings.survival_reward if lineage.level == 0 else 0.0
     steps = context.settings.tuning_steps
     steps = -(-steps // 2) if learns(flat.genome) else steps  # it cannot run on a tape
+    enough = context.steps + context.settings.tuning_budget
     for _ in range(steps if len(xnes.mean) else 0):
         draws = xnes.sample(context.random, starts, pairs)
         scores = context.score(flat, xnes.constants_at(draws), episodes, step_cost)
         if np.ptp(scores) == 0:  # as at a ceiling
             break
         xnes = xnes.updated(draws, scores, rates)
+        if context.settings.is_dense and context.steps >= enough:
+            break
     return lineage.moved(xnes)._replace(age=lineage.age + 1)
 
 

@@ -15,6 +15,7 @@ from sexp_rgp.search.racing import Floats
 
 MEMORY = 0.9  # of the usual gain, from one step to the next
 FORGOTTEN = 1e12  # a usual gain this many times the present one would stall tuning for good
+FEW_CONSTANTS = 24
 LEARNING, FASTEST = 2.0, 0.5  # the covariance's rate for each draw and entry, and its limit
 
 
@@ -37,6 +38,11 @@ class Xnes(_Fields):
         correlation = self.covariance / np.outer(deviations, deviations)
         root = np.linalg.cholesky(correlation + 1e-9 * np.eye(len(deviations)))
         return np.asarray(root * deviations[:, np.newaxis])
+
+    @property
+    def learns_covariance(self) -> bool:
+        """Whether it has so few constants that some hundred steps will show their covariance."""
+        return len(self.mean) <= FEW_CONSTANTS
 
     def sample(self, random: np.random.Generator, starts: int, pairs: int) -> Floats:
         """For each start, its own standard normal draws, in mirrored pairs so that luck cancels."""

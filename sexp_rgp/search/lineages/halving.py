@@ -1,0 +1,88 @@
+"""How a search with many weights begins: successive halving (Jamieson and Talwalkar, 2016).
+
+Which gait a linear policy finds is mostly luck, and shows early. So many starts are tuned briefly,
+each with its own step size, and the better ones go on. A generation tunes one of them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sexp_rgp.ir.tree import Node
+from sexp_rgp.search.catalog import linear_weights
+from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.selection import CYCLE
+from sexp_rgp.search.lineages.state import NO_RECORD, Lineage, SearchSettings, SearchState
+from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, tuned
+
+STARTS_SHARE = 0.17  # of the steps, for the first round; the others take a little more in all
+WEIGHTS_A_START, LEAST_STARTS, MOST_STARTS = 4, 4, 24
+KEPT = 0.6  # of the lineages, after each round
+STEPS, SEED_STEPS = (0.3, 0.7, 0.12), (0.06, 0.15)  # of xNES
+FIRST_HORIZON = 1 / 6  # of an episode; each round adds as much again
+# A bias that is free at once settles for a posture, where feedback would have found a motion.
+FIRST_BIAS, HELD_ROUNDS = 0.1, 2
+RANKING_EPISODES = 4
+
+
+def is_halving(settings: SearchSettings, state: SearchState) -> bool:
+    return settings.is_dense and (len(state.lineages) > 1 or _takes_starts(settings, state))
+
+
+def _takes_starts(settings: SearchSettings, state: SearchState) -> bool:
+    is_early = state.steps < STARTS_SHARE * settings.total_steps
+    return is_early and all(lineage.age <= CYCLE for lineage in state.lineages)
+
+
+def halve(
+    context: GenerationContext, state: SearchState, seed_trees: Sequence[Node], seed: int
+) -> tuple[list[Lineage], list[Lineage]]:
+    """The lineages that rest, and the one that was tuned if it is worth validating."""
+    lineages = _field(context, state, seed_trees)
+    # One that is part way through its round, or else the youngest.
+    lineages.sort(key=lambda one: (one.age % CYCLE == 0, one.age))
+    lineage, others = _older(context, lineages[0]), lineages[1:]
+    if lineage.age % CYCLE == 0:
+        lineage = lineage._replace(record=_progress(context, lineage, seed))
+    leads = lineage.age % CYCLE == 0 and all(lineage.record > one.record for one in others)
+    return (others, [lineage]) if leads or not state.generation else ([*others, lineage], [])
+
+
+def _field(
+    context: GenerationContext, state: SearchState, seed_trees: Sequence[Node]
+) -> list[Lineage]:
+    """The lineages, with a new start or without the worst, if all have ended a round."""
+    lineages = [
+        new_lineage(context, tree, states, step)._replace(level=1)
+        for tree, states in zip(seed_trees, context.visit(seed_trees), strict=True)
+        for step in SEED_STEPS
+    ]
+    lineages += state.lineages
+    if len({one.age for one in lineages}) > 1 or any(o.age % CYCLE or not o.age for o in lineages):
+        return lineages
+    lineages.sort(key=lambda one: -one.record)
+    most = min(LEAST_STARTS + linear_weights(context.world) // WEIGHTS_A_START, MOST_STARTS)
+    if _takes_starts(context.settings, state) and len(lineages) < most:
+        turn = len(lineages)
+        step = lineages[0].step if turn >= len(STEPS) and turn % 2 else STEPS[turn % len(STEPS)]
+        tree = context.mutator.linear_tree(state.states)
+        return [*lineages, new_lineage(context, tree, state.states, step)]
+    winner, *others = lineages[: round(KEPT * len(lineages))]
+    return [winner, *others] if others else [winner._replace(level=1, record=NO_RECORD)]
+
+
+def _older(context: GenerationContext, lineage: Lineage) -> Lineage:
+    rounds = lineage.age // CYCLE
+    brief = context.cut_short(FIRST_HORIZON * (rounds + 1))
+    # The states change fastest at first.
+    if not rounds or (lineage.age % CYCLE == 0 and not lineage.xnes.learns_covariance):
+        bias = FIRST_BIAS if lineage.level == 0 and rounds < HELD_ROUNDS else 1.0
+        lineage = rewhitened(brief, lineage, lineage.step, bias)
+    return tuned(brief, lineage, context.settings.rates[0])
+
+
+def _progress(context: GenerationContext, lineage: Lineage, seed: int) -> float:
+    """Its return without the reward for survival, by which standing still would win."""
+    flat, cost = context.primitives.flatten(lineage.tree), context.settings.survival_reward
+    grid = np.tile(lineage.xnes.mean, (RANKING_EPISODES, 1, 1))
+    return float(context.score(flat, grid, 1, cost, seed).mean())
