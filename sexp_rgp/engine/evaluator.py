@@ -16,7 +16,7 @@ from sexp_rgp import operators as op
 from sexp_rgp.engine import kernels
 from sexp_rgp.engine.executor import Executor, Task
 from sexp_rgp.engine.genome import NODE, Genome, trimmed
-from sexp_rgp.engine.gym_rollouts import EvaluationTask, compress, responder, run_task
+from sexp_rgp.engine.gym_rollouts import WHOLE, Cut, EvaluationTask, compress, responder, run_task
 from sexp_rgp.engine.lane_rollouts import LaneBuffers
 from sexp_rgp.engine.lane_setup import (
     WALKED,
@@ -68,8 +68,8 @@ class Evaluator(ABC):
     ) -> list[NDArray[Any]]:
         """For each tree, a sample of the states that it meets, and of its first `lets` values."""
 
-    def cut_short(self, horizon: int) -> "Evaluator":
-        """One whose episodes end after so many steps, where steps are dear enough to matter."""
+    def cut_short(self, cut: Cut) -> "Evaluator":
+        """One that leaves this out of its episodes, where steps are dear enough to matter."""
         return self
 
     def compare(
@@ -255,14 +255,14 @@ class GymEvaluator(Evaluator):
 
     def __init__(self, world: World, executor: Executor, max_nodes: int) -> None:
         super().__init__(world, executor, max_nodes)
-        self._pickled, self._horizon = pickle.dumps(world), 0
+        self._pickled, self._cut = pickle.dumps(world), WHOLE
         responder(world)  # compiled once here, so that the workers find it in the cache
         nobody = part_of(packed([np.zeros(1, NODE)]), 0, 0)
         executor.pool.map(run_task, [self._task(Round(0), nobody)] * executor.pool.workers)
 
-    def cut_short(self, horizon: int) -> Evaluator:
+    def cut_short(self, cut: Cut) -> Evaluator:
         brief = copy.copy(self)
-        brief._horizon = horizon
+        brief._cut = cut
         return brief
 
     def live(self, population: Population, round_: Round, prepare: Task | None = None) -> None:
@@ -291,7 +291,7 @@ class GymEvaluator(Evaluator):
         self, round_: Round, population: Population, sample_size: int = 0, lets: int = 0
     ) -> EvaluationTask:
         return EvaluationTask(
-            self._pickled, self.max_nodes, round_, population, sample_size, lets, self._horizon
+            self._pickled, self.max_nodes, round_, population, sample_size, lets, self._cut
         )
 
 

@@ -40,6 +40,16 @@ STOP_CHECK_EVERY = 16
 Done = tuple[Population, NDArray[np.float64]]
 
 
+class Cut(NamedTuple):
+    """What is left out of each episode."""
+
+    horizon: int = 0  # the steps after which it is cut short, if any
+    last_penalty: bool = False  # a negative reward for the step that terminates it
+
+
+WHOLE = Cut()
+
+
 class EvaluationTask(NamedTuple):
     """Some lifetimes, for any process to carry out."""
 
@@ -49,7 +59,7 @@ class EvaluationTask(NamedTuple):
     population: Population
     sample_size: int
     sampled_lets: int = 0
-    horizon: int = 0  # the steps after which an episode is cut short, if any
+    cut: Cut = WHOLE
 
 
 def compress(fitness: NDArray[np.float64]) -> None:
@@ -76,17 +86,16 @@ class RolloutWorker:
         outcome: Any,
         records: Any,
         sample: Sample,
-        horizon: int = 0,
+        cut: Cut = WHOLE,
     ) -> None:
         table, settings = self.agent.qtable, self.settings
         clear(table, kernels.derive(seed, AGENT))
         self.agent.failed[0] = False
         returns: list[float] = []
         all_steps, optional = 0, settings.multiple_episodes == "optional"
-        horizon = horizon or settings.max_steps
         while not returns or lives_on(table, most, optional):
             simulator.reset(seed, len(returns))
-            total, steps, status = self.run_episode(simulator, genome, sample, horizon)
+            total, steps, status = self.run_episode(simulator, genome, sample, cut)
             record_episode(records, len(returns), total, steps, status == TERMINATED)
             returns.append(total)
             all_steps += steps
@@ -95,13 +104,13 @@ class RolloutWorker:
         describe(outcome, genome, self.agent)
 
     def run_episode(
-        self, simulator: Simulator, genome: Genome, sample: Sample, horizon: int
+        self, simulator: Simulator, genome: Genome, sample: Sample, cut: Cut
     ) -> tuple[float, int, int]:
         agent, respond, stop = self.agent, self.respond, stop_event()
         observe, step, observation = simulator.observe, simulator.step, agent.observation
         controls, sampling = agent.controls if self.continuous else None, len(sample.states) > 0
         total, reward, status = 0.0, 0.0, STARTING
-        for steps in range(1, horizon + 1):
+        for steps in range(1, (cut.horizon or self.settings.max_steps) + 1):
             observe(observation)
             action = respond(genome, agent, reward, status)
             if sampling and steps % SAMPLE_EVERY == 1:
@@ -114,6 +123,8 @@ class RolloutWorker:
                 raise Stopped
         observe(observation)  # nothing acts on the last, but `rgp run` checks it
         respond(genome, agent, reward, TRUNCATED if status == RUNNING else status)
+        if cut.last_penalty and status == TERMINATED:
+            total -= min(reward, 0.0)
         return saturated(total), steps, status
 
 
@@ -153,7 +164,7 @@ def _carry_out(task: EvaluationTask, worker: RolloutWorker, shared: Simulator | 
         genome, outcome = genome_of(population, individual), population.outcomes[individual]
         seed, records = kernels.derive(task.round.seed, lifetime), population.episodes[individual]
         with worker.world.opened() if shared is None else nullcontext(shared) as simulator:
-            worker.live(simulator, genome, seed, episodes, outcome, records, sample, task.horizon)
+            worker.live(simulator, genome, seed, episodes, outcome, records, sample, task.cut)
         if task.round.p_lamarck:
             inherit(genome, worker.agent, seed, task.round.p_lamarck)
     if not task.round.fresh:

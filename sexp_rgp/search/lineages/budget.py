@@ -6,6 +6,7 @@ from statistics import median
 from time import perf_counter
 
 from sexp_rgp.engine.evaluator import Evaluator
+from sexp_rgp.engine.gym_rollouts import Cut
 from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.search.catalog import NOISY_STRETCH
 from sexp_rgp.search.lineages.state import SearchSettings, SearchState
@@ -26,12 +27,18 @@ def with_idling_measured(
 ) -> SearchSettings:
     """With what comes of doing nothing."""
     world = evaluator.world
-    [lived] = evaluator.compare([to_genome(fixed_action(world))], [IDLE_LIFETIMES], seed)
+    idle = [to_genome(fixed_action(world))]
+    [lived], [forgiven] = (
+        each.compare(idle, [IDLE_LIFETIMES], seed)
+        for each in (evaluator, evaluator.cut_short(Cut(last_penalty=True)))
+    )
     score = float(lived["fitness"].mean())
     length = float(lived["steps_taken"].mean()) / world.settings.episodes
     return settings._replace(
         idle_score=score,
         survival_reward=SURVIVAL_SHARE * max(score / length, 0.0),
+        # Where living costs, only that penalty keeps a controller from ending it all at once.
+        forgives=bool(forgiven["fitness"].mean() >= 0),
     )
 
 

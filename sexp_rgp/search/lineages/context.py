@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from sexp_rgp import operators as op
 from sexp_rgp.engine.evaluator import Evaluator
 from sexp_rgp.engine.genome import Genome
+from sexp_rgp.engine.gym_rollouts import Cut
 from sexp_rgp.engine.rollouts import Round, inheritance
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import BREEDING, FRESH, RUN, derive
+from sexp_rgp.search.lineages.horizons import horizon_steps
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe, States
 from sexp_rgp.search.lineages.state import SearchSettings
@@ -21,7 +23,6 @@ from sexp_rgp.search.racing import Floats, Judge, race
 from sexp_rgp.search.validation import is_certain, learns
 
 LARGEST, OUTLYING = 1e30, 100  # of any sampled number; times the size that is usual for it
-LEAST_HORIZON = 100
 
 
 class GenerationContext:
@@ -34,7 +35,6 @@ class GenerationContext:
         self.mutator = Mutator(probe, self.random, settings.max_tests)
         self.outcomes: list[NDArray[Any]] = []
         self.lengths: list[float] = []  # of an episode, in each batch of copies
-        self.horizon = self.world.settings.max_steps
         self._seed = seed
 
     @property
@@ -58,11 +58,10 @@ class GenerationContext:
             self.evaluator, self.probe, self.settings, derive(self.next_seed(), RUN)
         )
 
-    def cut_short(self, share: float) -> "GenerationContext":
+    def cut_short(self, horizon: float, is_young: bool = False) -> "GenerationContext":
         """One with this part of each episode. Its work counts here too."""
-        brief, steps = copy.copy(self), self.world.settings.max_steps
-        brief.horizon = min(max(round(share * steps), LEAST_HORIZON), steps)
-        brief.evaluator = self.evaluator.cut_short(brief.horizon)
+        brief, steps = copy.copy(self), horizon_steps(horizon, self.world.settings.max_steps)
+        brief.evaluator = self.evaluator.cut_short(Cut(steps, is_young and self.settings.forgives))
         brief._seed = derive(self.next_seed(), RUN)
         return brief
 

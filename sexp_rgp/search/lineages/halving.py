@@ -11,6 +11,7 @@ import numpy as np
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import linear_weights
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.probing import FULL, Whitening
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import NO_RECORD, Lineage, SearchSettings, SearchState
 from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, tuned
@@ -18,10 +19,12 @@ from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, tuned
 STARTS_SHARE = 0.17  # of the steps, for the first round; the others take a little more in all
 WEIGHTS_A_START, LEAST_STARTS, MOST_STARTS = 4, 4, 24
 KEPT = 0.6  # of the lineages, after each round
-STEPS, SEED_STEPS = (0.3, 0.7, 0.12), (0.06, 0.15)  # of xNES
-FIRST_HORIZON = 1 / 6  # of an episode; each round adds as much again
-# A bias that is free at once settles for a posture, where feedback would have found a motion.
-FIRST_BIAS, HELD_ROUNDS = 0.1, 2
+SEED_STEPS = (0.06, 0.15)  # of xNES
+# By a start's step, how freely its biases move in the first rounds. With a free bias, one robot
+# settles for a posture where feedback would have found a motion, and another needs it to stand.
+BIASES = {0.3: 0.8, 0.7: 0.1, 0.12: 0.1, 0.25: 0.1}
+FIRST_ROUNDS, FIRST_RIDGE = 2, 10.0  # the first states are too unlike the last to whiten by
+FIRST_HORIZON = 0.2  # of an episode; each round adds as much again
 RANKING_EPISODES = 4
 
 
@@ -63,8 +66,9 @@ def _field(
     lineages.sort(key=lambda one: -one.record)
     most = min(LEAST_STARTS + linear_weights(context.world) // WEIGHTS_A_START, MOST_STARTS)
     if _takes_starts(context.settings, state) and len(lineages) < most:
-        turn = len(lineages)
-        step = lineages[0].step if turn >= len(STEPS) and turn % 2 else STEPS[turn % len(STEPS)]
+        turn, steps = len(lineages), list(BIASES)
+        repeats = turn >= len(steps) and turn % 3 != 0 and lineages[0].step in steps
+        step = lineages[0].step if repeats else steps[turn % len(steps)]
         tree = context.mutator.linear_tree(state.states)
         return [*lineages, new_lineage(context, tree, state.states, step)]
     winner, *others = lineages[: round(KEPT * len(lineages))]
@@ -73,16 +77,17 @@ def _field(
 
 def _older(context: GenerationContext, lineage: Lineage) -> Lineage:
     rounds = lineage.age // CYCLE
-    brief = context.cut_short(FIRST_HORIZON * (rounds + 1))
+    lineage = lineage._replace(horizon=min(FIRST_HORIZON * (rounds + 1), 1.0))
     # The states change fastest at first.
     if not rounds or (lineage.age % CYCLE == 0 and not lineage.xnes.learns_covariance):
-        bias = FIRST_BIAS if lineage.level == 0 and rounds < HELD_ROUNDS else 1.0
-        lineage = rewhitened(brief, lineage, lineage.step, bias)
-    return tuned(brief, lineage, context.settings.rates[0])
+        is_new = lineage.level == 0 and rounds < FIRST_ROUNDS
+        whitening = Whitening(FIRST_RIDGE, BIASES.get(lineage.step, 1.0)) if is_new else FULL
+        lineage = rewhitened(context, lineage, lineage.step, whitening)
+    return tuned(context, lineage, context.settings.rates[0])
 
 
 def _progress(context: GenerationContext, lineage: Lineage, seed: int) -> float:
-    """Its return without the reward for survival, by which standing still would win."""
+    """Its return without the reward for survival or the penalty for a fall, by which standing still would win."""
     flat, cost = context.primitives.flatten(lineage.tree), context.settings.survival_reward
     grid = np.tile(lineage.xnes.mean, (RANKING_EPISODES, 1, 1))
-    return float(context.score(flat, grid, 1, cost, seed).mean())
+    return float(context.cut_short(1.0, is_young=True).score(flat, grid, 1, cost, seed).mean())

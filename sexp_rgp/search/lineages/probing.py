@@ -25,9 +25,16 @@ FEW_STATES = 8  # below this, a place borrows its parent's states to judge range
 FAR = 1e3  # stands in for a control's bound where that is further, or infinite
 PRECISION = 0.01  # constants are rounded to about this fraction of their scale
 FEW_TERMS = 6  # a sum of more takes shorter steps in each, and so shifts no further
-RIDGE = 0.2  # on the features' correlations
 LEAST_SPREAD = 0.05  # of a feature, as a part of its size, since later trees may vary it more
 _PLAIN = op.CONSTANT, op.OBSERVATION
+
+
+class Whitening(NamedTuple):
+    ridge: float = 0.2  # on the features' correlations; a large one leaves only their scaling
+    bias: float = 1.0  # the length of the steps that shift a sum's mean, beside the others'
+
+
+FULL = Whitening()
 
 
 class Site(NamedTuple):
@@ -97,16 +104,15 @@ class Probe:
             scales[rows] = 1 / np.sqrt(np.mean(slopes**2, axis=0))
         return np.clip(scales, 1e-12, 1e12)
 
-    def covariance(self, tree: Node, states: States, bias: float = 1.0) -> Floats:
+    def covariance(self, tree: Node, states: States, whitening: Whitening = FULL) -> Floats:
         """Of steps that shift each test and control a good deal, and alike in all directions.
 
         They are steps in the weights of features that are centred, scaled and made independent.
-        Those that shift a sum's mean are `bias` times as long.
         """
         covariance = np.diag(_own_scales(tree) ** 2)
         for rows, slopes in self._slopes(tree, states):
             shortening = min(1, FEW_TERMS / len(rows))
-            covariance[np.ix_(rows, rows)] = _whitening(slopes, bias) * shortening
+            covariance[np.ix_(rows, rows)] = _whitening(slopes, whitening) * shortening
         return covariance
 
     def _slopes(self, tree: Node, states: States) -> Iterator[tuple[list[int], Floats]]:
@@ -187,7 +193,7 @@ def _pure(node: Node) -> Node:
     return node.with_args([_pure(arg) for arg in node.args]) if node.args else node
 
 
-def _whitening(slopes: Floats, bias_step: float = 1.0) -> Floats:
+def _whitening(slopes: Floats, whitening: Whitening) -> Floats:
     """About the inverse of the slopes' mean product, with no long steps where it is singular."""
     centres, spreads = slopes.mean(axis=0), slopes.std(axis=0)
     sizes = np.hypot(centres, spreads)
@@ -199,9 +205,10 @@ def _whitening(slopes: Floats, bias_step: float = 1.0) -> Floats:
     centred = slopes @ centring
     sizes = np.maximum(np.sqrt(np.mean(centred**2, axis=0)), LEAST_SPREAD * sizes)
     standard, axes = centred / sizes, centring / sizes
-    axes[:, biases] *= bias_step
+    axes[:, biases] *= whitening.bias
     gram = standard.T @ standard / len(slopes)
-    np.fill_diagonal(gram, 1.0 + RIDGE)
+    np.fill_diagonal(gram, 1.0 + whitening.ridge)
+    gram *= (1.0 + FULL.ridge) / (1.0 + whitening.ridge)
     return np.asarray(axes @ np.linalg.inv(gram) @ axes.T)
 
 

@@ -6,8 +6,10 @@ that path.
 
 import numpy as np
 
+from sexp_rgp.search.catalog import linear_weights
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
+from sexp_rgp.search.lineages.horizons import USUAL_HORIZON
 from sexp_rgp.search.lineages.polishing import polished_lineage, polishing_rates, share_left
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import LATER_STEP, NO_RECORD, POLISHING, Lineage, SearchState
@@ -16,9 +18,11 @@ from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, trimmed, tu
 LAST_STEP = 0.25  # of xNES, as a part of the lineage's first
 KEPT = 0.92  # of the weights, in each cycle
 TOLERANCE = 0.02  # of the best tree's gain over doing nothing, which pruning may lose for a time
+LEVEL = 0.005  # of that gain: three trees that come so near the best show that tuning has stalled
+FEW = 2.75  # 30 of 36 weights, and 60 of 100, since more observations overlap more
 # With so much of the steps left, a lineage that is far behind is given up; and then pruning ends.
 FIRST_CHECK, LAST_TUNING = 0.8, 0.3
-LEAST_HORIZON, SHORTENING = 0.25, 0.8  # of an episode; and of the horizon, in a generation
+LENGTHENING = 3  # of the horizon, when validation shows a loss
 
 
 def prune(context: GenerationContext, state: SearchState) -> Lineage:
@@ -27,18 +31,10 @@ def prune(context: GenerationContext, state: SearchState) -> Lineage:
     left = share_left(context.settings, state)
     if lineage.age % CYCLE == 0:
         lineage = _for_next_cycle(context, lineage, state, left)
-    brief = context.cut_short(lineage.horizon if left > LAST_TUNING else 1)
-    batches = len(context.outcomes)
-    lineage = tuned(brief, lineage, polishing_rates(context.settings.rates[-1].step_size, left))
-    lengths = [n for lived in context.outcomes[batches:] for n in lived["steps_taken"].tolist()]
-    endings = [length for length in lengths if length < brief.horizon]
-    if endings:  # twice as far as most of those that end
-        needed = 2 * float(np.quantile(endings, 0.9)) / context.world.settings.max_steps
-    else:  # a loss that short episodes do not show must come later
-        needed = 0.0 if _keeps_up(lineage, state.hall) else 1.0
-    return lineage._replace(
-        horizon=min(max(needed, SHORTENING * lineage.horizon, LEAST_HORIZON), 1)
-    )
+    # A short horizon that early endings do not call for hides what comes of a long run.
+    if left <= LAST_TUNING and lineage.horizon >= USUAL_HORIZON:
+        lineage = lineage._replace(horizon=1.0)
+    return tuned(context, lineage, polishing_rates(context.settings.rates[-1].step_size, left))
 
 
 def _for_next_cycle(
@@ -46,15 +42,23 @@ def _for_next_cycle(
 ) -> Lineage:
     hall, most = state.hall, context.settings.constants
     if left < FIRST_CHECK and NO_RECORD < lineage.record < hall.best.score - hall.lead / 2:
-        lineage = _from_leader(context, state, _present_step(context, lineage) / 2, left)
+        lineage = _again(context, lineage, state, left, 0.5)
     elif left <= LAST_TUNING and _is_too_sparse(context, lineage, hall):
-        lineage = _from_leader(context, state, _present_step(context, lineage), left)
-    elif left > LAST_TUNING and lineage.age and _keeps_up(lineage, hall):
+        lineage = _again(context, lineage, state, left, 1.0)
+    elif left > LAST_TUNING and lineage.age and _can_spare(context, lineage, hall):
         most = min(most, int(KEPT * len(lineage.xnes.mean)))
+    if not _keeps_up(lineage, hall):
+        lineage = lineage._replace(horizon=min(LENGTHENING * lineage.horizon, 1.0))
     if not lineage.xnes.learns_covariance:
-        brief = context.cut_short(lineage.horizon)
-        lineage = rewhitened(brief, lineage, lineage.step * LAST_STEP ** (1 - left))
+        lineage = rewhitened(context, lineage, lineage.step * LAST_STEP ** (1 - left))
     return trimmed(context, lineage, 0, most)
+
+
+def _can_spare(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> bool:
+    """A tree that has few weights for its world keeps them for as long as it is gaining."""
+    few = FEW * linear_weights(context.world) ** (2 / 3) * (lineage.tree.count_tests() + 1)
+    is_level = sum(one.score >= hall.best.score - LEVEL * hall.lead for one in hall.members) >= 3
+    return _keeps_up(lineage, hall) and (len(lineage.xnes.mean) > few or is_level)
 
 
 def _keeps_up(lineage: Lineage, hall: HallOfFame) -> bool:
@@ -75,20 +79,21 @@ def _first(context: GenerationContext, state: SearchState) -> Lineage:
     if field := grown if len(state.lineages) == 1 else state.lineages:
         best = max(field, key=lambda one: one.record)
         return best._replace(age=0, level=POLISHING, record=NO_RECORD)
-    return _from_leader(context, state, LATER_STEP, 1.0)
+    return _from_leader(context, state, LATER_STEP)
 
 
-def _from_leader(
-    context: GenerationContext, state: SearchState, step: float, left: float
-) -> Lineage:
+def _from_leader(context: GenerationContext, state: SearchState, step: float) -> Lineage:
     tree = state.hall.ranked()[0].tree
     states = with_shared(context, context.visit([tree])[0], state)
-    lineage = new_lineage(context, tree, states, step)
-    return lineage._replace(level=POLISHING, step=min(step / LAST_STEP ** (1 - left), 1))
+    return new_lineage(context, tree, states, step)._replace(level=POLISHING)
 
 
-def _present_step(context: GenerationContext, lineage: Lineage) -> float:
-    """The step that would search as great a volume as the lineage now does."""
+def _again(
+    context: GenerationContext, lineage: Lineage, state: SearchState, left: float, narrowing: float
+) -> Lineage:
+    """The leader in its place, with steps that search as great a volume, but for `narrowing`."""
     whitened = context.probe.covariance(lineage.tree, lineage.states)
     own, usual = (np.linalg.slogdet(each)[1] for each in (lineage.xnes.covariance, whitened))
-    return float(np.clip(np.exp((own - usual) / (2 * max(len(whitened), 1))), 1e-3, 1))
+    step = float(np.clip(narrowing * np.exp((own - usual) / (2 * max(len(whitened), 1))), 1e-3, 1))
+    first_step = min(step / LAST_STEP ** (1 - left), 1.0)
+    return _from_leader(context, state, step)._replace(step=first_step, horizon=lineage.horizon)

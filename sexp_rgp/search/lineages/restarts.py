@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.choices import with_choices
 from sexp_rgp.search.lineages.context import GenerationContext

@@ -37,7 +37,7 @@ class Lineage(NamedTuple):
     level: int = 0
     record: float = NO_RECORD  # its best penalised fitness; in halving and polishing, its latest
     step: float = LATER_STEP  # of xNES, at its start
-    horizon: float = 1.0  # the part of each episode that its copies play while it is pruned
+    horizon: float = 1.0  # the part of each episode that its copies play
 
     def moved(self, xnes: Xnes) -> "Lineage":
         return self._replace(tree=self.tree.with_constants(xnes.mean.tolist()), xnes=xnes)
@@ -75,6 +75,7 @@ class SearchSettings(NamedTuple):
     is_dense: bool = False  # it begins by halving, and prunes as it polishes
     idle_score: float = math.inf  # of doing nothing, if that has been measured
     survival_reward: float = 0.0  # of a step, which a young dense lineage goes without
+    forgives: bool = False  # whether it also goes without the penalty that ends an episode
     tuning_steps: int = 1  # of xNES in each generation
     tuning_budget: float = math.inf  # the steps of the world after which it takes no more of them
     gain: float = 0.02  # less than this, in those spreads, is no progress

@@ -6,7 +6,8 @@ from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.probing import States, without_zeros
+from sexp_rgp.search.lineages.horizons import USUAL_HORIZON, next_horizon
+from sexp_rgp.search.lineages.probing import FULL, States, Whitening, without_zeros
 from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage, SearchState
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
@@ -50,7 +51,7 @@ def with_tree(
 
 
 def rewhitened(
-    context: GenerationContext, lineage: Lineage, step: float, bias: float = 1.0
+    context: GenerationContext, lineage: Lineage, step: float, whitening: Whitening = FULL
 ) -> Lineage:
     """With steps that suit the states which its copies meet now.
 
@@ -58,9 +59,10 @@ def rewhitened(
     """
     xnes = lineage.xnes
     copies = xnes.constants_at(context.random.standard_normal((COPIES_SEEN, len(xnes.mean))))
-    seen = context.visit([lineage.tree.with_constants(copy) for copy in copies.tolist()])
+    trees = [lineage.tree.with_constants(copy) for copy in copies.tolist()]
+    seen = context.cut_short(min(lineage.horizon, 2 * USUAL_HORIZON)).visit(trees)
     states = context.random.permutation(np.concatenate([lineage.states, *seen]))[:STATES_KEPT]
-    covariance = step**2 * context.probe.covariance(lineage.tree, states, bias)
+    covariance = step**2 * context.probe.covariance(lineage.tree, states, whitening)
     return lineage._replace(xnes=xnes._replace(covariance=covariance), states=states)
 
 
@@ -81,6 +83,16 @@ def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
 
 def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
     """The lineage a generation older, after that generation's steps of xNES."""
+    if not context.settings.is_dense:
+        return _tuned(context, lineage, rates)
+    done = len(context.outcomes)
+    lineage = _tuned(context.cut_short(lineage.horizon, lineage.level == 0), lineage, rates)
+    lengths = [n for lived in context.outcomes[done:] for n in lived["steps_taken"].tolist()]
+    horizon = next_horizon(lineage.horizon, lengths, context.world.settings.max_steps)
+    return lineage._replace(horizon=horizon)
+
+
+def _tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
     flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
     episodes = _episodes(context, flat)
     starts, pairs = _grid(context, lineage, flat, episodes)
