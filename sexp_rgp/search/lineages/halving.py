@@ -11,10 +11,11 @@ import numpy as np
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import linear_weights
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.probing import FULL, Whitening
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import NO_RECORD, Lineage, SearchSettings, SearchState
-from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, tuned
+from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, tuned, with_step_adapted
 
 STARTS_SHARE = 0.17  # of the steps, for the first round; the others take a little more in all
 WEIGHTS_A_START, LEAST_STARTS, MOST_STARTS = 4, 4, 24
@@ -44,7 +45,7 @@ def halve(
     lineages = _field(context, state, seed_trees)
     # One that is part way through its round, or else the youngest.
     lineages.sort(key=lambda one: (one.age % CYCLE == 0, one.age))
-    lineage, others = _older(context, lineages[0]), lineages[1:]
+    lineage, others = _older(context, lineages[0], state.hall), lineages[1:]
     if lineage.age % CYCLE == 0:
         lineage = lineage._replace(record=_progress(context, lineage, seed))
     leads = lineage.age % CYCLE == 0 and all(lineage.record > one.record for one in others)
@@ -75,8 +76,10 @@ def _field(
     return [winner, *others] if others else [winner._replace(level=1, record=NO_RECORD)]
 
 
-def _older(context: GenerationContext, lineage: Lineage) -> Lineage:
+def _older(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> Lineage:
     rounds = lineage.age // CYCLE
+    if rounds >= FIRST_ROUNDS and lineage.age % CYCLE == 0:
+        lineage = with_step_adapted(lineage, hall)
     lineage = lineage._replace(horizon=min(FIRST_HORIZON * (rounds + 1), 1.0))
     # The states change fastest at first.
     if not rounds or (lineage.age % CYCLE == 0 and not lineage.xnes.learns_covariance):
@@ -87,7 +90,7 @@ def _older(context: GenerationContext, lineage: Lineage) -> Lineage:
 
 
 def _progress(context: GenerationContext, lineage: Lineage, seed: int) -> float:
-    """Its return without the reward for survival or the penalty for a fall, by which standing still would win."""
+    """Its return without what survival earns and a fall costs, or standing still would win."""
     flat, cost = context.primitives.flatten(lineage.tree), context.settings.survival_reward
     grid = np.tile(lineage.xnes.mean, (RANKING_EPISODES, 1, 1))
     return float(context.cut_short(1.0, is_young=True).score(flat, grid, 1, cost, seed).mean())

@@ -13,16 +13,24 @@ from sexp_rgp.search.lineages.horizons import USUAL_HORIZON
 from sexp_rgp.search.lineages.polishing import polished_lineage, polishing_rates, share_left
 from sexp_rgp.search.lineages.selection import CYCLE
 from sexp_rgp.search.lineages.state import LATER_STEP, NO_RECORD, POLISHING, Lineage, SearchState
-from sexp_rgp.search.lineages.tuning import new_lineage, rewhitened, trimmed, tuned, with_shared
+from sexp_rgp.search.lineages.tuning import (
+    new_lineage,
+    rewhitened,
+    trimmed,
+    tuned,
+    with_shared,
+    with_step_adapted,
+)
 
-LAST_STEP = 0.25  # of xNES, as a part of the lineage's first
+LAST_STEP = 0.2  # of xNES, as a part of the lineage's first
 KEPT = 0.92  # of the weights, in each cycle
 TOLERANCE = 0.02  # of the best tree's gain over doing nothing, which pruning may lose for a time
 LEVEL = 0.005  # of that gain: three trees that come so near the best show that tuning has stalled
 FEW = 2.75  # 30 of 36 weights, and 60 of 100, since more observations overlap more
-# With so much of the steps left, a lineage that is far behind is given up; and then pruning ends.
-FIRST_CHECK, LAST_TUNING = 0.8, 0.3
-LENGTHENING = 3  # of the horizon, when validation shows a loss
+# By the part of the steps that is left: when a lineage that is far behind may first be given up,
+# when its step ceases to adapt, and when pruning ends.
+FIRST_CHECK, ADAPTING, LAST_TUNING = 0.8, 0.6, 0.35
+LENGTHENING = 3  # of the horizon, when validation shows a loss or a stall
 
 
 def prune(context: GenerationContext, state: SearchState) -> Lineage:
@@ -47,7 +55,9 @@ def _for_next_cycle(
         lineage = _again(context, lineage, state, left, 1.0)
     elif left > LAST_TUNING and lineage.age and _can_spare(context, lineage, hall):
         most = min(most, int(KEPT * len(lineage.xnes.mean)))
-    if not _keeps_up(lineage, hall):
+    if left > ADAPTING and not lineage.xnes.learns_covariance:
+        lineage = with_step_adapted(lineage, hall)
+    if not _keeps_up(lineage, hall) or (_is_level(hall) and lineage.horizon >= USUAL_HORIZON):
         lineage = lineage._replace(horizon=min(LENGTHENING * lineage.horizon, 1.0))
     if not lineage.xnes.learns_covariance:
         lineage = rewhitened(context, lineage, lineage.step * LAST_STEP ** (1 - left))
@@ -57,8 +67,11 @@ def _for_next_cycle(
 def _can_spare(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> bool:
     """A tree that has few weights for its world keeps them for as long as it is gaining."""
     few = FEW * linear_weights(context.world) ** (2 / 3) * (lineage.tree.count_tests() + 1)
-    is_level = sum(one.score >= hall.best.score - LEVEL * hall.lead for one in hall.members) >= 3
-    return _keeps_up(lineage, hall) and (len(lineage.xnes.mean) > few or is_level)
+    return _keeps_up(lineage, hall) and (len(lineage.xnes.mean) > few or _is_level(hall))
+
+
+def _is_level(hall: HallOfFame) -> bool:
+    return sum(one.score >= hall.best.score - LEVEL * hall.lead for one in hall.members) >= 3
 
 
 def _keeps_up(lineage: Lineage, hall: HallOfFame) -> bool:

@@ -1,14 +1,17 @@
 """A lineage's constants: tuning them, adding weights of zero to tune, and trimming the idle."""
 
+import math
+
 import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.horizons import USUAL_HORIZON, next_horizon
 from sexp_rgp.search.lineages.probing import FULL, States, Whitening, without_zeros
-from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage, SearchState
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
@@ -18,6 +21,8 @@ from sexp_rgp.search.validation import is_certain, learns
 PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
 COPIES_SEEN, STATES_KEPT = 3, 512
+USUAL_VARIATION = 0.1  # of the copies' returns, as a part of the gain over doing nothing
+STEP_FACTORS = 0.85, 1.4
 MAX_PRUNED, MORE_STARTS = 8, 8  # in the second round of pruning
 
 
@@ -64,6 +69,15 @@ def rewhitened(
     states = context.random.permutation(np.concatenate([lineage.states, *seen]))[:STATES_KEPT]
     covariance = step**2 * context.probe.covariance(lineage.tree, states, whitening)
     return lineage._replace(xnes=xnes._replace(covariance=covariance), states=states)
+
+
+def with_step_adapted(lineage: Lineage, hall: HallOfFame) -> Lineage:
+    """With longer steps if its copies hardly differ, and shorter ones if many fail."""
+    if not (hall.lead and lineage.xnes.usual_gain):
+        return lineage
+    variation = lineage.xnes.usual_gain / (hall.lead * lineage.horizon)
+    factor = float(np.clip(math.sqrt(USUAL_VARIATION / variation), *STEP_FACTORS))
+    return lineage._replace(step=min(factor * lineage.step, 1.0))
 
 
 def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
@@ -125,7 +139,9 @@ def _grid(
     if is_certain(flat.genome, context.evaluator):
         return 1, pairs
     pairs = pairs * context.settings.episodes * context.settings.depths[lineage.level] // episodes
-    return max(2, pairs // PAIRS_A_START), PAIRS_A_START
+    # Rare failures come with rare starts, and a dense search has few batches to meet them in.
+    own = 2 if context.settings.is_dense and lineage.level == POLISHING else PAIRS_A_START
+    return max(2, pairs // own), own
 
 
 def trimmed(context: GenerationContext, lineage: Lineage, idle: int, limit: float) -> Lineage:
