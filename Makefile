@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install -q --no-compile
 
 .PHONY: demo test check bench
 
@@ -28,6 +29,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	$(BIN)/python -m compileall -q sexp_rgp
 	touch $@ .venv/.demo

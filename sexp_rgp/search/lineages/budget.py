@@ -13,7 +13,7 @@ from sexp_rgp.search.lineages.state import SearchSettings, SearchState
 from sexp_rgp.search.validation import fixed_action
 from sexp_rgp.worlds.episodes import random_action
 from sexp_rgp.worlds.gym.reuse import close_idle
-from sexp_rgp.worlds.world import RUNNING, TERMINATED, World
+from sexp_rgp.worlds.world import RUNNING, World
 
 SURVIVAL_SHARE = 0.9  # of what a step earns for doing nothing
 IDLE_LIFETIMES = 2
@@ -65,9 +65,9 @@ def _step_seconds(world: World) -> float:
     close_idle()  # since a simulator may hold a port or a licence
     timings, chance = list[float](), random.Random(0)
     with world.opened() as simulator:
-        status = TERMINATED
+        status = RUNNING
         while len(timings) < TIMED_STEPS and sum(timings) < TIMING_SECONDS:
-            if status != RUNNING:
+            if status != RUNNING or len(timings) % world.settings.max_steps == 0:
                 simulator.reset(0, len(timings))
             action, began = random_action(world, chance), perf_counter()
             _, status = simulator.step(action)

@@ -18,11 +18,13 @@ TRIM_FROM = 30  # steps of xNES, by which a weight that matters has left zero
 
 def is_polishing(settings: SearchSettings, state: SearchState) -> bool:
     is_late = 0 < settings.total_steps - state.steps <= settings.polishing_steps
-    return is_late and can_polish(state)
+    return is_late and can_polish(settings, state)
 
 
-def can_polish(state: SearchState) -> bool:
-    return state.hall.spread > 0 and bool(state.hall.ranked()[0].tree.constants())
+def can_polish(settings: SearchSettings, state: SearchState) -> bool:
+    """Without chance there are no rare failures to remove, but there may be weights."""
+    has_work = state.hall.spread > 0 or (settings.is_dense and bool(state.hall.members))
+    return has_work and bool(state.hall.ranked()[0].tree.constants())
 
 
 def polish(context: GenerationContext, state: SearchState) -> Lineage:

@@ -93,7 +93,7 @@ class LineageSearch:
         # Unless the best does the same thing everywhere, which means that nothing is found yet.
         is_level = is_level and bool(state.hall.ranked()[0].tree.effects.free)
         is_level = is_level and (state.generation % CYCLE == 0 or not self._settings.widens)
-        if state.stalled_at and not can_polish(state):
+        if state.stalled_at and not can_polish(self._settings, state):
             return True
         return state.steps >= self._budget() or is_level
 

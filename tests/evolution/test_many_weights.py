@@ -1,0 +1,118 @@
+"""The lineage search where a linear policy has many weights and steps are dear."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from sexp_rgp.engine.evaluator import open_evaluator
+from sexp_rgp.engine.executor import Executor
+from sexp_rgp.engine.gym_rollouts import Cut
+from sexp_rgp.engine.translation import seed_tree, to_genome
+from sexp_rgp.search import validation
+from sexp_rgp.search.constraints import count_constants
+from sexp_rgp.search.job import new_job, open_search
+from sexp_rgp.search.lineages import budget
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
+from sexp_rgp.search.lineages.horizons import next_horizon
+from sexp_rgp.search.lineages.state import POLISHING, SearchState
+from sexp_rgp.worlds.catalog import open_world
+from sexp_rgp.worlds.gym.given import given_name
+
+
+class Mixer(gymnasium.Env):
+    """Each control should cancel one observation. The last two observations are of no use."""
+
+    observation_space = spaces.Box(-np.inf, np.inf, (4,), np.float64)
+    action_space = spaces.Box(-1, 1, (2,), np.float64)
+
+    def __init__(self, living=1.0, fall_at=None):
+        self.living, self.fall_at = living, fall_at
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.rows, self.time = self.np_random.uniform(-1, 1, (200, 4)), 0
+        return self.rows[0], {}
+
+    def step(self, action):
+        first, second, *_ = self.rows[self.time].tolist()
+        reward = self.living - (action[0] + first / 2) ** 2 - (action[1] - second / 2) ** 2
+        self.time += 1
+        falls = self.time == self.fall_at
+        return self.rows[self.time], -100.0 if falls else reward, falls, False, {}
+
+
+@pytest.fixture
+def executor():
+    with Executor(1) as executor:
+        yield executor
+
+
+def mixer(env=None, **settings):
+    return open_world(given_name(env or Mixer()), {"max_steps": 4, **settings})
+
+
+def test_halving_and_pruning_keep_only_the_weights_that_matter(executor, monkeypatch):
+    monkeypatch.setattr(validation, "MOST_EPISODES", 100)
+    world = mixer(max_total_steps=40_000)
+    job = new_job(world, 1)
+    search, rows, counts, halfway = open_search(job, executor), [], [], None
+    while not search.finished:
+        rows.append(search.advance())
+        counts.append(len(search.state.lineages))
+        if max(counts) > counts[-1] > 1 and halfway is None:
+            halfway = search.snapshot(), len(rows)
+    assert max(counts) >= 4
+    assert [one.level for one in search.state.lineages] == [POLISHING]
+    champion = search.result().champion
+    assert champion.fitness > 3.98  # of 4, where doing nothing gets 3.33
+    assert count_constants(seed_tree(champion.program, world)) <= 4
+
+    resumed, (snapshot, done) = open_search(job, executor), halfway
+    resumed.restore(snapshot)
+    assert [resumed.advance() for _ in range(8)] == rows[done : done + 8]
+
+
+def test_a_cut_ends_episodes_early_and_leaves_out_a_last_penalty(executor):
+    world = mixer(Mixer(fall_at=6), max_steps=10, episodes=1)
+    evaluator, idle = open_evaluator(world, executor, 100), validation.fixed_action(world)
+    whole, short, forgiven = (
+        evaluator.cut_short(cut).compare([to_genome(idle)], [1], 0)[0][0]
+        for cut in (Cut(), Cut(3), Cut(last_penalty=True))
+    )
+    assert [one["steps_taken"] for one in (whole, short, forgiven)] == [6, 3, 6]
+    assert forgiven["fitness"] == pytest.approx(whole["fitness"] + 100)
+
+
+@pytest.mark.parametrize(("living", "forgives"), [(1.0, True), (-1.0, False)])
+def test_a_fall_is_not_forgiven_where_living_costs(executor, living, forgives):
+    world = mixer(Mixer(living, fall_at=3), generations=1)
+    assert open_search(new_job(world, 1), executor)._settings.forgives == forgives
+
+
+@pytest.mark.parametrize(
+    ("horizon", "lengths", "expected"),
+    [
+        (1.0, [1000] * 9, 0.8),
+        (0.25, [250] * 9, 0.25),  # a gait needs some time to show
+        (0.25, [250] * 8 + [240], 0.48),  # it falls just before the cut
+        (0.15, [150] * 8 + [20], 0.1),  # a regulator fails at once or never
+        (0.1, [100] * 9, 0.1),
+    ],
+)
+def test_the_endings_set_the_horizon(horizon, lengths, expected):
+    assert next_horizon(horizon, lengths, 1000) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("seconds", "steps"), [(1e-5, 4e6), (4e-4, 2e6), (1.0, 2e5)])
+def test_dear_steps_cut_the_budget(monkeypatch, seconds, steps):
+    assert 0 < budget._step_seconds(mixer()) < 1
+    monkeypatch.setattr(budget, "_step_seconds", lambda world: seconds)
+    assert budget.first_budget(mixer(), 10**7) == steps
+
+
+@pytest.mark.parametrize(("spread", "steps"), [(1.0, 1000), (20.0, 2500)])
+def test_noise_stretches_the_budget_once(spread, steps):
+    hall = HallOfFame((Member(None, 1, 100.0, 0.0, spread),), idle_score=0.0)
+    state = budget.stretched(SearchState(1, (), hall, None, steps=1000, budget=1000))
+    assert state.budget == budget.stretched(state._replace(steps=2500)).budget == steps
