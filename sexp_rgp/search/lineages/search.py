@@ -123,6 +123,8 @@ class LineageSearch:
             total = int(self.state.steps / min(self._time_used, 0.999)) + 1
         polishing = -(-total * settings.polishing_steps // settings.total_steps)
         settings = settings._replace(total_steps=total, polishing_steps=polishing)
+        if settings.is_dense and not self.generation:  # whose pace is yet unknown
+            return settings._replace(tuning_budget=0)
         return sized(settings, self.state.episode_steps or self.world.settings.max_steps)
 
     @deep_recursion()
