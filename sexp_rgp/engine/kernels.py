@@ -48,8 +48,7 @@ share(
     apart=[
         genome.measure,
         rollouts.back_code,
-        rollouts.classify_state,
-        walking.choose_within,
+        walking.number,  # which leaves the loop of steps its registers
         walking.number_in_order,
         walking.pass_through,
         walking.set_controls,

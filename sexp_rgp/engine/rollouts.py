@@ -211,7 +211,7 @@ def classify(
 def classify_state(
     buffers: RolloutBuffers, genome: Genome, memo: Any, steps: int, rehearsing: bool
 ) -> bool:
-    """The same for any tree. It is compiled apart, which leaves the loop of steps its registers."""
+    """The same for any tree."""
     node = descend(genome, buffers.agent)
     settled = is_settled(genome, node)
     if rehearsing and (not settled or genome[node]["op"] == op.PICKMOVE):
