@@ -8,7 +8,7 @@ demo: .venv/.demo
 	$(BIN)/rgp evolve small-maze
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 check: .venv/.dev
 	$(BIN)/ruff check .
