@@ -19,7 +19,7 @@ from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.q_initialisation import MAX_STATES
 from sexp_rgp.search.lineages.search import MAX_SEED_NODES, LineageSearch
-from sexp_rgp.search.protocol import Generation, Search, SearchResult, Snapshot
+from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.snapshots import value_in, value_out
 from sexp_rgp.search.tabular.counts import Counts, counts_in, counts_out
@@ -36,7 +36,7 @@ from sexp_rgp.search.tabular.trees import front_of_trees
 from sexp_rgp.search.validation import Candidate, Spent, validate
 from sexp_rgp.syntax.recursion import deep_recursion
 
-MAX_PAIRS, MAX_HORIZON = 40_000, 2000
+MAX_PAIRS = 40_000
 ROUNDS = 8  # of exploring in a generation, with a new plan for each
 # A round's steps: at least so many, then this part of those so far, up to this part of the budget.
 LEAST_ROUND, ROUND_GROWTH, LARGEST_ROUND = 2000, 1 / 16, 1 / 100
@@ -64,17 +64,6 @@ class Standing(NamedTuple):
 class Valued(NamedTuple):
     tree: Node
     value: float  # by the model
-
-
-def lineage_search(job: Job, executor: Executor) -> Search:
-    """A compiled world has steps to spare, and a model makes no use of what the user brings."""
-    world, settings = job.world, job.world.settings
-    is_table = world.is_external and world.is_whole and bool(world.actions)
-    is_plain = not (job.seed_programs or job.lesson or job.vocabulary or settings.memory)
-    is_plain = is_plain and settings.algorithm == "lamarck" and not constraints_of(world).are_narrow
-    if is_table and is_plain and settings.max_steps <= MAX_HORIZON:
-        return ModelSearch(job, executor)
-    return LineageSearch(job, executor)
 
 
 class ModelSearch:
