@@ -35,10 +35,11 @@ def next_generation(
     validation_seed: int,
 ) -> SearchState:
     """One generation. It changes nothing that it is given, so it can be abandoned at any point."""
-    halving = is_halving(context.settings, before)
-    if is_polishing(context.settings, before):
+    polishing = is_polishing(context.settings, before)
+    halving = not polishing and is_halving(context.settings, before)
+    if polishing:
         last = (prune if context.settings.is_dense else polish)(context, before)
-        halving, (resting, due) = False, _by_turn([last], before)
+        resting, due = _by_turn([last], before)
     elif halving:
         resting, due = halve(context, before, seed_trees, validation_seed)
     else:
@@ -59,8 +60,11 @@ def next_generation(
     if not hall.members:  # they have all failed
         last_resort = [fixed_action(context.world)]
         hall = hall.joined_by(_validate(context, last_resort, validation_seed, hall))
-    judged = (_judge(context, one, member, hall) for one, member in zip(due, members, strict=False))
-    survivors = due if halving else [one for one in judged if one is not None]
+    survivors = due  # halving drops lineages by its own ranking
+    if not halving:
+        pairs = zip(due, members, strict=False)
+        judged = [_judge(context, one, member, hall) for one, member in pairs]
+        survivors = [one for one in judged if one is not None]
 
     steps = before.steps + context.steps
     states = np.concatenate([before.states, *(sample[:SHARED_STATES] for sample in samples)])

@@ -140,7 +140,7 @@ class LineageSearch:
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )
         _, _, mean, effort, nodes, steps = kernels.summarise(outcomes)
-        best = max(member.score for member in self.state.hall.members)
+        best = self.state.hall.best.score
         return Generation(self.generation, best, mean, effort, nodes, len(outcomes), steps)
 
     @deep_recursion()
