@@ -65,6 +65,11 @@ def linear_weights(world: World) -> int:
     return (len(world.observations) + 1) * (len(world.controls) or len(world.actions) - 1)
 
 
+def episode_scale(world: World) -> float:
+    """Tuning needs a count of episodes, so those of over 1,000 steps get up to twice the budget."""
+    return min(max(world.settings.max_steps / 1000, 1.0), 2.0)
+
+
 def has_many_weights(world: World) -> bool:
     """Whether one linear policy will take most of the steps that a search in Python can have."""
     return bool(world.controls) and not world.is_whole and linear_weights(world) >= 10
@@ -92,7 +97,8 @@ def _lineage_defaults(world: World) -> dict[str, Any]:
     # A step in Python costs hundreds of compiled ones, and whole numbers leave few trees to try.
     steps = 2_500_000 if world.is_whole else 20_000_000
     if has_many_weights(world):
-        steps = round(NOISY_STRETCH * min(1_000_000 + 90_000 * linear_weights(world), 20_000_000))
+        usual = (1_000_000 + 80_000 * linear_weights(world)) * episode_scale(world)
+        steps = round(NOISY_STRETCH * min(usual, 20_000_000))
     return defaults | {"population": 100, "max_total_steps": steps}
 
 

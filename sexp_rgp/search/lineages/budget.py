@@ -4,11 +4,13 @@ import math
 import random
 from statistics import median
 from time import perf_counter
+from typing import NamedTuple
 
 from sexp_rgp.engine.evaluator import Evaluator
 from sexp_rgp.engine.gym_rollouts import Cut
 from sexp_rgp.engine.translation import to_genome
-from sexp_rgp.search.catalog import NOISY_STRETCH
+from sexp_rgp.search.catalog import NOISY_STRETCH, episode_scale
+from sexp_rgp.search.lineages.dense_tuning import NOISY
 from sexp_rgp.search.lineages.state import SearchSettings, SearchState
 from sexp_rgp.search.validation import fixed_action
 from sexp_rgp.worlds.episodes import random_action
@@ -17,9 +19,15 @@ from sexp_rgp.worlds.world import RUNNING, World
 
 SURVIVAL_SHARE = 0.9  # of what a step earns for doing nothing
 IDLE_LIFETIMES = 2
-WORK, LEAST_STEPS = 1000, 200_000  # the seconds of one core that the steps may take, if over these
+# The seconds of one core that the usual steps may take, and that noise may raise them to.
+WORK, NOISY_WORK = 1250, 500
+LEAST_STEPS = 200_000  # however dear they are
 TIMED_STEPS, TIMING_SECONDS = 500, 1.0
-NOISY = 0.03  # the spread of an episode, as a part of the best tree's gain over doing nothing
+
+
+class Budget(NamedTuple):
+    steps: int = 0
+    extra: int = 0  # for polishing, if episodes prove noisy
 
 
 def with_idling_measured(
@@ -42,22 +50,23 @@ def with_idling_measured(
     )
 
 
-def first_budget(world: World, most: int) -> int:
-    """The steps for a world with little noise, cut where they would be too much work.
+def planned_budget(world: World, most: int) -> Budget:
+    seconds = _step_seconds(world) / episode_scale(world)
+    steps = _within(round(most / NOISY_STRETCH), WORK / seconds)
+    return Budget(steps, max(_within(most, NOISY_WORK / seconds) - steps, 0))
 
-    The cut is by powers of the root of two, so that the timing's own noise seldom matters.
-    """
-    steps = round(most / NOISY_STRETCH)
-    cuts = max(0, math.ceil(2 * math.log2(steps * _step_seconds(world) / WORK)))
+
+def stretched(before: SearchState, state: SearchState, extra: int) -> SearchState:
+    """With the extra steps, if the best tree's episodes are still noisy when polishing is due."""
+    is_due = before.steps < state.budget / 2 <= state.steps
+    is_noisy = state.hall.spread > NOISY * state.hall.lead
+    return state._replace(extra=extra) if is_due and is_noisy else state
+
+
+def _within(steps: int, affordable: float) -> int:
+    """Cut by powers of the root of two, so that the timing's own noise seldom matters."""
+    cuts = max(0, math.ceil(2 * math.log2(steps / affordable)))
     return max(min(steps, LEAST_STEPS), round(steps / 2 ** (cuts / 2)))
-
-
-def stretched(state: SearchState) -> SearchState:
-    """With a longer budget, if the first is spent and the best tree's episodes are still noisy."""
-    is_spent = 0 < state.budget <= state.steps and not state.is_stretched
-    if is_spent and state.hall.spread > NOISY * state.hall.lead:
-        return state._replace(budget=round(NOISY_STRETCH * state.budget), is_stretched=True)
-    return state
 
 
 def _step_seconds(world: World) -> float:

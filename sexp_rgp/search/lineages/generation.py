@@ -13,14 +13,15 @@ import numpy as np
 from sexp_rgp.estimates import Estimate, estimate
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.dense_tuning import after_validation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.halving import halve, is_halving
 from sexp_rgp.search.lineages.polishing import is_polishing, polish, polished_lineage
 from sexp_rgp.search.lineages.pruning import prune
 from sexp_rgp.search.lineages.restarts import restart_lineages
-from sexp_rgp.search.lineages.selection import CYCLE, climb
-from sexp_rgp.search.lineages.state import LEVELS, NARROWING, POLISHING, Lineage, SearchState
-from sexp_rgp.search.lineages.tuning import trimmed, with_shared, with_tree
+from sexp_rgp.search.lineages.selection import climb
+from sexp_rgp.search.lineages.state import CYCLE, LEVELS, NARROWING, POLISHING, Lineage, SearchState
+from sexp_rgp.search.lineages.tuning import trimmed, with_tree
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import fixed_action
 
@@ -49,10 +50,8 @@ def next_generation(
         resting, due = _by_turn(climb(context, [*before.lineages, *restarts], before.hall), before)
 
     samples = context.visit([one.tree for one in due])
-    due = [
-        one._replace(states=with_shared(context, states, before))
-        for one, states in zip(due, samples, strict=True)
-    ]
+    if not context.settings.is_dense:  # or else tuning keeps them up to date
+        due = [one._replace(states=states) for one, states in zip(due, samples, strict=True)]
     within = [trimmed(context, one, 0, context.settings.constants) for one in due]
     trees = [context.probe.tidy(one.tree, one.states) for one in within]
     members = _validate(context, [*trees, *seed_trees], validation_seed, before.hall)
@@ -129,6 +128,8 @@ def _judge(
     """The lineage as it goes on after validation, or None if it is retired."""
     if member.score == -math.inf:
         return None
+    if context.settings.is_dense:
+        lineage = after_validation(lineage, member, hall)
     if lineage.level == POLISHING:
         return lineage._replace(record=member.score)
     fitness, best = hall.penalised_fitness(member), hall.penalised_fitness(hall.ranked()[0])

@@ -5,8 +5,7 @@ starts meets those failures, and so removes them.
 """
 
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.selection import CYCLE
-from sexp_rgp.search.lineages.state import POLISHING, Lineage, SearchSettings, SearchState
+from sexp_rgp.search.lineages.state import CYCLE, POLISHING, Lineage, SearchSettings, SearchState
 from sexp_rgp.search.lineages.tuning import new_lineage, pruned, trimmed, tuned
 from sexp_rgp.search.lineages.xnes import XnesRates
 
@@ -31,7 +30,8 @@ def polish(context: GenerationContext, state: SearchState) -> Lineage:
     """The polished lineage after one more generation."""
     lineage = polished_lineage(state) or _from_leader(context, state)
     left = share_left(context.settings, state)
-    lineage = tuned(context, lineage, polishing_rates(STEP_SIZE, left))
+    rates = XnesRates(STEP_SIZE * slowing(left), 1 - (1 - FIRST_SHAPING) * left**2)
+    lineage = tuned(context, lineage, rates)
     narrowing = (LAST_STEP / FIRST_STEP) ** min(1, context.steps / context.settings.polishing_steps)
     lineage = lineage._replace(xnes=lineage.xnes.narrowed(narrowing))
     if context.settings.widens and lineage.age % CYCLE == 2 and left > 1 - SLOWING:
@@ -44,8 +44,8 @@ def share_left(settings: SearchSettings, state: SearchState) -> float:
     return (settings.total_steps - state.steps) / settings.polishing_steps
 
 
-def polishing_rates(step_size: float, left: float) -> XnesRates:
-    return XnesRates(step_size * min(1, left / SLOWING + 0.05), 1 - (1 - FIRST_SHAPING) * left**2)
+def slowing(left: float) -> float:
+    return min(1, left / SLOWING + 0.05)
 
 
 def polished_lineage(state: SearchState) -> Lineage | None:

@@ -13,6 +13,7 @@ from sexp_rgp.engine import kernels
 from sexp_rgp.engine.compiler import bound
 from sexp_rgp.engine.genome import MAX_NODES, NODE
 from sexp_rgp.engine.walking import Agent, new_agent
+from sexp_rgp.ir.interface import Variable
 from sexp_rgp.ir.tree import Node, Path, constant, operation
 from sexp_rgp.operators import Family
 from sexp_rgp.search.lineages.sums import ONE, WeightedTerm, is_threshold, sum_of, terms_of
@@ -32,6 +33,7 @@ _PLAIN = op.CONSTANT, op.OBSERVATION
 class Whitening(NamedTuple):
     ridge: float = 0.2  # on the features' correlations; a large one leaves only their scaling
     bias: float = 1.0  # the length of the steps that shift a sum's mean, beside the others'
+    range: float = 0.0  # a feature's least spread, as a part of its range
 
 
 FULL = Whitening()
@@ -115,6 +117,17 @@ class Probe:
             covariance[np.ix_(rows, rows)] = _whitening(slopes, whitening) * shortening
         return covariance
 
+    def control_size(self, tree: Node, states: States) -> float:
+        """The controls' root mean square before clipping, where 0 is mid-range and 1 a bound."""
+        squares, controls = 0.0, self.primitives.world.controls
+        for site in self.actions(tree, states):
+            for control, bounds in zip(controls_at(site), controls, strict=False):
+                is_bounded = math.isfinite(bounds.high - bounds.low)
+                middle = (bounds.low + bounds.high) / 2 if is_bounded else 0.0
+                sizes = (self.values(control.node, control.states) - middle) / _reach(bounds)
+                squares += site.share * float(np.mean(sizes.clip(-FAR, FAR) ** 2))
+        return math.sqrt(squares / len(controls))
+
     def _slopes(self, tree: Node, states: States) -> Iterator[tuple[list[int], Floats]]:
         """For each test and control, its constants, and by state its shift for a unit of each."""
         paths = [path for path, node in tree.walk() if node.code == op.CONSTANT]
@@ -124,9 +137,7 @@ class Probe:
                 margin = _margin(test.node)
                 numbers.append((test._replace(node=margin), self.spread(margin, test.states)))
             controls = zip(controls_at(site), self.primitives.world.controls, strict=False)
-            for control, bounds in controls:
-                reach = (bounds.high - bounds.low) / 2
-                numbers.append((control, min(reach, FAR) if 0 < reach < math.inf else 1.0))
+            numbers += [(control, _reach(bounds)) for control, bounds in controls]
         for number, shift in numbers:
             slopes = dict(self._slopes_in(number.node, number.path, number.states))
             # Options take turns, so none can make up for another.
@@ -181,6 +192,11 @@ class Probe:
         return operation(code, left, constant(test.args[1].value / unit))
 
 
+def _reach(bounds: Variable) -> float:
+    half = (bounds.high - bounds.low) / 2
+    return min(half, FAR) if 0 < half < math.inf else 1.0
+
+
 def _own_scales(tree: Node) -> Floats:
     """For a constant whose effect is not measured, such as the rate of a memory term."""
     return np.array([abs(one.value) or 1.0 for one in tree.constants()]).clip(1e-12, 1e12)
@@ -203,7 +219,8 @@ def _whitening(slopes: Floats, whitening: Whitening) -> Floats:
         centring[bias] -= centres / centres[bias]
         centring[bias, bias] = 1.0
     centred = slopes @ centring
-    sizes = np.maximum(np.sqrt(np.mean(centred**2, axis=0)), LEAST_SPREAD * sizes)
+    least = np.maximum(LEAST_SPREAD * sizes, whitening.range * np.ptp(slopes, axis=0))
+    sizes = np.maximum(np.sqrt(np.mean(centred**2, axis=0)), least)
     standard, axes = centred / sizes, centring / sizes
     axes[:, biases] *= whitening.bias
     gram = standard.T @ standard / len(slopes)

@@ -4,33 +4,33 @@ Each validation puts a sparser policy in the hall of fame, and the last steps go
 that path.
 """
 
-import numpy as np
-
 from sexp_rgp.search.catalog import linear_weights
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.dense_tuning import (
+    GROWN_STEP,
+    NOISY,
+    after_validation,
+    keeps_up,
+    tuned_densely,
+)
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
-from sexp_rgp.search.lineages.horizons import USUAL_HORIZON
-from sexp_rgp.search.lineages.polishing import polished_lineage, polishing_rates, share_left
-from sexp_rgp.search.lineages.selection import CYCLE
-from sexp_rgp.search.lineages.state import LATER_STEP, NO_RECORD, POLISHING, Lineage, SearchState
+from sexp_rgp.search.lineages.polishing import polished_lineage, share_left, slowing
+from sexp_rgp.search.lineages.state import CYCLE, NO_RECORD, POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.tuning import (
     new_lineage,
-    rewhitened,
     trimmed,
-    tuned,
-    with_shared,
-    with_step_adapted,
 )
 
-LAST_STEP = 0.2  # of xNES, as a part of the lineage's first
+# Of xNES, as a part of the lineage's first. Noise would drown what shorter steps show.
+LAST_STEP, NOISY_LAST_STEP = 0.2, 0.35
+FIRST_VISITS = 4  # episodes of the least horizon, in which a regulator still moves
+STALL = 0.08  # of the steps, with no gain
 KEPT = 0.92  # of the weights, in each cycle
-TOLERANCE = 0.02  # of the best tree's gain over doing nothing, which pruning may lose for a time
-LEVEL = 0.005  # of that gain: three trees that come so near the best show that tuning has stalled
+LEVEL = 0.005  # of the gain over doing nothing: three trees so near the best show a stall
 FEW = 2.75  # 30 of 36 weights, and 60 of 100, since more observations overlap more
 # By the part of the steps that is left: when a lineage that is far behind may first be given up,
-# when its step ceases to adapt, and when pruning ends.
-FIRST_CHECK, ADAPTING, LAST_TUNING = 0.8, 0.6, 0.35
-LENGTHENING = 3  # of the horizon, when validation shows a loss or a stall
+# and when pruning ends.
+FIRST_CHECK, LAST_TUNING = 0.8, 0.35
 
 
 def prune(context: GenerationContext, state: SearchState) -> Lineage:
@@ -39,44 +39,36 @@ def prune(context: GenerationContext, state: SearchState) -> Lineage:
     left = share_left(context.settings, state)
     if lineage.age % CYCLE == 0:
         lineage = _for_next_cycle(context, lineage, state, left)
-    # A short horizon that early endings do not call for hides what comes of a long run.
-    if left <= LAST_TUNING and lineage.horizon >= USUAL_HORIZON:
+    if left <= LAST_TUNING:
         lineage = lineage._replace(horizon=1.0)
-    return tuned(context, lineage, polishing_rates(context.settings.rates[-1].step_size, left))
+    narrowing = (NOISY_LAST_STEP if lineage.noise > NOISY else LAST_STEP) ** (1 - left)
+    return tuned_densely(context, lineage, narrowing, slowing(left))
 
 
 def _for_next_cycle(
     context: GenerationContext, lineage: Lineage, state: SearchState, left: float
 ) -> Lineage:
     hall, most = state.hall, context.settings.constants
+    step = min(lineage.step, GROWN_STEP)
     if left < FIRST_CHECK and NO_RECORD < lineage.record < hall.best.score - hall.lead / 2:
-        lineage = _again(context, lineage, state, left, 0.5)
+        lineage = _from_leader(context, state, step / 2)._replace(horizon=lineage.horizon)
     elif left <= LAST_TUNING and _is_too_sparse(context, lineage, hall):
-        lineage = _again(context, lineage, state, left, 1.0)
-    elif left > LAST_TUNING and lineage.age and _can_spare(context, lineage, hall):
+        lineage = _from_leader(context, state, step)
+    elif left > LAST_TUNING and lineage.age and _can_spare(context, lineage, state):
         most = min(most, int(KEPT * len(lineage.xnes.mean)))
-    if left > ADAPTING and not lineage.xnes.learns_covariance:
-        lineage = with_step_adapted(lineage, hall)
-    if not _keeps_up(lineage, hall) or (_is_level(hall) and lineage.horizon >= USUAL_HORIZON):
-        lineage = lineage._replace(horizon=min(LENGTHENING * lineage.horizon, 1.0))
-    if not lineage.xnes.learns_covariance:
-        lineage = rewhitened(context, lineage, lineage.step * LAST_STEP ** (1 - left))
     return trimmed(context, lineage, 0, most)
 
 
-def _can_spare(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> bool:
+def _can_spare(context: GenerationContext, lineage: Lineage, state: SearchState) -> bool:
     """A tree that has few weights for its world keeps them for as long as it is gaining."""
     few = FEW * linear_weights(context.world) ** (2 / 3) * (lineage.tree.count_tests() + 1)
-    return _keeps_up(lineage, hall) and (len(lineage.xnes.mean) > few or _is_level(hall))
+    is_idle = state.steps - state.steps_at_gain > STALL * context.settings.total_steps
+    has_spare = len(lineage.xnes.mean) > few or is_idle or _is_level(state.hall)
+    return has_spare and keeps_up(lineage.record, state.hall)
 
 
 def _is_level(hall: HallOfFame) -> bool:
     return sum(one.score >= hall.best.score - LEVEL * hall.lead for one in hall.members) >= 3
-
-
-def _keeps_up(lineage: Lineage, hall: HallOfFame) -> bool:
-    least = hall.best.score - hall.best.standard_error - TOLERANCE * hall.lead
-    return not NO_RECORD < lineage.record < least
 
 
 def _is_too_sparse(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> bool:
@@ -92,21 +84,11 @@ def _first(context: GenerationContext, state: SearchState) -> Lineage:
     if field := grown if len(state.lineages) == 1 else state.lineages:
         best = max(field, key=lambda one: one.record)
         return best._replace(age=0, level=POLISHING, record=NO_RECORD)
-    return _from_leader(context, state, LATER_STEP)
+    return _from_leader(context, state, GROWN_STEP)
 
 
 def _from_leader(context: GenerationContext, state: SearchState, step: float) -> Lineage:
-    tree = state.hall.ranked()[0].tree
-    states = with_shared(context, context.visit([tree])[0], state)
-    return new_lineage(context, tree, states, step)._replace(level=POLISHING)
-
-
-def _again(
-    context: GenerationContext, lineage: Lineage, state: SearchState, left: float, narrowing: float
-) -> Lineage:
-    """The leader in its place, with steps that search as great a volume, but for `narrowing`."""
-    whitened = context.probe.covariance(lineage.tree, lineage.states)
-    own, usual = (np.linalg.slogdet(each)[1] for each in (lineage.xnes.covariance, whitened))
-    step = float(np.clip(narrowing * np.exp((own - usual) / (2 * max(len(whitened), 1))), 1e-3, 1))
-    first_step = min(step / LAST_STEP ** (1 - left), 1.0)
-    return _from_leader(context, state, step)._replace(step=first_step, horizon=lineage.horizon)
+    leader = state.hall.ranked()[0]
+    [states] = context.cut_short(0.0).visit([leader.tree], FIRST_VISITS)
+    lineage = new_lineage(context, leader.tree, states, step)._replace(level=POLISHING)
+    return after_validation(lineage, leader, state.hall)

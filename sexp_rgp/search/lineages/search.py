@@ -17,7 +17,7 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.randomness import LIFETIME, derive
 from sexp_rgp.search.constraints import constraints_of
 from sexp_rgp.search.job import Job
-from sexp_rgp.search.lineages.budget import first_budget, stretched, with_idling_measured
+from sexp_rgp.search.lineages.budget import Budget, planned_budget, stretched, with_idling_measured
 from sexp_rgp.search.lineages.context import GenerationContext, visit, without_outliers
 from sexp_rgp.search.lineages.generation import next_generation
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
@@ -25,8 +25,13 @@ from sexp_rgp.search.lineages.memory import MemoryTerms
 from sexp_rgp.search.lineages.mutation import is_whole
 from sexp_rgp.search.lineages.polishing import can_polish, polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
-from sexp_rgp.search.lineages.selection import CYCLE
-from sexp_rgp.search.lineages.state import SearchSettings, SearchState, search_settings, sized
+from sexp_rgp.search.lineages.state import (
+    CYCLE,
+    SearchSettings,
+    SearchState,
+    search_settings,
+    sized,
+)
 from sexp_rgp.search.lineages.storage import state_in, state_out
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.protocol import Generation, SearchResult, Snapshot
@@ -59,14 +64,14 @@ class LineageSearch:
             states = np.concatenate(visit(self._evaluator, self._primitives, aimless, job.seed, 2))
         self._probe = Probe(self._primitives)
         self._settings = search_settings(job, self._evaluator.compiled)
-        budget = 0
+        budget = Budget()
         if self._settings.is_dense:
             self._settings = with_idling_measured(self._settings, self._evaluator, job.seed)
             if self.planned is None and not self.world.settings.max_total_steps:
-                budget = first_budget(self.world, self._settings.total_steps)
-        self._time_used = 0.0
+                budget = planned_budget(self.world, self._settings.total_steps)
+        self._time_used, self._extra = 0.0, budget.extra
         hall = HallOfFame((), self._settings.parsimony, self._settings.idle_score)
-        self.state = SearchState(generation=0, lineages=(), hall=hall, states=states, budget=budget)
+        self.state = SearchState(0, (), hall, states, budget=budget.steps)
 
     @deep_recursion()
     def _with_levels_fixed(self, node: Node) -> Node:
@@ -101,7 +106,7 @@ class LineageSearch:
         """All the steps to take. A search that has stalled only polishes, in proportion."""
         total, polishing = self._settings.total_steps, self._settings.polishing_steps
         stalled = self.state.stalled_at * total // (total - polishing)
-        return min(self.state.budget or total, stalled or total)
+        return min(self.state.budget + self.state.extra or total, stalled or total)
 
     def _noting_stall(self, state: SearchState) -> SearchState:
         is_stale = (
@@ -122,6 +127,8 @@ class LineageSearch:
             # The last generation is cut short by the limit, and so must still find steps left.
             total = int(self.state.steps / min(self._time_used, 0.999)) + 1
         polishing = -(-total * settings.polishing_steps // settings.total_steps)
+        if self.state.extra:
+            polishing = max(polishing, total - self.state.budget // 2)
         settings = settings._replace(total_steps=total, polishing_steps=polishing)
         if settings.is_dense and not self.generation:  # whose pace is yet unknown
             return settings._replace(tuning_budget=0)
@@ -135,7 +142,7 @@ class LineageSearch:
         )
         seed_trees = [] if self.generation else self._seed_trees
         state = next_generation(context, self.state, seed_trees, validation_seed=derive(seed, 0))
-        self.state = stretched(self._noting_stall(state))
+        self.state = stretched(self.state, self._noting_stall(state), self._extra)
         outcomes = np.frombuffer(
             bytearray().join(map(np.ndarray.tobytes, context.outcomes)), OUTCOME
         )

@@ -9,13 +9,13 @@ import numpy as np
 from sexp_rgp.estimates import Estimate, paired_difference
 from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.lineages.context import GenerationContext
+from sexp_rgp.search.lineages.dense_tuning import tuned_densely
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.rules import with_rule
-from sexp_rgp.search.lineages.state import Lineage, SearchSettings
+from sexp_rgp.search.lineages.state import CYCLE, Lineage, SearchSettings
 from sexp_rgp.search.lineages.tuning import pruned, trimmed, tuned, with_tree
 from sexp_rgp.search.racing import Floats, race
 
-CYCLE = 4  # generations from one validation to the next, and from widening to trimming
 MAX_TRIMMED = 30
 DENSE_CONSTANTS = 8
 LEAST_KEPT = 0.8  # of its constants, by a tree that is trimmed towards the limit
@@ -59,7 +59,7 @@ def _climb(
 def _is_due_mutants(settings: SearchSettings, lineage: Lineage) -> bool:
     """Where tuning gains far more for its cost, they race less often."""
     if settings.is_dense and len(lineage.xnes.mean) >= DENSE_CONSTANTS:
-        return lineage.level > 0 and lineage.age % CYCLE == 1
+        return lineage.level > 1 and lineage.age % CYCLE == 1
     return not (settings.widens and lineage.age % 2 and len(lineage.xnes.mean))
 
 
@@ -68,7 +68,10 @@ def _older(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> Li
     settings = context.settings
     if lineage.age % CYCLE == 0 and settings.widens:
         lineage = _widened(context, lineage, hall.parsimony)
-    lineage = tuned(context, lineage, settings.rates[lineage.level])
+    if settings.is_dense:
+        lineage = tuned_densely(context, lineage)
+    else:
+        lineage = tuned(context, lineage, settings.rates[lineage.level])
     # A generation before validation too, so that the other constants can make up for the loss.
     left = -lineage.age % CYCLE
     is_at_ceiling = bool(hall.members) and hall.spread == 0

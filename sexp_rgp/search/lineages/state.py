@@ -7,10 +7,12 @@ from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import LINEAGES, has_many_weights, linear_weights
 from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
+from sexp_rgp.search.lineages.horizons import FIRST_HORIZON
 from sexp_rgp.search.lineages.probing import States
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
 from sexp_rgp.worlds.world import World
 
+CYCLE = 4  # generations from one validation to the next, and from widening to trimming
 LEVELS = 4  # that a lineage passes through as it stalls, each with finer steps
 POLISHING = LEVELS  # the level of the lineage that ends a search
 NARROWING = 0.6
@@ -25,7 +27,6 @@ USUAL_EPISODES = 4_000_000  # in a search in lanes
 UNLIKE_LIFETIMES = 300  # that a validation needs where each has values of its own
 USUAL_CONSTANTS = 24  # unless one linear policy has more
 DENSE_GENERATIONS = 140  # if each went wholly to tuning
-DENSE_RATES = tuple(XnesRates(2.0, shaping) for shaping in (0.8, 0.8, 1.0, 1.0))
 OUTSIDE_RATES = tuple(XnesRates(3.0, shaping) for shaping in (0.5, 0.8, 1.0, 1.0))
 
 
@@ -37,7 +38,10 @@ class Lineage(NamedTuple):
     level: int = 0
     record: float = NO_RECORD  # its best penalised fitness; in halving and polishing, its latest
     step: float = LATER_STEP  # of xNES, at its start
-    horizon: float = 1.0  # the part of each episode that its copies play
+    # These are for a search with many weights.
+    horizon: float = FIRST_HORIZON  # the part of each episode that its copies play
+    start: int = 0  # its place in `STARTS`
+    noise: float = 0.0  # its last validation's spread, as a part of the gain over doing nothing
 
     def moved(self, xnes: Xnes) -> "Lineage":
         return self._replace(tree=self.tree.with_constants(xnes.mean.tolist()), xnes=xnes)
@@ -54,7 +58,7 @@ class SearchState(NamedTuple):
     stalled_at: int = 0  # the steps at which it gave up on other trees, to polish the best
     episode_steps: float = 0.0  # on average, in the last generation
     budget: int = 0  # the steps planned, where they depend on what was measured
-    is_stretched: bool = False  # whether they have been raised for noise
+    extra: int = 0  # more of them, for polishing in a noisy world
 
 
 class SearchSettings(NamedTuple):
@@ -72,6 +76,7 @@ class SearchSettings(NamedTuple):
     rates: tuple[XnesRates, ...]
     parsimony: float = 0.001  # what a node must earn, in spreads of one episode's return
     depths: tuple[int, ...] = (1, 2, 4, 8, 4)  # by level, the multiple of the usual lifetimes
+    pairs_a_start: int = 3  # enough to compare; beyond that, a new start tells more than a copy
     is_dense: bool = False  # it begins by halving, and prunes as it polishes
     idle_score: float = math.inf  # of doing nothing, if that has been measured
     survival_reward: float = 0.0  # of a step, which a young dense lineage goes without
@@ -136,9 +141,9 @@ def _starting_dense(settings: SearchSettings) -> SearchSettings:
         restart_candidates=max(4, settings.restart_candidates // 8),
         lifetimes=1,
         validation_lifetimes=max(4, settings.validation_lifetimes // 6),
-        rates=DENSE_RATES,
+        pairs_a_start=6,
         parsimony=0.0002,
-        tuning_steps=16,
+        tuning_steps=48,
         depths=(1, 1, 2, 2, 1),
         leeway=(0.7, math.inf, math.inf),
         is_dense=True,

@@ -12,6 +12,7 @@ from sexp_rgp.engine.translation import to_genome
 from sexp_rgp.ir.tree import NO_SLOT, Binding, Node, StateVariable
 from sexp_rgp.ir.validation import validated
 from sexp_rgp.operators import Type
+from sexp_rgp.search.lineages.dense_tuning import STARTS
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.probing import States
 from sexp_rgp.search.lineages.state import LATER_STEP, POLISHING, Lineage, SearchState
@@ -43,6 +44,7 @@ class StoredXnes(NamedTuple):
     tree: StoredNode
     covariance: Rows
     usual_gain: float = 0.0
+    velocity: list[float] | None = None
 
 
 class StoredLineage(NamedTuple):
@@ -53,6 +55,8 @@ class StoredLineage(NamedTuple):
     record: float
     step: float = LATER_STEP
     horizon: float = 1.0
+    start: int = 0
+    noise: float = 0.0
 
 
 class Stored(NamedTuple):
@@ -68,7 +72,7 @@ class Stored(NamedTuple):
     stalled_at: int = 0
     episode_steps: float = 0.0
     budget: int = 0
-    is_stretched: bool = False
+    extra: int | bool = 0  # a flag here adds a step at most
 
 
 def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
@@ -109,11 +113,13 @@ def _lineage(stored: StoredLineage, primitives: UserPrimitives) -> Lineage:
     covariance = np.array(rows).reshape(len(slots), len(slots))
     if slots != list(range(len(slots))) or not 0 <= stored.level <= POLISHING:
         raise ValueError
-    if not (0 < stored.step <= 1 and 0 < stored.horizon <= 1):
+    if not (0 < stored.step <= 1 and 0 < stored.horizon <= 1 and 0 <= stored.start < len(STARTS)):
         raise ValueError
-    restored = Xnes(np.array([one.value for one in tree.constants()]), covariance, usual_gain)
+    mean = np.array([one.value for one in tree.constants()])
+    velocity = None if xnes.velocity is None else np.array(xnes.velocity).reshape(len(slots))
+    restored = Xnes(mean, covariance, usual_gain, velocity)
     with np.errstate(all="raise", under="ignore"):
-        if not np.isfinite([*restored.root.flat, usual_gain]).all():
+        if not np.isfinite([*restored.root.flat, usual_gain, *(xnes.velocity or ())]).all():
             raise ValueError
     return Lineage(tree, restored, _states(stored.states, primitives), *stored[2:])
 

@@ -1,28 +1,20 @@
 """A lineage's constants: tuning them, adding weights of zero to tune, and trimming the idle."""
 
-import math
-
 import numpy as np
 
 from sexp_rgp import operators as op
 from sexp_rgp.ir.tree import NO_SLOT, Node
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.lineages.context import GenerationContext
-from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
-from sexp_rgp.search.lineages.horizons import USUAL_HORIZON, next_horizon
-from sexp_rgp.search.lineages.probing import FULL, States, Whitening, without_zeros
-from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, POLISHING, Lineage, SearchState
+from sexp_rgp.search.lineages.probing import States, without_zeros
+from sexp_rgp.search.lineages.state import LATER_STEP, NARROWING, Lineage
 from sexp_rgp.search.lineages.sums import terms_of
 from sexp_rgp.search.lineages.user_primitives import Flat
 from sexp_rgp.search.lineages.xnes import Xnes, XnesRates
 from sexp_rgp.search.racing import Floats
 from sexp_rgp.search.validation import is_certain, learns
 
-PAIRS_A_START = 3  # enough to compare; beyond that, a new start tells more than another copy
 IDLE = 0.5  # a weight this few of its own deviations from zero does nothing
-COPIES_SEEN, STATES_KEPT = 3, 512
-USUAL_VARIATION = 0.1  # of the copies' returns, as a part of the gain over doing nothing
-STEP_FACTORS = 0.85, 1.4
 MAX_PRUNED, MORE_STARTS = 8, 8  # in the second round of pruning
 
 
@@ -30,13 +22,6 @@ def new_lineage(context: GenerationContext, tree: Node, states: States, step: fl
     mean = np.array([constant.value for constant in tree.constants()], float)
     xnes = Xnes(mean, step**2 * context.probe.covariance(tree, states))
     return Lineage(tree.with_constants(mean.tolist()), xnes, states, step=step)
-
-
-def with_shared(context: GenerationContext, own: States, state: SearchState) -> States:
-    """A good regulator hardly moves, so by its own states no weight would seem to matter."""
-    if not context.settings.is_dense:
-        return own
-    return np.concatenate([own, context.random.permutation(state.states)[: len(own) // 4 + 1]])
 
 
 def with_tree(
@@ -52,32 +37,12 @@ def with_tree(
         fresh = context.probe.covariance(tree, lineage.states)
         covariance = _with_block(fresh * (step * NARROWING**lineage.level) ** 2, new, known)
     mean = np.array([constant.value for constant in constants], float)
-    return lineage._replace(tree=tree).moved(Xnes(mean, covariance, lineage.xnes.usual_gain))
-
-
-def rewhitened(
-    context: GenerationContext, lineage: Lineage, step: float, whitening: Whitening = FULL
-) -> Lineage:
-    """With steps that suit the states which its copies meet now.
-
-    It takes xNES far more episodes than there are to learn the covariance of many constants.
-    """
-    xnes = lineage.xnes
-    copies = xnes.constants_at(context.random.standard_normal((COPIES_SEEN, len(xnes.mean))))
-    trees = [lineage.tree.with_constants(copy) for copy in copies.tolist()]
-    seen = context.cut_short(min(lineage.horizon, 2 * USUAL_HORIZON)).visit(trees)
-    states = context.random.permutation(np.concatenate([lineage.states, *seen]))[:STATES_KEPT]
-    covariance = step**2 * context.probe.covariance(lineage.tree, states, whitening)
-    return lineage._replace(xnes=xnes._replace(covariance=covariance), states=states)
-
-
-def with_step_adapted(lineage: Lineage, hall: HallOfFame) -> Lineage:
-    """With longer steps if its copies hardly differ, and shorter ones if many fail."""
-    if not (hall.lead and lineage.xnes.usual_gain):
-        return lineage
-    variation = lineage.xnes.usual_gain / (hall.lead * lineage.horizon)
-    factor = float(np.clip(math.sqrt(USUAL_VARIATION / variation), *STEP_FACTORS))
-    return lineage._replace(step=min(factor * lineage.step, 1.0))
+    xnes = Xnes(mean, covariance, lineage.xnes.usual_gain)
+    if lineage.xnes.velocity is not None:
+        velocity = np.zeros(len(mean))
+        velocity[new] = lineage.xnes.velocity[old]
+        xnes = xnes._replace(velocity=velocity)
+    return lineage._replace(tree=tree).moved(xnes)
 
 
 def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
@@ -97,16 +62,6 @@ def _with_block(covariance: Floats, rows: list[int], block: Floats) -> Floats:
 
 def tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
     """The lineage a generation older, after that generation's steps of xNES."""
-    if not context.settings.is_dense:
-        return _tuned(context, lineage, rates)
-    done = len(context.outcomes)
-    lineage = _tuned(context.cut_short(lineage.horizon, lineage.level == 0), lineage, rates)
-    lengths = [n for lived in context.outcomes[done:] for n in lived["steps_taken"].tolist()]
-    horizon = next_horizon(lineage.horizon, lengths, context.world.settings.max_steps)
-    return lineage._replace(horizon=horizon)
-
-
-def _tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Lineage:
     flat, xnes = context.primitives.flatten(lineage.tree), lineage.xnes
     episodes = _episodes(context, flat)
     starts, pairs = _grid(context, lineage, flat, episodes)
@@ -121,7 +76,7 @@ def _tuned(context: GenerationContext, lineage: Lineage, rates: XnesRates) -> Li
         if np.ptp(scores) == 0:  # as at a ceiling
             break
         xnes = xnes.updated(draws, scores, rates)
-        if context.settings.is_dense and context.steps >= enough:
+        if context.steps >= enough:
             break
     return lineage.moved(xnes)._replace(age=lineage.age + 1)
 
@@ -139,9 +94,7 @@ def _grid(
     if is_certain(flat.genome, context.evaluator):
         return 1, pairs
     pairs = pairs * context.settings.episodes * context.settings.depths[lineage.level] // episodes
-    # Rare failures come with rare starts, and a dense search has few batches to meet them in.
-    own = 2 if context.settings.is_dense and lineage.level == POLISHING else PAIRS_A_START
-    return max(2, pairs // own), own
+    return max(2, pairs // context.settings.pairs_a_start), context.settings.pairs_a_start
 
 
 def trimmed(context: GenerationContext, lineage: Lineage, idle: int, limit: float) -> Lineage:
