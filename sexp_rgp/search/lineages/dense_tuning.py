@@ -23,8 +23,7 @@ BY_GAINS = XnesRates(2.5, 0.5, momentum=0.65, learns_covariance=False)
 BY_RANKS = BY_GAINS._replace(shaping=0.0, utility=np.negative)
 BY_BEST = BY_RANKS._replace(step_size=1.5, utility=better_half)
 
-GROWN_STEP, LEAST_STEP = 0.17, 0.01  # of xNES, for controls whose size is their range
-RECOVERY = 1.15  # of a step that has been halved, in each cycle
+GROWN_STEP = 0.17  # of xNES, for controls whose size is their range
 SIZES = 0.1, 25.0  # of the controls before clipping, between which the step goes as their root
 FIRST_CYCLES, YOUNG_RIDGE = 2, 5.0  # the first states are too unlike the last to whiten by
 GROWN = Whitening(range=0.15)  # or a feature that is mostly still would get huge weights
@@ -34,7 +33,6 @@ NEW_STATES, STATES_KEPT = 128, 512
 # to the second, and as tuning slows, only up to the first.
 NOISY, VERY_NOISY = 0.025, 0.08
 TOLERANCE = 0.02  # of that gain, by which a lineage may fall behind for a time
-LOSS = 0.06  # of that gain, which halves the step where the best tree is steady
 
 
 class Start(NamedTuple):
@@ -80,18 +78,9 @@ def tuned_densely(
 
 
 def after_validation(lineage: Lineage, member: Member, hall: HallOfFame) -> Lineage:
-    """A loss on whole episodes may come of something beyond the horizon, or of too long a step."""
-    step, horizon = min(lineage.step, GROWN_STEP), lineage.horizon
-    if keeps_up(member.score, hall):
-        step *= RECOVERY
-    elif hall.spread < NOISY * hall.lead and member.score < hall.best.score - LOSS * hall.lead:
-        step = max(step / 2, LEAST_STEP)
-    if not keeps_up(member.score, hall):
-        horizon = lengthened(horizon)
-    noise = member.spread / (hall.lead or math.inf)
-    return lineage._replace(
-        step=step if lineage.level else lineage.step, horizon=horizon, noise=noise
-    )
+    """A loss on whole episodes may come of something beyond the horizon."""
+    horizon = lineage.horizon if keeps_up(member.score, hall) else lengthened(lineage.horizon)
+    return lineage._replace(horizon=horizon, noise=member.spread / (hall.lead or math.inf))
 
 
 def keeps_up(score: float, hall: HallOfFame) -> bool:

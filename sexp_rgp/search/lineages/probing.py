@@ -140,10 +140,13 @@ class Probe:
             numbers += [(control, _reach(bounds)) for control, bounds in controls]
         for number, shift in numbers:
             slopes = dict(self._slopes_in(number.node, number.path, number.states))
-            # Options take turns, so none can make up for another.
-            options = [path for path in slopes if tree.at(path[:-1]).code in op.CHOICES]
-            weights = [path for path in slopes if path not in options]
-            for block in filter(None, [weights, *([path] for path in options)]):
+            # A constant that does nothing here may still do something in a state not yet met.
+            inert = [path for path, slope in slopes.items() if np.abs(slope).max() <= 1e-9]
+            slopes |= dict.fromkeys(inert, np.ones(len(number.states)))
+            # No other can make up for it, nor for an option, since those take turns.
+            apart = [p for p in slopes if p in inert or tree.at(p[:-1]).code in op.CHOICES]
+            weights = [path for path in slopes if path not in apart]
+            for block in filter(None, [weights, *([path] for path in apart)]):
                 columns = np.column_stack([slopes[path] for path in block]) / shift
                 yield [rows[path] for path in block], np.clip(columns, -1e12, 1e12)
 
@@ -162,9 +165,7 @@ class Probe:
                     self.values(number.put(place, constant(value)), states)
                     for value in (node.value + step, node.value)
                 )
-                slope = (moved - usual) / step
-                # One that does nothing here may still do something in a state not yet met.
-                yield at + path, slope if np.abs(slope).max() > 1e-9 else np.ones(len(states))
+                yield at + path, (moved - usual) / step
 
     def tidy(self, tree: Node, states: States) -> Node:
         """The tree as a person should read it: each test led by a plain feature, digits few."""
