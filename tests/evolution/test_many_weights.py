@@ -13,9 +13,14 @@ from sexp_rgp.search import validation
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.job import new_job, open_search
 from sexp_rgp.search.lineages import budget
+from sexp_rgp.search.lineages.dense_tuning import BY_BEST, BY_GAINS, BY_RANKS
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.horizons import next_horizon
+from sexp_rgp.search.lineages.mutation import Mutator
+from sexp_rgp.search.lineages.probing import Probe
 from sexp_rgp.search.lineages.state import POLISHING, SearchState
+from sexp_rgp.search.lineages.user_primitives import UserPrimitives
+from sexp_rgp.search.lineages.xnes import Xnes
 from sexp_rgp.worlds.catalog import open_world
 from sexp_rgp.worlds.gym.given import given_name
 
@@ -93,26 +98,63 @@ def test_a_fall_is_not_forgiven_where_living_costs(executor, living, forgives):
 @pytest.mark.parametrize(
     ("horizon", "lengths", "expected"),
     [
-        (1.0, [1000] * 9, 0.8),
-        (0.25, [250] * 9, 0.25),  # a gait needs some time to show
-        (0.25, [250] * 8 + [240], 0.48),  # it falls just before the cut
-        (0.15, [150] * 8 + [20], 0.1),  # a regulator fails at once or never
-        (0.1, [100] * 9, 0.1),
+        (1.0, [1000] * 9, 1.0),
+        (0.25, [250] * 9, 0.25),
+        (0.25, [250] * 6 + [240] * 3, 0.375),  # they fall just before the cut
+        (0.25, [250] * 8 + [240], 0.25),
+        (0.25, [250] * 4 + [20] * 5, 0.25),  # a regulator fails at once or never
+        (0.8, [700] * 9, 1.0),
     ],
 )
 def test_the_endings_set_the_horizon(horizon, lengths, expected):
     assert next_horizon(horizon, lengths, 1000) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("seconds", "steps"), [(1e-5, 4e6), (4e-4, 2e6), (1.0, 2e5)])
-def test_dear_steps_cut_the_budget(monkeypatch, seconds, steps):
+@pytest.mark.parametrize(
+    ("seconds", "max_steps", "expected"),
+    [
+        (1e-5, 1000, (4e6, 6e6)),
+        (9e-5, 1000, (4e6, 1e6)),
+        (5e-4, 1000, (2e6, 0)),
+        (5e-4, 2000, (4e6, 0)),
+        (1.0, 1000, (2e5, 0)),
+    ],
+)
+def test_dear_steps_cut_the_budget(monkeypatch, seconds, max_steps, expected):
     assert 0 < budget._step_seconds(mixer()) < 1
     monkeypatch.setattr(budget, "_step_seconds", lambda world: seconds)
-    assert budget.first_budget(mixer(), 10**7) == steps
+    assert budget.planned_budget(mixer(max_steps=max_steps), 10**7) == expected
 
 
-@pytest.mark.parametrize(("spread", "steps"), [(1.0, 1000), (20.0, 2500)])
-def test_noise_stretches_the_budget_once(spread, steps):
+@pytest.mark.parametrize(
+    ("spread", "steps", "extra"), [(1.0, 500, 0), (20.0, 500, 1500), (20.0, 499, 0)]
+)
+def test_noise_adds_steps_when_polishing_is_due(spread, steps, extra):
     hall = HallOfFame((Member(None, 1, 100.0, 0.0, spread),), idle_score=0.0)
-    state = budget.stretched(SearchState(1, (), hall, None, steps=1000, budget=1000))
-    assert state.budget == budget.stretched(state._replace(steps=2500)).budget == steps
+    before = SearchState(1, (), hall, None, steps=450, budget=1000)
+    assert budget.stretched(before, before._replace(steps=steps), 1500).extra == extra
+    later = before._replace(steps=600)
+    assert budget.stretched(later, later._replace(steps=700), 1500).extra == 0
+
+
+def test_an_observation_that_is_always_zero_does_not_shake_the_bias():
+    world = mixer()
+    states = np.random.default_rng(0).uniform(-1, 1, (500, 4)) * [1, 1, 1, 0]
+    probe = Probe(UserPrimitives(world, None))
+    tree = Mutator(probe, np.random.default_rng(0), 1).linear_tree(states)
+    root = np.linalg.cholesky(probe.covariance(tree, states))
+    steps = [tree.with_constants(column) for column in root.T.tolist()]
+    # Each of the 8 weights that do anything shifts its control by about the half range.
+    assert sum(2 * probe.control_size(step, states) ** 2 for step in steps) < 8
+
+
+@pytest.mark.parametrize(("rates", "best"), [(BY_RANKS, 1), (BY_BEST, 1), (BY_GAINS, -1)])
+def test_ranks_ignore_a_rare_disaster_and_gains_do_not(rates, best):
+    random, xnes = np.random.default_rng(0), Xnes(np.zeros(1), np.eye(1))
+    for _ in range(40):
+        draws = xnes.sample(random, 8, 6)
+        values = xnes.constants_at(draws)[..., 0]
+        falls = (values > xnes.mean) & (random.random(values.shape) < 0.05)
+        xnes = xnes.updated(draws, values - 1e6 * falls, rates)
+    assert best * xnes.mean[0] > 5
+    assert xnes.covariance == np.eye(1)
