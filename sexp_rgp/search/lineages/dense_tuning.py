@@ -95,6 +95,6 @@ def _states_now(context: GenerationContext, lineage: Lineage) -> States:
         copies = xnes.constants_at(context.random.standard_normal((VISITS, len(xnes.mean))))
         trees = [lineage.tree.with_constants(copy) for copy in copies.tolist()]
     seen = brief.visit(trees, VISITS // len(trees))
-    if lifetimes := NEW_STATES // sum(map(len, seen)):
+    if lifetimes := NEW_STATES // max(sum(map(len, seen)), 1):
         seen += brief.visit(trees, lifetimes)
     return np.concatenate([*seen, lineage.states])[:STATES_KEPT]

@@ -16,10 +16,7 @@ from sexp_rgp.search.lineages.dense_tuning import (
 from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
 from sexp_rgp.search.lineages.polishing import polished_lineage, share_left, slowing
 from sexp_rgp.search.lineages.state import CYCLE, NO_RECORD, POLISHING, Lineage, SearchState
-from sexp_rgp.search.lineages.tuning import (
-    new_lineage,
-    trimmed,
-)
+from sexp_rgp.search.lineages.tuning import new_lineage, trimmed
 
 # Of xNES, as a part of the lineage's first. Noise would drown what shorter steps show.
 LAST_STEP, NOISY_LAST_STEP = 0.2, 0.35

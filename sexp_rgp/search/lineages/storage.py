@@ -72,7 +72,7 @@ class Stored(NamedTuple):
     stalled_at: int = 0
     episode_steps: float = 0.0
     budget: int = 0
-    extra: int | bool = 0  # a flag here adds a step at most
+    extra: int | bool = 0  # some runs hold a flag here, and have those steps in `budget`
 
 
 def state_out(state: SearchState, primitives: UserPrimitives) -> Snapshot:
