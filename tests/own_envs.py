@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 from typing import ClassVar
 
@@ -146,6 +147,8 @@ class Line(gym.Env):
         self.x += self.push(action) * (0.5 if self.wear > 5000 else 1)
         if "noisy" in self.habits:
             self.x += np.random.normal(0, 0.01)
+        if "warns" in self.habits:
+            warnings.warn("the motor is hot", stacklevel=1)
         reward = -abs(self.x)
         self.streak = self.streak + 1 if abs(self.x) < 0.11 else 0
         if "prize" in self.habits and self.streak == 15 and self.prizes < 3:

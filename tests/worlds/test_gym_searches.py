@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -129,6 +130,14 @@ def test_awkward_environments_are_solved(kind, habits, least, most):
     result = sexp_rgp.evolve(named(kind), seed=1, workers=1, **settings)
     assert least <= result.fitness <= most
     assert np.isfinite(result.history()["mean_fitness"]).all()
+
+
+def test_an_environments_warning_is_not_repeated():
+    settings = {"kwargs": {"habits": "warns"}, "generations": 2, "population": 20, "max_steps": 10}
+    sexp_rgp.evolve(named("Line"), seed=1, workers=1, **{**settings, "kwargs": {}})  # for imports
+    with warnings.catch_warnings(record=True, action="default") as shown:
+        sexp_rgp.evolve(named("Line"), seed=1, workers=1, **settings)
+    assert [str(one.message) for one in shown] == ["the motor is hot"]
 
 
 @pytest.mark.filterwarnings("error")

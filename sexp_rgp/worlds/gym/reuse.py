@@ -10,7 +10,6 @@ import pickle
 import random
 import threading
 import time
-import warnings
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -228,8 +227,7 @@ class _SmallFile(io.BytesIO):
 def _pickled(value: object) -> bytes | None:
     """None for what cannot be compared, such as a handle on a native simulator."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            pickle.dump(value, file := _SmallFile(), protocol=5)
+        pickle.dump(value, file := _SmallFile(), protocol=5)
     except Exception:
         return None
     return file.getvalue()
