@@ -61,6 +61,8 @@ def _taught(
     job: Job, teacher: Any, out: Path | None, time_limit: float | None, launch: Launch
 ) -> tuple[Job, float]:
     """The job with its students, and the seconds that they took. What can be refused is, first."""
+    from threadpoolctl import threadpool_limits
+
     from sexp_rgp.engine.compiler import announcing
     from sexp_rgp.engine.genome import MAX_NODES
     from sexp_rgp.search.teaching.dagger import teach
@@ -71,7 +73,8 @@ def _taught(
         check_holds_no_run(out)
     with RunMeter() as meter:
         options = launch.options(meter)
-        with announcing(options.on_compile):
+        # On a busy machine, the threads of BLAS would make the fits ten times slower.
+        with announcing(options.on_compile), threadpool_limits(1, "blas"):
             lesson, seconds = teach(job, teacher, time_limit, options.on_note)
     return replace(job, lesson=lesson), seconds
 

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from support import count_tests, program
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import sexp_rgp as rgp
 from sexp_rgp.engine.translation import seed_tree
@@ -65,6 +66,21 @@ def test_a_network_is_scored_beside_its_student_and_not_needed_again():
         path.unlink()
     assert rgp.resume("run", workers=1).teacher_fitness == 100
     assert Path("run/result.json").read_text() == result
+
+
+def test_imitation_keeps_to_one_core():
+    threads = set()
+
+    def teacher(observation):
+        if not threads:
+            threads.update(
+                one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"
+            )
+        return 0
+
+    with threadpool_limits(2, "blas"):
+        rgp.evolve("cartpole", teacher=teacher, max_steps=10, **QUICK)
+    assert threads == {1}
 
 
 def test_the_teachers_lifetimes_are_those_of_evaluate_and_resume_imports_nothing():
