@@ -47,7 +47,10 @@ from sexp_rgp.worlds.world import World
 SAMPLE_SIZE = 256
 LEAST_TAPED_LIFETIMES, LEAST_TAPED_EPISODES = 16, 48  # fewer do not repay the making of a tape
 MAX_POLICIES = 1000
-TASKS_A_WORKER = 4  # enough to even out episodes of different lengths
+# Where a worker's share is cut into tasks. Each costs a millisecond, and short last ones even out
+# episodes of different lengths.
+TASK_ENDS = 0.65, 0.9
+VISITING_TASKS = 4  # for a lone tree. It is fixed, so that the count of workers changes no sample
 
 Runs: TypeAlias = list[tuple[int, TapedPolicy | None]]
 
@@ -269,9 +272,7 @@ class GymEvaluator(Evaluator):
         count, pool = len(population.starts), self.executor.pool
         if prepare is not None:
             prepare(0, 0, count)
-        # Dealt out like cards, since neighbours tend to have episodes of the same length.
-        tasks_due = 1 if pool.inline else min(count, pool.workers * TASKS_A_WORKER)
-        hands = [np.arange(first, count, tasks_due) for first in range(tasks_due)]
+        hands = [np.arange(count)] if pool.inline else _hands(count, pool.workers)
         tasks = [self._task(round_, _copy_of(population, hand)) for hand in hands]
         for hand, (done, _) in zip(hands, pool.map(run_task, tasks), strict=True):
             population.outcomes[hand], population.episodes[hand] = done.outcomes, done.episodes
@@ -282,10 +283,14 @@ class GymEvaluator(Evaluator):
     def visit(
         self, trees: Sequence[Genome], seed: int, lifetimes: int, lets: int = 0
     ) -> list[NDArray[Any]]:
+        parts = min(VISITING_TASKS, lifetimes) if len(trees) == 1 else 1
         tasks = [
-            self._task(Round(seed), packed([t], [lifetimes]), SAMPLE_SIZE, lets) for t in trees
+            self._task(Round(seed), _copy_of(whole, hand), SAMPLE_SIZE // parts, lets)
+            for whole in (packed([tree], [lifetimes]) for tree in trees)
+            for hand in np.array_split(np.arange(lifetimes), parts)
         ]
-        return [states for _, states in self.executor.pool.map(run_task, tasks)]
+        samples = [states for _, states in self.executor.pool.map(run_task, tasks)]
+        return samples if parts == 1 else [np.concatenate(samples)]
 
     def _task(
         self, round_: Round, population: Population, sample_size: int = 0, lets: int = 0
@@ -303,6 +308,13 @@ def aimless_trees(world: World) -> list[Node]:
         return [operation(op.CONTROL, *map(constant, action)) for action in actions]
     moves = [Node(op.ACT, action) for action in range(min(8, len(world.actions)))]
     return [Node(op.RANDMOVE)] * 2 + moves
+
+
+def _hands(count: int, workers: int) -> list[NDArray[np.int64]]:
+    """The individuals of each task, longest first. Neighbours are alike, so they are dealt out."""
+    shares = [np.arange(first, count, workers) for first in range(workers)]
+    cuts = [np.split(own, [round(end * len(own)) for end in TASK_ENDS]) for own in shares]
+    return [hand for hands in zip(*cuts, strict=True) for hand in hands if len(hand)]
 
 
 def _copy_of(population: Population, individuals: NDArray[np.int64]) -> Population:
