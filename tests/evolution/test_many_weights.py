@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+from sexp_rgp import operators as op
 from sexp_rgp.engine.evaluator import open_evaluator
 from sexp_rgp.engine.executor import Executor
 from sexp_rgp.engine.gym_rollouts import Cut
 from sexp_rgp.engine.translation import seed_tree, to_genome
+from sexp_rgp.ir.tree import constant, operation
 from sexp_rgp.search import validation
 from sexp_rgp.search.constraints import count_constants
 from sexp_rgp.search.job import new_job, open_search
@@ -18,6 +20,7 @@ from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.horizons import next_horizon
 from sexp_rgp.search.lineages.mutation import Mutator
 from sexp_rgp.search.lineages.probing import Probe
+from sexp_rgp.search.lineages.pruning import finalists
 from sexp_rgp.search.lineages.state import POLISHING, SearchState
 from sexp_rgp.search.lineages.user_primitives import UserPrimitives
 from sexp_rgp.search.lineages.xnes import Xnes
@@ -135,6 +138,24 @@ def test_noise_adds_steps_when_polishing_is_due(spread, steps, extra):
     assert budget.stretched(before, before._replace(steps=steps), 1500).extra == extra
     later = before._replace(steps=600)
     assert budget.stretched(later, later._replace(steps=700), 1500).extra == 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "scores", "kept"),
+    [
+        (None, {12: 96.0, 13: 100.0}, [12]),
+        (None, {12: 94.0, 13: 100.0}, [12, 13]),
+        (None, {13: 96.0, 14: 100.0}, [13, 14]),
+        (13, {12: 96.0, 13: 100.0}, [12, 13]),
+    ],
+)
+def test_many_weights_must_earn_much(limit, scores, kept):
+    world = mixer(**({"max_constants": limit} if limit else {}))  # of whose trees, 12 are few
+    members = [
+        Member(operation(op.ADD, *[constant(0.5)] * count), count, score, 0.0, 0.0)
+        for count, score in scores.items()
+    ]
+    assert [one.nodes for one in finalists(members, 100.0, world)] == kept
 
 
 def test_an_observation_that_is_always_zero_does_not_shake_the_bias():

@@ -24,6 +24,7 @@ BY_RANKS = BY_GAINS._replace(shaping=0.0, utility=np.negative)
 BY_BEST = BY_RANKS._replace(step_size=1.5, utility=better_half)
 
 GROWN_STEP = 0.17  # of xNES, for controls whose size is their range
+NIMBLE = 25  # weights. An update of more holds more noise, so a grown tree of more moves slower
 SIZES = 0.1, 25.0  # of the controls before clipping, between which the step goes as their root
 FIRST_CYCLES, YOUNG_RIDGE = 2, 5.0  # the first states are too unlike the last to whiten by
 GROWN = Whitening(range=0.15)  # or a feature that is mostly still would get huge weights
@@ -70,6 +71,8 @@ def tuned_densely(
     lineage = lineage._replace(xnes=lineage.xnes._replace(covariance=covariance))
     is_noisy = lineage.noise > max(NOISY, slowing * VERY_NOISY)
     rates = start.rates if is_young else BY_GAINS if is_noisy else BY_RANKS
+    if not is_young:
+        slowing *= math.sqrt(NIMBLE / max(len(lineage.xnes.mean), NIMBLE))
     rates, done = rates._replace(step_size=slowing * rates.step_size), len(context.outcomes)
     lineage = tuned(context.cut_short(lineage.horizon, is_young), lineage, rates)
     lengths = [n for lived in context.outcomes[done:] for n in lived["steps_taken"].tolist()]
@@ -83,8 +86,8 @@ def after_validation(lineage: Lineage, member: Member, hall: HallOfFame) -> Line
     return lineage._replace(horizon=horizon, noise=member.spread / (hall.lead or math.inf))
 
 
-def keeps_up(score: float, hall: HallOfFame) -> bool:
-    least = hall.best.score - hall.best.standard_error - TOLERANCE * hall.lead
+def keeps_up(score: float, hall: HallOfFame, tolerance: float = TOLERANCE) -> bool:
+    least = hall.best.score - hall.best.standard_error - tolerance * hall.lead
     return not NO_RECORD < score < least
 
 

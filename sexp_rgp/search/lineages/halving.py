@@ -18,7 +18,7 @@ from sexp_rgp.search.lineages.tuning import new_lineage
 STARTS_SHARE = 0.17  # of the steps, for the first round; the others take a little more in all
 WEIGHTS_A_START, LEAST_STARTS, MOST_STARTS = 4, 4, 24
 KEPT = 0.6  # of the lineages, after each round
-SEED_STEPS = (0.06, 0.15)  # of xNES
+SEED_STEPS, FEW_SEEDS = (0.06, 0.15), 2  # of xNES; with more seeds, each gets only the first
 RANKING_EPISODES = 4
 
 
@@ -52,7 +52,7 @@ def _field(
     lineages = [
         new_lineage(context, tree, states, step)._replace(level=1)
         for tree, states in zip(seed_trees, context.visit(seed_trees), strict=True)
-        for step in SEED_STEPS
+        for step in (SEED_STEPS if len(seed_trees) <= FEW_SEEDS else SEED_STEPS[:1])
     ]
     lineages += state.lineages
     if len({one.age for one in lineages}) > 1 or any(o.age % CYCLE or not o.age for o in lineages):

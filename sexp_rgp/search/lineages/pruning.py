@@ -4,6 +4,10 @@ Each validation puts a sparser policy in the hall of fame, and the last steps go
 that path.
 """
 
+import math
+from collections.abc import Sequence
+
+from sexp_rgp.ir.tree import Node
 from sexp_rgp.search.catalog import linear_weights
 from sexp_rgp.search.lineages.context import GenerationContext
 from sexp_rgp.search.lineages.dense_tuning import (
@@ -13,10 +17,11 @@ from sexp_rgp.search.lineages.dense_tuning import (
     keeps_up,
     tuned_densely,
 )
-from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.polishing import polished_lineage, share_left, slowing
 from sexp_rgp.search.lineages.state import CYCLE, NO_RECORD, POLISHING, Lineage, SearchState
 from sexp_rgp.search.lineages.tuning import new_lineage, trimmed
+from sexp_rgp.worlds.world import World
 
 # Of xNES, as a part of the lineage's first. Noise would drown what shorter steps show.
 LAST_STEP, NOISY_LAST_STEP = 0.2, 0.35
@@ -25,6 +30,8 @@ STALL = 0.08  # of the steps, with no gain
 KEPT = 0.92  # of the weights, in each cycle
 LEVEL = 0.005  # of the gain over doing nothing: three trees so near the best show a stall
 FEW = 2.75  # 30 of 36 weights, and 60 of 100, since more observations overlap more
+# Of that gain, what having few weights may cost: while tuning may yet make it up, and in the end.
+PASSING_LOSS, LASTING_LOSS = 0.15, 0.05
 # By the part of the steps that is left: when a lineage that is far behind may first be given up,
 # and when pruning ends.
 FIRST_CHECK, LAST_TUNING = 0.8, 0.35
@@ -56,12 +63,25 @@ def _for_next_cycle(
     return trimmed(context, lineage, 0, most)
 
 
+def has_few_weights(tree: Node, world: World) -> bool:
+    """Whether it is within the user's limit, or else small beside full sums in all its leaves."""
+    few = FEW * (linear_weights(world) * (tree.count_tests() + 1)) ** (2 / 3)
+    return len(tree.constants()) <= (world.settings.max_constants or few)
+
+
+def finalists(members: Sequence[Member], lead: float, world: World) -> list[Member]:
+    """Those with few weights, and any other that is far better than all of them."""
+    few = [one for one in members if has_few_weights(one.tree, world)]
+    enough = max((one.score for one in few), default=-math.inf) + LASTING_LOSS * lead
+    return [one for one in members if one in few or one.score > enough]
+
+
 def _can_spare(context: GenerationContext, lineage: Lineage, state: SearchState) -> bool:
-    """A tree that has few weights for its world keeps them for as long as it is gaining."""
-    few = FEW * linear_weights(context.world) ** (2 / 3) * (lineage.tree.count_tests() + 1)
+    """A tree that has few weights keeps them for as long as it is gaining."""
+    if not has_few_weights(lineage.tree, context.world):
+        return keeps_up(lineage.record, state.hall, PASSING_LOSS)
     is_idle = state.steps - state.steps_at_gain > STALL * context.settings.total_steps
-    has_spare = len(lineage.xnes.mean) > few or is_idle or _is_level(state.hall)
-    return has_spare and keeps_up(lineage.record, state.hall)
+    return (is_idle or _is_level(state.hall)) and keeps_up(lineage.record, state.hall)
 
 
 def _is_level(hall: HallOfFame) -> bool:
@@ -70,6 +90,8 @@ def _is_level(hall: HallOfFame) -> bool:
 
 def _is_too_sparse(context: GenerationContext, lineage: Lineage, hall: HallOfFame) -> bool:
     leader, nodes = hall.ranked()[0], context.primitives.count_nodes(lineage.tree)
+    if not has_few_weights(leader.tree, context.world):
+        return not keeps_up(lineage.record, hall, PASSING_LOSS)
     lag = hall.penalised_fitness(leader) - (lineage.record - hall.parsimony * nodes)
     is_sparser = len(lineage.xnes.mean) < len(leader.tree.constants())
     return is_sparser and lag > 2 * leader.standard_error

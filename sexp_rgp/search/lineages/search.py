@@ -20,11 +20,12 @@ from sexp_rgp.search.job import Job
 from sexp_rgp.search.lineages.budget import Budget, planned_budget, stretched, with_idling_measured
 from sexp_rgp.search.lineages.context import GenerationContext, visit, without_outliers
 from sexp_rgp.search.lineages.generation import next_generation
-from sexp_rgp.search.lineages.hall_of_fame import HallOfFame
+from sexp_rgp.search.lineages.hall_of_fame import HallOfFame, Member
 from sexp_rgp.search.lineages.memory import MemoryTerms
 from sexp_rgp.search.lineages.mutation import is_whole
 from sexp_rgp.search.lineages.polishing import can_polish, polished_lineage
 from sexp_rgp.search.lineages.probing import Probe
+from sexp_rgp.search.lineages.pruning import finalists
 from sexp_rgp.search.lineages.state import (
     CYCLE,
     SearchSettings,
@@ -162,15 +163,19 @@ class LineageSearch:
     @deep_recursion()
     def result(self) -> SearchResult:
         hall = self.state.hall
-        candidates = [
-            self._candidate(member.tree, Estimate(member.score, member.standard_error, 1))
-            for member in hall.members
-        ]
+        members = list(hall.members)
         # It has had the most episodes of all, though luckier trees may keep it from the hall.
         if (polished := polished_lineage(self.state)) and polished.age >= CYCLE:
             tree = self._probe.tidy(polished.tree, polished.states)
             if constraints_of(self.world).allows(self._primitives.memory.bound(tree)):
-                candidates.append(self._candidate(tree, Estimate(polished.record, math.nan, 1)))
+                nodes = self._primitives.count_nodes(tree)
+                members.append(Member(tree, nodes, polished.record, math.nan, math.nan))
+        if self._settings.is_dense:
+            members = finalists(members, hall.lead, self.world)
+        candidates = [
+            self._candidate(member.tree, Estimate(member.score, member.standard_error, 1))
+            for member in members
+        ]
         spent = Spent(steps=self.state.steps)
         return validate(candidates, self._evaluator, self.job.seed, spent, parsimony=hall.parsimony)
 
