@@ -29,7 +29,7 @@ FIRST_VISITS = 4  # episodes of the least horizon, in which a regulator still mo
 STALL = 0.08  # of the steps, with no gain
 KEPT = 0.92  # of the weights, in each cycle
 LEVEL = 0.005  # of the gain over doing nothing: three trees so near the best show a stall
-FEW = 2.75  # 30 of 36 weights, and 60 of 100, since more observations overlap more
+FEW = 2.75  # 29 of 36 weights, and 59 of 100, since more observations overlap more
 # Of that gain, what having few weights may cost: while tuning may yet make it up, and in the end.
 PASSING_LOSS, LASTING_LOSS = 0.15, 0.05
 # By the part of the steps that is left: when a lineage that is far behind may first be given up,
